@@ -1,0 +1,67 @@
+"""Multicollinearity in regression: diagnose it, explain it, and remedy it."""
+
+from mcdiag import datasets
+from mcdiag.api import collin, compare, diagnose, ols, pca, pcr, ridge, sparse_pca, sparse_pcr, vif, wrap
+from mcdiag.design.moments import from_correlation
+from mcdiag.diagnostics.collin import Collin
+from mcdiag.diagnostics.dependencies import Dependency
+from mcdiag.diagnostics.diagnosis import Diagnosis
+from mcdiag.diagnostics.findings import Finding
+from mcdiag.diagnostics.pca import PCA, SparsePCA
+from mcdiag.diagnostics.stability import Stability
+from mcdiag.diagnostics.vif import VIF
+from mcdiag.errors import DataError, FormulaError, McdiagError, McdiagWarning
+from mcdiag.models.compare import Comparison
+from mcdiag.models.ols import OLSResults
+from mcdiag.models.pcr import PCR, PCRResults
+from mcdiag.models.ridge import Ridge, RidgeResults
+from mcdiag.models.selection import Selection
+from mcdiag.models.sparse_pcr import SparsePCR, SparsePCRResults
+from mcdiag.models.suggestion import SuggestedRows
+from mcdiag.models.trace import BiasVariance, Trace
+from mcdiag.progress import show_progress
+from mcdiag.report.summary import Summary
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "PCA",
+    "PCR",
+    "VIF",
+    "BiasVariance",
+    "Collin",
+    "Comparison",
+    "DataError",
+    "Dependency",
+    "Diagnosis",
+    "Finding",
+    "FormulaError",
+    "McdiagError",
+    "McdiagWarning",
+    "OLSResults",
+    "PCRResults",
+    "Ridge",
+    "RidgeResults",
+    "Selection",
+    "SparsePCA",
+    "SparsePCR",
+    "SparsePCRResults",
+    "Stability",
+    "SuggestedRows",
+    "Summary",
+    "Trace",
+    "collin",
+    "compare",
+    "datasets",
+    "diagnose",
+    "from_correlation",
+    "ols",
+    "pca",
+    "pcr",
+    "ridge",
+    "show_progress",
+    "sparse_pca",
+    "sparse_pcr",
+    "vif",
+    "wrap",
+]

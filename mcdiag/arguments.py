@@ -1,0 +1,66 @@
+"""Checks on the arguments of public calls."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from mcdiag.errors import McdiagError
+from mcdiag.wording import listing
+
+
+def choice(name: str, value: object, options: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in options:
+        raise McdiagError(f"{name} must be {listing(map(repr, options), 'or', most=20)}, not {value!r}.")
+    return value
+
+
+def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= float(value) <= high:
+        raise McdiagError(f"{name} must be a number {_span(low, high)}, not {_shown(value)}.")
+    return float(value)
+
+
+def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not real or not low <= value <= high or not float(value).is_integer():
+        raise McdiagError(f"{name} must be a whole number {_span(low, high)}, not {_shown(value)}.")
+    return int(value)
+
+
+def several(value: Any) -> list[Any]:
+    """One value or many, as a list."""
+    single = isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0
+    return [value] if single else list(value)
+
+
+def position(name: object, known: Sequence[str], what: str) -> int:
+    """Where a term or column that the user names stands; spaces and backticks do not count."""
+    if name in known:
+        return known.index(name)
+    matches = [i for i, other in enumerate(known) if _squeezed(other) == _squeezed(name)]
+    if len(matches) == 1:
+        return matches[0]
+    raise McdiagError(f"{name!r} is not a {what} of the model. {nearest(str(name), known)}")
+
+
+def nearest(name: str, known: Collection[str]) -> str:
+    """A sentence that offers the closest known name, or else lists them."""
+    folded = {other.casefold(): other for other in known}
+    close = difflib.get_close_matches(name.casefold()[:100], folded, n=1)
+    if close:
+        return f"Did you mean {folded[close[0]]!r}?"
+    return f"The choices are {listing(map(repr, known))}." if known else "There are none."
+
+
+def _squeezed(name: object) -> str:
+    return "".join(str(name).split()).replace("`", "").replace("**", "^")
+
+
+def _span(low: float, high: float) -> str:
+    return f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+
+
+def _shown(value: object) -> str:
+    return str(value) if isinstance(value, numbers.Number) else repr(value)

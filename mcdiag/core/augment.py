@@ -1,0 +1,38 @@
+"""Choosing new rows that raise det X'X the most."""
+
+import numpy as np
+
+from mcdiag.core.factor import Factor
+from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
+
+
+def whitened(factor: Factor, rows: Array) -> Array:
+    """Rows of X, each of average weight, in coordinates where the present X'X is the identity.
+
+    A trace of information is added in every direction, so that rows which break an exact
+    dependence count for most without counting as infinite.
+    """
+    spread = np.maximum(factor.lengths[:-1], np.abs(rows - factor.means[:-1]).max(axis=0) * 1e-3)
+    spread[spread == 0] = 1.0
+    upper = triangle(np.vstack([factor.root[:, :-1] / spread, 1e-6 * np.eye(factor.width)]))
+    slopes = (rows - factor.means[:-1]) / spread @ invert_triangle(upper)
+    level = np.full((len(rows), int(factor.centred)), 1 / np.sqrt(factor.weight))
+    return np.asarray(np.hstack([level, slopes]) * np.sqrt(factor.weight / factor.nobs))
+
+
+def exchange(candidates: Array, chosen: Indices, count: int, repeat: bool) -> tuple[Indices, bool]:
+    """Fill ``chosen`` up to ``count`` greedily, then swap each for a better candidate where there is one.
+
+    Adding a row multiplies the determinant by 1 + its leverage. Also says whether anything moved.
+    """
+    picks, moved = chosen.tolist(), False
+    for place in [*range(len(picks), count), *range(count)]:
+        others = picks[:place] + picks[place + 1 :]
+        upper = triangle(np.vstack([np.eye(candidates.shape[1]), candidates[others]]))
+        gains = lengths(invert_triangle(upper).T @ candidates.T) ** 2
+        if not repeat:
+            gains[others] = -1.0
+        best = int(gains.argmax())
+        if place == len(picks) or gains[best] > gains[picks[place]] * (1 + 1e-6):
+            picks[place : place + 1], moved = [best], True
+    return np.array(picks), moved

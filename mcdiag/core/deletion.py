@@ -1,0 +1,96 @@
+"""What leaving out one row or one term would do, by closed forms."""
+
+import numpy as np
+
+from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.estimate import Estimate
+from mcdiag.core.inflation import inflation, spans
+from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, ratio, triangle
+from mcdiag.core.rank import Solution, solve
+from mcdiag.core.robust import orthonormal_rows
+from mcdiag.core.sample import Rows
+
+
+def room_left(q: Array) -> Array:
+    """1 - h for rows of Q; NaN for a row without which the design would lose rank."""
+    room = 1 - np.einsum("ij,ij->i", q, q)
+    return np.where(room > 1e-10, room, np.nan)
+
+
+def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) -> Array:
+    """For each row left out: the largest move of a slope in SEs, which slope, and how many change sign.
+
+    Without row i the coefficients fall by (X'X)^-1 x_i e_i / (1 - h_i).
+    """
+    first = int(estimate.factor.centred)
+    scale = np.where(bse[first:] > 0, bse[first:], np.inf)
+    spread, t = estimate.spread[first:] / scale[:, None], estimate.slopes / scale
+
+    def changes(part: slice) -> Array:
+        q = orthonormal_rows(estimate.basis, rows, part)
+        falls = (spread @ q.T) * (residuals[part] / room_left(q))
+        flips = (falls * np.sign(t)[:, None] > np.abs(t)[:, None]).sum(axis=0)
+        np.abs(falls, out=falls)
+        return np.column_stack([falls.max(axis=0), falls.argmax(axis=0), flips])
+
+    return stack_blocks(changes, *rows.matrix.shape)
+
+
+def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
+    """The largest GVIF^(1/df) with each row left out.
+
+    A row changes both determinants in det R11 det (R^-1)11 by rank one, so each by a scalar.
+    """
+    factor, sizes = solution.factor, np.diff(starts)
+    if len(solution.aliased):
+        return np.full(len(rows.matrix), np.inf)
+    own, dual = [], []
+    for columns in spans(starts):
+        block = factor.unit[:, columns]
+        own.append(invert_triangle(triangle(block)).T @ _coordinates(solution)[columns])
+        dual.append(np.linalg.qr(solution.directions[columns].T)[0].T)
+    own_axes, dual_axes, whole = np.vstack(own), np.vstack(dual), inflation(solution, starts)[:, None]
+
+    def by_term(squares: Array) -> Array:
+        return squares if len(squares) == len(sizes) else np.add.reduceat(squares, starts[:-1])
+
+    def largest(part: slice) -> Array:
+        q = orthonormal_rows(solution, rows, part)
+        first = int(factor.centred)
+        others = 1 - q[:, 0] ** 2 if first else 1.0
+        change = 1 - by_term((own_axes @ q.T[first:]) ** 2) / others
+        change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / room_left(q)
+        change[sizes > 1] = np.abs(change[sizes > 1]) ** (1 / sizes[sizes > 1, None])
+        return np.asarray(np.nan_to_num((whole * change).max(axis=0), nan=np.inf, posinf=np.inf))
+
+    return stack_blocks(largest, *rows.matrix.shape)
+
+
+def _coordinates(solution: Solution) -> Array:
+    """Each unit column (rows) in the orthonormal basis."""
+    return triangle(solution.factor.unit)[: solution.rank, : solution.rank].T
+
+
+def term_deletions(solution: Solution, starts: Indices) -> Array:
+    """A row of params for each term left out, NaN in its own columns.
+
+    Leaving columns out projects the response's coordinates off their rows of B. Out of an exact
+    dependence it may free an aliased column, so those few fits are solved afresh.
+    """
+    estimate, width = Estimate.least_squares(solution), solution.factor.width
+    first, spread, coordinates = int(estimate.factor.centred), estimate.spread, estimate.coordinates
+    unit = np.nan_to_num(ratio(spread, lengths(spread.T)[:, None]))[first:]
+    removed = np.zeros((len(starts) - 1, len(coordinates)))
+    for term, columns in enumerate(spans(starts)):
+        axes = unit[columns][unit[columns].any(axis=1)].T
+        axes = np.linalg.qr(axes)[0] if axes.shape[1] > 1 else axes
+        removed[term] = axes @ (coordinates @ axes)
+    params: Array = estimate.params - removed @ spread.T
+    for term, columns in enumerate(spans(starts)):
+        if solution.involved[columns].any():
+            rest = np.delete(np.arange(width), columns)
+            params[term, [0] * first + list(rest + first)] = Estimate.least_squares(
+                solve(solution.factor.take(rest))
+            ).params
+        params[term, first:][columns] = np.nan
+    return params

@@ -1,0 +1,177 @@
+"""One kernel for OLS, ridge, PCR and sparse PCR.
+
+Each is a fit in a basis: directions G whose scores ZG are orthonormal, with a share f of
+each direction's effect kept.
+
+==========  ==========================  ================
+fit         G                           f
+==========  ==========================  ================
+OLS         the inverse triangle        1
+ridge       eigenvectors / sqrt(l)      l / (l + k)
+PCR         the same                    1, then 0
+sparse PCR  orthonormalised loadings    1
+==========  ==========================  ================
+
+So A = G diag(f) G', the hat matrix has eigenvalues f, and C = A R A = G diag(f^2) G'.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.factor import Factor
+from mcdiag.core.linalg import Array, lengths
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Directions G, the unit response's coordinates on the scores ZG, and the length left over.
+
+    The methods take one ``shares`` vector, or one in each row to follow a whole path.
+    """
+
+    factor: Factor
+    directions: Array
+    effects: Array
+    remainder: float
+
+    @property
+    def rank(self) -> int:
+        return len(self.effects)
+
+    def std_params(self, shares: Array) -> Array:
+        return (shares * self.effects) @ self.directions.T
+
+    def params(self, shares: Array) -> Array:
+        """Coefficients in original units, after the intercept (0 for a fit through the origin)."""
+        factor = self.factor
+        slopes = self.std_params(shares) * (factor.lengths[-1] / factor.scales[:-1])
+        intercept = factor.means[-1] - slopes @ factor.means[:-1]
+        return np.concatenate([np.asarray(intercept)[..., None], slopes], axis=-1)
+
+    def unexplained(self, shares: Array) -> Array:
+        """1 - R^2."""
+        return np.asarray(self.remainder**2 + (((1 - shares) * self.effects) ** 2).sum(axis=-1))
+
+    def gcv(self, shares: Array) -> Array:
+        """n ssr / (n - 1 - edf)^2, in units of the total sum of squares."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.factor.nobs * self.unexplained(shares) / (self.factor.df - shares.sum(axis=-1)) ** 2)
+
+    def vif(self, shares: Array) -> Array:
+        """diag(C)."""
+        return shares**2 @ (self.directions**2).T
+
+    def scores(self, rows: Array) -> Array:
+        """The coordinates of rows of X, after one for the intercept if there is one."""
+        factor = self.factor
+        scores = np.empty((self.rank + factor.centred, len(rows)))
+        scores[: int(factor.centred)] = 1 / math.sqrt(factor.weight)
+        np.matmul(self._per_unit.T, (rows - factor.means[:-1]).T, out=scores[int(factor.centred) :])
+        return scores.T
+
+    def leverage(self, rows: Array) -> Array:
+        """x'(X'WX)^-1 x for rows of X: the leverage of a row of weight 1."""
+        return stack_blocks(lambda part: lengths(self.scores(rows[part]).T) ** 2, *rows.shape)
+
+    @cached_property
+    def _per_unit(self) -> Array:
+        return self.directions / self.factor.scales[:-1, None]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The fit that keeps ``shares`` of the effects in ``basis``."""
+
+    basis: Basis
+    shares: Array
+    correction: Array | float = 0.0
+
+    @classmethod
+    def least_squares(cls, basis: Basis) -> "Estimate":
+        return cls(basis, np.ones(basis.rank))
+
+    @property
+    def factor(self) -> Factor:
+        return self.basis.factor
+
+    @cached_property
+    def params(self) -> Array:
+        """In original units; the intercept comes first if there is one."""
+        return self.basis.params(self.shares)[1 - self.factor.centred :] + self.correction
+
+    @property
+    def slopes(self) -> Array:
+        return self.params[int(self.factor.centred) :]
+
+    @property
+    def std_params(self) -> Array:
+        return self.basis.std_params(self.shares)
+
+    @cached_property
+    def unexplained(self) -> float:
+        return float(self.basis.unexplained(self.shares))
+
+    @property
+    def ssr(self) -> float:
+        return self.unexplained * float(self.factor.lengths[-1]) ** 2
+
+    @property
+    def edf(self) -> float:
+        return float(self.shares.sum())
+
+    @cached_property
+    def df_resid(self) -> float:
+        """n - 1 - tr(2H - H^2), summed so that nothing cancels near interpolation."""
+        return self.factor.df - self.basis.rank + float(((1 - self.shares) ** 2).sum())
+
+    @property
+    def rmse(self) -> float:
+        return self.rmse_on(self.df_resid)
+
+    def rmse_on(self, df: float) -> float:
+        return float(self.factor.lengths[-1]) * math.sqrt(self.unexplained / df) if df > 0 else math.nan
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether the residuals are nothing but rounding."""
+        return math.sqrt(self.unexplained) <= math.hypot(*(self.factor.noise * np.append(self.std_params, 1.0)))
+
+    @cached_property
+    def spread(self) -> Array:
+        """B, which turns the response's coordinates into ``params``: their covariance is s^2 B B'."""
+        factor = self.factor
+        slopes = self.basis.directions * self.shares / factor.scales[:-1, None]
+        if not factor.centred:
+            return slopes
+        spread = np.zeros((len(slopes) + 1, self.basis.rank + 1))
+        spread[0, 0] = 1 / math.sqrt(factor.weight)
+        spread[0, 1:] = -factor.means[:-1] @ slopes
+        spread[1:, 1:] = slopes
+        return spread
+
+    @property
+    def coordinates(self) -> Array:
+        """Q'y, with Q the orthonormal columns of the intercept and the basis."""
+        factor = self.factor
+        level = math.sqrt(factor.weight) * factor.means[-1]
+        return np.append(level, self.basis.effects * factor.lengths[-1])[1 - factor.centred :]
+
+    @property
+    def bse(self) -> Array:
+        return self.rmse * lengths(self.spread.T)
+
+    def predict(self, rows: Array) -> Array:
+        """Fitted values for rows of X, taken about the means so that large terms do not cancel."""
+        return self._about_means(rows, self.slopes) + float(self.factor.means[-1])
+
+    def residuals(self, rows: Array) -> Array:
+        """For rows of [X, y]."""
+        return self._about_means(rows, np.append(-self.slopes, 1.0))
+
+    def _about_means(self, rows: Array, coefficients: Array) -> Array:
+        means = self.factor.means[: len(coefficients)]
+        return stack_blocks(lambda part: (rows[part] - means) @ coefficients, *rows.shape)

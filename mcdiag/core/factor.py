@@ -1,0 +1,125 @@
+"""The factor: all that a least-squares statistic needs to know about the rows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mcdiag.core.linalg import Array, Indices, Mask, lengths, triangle
+
+STORED_ROUNDING = 1e-14  # of a value as it was saved: spreadsheets keep 15 digits
+ARITHMETIC_ROUNDING = 1e-13  # of a centred column, after the reduction
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """Rows of [X, y] reduced to their means and a root T, with T'T their centred cross-product.
+
+    T has at most min(n - 1, p + 1) rows when built. The response is always the last column.
+    """
+
+    nobs: int
+    weight: float
+    log_weight: float
+    means: Array
+    root: Array
+    centred: bool = True
+
+    @property
+    def width(self) -> int:
+        """p: the number of predictors."""
+        return len(self.means) - 1
+
+    @property
+    def df(self) -> int:
+        """The number of dimensions that the rows leave for predictors and error."""
+        return self.nobs - self.centred
+
+    @cached_property
+    def lengths(self) -> Array:
+        """d: the length of each centred column."""
+        return lengths(self.root)
+
+    @cached_property
+    def raw_lengths(self) -> Array:
+        return np.hypot(self.lengths, math.sqrt(self.weight) * self.means)
+
+    @cached_property
+    def constant(self) -> Mask:
+        """Columns that vary by no more than the rounding in their values."""
+        return self.lengths <= STORED_ROUNDING * self.raw_lengths
+
+    @cached_property
+    def scales(self) -> Array:
+        """What each column is divided by: d, or inf for a constant, which so becomes zero."""
+        return np.where(self.constant, np.inf, self.lengths)
+
+    @cached_property
+    def deviations(self) -> Array:
+        """Standard deviations with divisor n - 1, whatever the size of the weights."""
+        return self.scales * math.sqrt(self.nobs / (self.weight * max(self.df, 1)))
+
+    @cached_property
+    def unit(self) -> Array:
+        """T with columns of length 1: it stands for [Z, y/|y|]."""
+        return self.root / self.scales
+
+    @cached_property
+    def noise(self) -> Array:
+        """How much of each unit column may be rounding."""
+        return ARITHMETIC_ROUNDING + STORED_ROUNDING * self.raw_lengths / self.scales
+
+    @property
+    def correlations(self) -> Array:
+        """R: the predictors' correlation matrix."""
+        z = self.unit[:, :-1]
+        return z.T @ z
+
+    @cached_property
+    def uncentred(self) -> "Factor":
+        """The factor for a model through the origin."""
+        root = np.vstack([math.sqrt(self.weight) * self.means, self.root])
+        return replace(self, means=np.zeros_like(self.means), root=root, centred=False)
+
+    def with_ones(self) -> "Factor":
+        """The uncentred factor of [1, X, y]."""
+        root = np.column_stack([np.zeros(len(self.root)), self.root])
+        return replace(self, means=np.append(1.0, self.means), root=root).uncentred
+
+    def with_zero_response(self) -> "Factor":
+        """The factor of [X, 0], from that of X alone."""
+        root = np.column_stack([self.root, np.zeros(len(self.root))])
+        return replace(self, means=np.append(self.means, 0.0), root=root)
+
+    def take(self, columns: Indices | Sequence[int], response: int = -1) -> "Factor":
+        """The factor of some of the predictors."""
+        order = np.append(np.asarray(columns, dtype=np.intp), response)
+        return replace(self, means=self.means[order], root=self.root[:, order])
+
+    def squared_errors(self, params: Array) -> Array:
+        """The sum of squared residuals of each column of ``params``, intercept first."""
+        at_mean = self.means[-1] - params[0] - self.means[:-1] @ params[1:]
+        about_mean = self.root[:, -1:] - self.root[:, :-1] @ params[1:]
+        errors: Array = lengths(about_mean) ** 2 + self.weight * at_mean**2
+        return errors
+
+
+def merge(factors: Sequence[Factor]) -> Factor:
+    """The factor of all the rows together: the roots stacked, with a row for each gap between means."""
+    first, *others = [factor for factor in factors if factor.nobs] or factors[:1]
+    weight, means, parts = first.weight, first.means, [first.root]
+    for other in others:
+        share = other.weight / (weight + other.weight)
+        gap = other.means - means
+        parts += [other.root, math.sqrt(weight * share) * gap[None]]
+        weight, means = weight + other.weight, means + share * gap
+    root = np.vstack(parts)
+    return Factor(
+        sum(factor.nobs for factor in factors),
+        weight,
+        sum(factor.log_weight for factor in factors),
+        means,
+        triangle(root) if len(root) > len(means) else root,
+    )

@@ -1,0 +1,122 @@
+"""Cross-validation from one factor per fold.
+
+A fold's training factor is the merge of all the others, and its held-out error needs only
+its own factor. So the rows are read once, however many fits are tried.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcdiag.core.blocks import row_blocks
+from mcdiag.core.factor import Factor, merge
+from mcdiag.core.linalg import Array, ratio
+from mcdiag.core.sample import Labels, Sample
+from mcdiag.errors import DataError
+from mcdiag.progress import track
+
+DEFAULT_FOLDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Folds:
+    """How rows are dealt: into ``count`` seeded folds, by ``given`` labels, or else one row to a fold."""
+
+    count: int | None = DEFAULT_FOLDS
+    seed: int = 0
+    given: Labels | None = None
+
+    def labels(self, nobs: int) -> Labels:
+        if self.given is not None:
+            return np.unique(self.given, return_inverse=True)[1]
+        if self.count is None or self.count >= nobs:
+            return np.arange(nobs)
+        return np.concatenate([deal(part, self.count, self.seed) for part in row_blocks(nobs, 1)])
+
+
+def deal(rows: slice, count: int, seed: int) -> Labels:
+    """Folds for the rows at some positions: each run of ``count`` rows is shuffled across the folds.
+
+    The shuffle sorts a hash (SplitMix64's) of the position, so a chunk can be dealt on its own.
+    """
+    first, last = rows.start // count * count, -(-rows.stop // count) * count
+    keys = (np.arange(first + 1, last + 1, dtype=np.uint64) + np.uint64(seed << 32)) * np.uint64(0x9E3779B97F4A7C15)
+    keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    labels = keys.reshape(-1, count).argsort(axis=1).ravel()[rows.start - first : rows.stop - first]
+    return labels.astype(np.int8 if count < 128 else np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """Held-out squared error of several fits (columns) in each fold (rows)."""
+
+    errors: Array
+    weights: Array
+    degenerate: int  # cases of a column that is constant or aliased only inside a fold
+
+    @property
+    def rmse(self) -> Array:
+        return np.asarray(np.sqrt(self.errors.sum(axis=0) / self.weights.sum()))
+
+    @property
+    def se(self) -> Array:
+        """The standard error of ``rmse``: that of the folds' mean squared errors, over 2 rmse."""
+        shares = self.weights / self.weights.sum()
+        relative = np.nan_to_num(ratio(self.errors / self.weights[:, None], self.rmse**2))
+        variance = shares @ (relative - shares @ relative) ** 2 / (len(shares) - 1)
+        return np.asarray(self.rmse * np.sqrt(variance) / 2)
+
+
+class CrossValidation:
+    """The folds of one sample."""
+
+    def __init__(self, sample: Sample, folds: Folds) -> None:
+        self.sample, self.labels = sample, folds.labels(sample.factor.nobs)
+        self.count = int(self.labels.max()) + 1
+        if self.count < 2:
+            raise DataError("Cross-validation needs at least two folds. Give more rows, or more distinct fold labels.")
+        self.held_out = sample.reader.split(self.labels, self.count)
+
+    def training(self) -> Iterator[Sample]:
+        """The rows outside each fold."""
+        for label, factor in enumerate(track(_complements(self.held_out, []), "folds", self.count)):
+            yield self.sample.without(self.labels, label, factor)
+
+    def losses(self, fit: Callable[[Sample, int], tuple[Array, int]]) -> Losses:
+        """``fit`` gives a row of params for each candidate, and a count of degenerate columns."""
+        errors, degenerate = [], 0
+        for label, training in enumerate(self.training()):
+            params, lost = fit(training, label)
+            errors.append(self.held_out[label].squared_errors(params.T))
+            degenerate += lost
+        return self.collect(errors, degenerate)
+
+    def collect(self, errors: Sequence[Array], degenerate: int) -> Losses:
+        return Losses(np.array(errors), np.array([factor.weight for factor in self.held_out]), degenerate)
+
+
+def lost_columns(whole: Factor, whole_rank: int, part: Factor, part_rank: int) -> int:
+    """How many columns are constant or aliased in a training set only, other than for want of rows."""
+    constant = int(part.constant[:-1].sum() - whole.constant[:-1].sum())
+    return max(constant, min(whole_rank, part.df) - part_rank, 0)
+
+
+def best_candidate(losses: Losses, one_se: bool) -> int:
+    """Of candidates listed simplest first: the best, or the simplest within one standard error of it."""
+    rmse = losses.rmse
+    best = int(np.nanargmin(rmse))
+    slack = losses.se[best] if one_se else math.sqrt(np.finfo(float).eps) * 1e-4 * np.nanmax(rmse)
+    return int(np.argmax(rmse <= rmse[best] + slack))
+
+
+def _complements(factors: Sequence[Factor], outside: list[Factor]) -> Iterator[Factor]:
+    """The merge of all factors but one, for each in turn, by halving: K log K work in all."""
+    if len(factors) == 1:
+        yield outside[0]
+        return
+    half = len(factors) // 2
+    yield from _complements(factors[:half], [merge([*outside, *factors[half:]])])
+    yield from _complements(factors[half:], [merge([*outside, *factors[:half]])])

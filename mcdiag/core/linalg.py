@@ -1,0 +1,46 @@
+"""Array types, and the few matrix primitives that the rest is written in."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import bandwidth, lapack
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def lengths(matrix: Array) -> Array:
+    """The length of each column, even where its square is not a float."""
+    result: Array = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    extreme = (result < 1e-140) | (result > 1e140)
+    if extreme.any():
+        with np.errstate(over="ignore"):
+            result[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
+    return result
+
+
+def triangle(matrix: Array) -> Array:
+    """The R of a Householder QR decomposition, with no more rows than columns."""
+    side = min(matrix.shape)
+    if side == 0 or (len(matrix) == side and bandwidth(matrix)[0] == 0):
+        return matrix[:side]
+    return np.triu(lapack.dgeqrt(min(side, 32), matrix)[0][:side])
+
+
+def invert_triangle(upper: Array) -> Array:
+    """The inverse of an upper triangle; all inf if a pivot is zero."""
+    if not upper.size:
+        return upper
+    inverse, singular = lapack.dtrtri(upper)
+    return np.full_like(upper, np.inf) if singular else inverse
+
+
+def log_volume(matrix: Array) -> float:
+    """log det(M'M), without forming M'M."""
+    return float(2 * np.log(np.abs(np.diag(triangle(matrix)))).sum())
+
+
+def ratio(top: Array | float, bottom: Array | float) -> Array:
+    """A quotient in which x/0 is inf and 0/0 is NaN, silently."""
+    with np.errstate(all="ignore"):
+        return np.asarray(np.divide(top, bottom))

@@ -1,0 +1,143 @@
+"""Finding the short equations behind collinearity.
+
+Small eigenvalues of similar size mix their eigenvectors, so the equations are not read from them:
+
+1. While some VIF is high, regress that column on those that remain, and set it aside. This gives
+   one independent equation for each dependency.
+2. Prune each equation of the columns that it does not need.
+3. Where two equations share columns, try cancelling one. Keep the outcome if it is shorter and
+   nearly as tight. This pulls apart dependencies that overlap.
+"""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from mcdiag.core.factor import Factor
+from mcdiag.core.inflation import MODERATE
+from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
+from mcdiag.core.rank import Relation, Solution
+from mcdiag.core.sweep import Sweep
+
+NEGLIGIBLE = 0.2  # a rise in an equation's squared gap that no column is kept to prevent
+LOOSER = 2.5  # how much wider a gap is accepted in return for a shorter equation
+CHANCE = 0.002  # the risk, for each equation, of keeping a column that does not belong
+
+
+def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
+    """The exact relations, then up to ``most`` near ones, tightest first. ``owners`` gives each column's term."""
+    factor = solution.factor
+    relations = [*solution.relations, *_near_relations(solution, owners, most)]
+    _shorten(factor, relations)
+    return sorted((r for r in relations if not r.gap or _beyond_chance(factor, r)), key=lambda r: r.gap)
+
+
+def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
+    factor = solution.factor
+    if solution.rank < 2 or lengths(solution.directions.T).max() ** 2 < MODERATE:
+        return []
+    sweep, found = Sweep(factor, solution.kept), list[Relation]()
+    while len(found) < most:
+        sizes = lengths(sweep.duals.T)
+        target = int(np.flatnonzero(sizes >= sizes.max() * (1 - 1e-9))[-1])
+        if sizes[target] ** 2 < MODERATE:
+            break
+        candidates = np.flatnonzero(sweep.inside)
+        candidates = candidates[candidates != target]
+        partial = np.abs(sweep.duals @ sweep.duals[target])[candidates] / sizes[candidates]
+        relation = _pruned(factor, target, _shortlist(factor, target, candidates[np.argsort(-partial)], sizes[target]))
+        if (owners[relation.others] != owners[target]).any():  # within a term it is only the coding
+            found.append(relation)
+        sweep.drop(target)
+    return found
+
+
+def _shortlist(factor: Factor, target: int, ranked: Indices, inverse_gap: float) -> Indices:
+    """The first few of the ranked columns, if they do nearly as well as all of them."""
+    count = 12
+    while count < len(ranked):
+        expected = (factor.df - count) / max(factor.df - len(ranked), 1)
+        if (Relation.fit(factor, target, ranked[:count]).gap * inverse_gap) ** 2 <= expected * (1 + NEGLIGIBLE):
+            break
+        count *= 2
+    return ranked[:count]
+
+
+def _pruned(factor: Factor, target: int, others: Indices) -> Relation:
+    """Backward elimination of columns that matter little or may be there by chance."""
+    count = len(others)
+    upper = triangle(factor.unit[:, np.append(others, target)])
+    duals, response = invert_triangle(upper[:count, :count]), upper[:count, count]
+    squared_gap = float(upper[count:, count] @ upper[count:, count])
+    ceiling = max(1 / MODERATE, squared_gap * (1 + NEGLIGIBLE))
+    useful = squared_gap * (1 + 5 * NEGLIGIBLE)
+    while len(others) > 1:
+        rises = (duals @ response) ** 2 / np.einsum("ij,ij->i", duals, duals)
+        weakest, df = int(rises.argmin()), max(factor.df - len(others), 1)
+        after = squared_gap + rises[weakest]
+        by_chance = rises[weakest] < squared_gap * min(special.stdtrit(df, CHANCE / factor.width) ** 2 / df, 3.0)
+        negligible = rises[weakest] < squared_gap * NEGLIGIBLE and after < useful
+        if after > ceiling or not (by_chance or negligible):
+            break
+        direction = duals[weakest] / math.sqrt(duals[weakest] @ duals[weakest])
+        staying = np.arange(len(others)) != weakest
+        duals, others, squared_gap = duals[staying], others[staying], after
+        duals -= np.outer(duals @ direction, direction)
+    return Relation.fit(factor, target, np.sort(others))
+
+
+def _shorten(factor: Factor, relations: list[Relation]) -> None:
+    """Replace relations by shorter combinations of two, until none is left to find."""
+    vectors = np.array([_vector(factor, relation) for relation in relations])
+    improved = len(relations) > 1
+    while improved:
+        improved = False
+        for i in range(len(relations)):
+            if (shorter := _shorter(factor, relations, vectors, i)) is not None:
+                relations[i], vectors[i], improved = shorter, _vector(factor, shorter), True
+
+
+def _shorter(factor: Factor, relations: list[Relation], vectors: Array, i: int) -> Relation | None:
+    old, mine = relations[i], vectors[i]
+    if len(old.others) < 2:
+        return None
+    gaps = np.array([relation.gap for relation in relations])
+    usable = (np.arange(len(relations)) != i) & (gaps <= 10 * LOOSER * old.gap)
+    partners, shared = np.nonzero((vectors[:, old.columns] != 0) & usable[:, None])
+    multiples = mine[old.columns[shared]] / vectors[partners, old.columns[shared]]
+    mixes = np.abs(mine - multiples[:, None] * vectors[partners])
+    blur = np.hypot(old.gap, multiples * gaps[partners]) * max(0.5, 3 / math.sqrt(factor.df)) + 1e-9
+    counts = (mixes > blur[:, None]).sum(axis=1)
+    for best in np.argsort(counts, kind="stable")[:3]:
+        if not 2 <= counts[best] < len(old.columns):
+            continue
+        columns = np.flatnonzero(mixes[best] > blur[best])
+        target = int(columns[mixes[best, columns].argmax()] if old.gap else columns[-1])
+        new = Relation.fit(factor, target, columns[columns != target], exact=not old.gap)
+        tight = not old.gap or 1e-3 * old.gap < new.gap <= min(LOOSER * old.gap, math.sqrt(1 / MODERATE))
+        if tight and _is_new(_vector(factor, new), mine, np.delete(vectors, i, axis=0)):
+            return _pruned(factor, target, new.others) if old.gap else new
+    return None
+
+
+def _is_new(vector: Array, replaced: Array, others: Array) -> bool:
+    """Whether ``vector`` adds to the other relations about what the one it replaces did."""
+    both = np.column_stack([vector, replaced])
+    added = lengths(both - others.T @ np.linalg.lstsq(others.T, both, rcond=None)[0])
+    return bool(added[0] > 0.2 * added[1])
+
+
+def _vector(factor: Factor, relation: Relation) -> Array:
+    vector = np.zeros(factor.width)
+    vector[relation.columns] = np.append(-relation.weights, 1.0)
+    return vector
+
+
+def _beyond_chance(factor: Factor, relation: Relation) -> bool:
+    """Whether independent columns would seldom give so tight an equation, counting all of its length."""
+    count = len(relation.others)
+    if factor.df <= count:
+        return False
+    chance = special.betainc((factor.df - count) / 2, count / 2, min(relation.gap**2, 1.0))
+    return bool(chance * special.comb(factor.width, count + 1) < 0.01) if chance else True

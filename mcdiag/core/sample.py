@@ -1,0 +1,116 @@
+"""A factor together with a way back to its rows, for residuals and cross-validation."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcdiag.core.factor import Factor
+from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.spectrum import Spectrum, decompose
+
+Labels = NDArray[np.signedinteger[Any]]
+
+
+class Reader(Protocol):
+    """Where the rows are. ``purpose`` names the request, for the error if it cannot be met."""
+
+    def rows(self, purpose: str) -> "Rows": ...
+
+    def split(self, labels: Labels, count: int) -> list[Factor]:
+        """A factor for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """[X, y] in memory, a column after a column."""
+
+    matrix: Array
+    weights: Array | None
+
+    @property
+    def predictors(self) -> Array:
+        return self.matrix[:, :-1]
+
+    def root_weights(self, part: slice = slice(None)) -> Array:
+        return np.ones(len(self.matrix[part])) if self.weights is None else np.sqrt(self.weights[part])
+
+    def rows(self, purpose: str) -> "Rows":
+        return self
+
+    def where(self, mask: Mask) -> "Rows":
+        matrix = np.take(self.matrix.T, np.flatnonzero(mask), axis=1).T
+        return Rows(matrix, None if self.weights is None else self.weights[mask])
+
+    def split(self, labels: Labels, count: int) -> list[Factor]:
+        parts = (self.where(labels == label) for label in range(count))
+        return [reduce_rows(part.matrix, part.weights) for part in parts]
+
+
+@dataclass(frozen=True, eq=False)
+class Mixing:
+    """New columns from old: a choice of ``columns`` of [X, y], then any combinations of the chosen."""
+
+    columns: Indices
+    combinations: Array | None = None
+    offsets: Array | float = 0.0
+
+    def apply(self, values: Array, shift: bool = True) -> Array:
+        chosen = values[..., self.columns]
+        return chosen if self.combinations is None else chosen @ self.combinations + (self.offsets if shift else 0.0)
+
+    def factor(self, factor: Factor) -> Factor:
+        return replace(factor, means=self.apply(factor.means), root=self.apply(factor.root, shift=False))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    factor: Factor
+    reader: Reader
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        return decompose(self.factor)
+
+    def mixed(self, mixing: Mixing) -> "Sample":
+        return Sample(mixing.factor(self.factor), _Mixed(self.reader, mixing))
+
+    def without(self, labels: Labels, label: int, factor: Factor) -> "Sample":
+        """The rows outside one fold, whose factor is already known."""
+        return Sample(factor, _Without(self.reader, labels, label))
+
+
+@dataclass(frozen=True, eq=False)
+class _Mixed:
+    reader: Reader
+    mixing: Mixing
+
+    def rows(self, purpose: str) -> Rows:
+        self.reader.rows(purpose)
+        return self._rows
+
+    @cached_property
+    def _rows(self) -> Rows:
+        rows = self.reader.rows("")
+        return Rows(np.asfortranarray(self.mixing.apply(rows.matrix)), rows.weights)
+
+    def split(self, labels: Labels, count: int) -> list[Factor]:
+        return [self.mixing.factor(factor) for factor in self.reader.split(labels, count)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Without:
+    reader: Reader
+    labels: Labels
+    label: int
+
+    def rows(self, purpose: str) -> Rows:
+        return self.reader.rows(purpose).where(self.labels != self.label)
+
+    def split(self, labels: Labels, count: int) -> list[Factor]:
+        padded = np.full(len(self.labels), -1, dtype=labels.dtype)
+        padded[self.labels != self.label] = labels
+        return self.reader.split(padded, count)

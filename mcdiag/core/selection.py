@@ -1,0 +1,188 @@
+"""Choosing terms one move at a time, by VIF, p-value, AIC or BIC."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from mcdiag.core.factor import Factor
+from mcdiag.core.inflation import adjusted_inflation, owners
+from mcdiag.core.linalg import Array, Indices, Mask, ratio
+from mcdiag.core.rank import solve
+from mcdiag.core.sweep import Sweep
+from mcdiag.progress import track
+
+
+@dataclass(frozen=True)
+class Step:
+    """One move, the criterion that decided it, and the rmse after it. The start has no term."""
+
+    term: int | None
+    added: bool
+    value: float
+    rmse: float
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """The rules of a selection. Each row of ``needs`` is a term and one that must stay while it does."""
+
+    criterion: str
+    direction: str
+    threshold: float
+    starts: Indices
+    keep: Mask
+    needs: Indices
+
+    def run(self, factor: Factor) -> tuple[Mask, list[Step]]:
+        """Which terms are chosen, and how."""
+        model = _Model(self, factor)
+        steps = list(track(_by_vif(model) if self.criterion == "vif" else _by_fit(model), "steps"))
+        return model.active, steps
+
+
+def log_likelihood(factor: Factor, unexplained: Array | float) -> Array:
+    """The Gaussian log-likelihood of a fit that leaves this share of the response unexplained."""
+    with np.errstate(divide="ignore"):
+        log_variance = np.log(unexplained) + 2 * np.log(factor.lengths[-1]) - math.log(factor.nobs)
+    return np.asarray(factor.log_weight / 2 - factor.nobs / 2 * (log_variance + math.log(2 * math.pi) + 1))
+
+
+class _Model:
+    """The terms now in the model. Moves are swept, except where exact dependence calls for solving afresh."""
+
+    def __init__(self, search: Search, factor: Factor) -> None:
+        self.search, self.factor = search, factor
+        self.owners, self.sizes = owners(search.starts), np.diff(search.starts)
+        self.active = np.ones(len(self.sizes), dtype=bool)
+        if search.direction == "forward":
+            self.active = search.keep.copy()
+            while not self.active[required := search.needs[self.active[search.needs[:, 0]], 1]].all():
+                self.active[required] = True
+        self.delicate = np.zeros(len(self.sizes), dtype=bool)
+        if search.direction != "backward":
+            self.delicate[self.owners[solve(factor).involved]] = True
+        self.restart()
+
+    def restart(self) -> None:
+        columns = self.columns(self.active)
+        self.sweep = Sweep(self.factor, columns, can_add=self.search.direction != "backward")
+        if self.search.direction == "backward":
+            self.delicate[:] = False
+            self.delicate[self.owners[columns[self.sweep.solution.involved]]] = True
+
+    def columns(self, active: Mask) -> Indices:
+        """The columns of some terms. Terms that must stay come first, so that others take the aliasing."""
+        columns = np.flatnonzero(active[self.owners])
+        return columns[np.argsort(~self.search.keep[self.owners[columns]], kind="stable")]
+
+    def droppable(self) -> Indices:
+        needs = self.search.needs
+        free = self.active & ~self.search.keep
+        free[needs[self.active[needs[:, 0]], 1]] = False
+        return np.flatnonzero(free)
+
+    def addable(self) -> Indices:
+        needs = self.search.needs
+        free = ~self.active
+        free[needs[~self.active[needs[:, 1]], 0]] = False
+        return np.flatnonzero(free)
+
+    def move(self, term: int) -> None:
+        self.active[term] ^= True
+        columns = range(self.search.starts[term], self.search.starts[term + 1])
+        if not self.delicate[term]:
+            for column in columns:
+                (self.sweep.add if self.active[term] else self.sweep.drop)(column)
+        elif self.active[term] or self.sweep.inside[columns].any() or self.sweep.rank == self.active @ self.sizes:
+            self.restart()
+
+    def after(self, terms: Indices, adding: bool) -> tuple[Array, Array]:
+        """The unexplained share and the rank after moving each of ``terms`` alone."""
+        sweep, starts, plain = self.sweep, self.search.starts, ~self.delicate[terms]
+        unexplained = np.full(len(terms), sweep.unexplained)
+        unexplained[plain] += -sweep.gains(starts, terms[plain]) if adding else sweep.losses(starts, terms[plain])
+        ranks = sweep.rank + self.sizes[terms] * (1.0 if adding else -1.0)
+        for i in np.flatnonzero(~plain):
+            solution = solve(self.factor.take(self.columns(self.active ^ (np.arange(len(self.active)) == terms[i]))))
+            unexplained[i], ranks[i] = solution.remainder**2, solution.rank
+        return unexplained, ranks
+
+    def step(self, term: int | None, value: float) -> Step:
+        variance = float(ratio(self.sweep.unexplained, self.factor.df - self.sweep.rank))
+        return Step(term, term is not None and bool(self.active[term]), value, self.factor.lengths[-1] * variance**0.5)
+
+
+def _by_vif(model: _Model) -> Iterator[Step]:
+    """Drop the term with the largest VIF; of equals, the last."""
+    yield model.step(None, math.nan)
+    while len(terms := model.droppable()):
+        vif = adjusted_inflation(model.sweep.unit, model.sweep.duals, model.search.starts)
+        vif[model.delicate] = np.inf
+        aliased = terms[np.isin(terms, model.owners[~model.sweep.inside])] if model.delicate.any() else terms[:0]
+        worst = aliased[-1] if len(aliased) else terms[vif[terms] >= vif[terms].max() * (1 - 1e-9)][-1]
+        if not vif[worst] > model.search.threshold:
+            return
+        model.move(worst)
+        yield model.step(int(worst), float(vif[worst]))
+
+
+def _by_fit(model: _Model) -> Iterator[Step]:
+    search = model.search
+    yield model.step(None, _information(model) if search.criterion != "p" else math.nan)
+    seen = {model.active.tobytes()}
+    while True:
+        moves = []
+        if search.direction != "forward":
+            moves += _best_move(model, model.droppable(), adding=False)
+        if search.direction != "backward":
+            moves += _best_move(model, model.addable(), adding=True)
+        if not moves:
+            return
+        value, term = moves[0] if search.criterion == "p" else min(moves)
+        if (state := (model.active ^ (np.arange(len(model.active)) == term)).tobytes()) in seen:
+            return
+        seen.add(state)
+        model.move(term)
+        yield model.step(term, value)
+
+
+def _best_move(model: _Model, terms: Indices, adding: bool) -> list[tuple[float, int]]:
+    """The best move of one kind with its criterion, if it is worth making."""
+    unexplained, ranks = model.after(terms, adding)
+    change = np.abs(ranks - model.sweep.rank)
+    if not adding and not change.all():  # a term that others reproduce goes first, at no cost
+        return [(1.0 if model.search.criterion == "p" else _information(model), int(terms[change == 0][-1]))]
+    possible = (change > 0) & (ranks < model.factor.df)
+    terms, unexplained, ranks, change = terms[possible], unexplained[possible], ranks[possible], change[possible]
+    if not len(terms):
+        return []
+    if model.search.criterion == "p":
+        unexplained, now = _floored(model, unexplained), _floored(model, model.sweep.unexplained)
+        df = model.factor.df - np.maximum(ranks, model.sweep.rank)
+        f = np.abs(unexplained - now) / change / (np.minimum(unexplained, now) / df)
+        values = special.fdtrc(change, df, f)
+        best = np.lexsort((-f, values))[0 if adding else -1]
+        worthwhile = (values[best] <= model.search.threshold) == adding
+    else:
+        values = _informations(model, unexplained, ranks)
+        best = values.argmin()
+        worthwhile = values[best] < _information(model) - 1e-9
+    return [(float(values[best]), int(terms[best]))] if worthwhile else []
+
+
+def _floored(model: _Model, unexplained: Array | float) -> Array:
+    """Perfect fits all count as equal, so that rounding does not choose among them."""
+    return np.asarray(np.maximum(unexplained, 1e-15 if model.search.direction != "backward" else 1e-24))
+
+
+def _informations(model: _Model, unexplained: Array | float, ranks: Array | int) -> Array:
+    factor = model.factor
+    price = 2.0 if model.search.criterion == "aic" else math.log(factor.nobs)
+    return -2 * log_likelihood(factor, _floored(model, unexplained)) + price * (ranks + factor.centred)
+
+
+def _information(model: _Model) -> float:
+    return float(_informations(model, model.sweep.unexplained, model.sweep.rank))

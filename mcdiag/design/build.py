@@ -1,0 +1,71 @@
+"""From a user's formula and data, of any kind, to a Design."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from mcdiag.arguments import choice
+from mcdiag.design.alignment import subset_mask, weights_vector
+from mcdiag.design.chunks import as_chunks
+from mcdiag.design.design import Design
+from mcdiag.design.encoder import request_for
+from mcdiag.design.memory import design_in_memory
+from mcdiag.design.moments import Moments, is_correlation_matrix
+from mcdiag.design.names import Names, caller_scope
+from mcdiag.design.parser import parse, parse_condition
+from mcdiag.design.stream import design_in_chunks
+from mcdiag.design.tables import Table
+from mcdiag.errors import DataError, FormulaError, McdiagError
+
+
+def build_design(
+    text: str,
+    data: Any,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    scope: Mapping[str, Any] | None = None,
+) -> Design:
+    choice("missing", missing, ("drop", "raise"))
+    chunks = None if isinstance(data, Moments) else as_chunks(data)
+    table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
+    names = Names(table, caller_scope() if scope is None else scope)
+    weighting = None if weights is None else "a vector"
+    if isinstance(weights, str):
+        column = names.column(weights)
+        if column is None:
+            raise DataError(f"weights={weights!r} is not a column. {table.header.why_absent(weights)}")
+        weighting = weights = column
+    formula = parse(text, names, [weights] if isinstance(weights, str) else [])
+    if not formula.variables:
+        raise FormulaError(f"The formula {text!r} uses no column of the table.")
+    condition = parse_condition(subset, names) if isinstance(subset, str) else None
+    request = replace(request_for(formula.variables, formula.columns), subset=condition, missing=missing)
+    if isinstance(data, Moments):
+        if weights is not None or subset is not None:
+            raise McdiagError("A correlation matrix has no rows, so weights and subset do not apply.")
+        design = data.design(formula)
+    elif chunks:
+        if not isinstance(weights, str | None) or not isinstance(subset, str | None):
+            raise McdiagError("With chunks, give weights as a column's name, and subset as a condition in text.")
+        design = design_in_chunks(formula, chunks, replace(request, weights=weights))
+    else:
+        if is_correlation_matrix(table):
+            raise DataError("This table is a correlation matrix. Pass mc.from_correlation(table, nobs) in its place.")
+        vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
+        mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
+        design = design_in_memory(formula, table, replace(request, weights=vector), mask)
+    return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
+
+
+def updated_design(design: Design, text: str, data: Any = None) -> Design:
+    """``text``, in which ``.`` is what was there before, on the same rows."""
+    held, table = design.source.table(), None if data is None else Table(data)
+    own = held.header
+    extra = [] if table is None else [name for name in table.header.names if own.find(name) is None]
+    names = Names(Table.of_names([*own.names, *extra], held.index), caller_scope(), design.formula.derived)
+    if table is None and design.source.index is not None:
+        names.reminder = " A fit keeps only the columns that it uses; to add another, pass data."
+    for name in design.formula.columns:
+        names.column(name)
+    return design.respecified(parse(text, names, old=design.formula), table)

@@ -1,0 +1,220 @@
+"""A formula applied to data: all that models and diagnostics start from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+
+from mcdiag import limits
+from mcdiag.core.factor import Factor
+from mcdiag.core.inflation import inflation, owners
+from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.rank import Solution, solve
+from mcdiag.core.sample import Labels, Mixing, Rows, Sample
+from mcdiag.design.batch import RowCounts
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.formula import Formula
+from mcdiag.design.tables import Table
+from mcdiag.errors import DataError
+from mcdiag.wording import listing
+
+
+class Source:
+    """Where a design's rows came from, and what is still known of them. By default, only the columns' names."""
+
+    names: list[str]
+    index: pd.Index | None = None  # the labels of the rows used, if the rows are held
+    keep: Mask | None = None  # which of the table's rows those are, if not all
+    by_position = False  # whether new rows with no names are design columns
+
+    def table(self, columns: list[str] | None = None) -> Table:
+        """The original columns on the rows used."""
+        return Table.of_names(self.names)
+
+    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
+        """Another formula on the same rows."""
+        raise NotImplementedError
+
+    def adapted(self, new: Table) -> Table:
+        """New rows, with the columns that the encoder reads."""
+        return new
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """How a design came from ``parent``. If the data had a say, ``choose`` decides again on other rows."""
+
+    parent: "Design"
+    mixing: Mixing
+    choose: Callable[["Design"], "Design"]
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
+class Predictors:
+    """The columns as collinearity sees them: centred if a constant is in their span.
+
+    In ``0 + g + x`` the dummies of g carry the constant, and the first is left out so that the
+    rest can be centred. ``columns`` and ``term_numbers`` are positions in the design.
+    """
+
+    solution: Solution
+    columns: Indices
+    term_numbers: Indices
+    starts: Indices
+    carriers: Indices
+
+    @cached_property
+    def inflation(self) -> Array:
+        return inflation(self.solution, self.starts)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    encoder: Encoder
+    sample: Sample
+    source: Source
+    counts: RowCounts
+    weighting: str | None = None
+    notes: tuple[str, ...] = ()
+    has_means: bool = True
+    origin: Origin | None = None
+
+    @property
+    def formula(self) -> Formula:
+        return self.encoder.formula
+
+    @property
+    def factor(self) -> Factor:
+        """Centred if the model has an intercept."""
+        return self.sample.factor if self.formula.intercept else self.sample.factor.uncentred
+
+    @cached_property
+    def solution(self) -> Solution:
+        return solve(self.factor)
+
+    @property
+    def has_constant(self) -> bool:
+        return self.predictors.solution.factor.centred
+
+    @cached_property
+    def predictors(self) -> Predictors:
+        starts, width = self.encoder.starts, self.factor.width
+        columns, carriers = np.arange(width), np.arange(0)
+        if not self.formula.intercept:
+            ones_last = solve(self.sample.factor.with_ones().take([*(self.solution.kept + 1), 0]))
+            if len(ones_last.aliased) and self.solution.rank < self.factor.nobs:
+                carriers = self.solution.kept[ones_last.relations[-1].others]
+        if not len(carriers):
+            return Predictors(self.solution, columns, np.arange(len(starts) - 1), starts, carriers)
+        columns = np.delete(columns, carriers[0])
+        terms, sizes = np.unique(owners(starts)[columns], return_counts=True)
+        return Predictors(solve(self.sample.factor.take(columns)), columns, terms, np.cumsum([0, *sizes]), carriers)
+
+    @property
+    def constant_coordinates(self) -> Array | None:
+        """The direction of a column of ones in the OLS basis, if it is in the span."""
+        if self.formula.intercept:
+            return np.eye(1, self.solution.rank + 1)[0]
+        return self.solution.scores(self.sample.factor.means[None, :-1])[0] if self.has_constant else None
+
+    def rows(self, purpose: str) -> Rows:
+        return self.sample.reader.rows(purpose)
+
+    def row_labels(self, purpose: str) -> pd.Index:
+        self.rows(purpose)
+        assert self.source.index is not None
+        return self.source.index
+
+    def per_row(self, values: Any, name: str) -> np.ndarray:
+        """A user's value for each row of the table, or for each row used, on the rows used."""
+        index, keep = self.source.index, self.source.keep
+        if isinstance(values, pd.Series | pd.DataFrame) and index is not None and values.index.is_unique:
+            if not values.index.equals(index) and index.is_unique and index.isin(values.index).all():
+                values = values.loc[index]
+        values = np.asarray(values)
+        if values.ndim and len(values) == self.counts.used:
+            return values  # type: ignore[no-any-return]
+        if values.ndim and keep is not None and len(values) == len(keep):
+            return values[keep]  # type: ignore[no-any-return]
+        raise DataError(f"{name} must have one value for each of the {self.counts.used:,} rows, not {values.size:,}.")
+
+    def derived(
+        self, encoder: Encoder, mixing: Mixing, choose: Callable[["Design"], "Design"] | None = None, label: str = ""
+    ) -> "Design":
+        """A design whose columns are made from these, with no return to the rows."""
+        origin = None if choose is None else Origin(self, mixing, choose, label)
+        return replace(self, encoder=encoder, sample=self.sample.mixed(mixing), origin=origin)
+
+    def columns_for(self, encoder: Encoder) -> Mixing:
+        """The choice of these columns that another encoder asks for."""
+        places = {name: j for j, name in enumerate(self.encoder.names)}
+        return Mixing(np.array([*(places[name] for name in encoder.names), -1]))
+
+    def without_rows(self) -> "Design":
+        removed = _Removed(self.formula.columns)
+        return replace(self, sample=Sample(self.sample.factor, removed), source=removed, origin=None)
+
+    def respecified(self, formula: Formula, data: Table | None = None) -> "Design":
+        """Another formula on the same rows; from the factor alone, if its columns are all here."""
+        if data is None and formula.response == self.formula.response:
+            if set(formula.variables) <= set(self.formula.variables):
+                encoder = Encoder(formula, self.encoder.states, self.encoder.kinds)
+                if set(encoder.names) <= set(self.encoder.names):
+                    return self.derived(encoder, self.columns_for(encoder))
+        return self.source.rebuilt(self, formula, data)
+
+    def auxiliary(self, column: int) -> "Design":
+        """One design column as the response, and the others as plain predictors."""
+        names = self.encoder.names
+        kept = self.predictors.columns if column not in self.predictors.carriers else np.arange(len(names))
+        others = kept[kept != column]
+        constant = self.has_constant and column not in self.predictors.carriers
+        formula = Formula(names[column], tuple((names[j],) for j in others), constant)
+        return self.derived(Encoder(formula, {}, {}), Mixing(np.append(others, column)))
+
+
+class _Removed(Source):
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+    def rows(self, purpose: str) -> NoReturn:
+        raise DataError(f"{purpose} needs individual rows, which remove_data() has discarded.")
+
+    def split(self, labels: Labels, count: int) -> NoReturn:
+        self.rows("Cross-validation")
+
+    def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> NoReturn:
+        self.rows("A refit")
+
+
+def checked_factor(encoder: Encoder, factor: Factor) -> Factor:
+    """The factor of a design, with a zero response if it has none, once its sizes are known to be workable."""
+    with np.errstate(all="ignore"):
+        bad = ~(factor.raw_lengths <= limits.MAGNITUDE) | ((factor.lengths < 1 / limits.MAGNITUDE) & ~factor.constant)
+    if bad.any():
+        name = [*encoder.names, str(encoder.formula.response)][int(bad.argmax())]
+        raise DataError(
+            f"The values of {name!r} are too large or too small to square (beyond about 1e150 or 1e-150). "
+            "Change their units."
+        )
+    return factor if encoder.formula.response is not None else factor.with_zero_response()
+
+
+def require_rows(counts: RowCounts) -> None:
+    if counts.used > 1:
+        return
+    if counts.used:
+        problem = "Too few rows: only one can be used."
+    else:
+        problem = "The table has no rows." if not counts.read else "No rows are left to use."
+    if counts.missing:
+        worst = sorted(counts.missing, key=counts.missing.__getitem__, reverse=True)
+        missing = listing(f"{name!r} in {counts.missing[name]:,}" for name in worst)
+        problem += f" Of {counts.read:,} rows, values are missing: {missing}. Leave out the emptiest column."
+    elif counts.read > counts.used:
+        problem += " The subset, or weights of zero, left out the rest."
+    raise DataError(problem)

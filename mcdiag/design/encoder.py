@@ -1,0 +1,146 @@
+"""Turning rows into design columns, the same way for training rows and new ones."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from mcdiag import limits
+from mcdiag.core.linalg import Array
+from mcdiag.design.batch import Request
+from mcdiag.design.coding import Piece, Product, code_terms, combinations, product_names
+from mcdiag.design.expression import Expression, State, Variable, columns_of
+from mcdiag.design.formula import Formula, term_labels
+from mcdiag.design.survey import Kind, Levels
+from mcdiag.design.text_checks import refuse_disguised
+from mcdiag.design.variables import Categorical, Variables
+from mcdiag.errors import DataError, FormulaError
+
+
+def request_for(variables: list[Variable], columns: list[str]) -> Request:
+    """A row is dropped for a missing value, unless every use of that column says what to do with one."""
+    lenient = [v for v in variables if not isinstance(v, str) and v.keeps_missing]
+    if not lenient:
+        return Request(columns)
+    strict = {name for variable in variables if variable not in lenient for name in columns_of(variable)}
+    return Request(columns, frozenset(columns) - strict)
+
+
+class Encoder:
+    """A formula with all that it learnt. ``names`` and ``starts`` describe the columns after the intercept."""
+
+    def __init__(self, formula: Formula, states: Mapping[Expression, State], kinds: Mapping[Variable, Kind]) -> None:
+        self.states = {e: states[e] for e in formula.expressions if e in states}
+        self.kinds = {v: kinds[v] for v in formula.variables if v in kinds} if kinds else {}
+        terms, self.products = code_terms(formula.terms, formula.intercept, self.kinds)
+        self.formula = formula if terms == formula.terms else replace(formula, terms=terms)
+        self.terms = self.names = term_labels(terms)
+        self.starts = np.arange(len(terms) + 1)
+        if self.products:
+            groups = [
+                [name for product in self.products[term] for name in product_names(product)]
+                if term in self.products
+                else [label]
+                for term, label in zip(terms, self.terms, strict=True)
+            ]
+            self.names = [name for group in groups for name in group]
+            self.starts = np.cumsum([0, *map(len, groups)])
+        everything = self.param_names
+        if len(set(everything)) < len(everything):
+            name = Counter(everything).most_common(1)[0][0]
+            raise FormulaError(f"Two columns of the design would be named {name!r}. Rename the table's column.")
+
+    @property
+    def param_names(self) -> list[str]:
+        return [self.formula.intercept_name, *self.names] if self.formula.intercept else self.names
+
+    @cached_property
+    def predictors(self) -> "Encoder":
+        """The encoder for rows with no response."""
+        twin = object.__new__(Encoder)
+        vars(twin).update(vars(self), formula=replace(self.formula, response=None))
+        vars(twin).pop("plain_places", None)
+        return twin
+
+    @cached_property
+    def plain_places(self) -> dict[str, int]:
+        """Where the table's numeric columns that are used as they are stand in [X, y]."""
+        pairs = zip(self.formula.terms, self.starts.tolist(), strict=False)
+        places = {term[0]: start for term, start in pairs if len(term) == 1 and isinstance(term[0], str)}
+        if isinstance(self.formula.response, str):
+            places[self.formula.response] = len(self.names)
+        for variable in self.kinds:
+            places.pop(variable, None)  # type: ignore[arg-type]
+        return places
+
+    def reference_levels(self) -> dict[str, str]:
+        """For each factor that has one, the level that all its columns leave at zero."""
+        found = {}
+        for piece in (piece for products in self.products.values() for product in products for piece in product):
+            kind = self.kinds.get(piece.variable)
+            if piece.contrast is not None and isinstance(kind, Levels):
+                for row in np.flatnonzero(~piece.contrast.any(axis=1))[:1]:
+                    found[str(piece.variable)] = str(kind.labels[row])
+        return found
+
+    def encode(self, variables: Variables) -> Array:
+        """[X, y], or X alone if there is no response."""
+        batch, formula = variables.batch, self.formula
+        matrix = self._allocate(len(batch))
+        if not len(batch):
+            return matrix
+        batch.copy_numbers(matrix, self.plain_places)
+        for name in batch.coded.keys() & self.plain_places.keys():
+            matrix[:, self.plain_places[name]] = _numbers(name, variables[name])[:, 0]
+        if self.products or formula.expressions:
+            for term, start in zip(formula.terms, self.starts.tolist(), strict=False):
+                if term in self.products:
+                    for product in self.products[term]:
+                        start += self._fill(matrix[:, start:], product, variables)
+                elif not isinstance(term[0], str):
+                    matrix[:, start] = _numbers(term[0], variables[term[0]])[:, 0]
+            if isinstance(formula.response, Expression):
+                matrix[:, -1] = _numbers(formula.response, variables[formula.response])[:, 0]
+        return matrix
+
+    def _allocate(self, rows: int) -> Array:
+        width = len(self.names) + (self.formula.response is not None)
+        if min(rows, len(self.names)) > limits.SQUARE:
+            raise DataError(
+                f"The design has {rows:,} rows and {width:,} columns. One of the two must be at most {limits.SQUARE:,}."
+            )
+        if rows * width > limits.CELLS:
+            raise DataError(
+                f"The design has {rows:,} rows and {width:,} columns, past the limit of {limits.CELLS:,} cells "
+                "held at once. Pass the data in smaller chunks."
+            )
+        return np.empty((rows, width), order="F")
+
+    def _fill(self, out: Array, product: Product, variables: Variables) -> int:
+        values = [self._values(piece, variables) for piece in product]
+        picks = combinations(product)
+        for j, pick in enumerate(picks):
+            for i, (piece, value, column) in enumerate(zip(product, values, pick, strict=True)):
+                part = value[:, column] if piece.contrast is None else piece.contrast[:, column].take(value)
+                with np.errstate(over="ignore", invalid="ignore"):
+                    out[:, j] = part if i == 0 else out[:, j] * part
+        return len(picks)
+
+    def _values(self, piece: Piece, variables: Variables) -> np.ndarray:
+        value, kind = variables[piece.variable], self.kinds.get(piece.variable)
+        return kind.codes(piece.variable, value) if isinstance(kind, Levels) else _numbers(piece.variable, value)
+
+
+def _numbers(variable: Variable, value: Array | Categorical) -> Array:
+    """A value that must be numeric: truth values count as 0 and 1."""
+    if not isinstance(value, Categorical):
+        return value
+    coded = value.coded
+    if coded.levels.dtype.kind in "bfiu":
+        return np.asarray(coded.levels.to_numpy(dtype=float)[coded.codes, None])
+    refuse_disguised(str(variable), coded.tally())
+    raise DataError(
+        f"{str(variable)!r} must hold numbers, as it did before, but holds text such as {str(coded.levels[0])!r}."
+    )

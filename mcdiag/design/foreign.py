@@ -1,0 +1,152 @@
+"""Designs from arrays and from statsmodels fits, whose columns someone else has built."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import patsy
+from scipy import special
+from statsmodels.base.model import Results
+from statsmodels.base.wrapper import ResultsWrapper
+from statsmodels.regression.linear_model import OLS, WLS
+
+from mcdiag.core.linalg import Array
+from mcdiag.design import functions
+from mcdiag.design.batch import Request, RowCounts
+from mcdiag.design.build import build_design
+from mcdiag.design.design import Design
+from mcdiag.design.expression import Variable
+from mcdiag.design.formula import Formula
+from mcdiag.design.memory import Held, design_in_memory
+from mcdiag.design.tables import Table
+from mcdiag.design.translate import build_expression, slot_for
+from mcdiag.errors import DataError, McdiagError, warn
+
+
+@dataclass(frozen=True, eq=False)
+class Foreign(Held):
+    """Design columns held as a table. ``spec`` makes them from new rows; a pickle leaves it behind."""
+
+    spec: Any = None
+    by_position = True
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "spec": None}
+
+    def adapted(self, new: Table) -> Table:
+        if self.spec is None:
+            return new
+        frame = new.to_frame().reset_index(drop=True)
+        try:
+            if isinstance(self.spec, patsy.DesignInfo):
+                (columns,) = patsy.build_design_matrices([self.spec], frame, return_type="dataframe")
+            else:
+                columns = pd.DataFrame(self.spec.get_model_matrix(frame))
+        except Exception as error:
+            raise DataError(f"The fit's formula cannot be applied to the new rows: {error}") from error
+        return Table(columns.reindex(frame.index).set_axis(new.index))
+
+
+def design_from_model(model: Any, weights: Array | None, response: bool) -> Design:
+    """The design of a statsmodels model, from its arrays. A first column of ones is the intercept."""
+    if model.exog is None:
+        raise DataError("This fit's data have been removed, so its design is not known.")
+    names, exog = [str(name) for name in model.exog_names], np.asarray(model.exog)
+    intercept = bool((exog[:, 0] == 1).all())
+    spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
+    groups = [(name, [name]) for name in names] if spec is None else _term_columns(spec, names)
+    terms = tuple((_variable(label, columns),) for label, columns in groups[intercept:])
+    frame = pd.DataFrame(exog, columns=names, index=model.data.row_labels, copy=False)
+    target = str(model.endog_names) if response else None
+    if target is not None:
+        target += "_" * (target in names)
+        frame = frame.copy(deep=False)
+        with warnings.catch_warnings(action="ignore"):
+            frame[target] = model.endog
+    formula = Formula(target, terms, intercept, intercept_name=names[0] if intercept else "Intercept")
+    if not formula.variables:
+        raise DataError("This model has no predictors.")
+    design = design_in_memory(
+        formula, Table(frame), Request(formula.columns, weights=weights, missing="raise"), None, False
+    )
+    dropped = len(getattr(model.data, "missing_row_idx", ()))
+    return replace(
+        design,
+        source=Foreign(**vars(design.source), spec=spec),
+        counts=design.counts + RowCounts(read=dropped, incomplete=dropped),
+        weighting=None if weights is None else "the model's",
+    )
+
+
+def design_from_fit(result: Any, reread: bool) -> Design:
+    """The design of a statsmodels fit. With ``reread``, from its formula if that gives the very same columns."""
+    model = result.model
+    linear = isinstance(model, WLS)
+    weights = _information(result)
+    design = design_from_model(model, weights, response=linear)
+    if isinstance(getattr(model, "formula", None), str):
+        for name in model.exog_names:
+            if " ^ " in name:
+                warn(f"In this fit {name} is a bitwise XOR, not a power. mc.ols reads it as a power: refit with that.")
+        design = (_reread(model, weights, design) if reread else None) or design
+    return design if linear else replace(design, weighting=f"the {type(model).__name__} fit's expected information")
+
+
+def is_fit(source: Any) -> bool:
+    return isinstance(source, ResultsWrapper | Results)
+
+
+def _information(result: Any) -> Array | None:
+    """The weight of each row in X'WX, the expected information."""
+    from statsmodels.discrete.discrete_model import Logit, Poisson, Probit
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    model = result.model
+    if isinstance(model, WLS):
+        return None if isinstance(model, OLS) else np.asarray(model.weights, dtype=float)
+    if isinstance(model, GLM):
+        return np.abs(model.hessian_factor(np.asarray(result.params), scale=1.0, observed=False))  # type: ignore[no-any-return]
+    if type(model) in (Logit, Poisson):
+        return np.abs(model.hessian_factor(np.asarray(result.params)))  # type: ignore[no-any-return]
+    if type(model) is Probit:
+        eta = model.exog @ np.asarray(result.params) + getattr(model, "offset", 0.0)
+        return np.exp(-(eta**2) - special.log_ndtr(eta) - special.log_ndtr(-eta)) / (2 * np.pi)  # type: ignore[no-any-return]
+    raise McdiagError(
+        f"A {type(model).__name__} fit is not supported; OLS, WLS, GLM, Logit, Probit and Poisson are. "
+        "Pass its formula and data instead."
+    )
+
+
+def _term_columns(spec: Any, names: list[str]) -> list[tuple[str, list[str]]]:
+    slices = spec.term_name_slices if isinstance(spec, patsy.DesignInfo) else spec.term_slices
+    groups = [(str(term), names[columns]) for term, columns in slices.items() if names[columns]]
+    if [name for _, columns in groups for name in columns] != names or (
+        len(groups[0][1]) > 1 and names[0] == "Intercept"
+    ):
+        return [(name, [name]) for name in names]
+    return groups
+
+
+def _variable(label: str, columns: list[str]) -> Variable:
+    if columns == [label]:
+        return label
+    slot = slot_for("cbind")
+    python = f"{slot}({', '.join(f'_c{i}' for i in range(len(columns)))})"
+    return replace(build_expression(python, label, label, columns, {slot: functions.cbind}), names=tuple(columns))
+
+
+def _reread(model: Any, weights: Array | None, arrays: Design) -> Design | None:
+    text = model.formula if arrays.formula.response is not None else "~" + model.formula.partition("~")[2]
+    try:
+        frame = pd.DataFrame(model.data.frame)
+        used = np.delete(np.arange(len(frame)), getattr(model.data, "missing_row_idx", []))
+        padded = None if weights is None else pd.Series(weights, index=used).reindex(range(len(frame))).to_numpy()
+        with warnings.catch_warnings(action="ignore"):
+            design = build_design(text, frame, padded)
+    except (ValueError, AttributeError, IndexError):
+        return None
+    ours, theirs = design.rows("").matrix, arrays.rows("").matrix
+    same = design.encoder.param_names == arrays.encoder.param_names and ours.shape == theirs.shape
+    return design if same and (np.abs(ours - theirs) <= 1e-12 * np.abs(theirs).max(axis=0)).all() else None

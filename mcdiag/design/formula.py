@@ -1,0 +1,62 @@
+"""A formula as a response and a list of terms."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from mcdiag.design.expression import Expression, Variable, columns_of
+from mcdiag.design.tokens import quote
+
+Term = tuple[Variable, ...]
+"""The variables whose product makes a term."""
+
+
+def source(variable: Variable) -> str:
+    return quote(variable) if isinstance(variable, str) else variable.source
+
+
+def term_source(term: Term) -> str:
+    """A term as it is typed in a formula."""
+    return ":".join(map(source, term))
+
+
+def term_labels(terms: Iterable[Term]) -> list[str]:
+    return [str(term[0]) if len(term) == 1 else ":".join(map(str, term)) for term in terms]
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """``derived`` holds the definitions of names, made by ``combine``, that stand for expressions."""
+
+    response: Variable | None
+    terms: tuple[Term, ...]
+    intercept: bool = True
+    derived: Mapping[str, str] = field(default_factory=dict)
+    intercept_name: str = "Intercept"
+
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """Each variable once, the response last."""
+        found = dict.fromkeys([variable for term in self.terms for variable in term])
+        return [*found] if self.response is None else [*found, self.response]
+
+    @cached_property
+    def expressions(self) -> list[Expression]:
+        return [variable for variable in self.variables if not isinstance(variable, str)]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        if not self.expressions:
+            return self.variables  # type: ignore[return-value]
+        return list(dict.fromkeys([name for variable in self.variables for name in columns_of(variable)]))
+
+    def text(self, most: int | None = None) -> str:
+        """The formula written out, or with only ``most`` terms of it."""
+        terms = self.terms
+        if most is not None and len(terms) > most:
+            middle = f"... ({len(terms) - most + 1:,} more)"
+            parts = [*map(term_source, terms[: most - 2]), middle, term_source(terms[-1])]
+        else:
+            parts = [term_source(term) for term in terms]
+        right = " + ".join(parts if self.intercept else ["0", *parts]) or "1"
+        return f"~ {right}" if self.response is None else f"{source(self.response)} ~ {right}"

@@ -1,0 +1,88 @@
+"""A table's column names, and finding the one that a user means."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from mcdiag.arguments import nearest
+from mcdiag.errors import DataError
+from mcdiag.wording import listing
+
+is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch
+
+
+def folded(name: str) -> str:
+    """A name apart from its case, outer spaces and Unicode form."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+class Header:
+    def __init__(self, names: Iterable[object]) -> None:
+        self.names = [name if type(name) is str else str(name) for name in names]
+        self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
+        self.repeated = set[str]()
+        if len(self.positions) < len(self.names):
+            self.repeated = {name for name, count in Counter(self.names).items() if count > 1}
+
+    def find(self, name: str) -> int | None:
+        """The column of that name or else, as in SAS, the only one that differs in case and outer spaces."""
+        if name in self.repeated:
+            raise DataError(f"The table has more than one column named {name!r}. Drop or rename all but one.")
+        if name in self.positions:
+            return self.positions[name]
+        matches = self._folded.get(folded(name), [])
+        return matches[0] if len(matches) == 1 else None
+
+    def locate(self, names: list[str]) -> list[int]:
+        """The positions of columns that a fit needs."""
+        exact = {} if self.repeated else self.positions
+        return [exact[name] if name in exact else self._require(name) for name in names]
+
+    def why_absent(self, name: str) -> str:
+        """The likely cause of an unknown name, with its remedy."""
+        unnamed = sum(bool(is_unnamed(other)) for other in self.names)
+        for separator in (";", "\t", ",", "|", " "):
+            joined = [other for other in self.names if separator in other.strip()]
+            fields = [folded(field.strip("\"'")) for other in joined for field in other.split(separator)]
+            if joined and (len(self.names) == 1 or (separator != " " and folded(name) in fields)):
+                if folded(name) not in fields and not joined[0].lower().startswith("sep="):
+                    continue
+                sep = r"r'\s+'" if separator == " " else repr(separator)
+                skip = ", skiprows=1" * joined[0].lower().startswith("sep=")
+                return (
+                    f"The header reads {joined[0][:60]!r}, so the file was read with the wrong separator. "
+                    f"Read it with sep={sep}{skip} (and decimal=',' if it has decimal commas)."
+                )
+        if len(self.names) == 1 and self.names[0] != name:
+            return (
+                f"The table has one column, {self.names[0][:60]!r}. If the file has more, it was read with the wrong "
+                "separator (pass sep=) or has a title above the header (pass skiprows=)."
+            )
+        if unnamed and 2 * unnamed >= len(self.names):
+            return (
+                f"{unnamed} of the columns are 'Unnamed', so the file probably has a title or an empty row above "
+                "the header. Read it with skiprows= the number of lines to skip."
+            )
+        if self.names and all(re.fullmatch(r"[-+]?[\d.]+", other) for other in self.names[1:] or self.names):
+            return "The column names are numbers, so the file may have no header. Read it with names=[...]."
+        if matches := self._folded.get(folded(name)):
+            return f"It could be {listing((repr(self.names[i]) for i in matches), 'or')}; type one exactly."
+        longer = [other for other in self.names if re.match(rf"{re.escape(name)}\W", other)]
+        if longer:
+            return f"Did you mean `{longer[0]}`? A name with spaces or symbols goes in backticks."
+        return nearest(name, self.names)
+
+    def _require(self, name: str) -> int:
+        found = self.find(name)
+        if found is None:
+            raise DataError(f"The table has no column {name!r}, which the model needs. {self.why_absent(name)}")
+        return found
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        matches: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            matches.setdefault(folded(name), []).append(position)
+        return matches

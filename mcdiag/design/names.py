@@ -1,0 +1,101 @@
+"""What each name in a formula stands for: a column, the caller's object, or a built-in."""
+
+import builtins
+import math
+from collections import ChainMap
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from mcdiag.design import functions
+from mcdiag.design.header import Header, is_unnamed
+from mcdiag.design.tables import Table
+from mcdiag.errors import DataError, caller
+from mcdiag.wording import listing
+
+ABSENT: Any = object()
+
+
+def caller_scope() -> Mapping[str, Any]:
+    """The variables at the user's line."""
+    frame = caller()[0]
+    return ChainMap(frame.f_locals, frame.f_globals)
+
+
+class Names:
+    """The names that one formula can use. A column keeps the spelling it is first given."""
+
+    def __init__(self, table: Table, scope: Mapping[str, Any], derived: Mapping[str, str] | None = None) -> None:
+        self.table, self.scope, self.derived = table, scope, derived or {}
+        self.header: Header = table.header
+        self.spelt: dict[int, str] = {}
+        self.notes: list[str] = []
+        self.reminder = ""  # added to the error for an unknown name
+
+    def column(self, name: str) -> str | None:
+        position = self.header.find(name)
+        if position is None:
+            return None
+        if position not in self.spelt and self.header.names[position] != name:
+            self.notes.append(f"{name} is the column {self.header.names[position]!r}.")
+        return self.spelt.setdefault(position, name)
+
+    def is_column(self, name: str) -> bool:
+        return name in self.header.positions
+
+    def all_but(self, excluded: set[str]) -> list[str]:
+        """What ``.`` stands for. Row numbers that were saved with the file, and empty columns, have no header."""
+        names, columns, skipped = self.header.names, [], []
+        for position, name in enumerate(names):
+            if name[:1] in " U_" and is_unnamed(name):
+                if position and self.table.column(position).notna().any():
+                    raise DataError(
+                        f"Column {position + 1} holds values but has no header ({name!r}), so '.' is ambiguous. "
+                        "Name it or drop it; if a title stands above the header, read the file with skiprows=."
+                    )
+                skipped.append(repr(name))
+                continue
+            if name in self.header.repeated:
+                self.header.find(name)
+            if (trimmed := name.strip()) != name and self.header.find(trimmed) == position:
+                name = trimmed
+            columns.append(self.spelt.setdefault(position, name))
+        if skipped:
+            self.notes.append(f"'.' leaves out {listing(skipped)}, for want of a header.")
+        return [name for name in columns if name not in excluded]
+
+    def function(self, name: str) -> tuple[Any, bool]:
+        """What a call of ``name`` runs, and whether only R spells it so. As in R, only functions count."""
+        ours = functions.PATSY_FUNCTIONS.get(name) or functions.R_FUNCTIONS.get(name)
+        theirs = self.scope.get(name)
+        if callable(theirs):
+            # A star import brings math's scalar functions, NumPy's unrelated poly() and patsy's own.
+            home = (getattr(theirs, "__module__", None) or "numpy").partition(".")[0]
+            if ours is None or home not in ("math", "numpy", "patsy", "builtins"):
+                return theirs, False
+            return ours, name not in functions.PATSY_FUNCTIONS and theirs is getattr(math, name, None)
+        if ours is not None:
+            return ours, name not in functions.PATSY_FUNCTIONS
+        return getattr(builtins, name, ABSENT), False
+
+    def constant(self, name: str) -> Any:
+        """An object that outranks a column of another case: the caller's number, module or function, or a contrast."""
+        value = self.scope.get(name, ABSENT)
+        if value is not ABSENT and (np.isscalar(value) or callable(value) or isinstance(value, ModuleType)):
+            return value
+        return functions.CONTRASTS.get(name, ABSENT) if value is ABSENT else ABSENT
+
+    def other(self, name: str) -> Any:
+        for namespace in (self.scope, functions.MODULES, functions.R_CONSTANTS, vars(builtins)):
+            if name in namespace:
+                return namespace[name]
+        return ABSENT
+
+    def is_per_row(self, value: Any) -> bool:
+        """Whether the caller's object is as long as the table, and so would be lined up with it by luck."""
+        sized = isinstance(value, list | tuple | range) or (
+            isinstance(getattr(value, "shape", None), tuple) and value.shape != ()
+        )
+        return sized and len(value) == len(self.table.index)

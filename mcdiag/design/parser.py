@@ -1,0 +1,266 @@
+"""Reading a formula's terms, with the operators of R and patsy.
+
+From loosest to tightest: ``~``, then ``+ -``, ``* /``, ``%in%``, ``:`` and ``^ **``. Whatever
+stands between them is an expression, which ``translate`` reads. The left side is one expression,
+as in R, so ``1/y ~ x`` is a reciprocal.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from mcdiag import limits
+from mcdiag.design.expression import Variable, columns_of
+from mcdiag.design.formula import Formula, Term
+from mcdiag.design.names import Names
+from mcdiag.design.tokens import CLOSING, Token, pointing, read_tokens, typed_label
+from mcdiag.design.translate import translate
+from mcdiag.errors import FormulaError
+
+_ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
+_LOOSE = {"<", ">", "<=", ">=", "==", "!=", "&", "&&", "||"}
+
+
+def parse(text: str, names: Names, reserved: Iterable[str] = (), old: Formula | None = None) -> Formula:
+    """``.`` is every column but the response and ``reserved``; or, given ``old``, that formula's same side."""
+    if not isinstance(text, str):
+        raise FormulaError(f"The formula must be text such as 'y ~ x1 + x2', not {type(text).__name__}.")
+    if len(text) > 100 * limits.COLUMNS:
+        raise FormulaError(f"The formula is longer than {100 * limits.COLUMNS:,} characters.")
+    return _Parser(text, names, set(reserved), old).formula()
+
+
+def parse_condition(text: str, names: Names) -> Variable:
+    tokens = read_tokens(text)[:-1]
+    if not tokens:
+        raise FormulaError("The condition is empty.")
+    return translate(tokens, text, names)
+
+
+@dataclass
+class _Terms:
+    """Terms in order, each once however its variables are ordered, and what was said of the intercept."""
+
+    terms: dict[object, Term] = field(default_factory=dict)
+    intercept: bool | None = None
+
+    @classmethod
+    def of(cls, terms: Iterable[Term]) -> "_Terms":
+        found: dict[object, Term] = {}
+        for term in terms:
+            found.setdefault(term[0] if len(term) == 1 else frozenset(term), term)
+        return cls(found)
+
+    def add(self, other: "_Terms") -> "_Terms":
+        if not self.terms:
+            self.terms = dict(other.terms)
+        for key, term in other.terms.items():
+            self.terms.setdefault(key, term)
+        return self
+
+    def as_one(self) -> "_Terms":
+        return _Terms.of([tuple(dict.fromkeys(v for term in self.terms.values() for v in term))] if self.terms else [])
+
+
+class _Parser:
+    def __init__(self, text: str, names: Names, reserved: set[str], old: Formula | None) -> None:
+        self.text, self.names, self.reserved, self.old = text, names, reserved, old
+        self.tokens, self.at = read_tokens(text), 0
+        self.comparisons = 0
+        self.work = 0
+
+    def formula(self) -> Formula:
+        response = self._response()
+        if response is not None:
+            self.reserved.update(columns_of(response))
+        start = self.at
+        right = self._sum()
+        if self._next.kind != "end":
+            raise self._unexpected()
+        terms = tuple(right.terms.values())
+        if response is not None:
+            own = columns_of(response) if len(columns_of(response)) == 1 else ()
+            for variable in {v for term in terms for v in term if v.__class__ is not str or v in own}:
+                if variable == response or set(own) & set(columns_of(variable)):
+                    raise self._error(f"The response {response} is also among the predictors. Remove it there.", start)
+        formula = Formula(response, terms, right.intercept is not False, self.names.derived)
+        return formula if self.old is None else replace(formula, intercept_name=self.old.intercept_name)
+
+    def _response(self) -> Variable | None:
+        level = 0
+        for i, token in enumerate(self.tokens):
+            level += (token.text in CLOSING) - (token.text in (")", "]", "}"))
+            if token.text == "~" and not level:
+                self.at, left = i + 1, self.tokens[:i]
+                break
+            if token.text == "=" and not level:
+                raise pointing("Write '~' between the response and the predictors.", self.text, token.start, token.stop)
+        else:
+            left = []
+        if self.old is not None and self.old.response is not None:
+            if [token.text for token in left] in ([], ["."]):
+                return self.old.response
+            if any(token.text == "." for token in left):
+                inner = self.old.text().partition(" ~ ")[0]
+                inner = inner if isinstance(self.old.response, str) or inner.endswith(")") else f"({inner})"
+                typed = [token._replace(text=inner) if token.text == "." else token for token in left]
+                return parse_condition(typed_label(typed, backticks=True), self.names)
+        if len(left) == 3 and left[0].text == "(":
+            left = left[1:-1]
+        return translate(left, self.text, self.names) if left else None
+
+    @property
+    def _next(self) -> Token:
+        return self.tokens[self.at]
+
+    def _take(self, *operators: str) -> str | None:
+        text = self.tokens[self.at].text
+        if text not in operators:
+            return None
+        self.at += 1
+        return text
+
+    def _sum(self) -> _Terms:
+        total, first, sign = _Terms(), True, "+"
+        while first or (sign := self._take("+", "-") or ""):
+            start = self.at
+            while unary := self._take("+", "-"):
+                if unary == "-" and self._next.text not in ("0", "1"):
+                    raise self._error("There is nothing to subtract this from. For a negative, write I(-x).", start)
+                sign = "+" if sign == unary else "-"
+            bracketed = self._next.text == "("
+            part = self._product()
+            if bracketed and not first and part.intercept is False:
+                raise self._error("R and patsy read this differently. Move the 0 or -1 out of the brackets.", start)
+            if part.intercept is not None and not (sign == "-" and part.terms):
+                total.intercept = part.intercept == (sign == "+")
+            if sign == "+":
+                total.add(part)
+            else:
+                for key in part.terms:
+                    total.terms.pop(key, None)
+            self._check_size(len(total.terms), start)
+            first = False
+        return total
+
+    def _product(self) -> _Terms:
+        start, left = self.at, self._nesting()
+        while operator := self._take("*", "/"):
+            right = self._nesting()
+            crossed = self._cross(left if operator == "*" else self._plain(left, start).as_one(), right, start)
+            left = left.add(right).add(crossed) if operator == "*" else left.add(crossed)
+        return left
+
+    def _nesting(self) -> _Terms:
+        start, left = self.at, self._interaction()
+        while self._take("%in%"):
+            left = self._cross(left, self._plain(self._interaction(), start).as_one(), start)
+        return left
+
+    def _interaction(self) -> _Terms:
+        start, left = self.at, self._power()
+        while self._take(":"):
+            left = self._cross(left, self._power(), start)
+        return left
+
+    def _power(self) -> _Terms:
+        start, base = self.at, self._operand()
+        if not (operator := self._take("^", "**")):
+            return base
+        exponent, typed = self._next, typed_label(self.tokens[start : self.at - 1], backticks=True)
+        self.at += exponent.kind != "end"
+        degree = int(exponent.text[:9]) if exponent.kind == "number" and exponent.text.isdigit() else 0
+        if len(base.terms) == 1 and degree != 1 and "." not in [token.text for token in self.tokens[start : self.at]]:
+            typed = f"{typed}{operator}{exponent.text if exponent.kind != 'op' else '...'}"
+            plain = typed.rpartition(operator)[0]
+            raise self._error(
+                f"A bare {typed} means just {plain} in a formula. For the power, write I({typed}).", start
+            )
+        if degree < 1:
+            raise self._error(
+                "A power of terms must be a whole number, as in (a + b)^2. For arithmetic, use I().", start
+            )
+        count = len(self._plain(base, start).terms)
+        if all(len(term) == 1 for term in base.terms.values()):
+            self._check_size(sum(math.comb(count, k) for k in range(1, min(degree, count, 20) + 1)), start)
+        total, highest = _Terms().add(base), base
+        for _ in range(min(degree, count) - 1):
+            crossed = self._cross(base, highest, start, distinct=False)
+            highest = _Terms({key: term for key, term in crossed.terms.items() if key not in total.terms})
+            self._check_size(len(total.add(highest).terms), start)
+        return total
+
+    def _operand(self) -> _Terms:
+        start = self.at
+        if self._take("("):
+            self.comparisons, outer = 0, self.comparisons
+            inner = self._sum()
+            if not self._take(")") or self._next.text not in _ENDS:
+                raise self._unexpected()
+            if self.comparisons and any(t.text in _ENDS - {")"} for t in self._outer(start + 1, self.at - 1)):
+                raise self._error("R and patsy read this differently. For one variable, wrap it in I().", start)
+            self.comparisons = outer
+            return inner
+        level = 0
+        while level or self._next.text not in _ENDS:
+            level += (self._next.text in CLOSING) - (self._next.text in (")", "]", "}"))
+            self.at += 1
+        tokens = self.tokens[start : self.at]
+        if not tokens:
+            after = f" after {self.tokens[start - 1].text!r}" if start else ""
+            raise self._error(f"A term is missing{after}.", max(start - 1, 0), max(start, 1))
+        if len(tokens) == 1 and tokens[0].kind == "number":
+            return self._number(tokens[0])
+        if len(tokens) == 1 and tokens[0].text == ".":
+            return self._dot()
+        if len(tokens) > 1:
+            outer_texts = {token.text for token in self._outer(start, self.at)}
+            if outer_texts & {"|", ","}:
+                raise self._error("Join terms with '+'. There are no random effects; for 'or', use I(a | b).", start)
+            self.comparisons += bool(outer_texts & _LOOSE)
+        variable = translate(tokens, self.text, self.names)
+        return _Terms({variable: (variable,)})
+
+    def _outer(self, start: int, stop: int) -> Iterable[Token]:
+        level = 0
+        for token in self.tokens[start:stop]:
+            level -= token.text in (")", "]", "}")
+            if not level:
+                yield token
+            level += token.text in CLOSING
+
+    def _number(self, token: Token) -> _Terms:
+        if token.text in ("0", "1"):
+            return _Terms(intercept=token.text == "1")
+        remedy = f"the column, write `{token.text}`" if self.names.is_column(token.text) else "arithmetic, use I()"
+        raise self._error(f"The only numbers that are terms are 0 and 1. For {remedy}.", self.at - 1)
+
+    def _dot(self) -> _Terms:
+        if self.old is not None:
+            return _Terms(_Terms.of(self.old.terms).terms, None if self.old.intercept else False)
+        self._check_size(len(self.names.header.names) - len(self.reserved), self.at - 1)
+        return _Terms({name: (name,) for name in self.names.all_but(self.reserved)})
+
+    def _cross(self, left: _Terms, right: _Terms, start: int, distinct: bool = True) -> _Terms:
+        lefts, rights = self._plain(left, start).terms.values(), self._plain(right, start).terms.values()
+        pairs = len(lefts) * len(rights)
+        self.work += pairs
+        self._check_size(max(pairs // 2 if distinct else 0, self.work // 16), start)
+        return _Terms.of(a + tuple(v for v in b if v not in a) for a in lefts for b in rights)
+
+    def _plain(self, terms: _Terms, start: int) -> _Terms:
+        if terms.intercept is not None:
+            raise self._error("The intercept cannot be part of an interaction. Put 0 or 1 on its own.", start)
+        return terms
+
+    def _check_size(self, count: int, start: int) -> None:
+        if count > limits.COLUMNS:
+            raise self._error(f"This expands past the limit of {limits.COLUMNS:,} terms. Name fewer.", start)
+
+    def _unexpected(self) -> FormulaError:
+        advice = "A formula has one '~'." if self._next.text == "~" else "For arithmetic or logic, wrap it in I()."
+        return self._error(f"{self._next.text!r} cannot stand here. {advice}", self.at, self.at + 1)
+
+    def _error(self, message: str, start: int, stop: int | None = None) -> FormulaError:
+        last = max((self.at if stop is None else stop) - 1, start)
+        return pointing(message, self.text, self.tokens[start].start, self.tokens[last].stop)

@@ -1,0 +1,68 @@
+"""An encoder as patsy's DesignInfo, which statsmodels' ANOVA and term tests read."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+import patsy
+
+from mcdiag.design.batch import Batch
+from mcdiag.design.encoder import Encoder, request_for
+from mcdiag.design.expression import Variable, columns_of
+from mcdiag.design.survey import Levels
+from mcdiag.design.tables import Table
+from mcdiag.design.variables import Categorical, Variables
+
+
+class _Factor:
+    """A variable in patsy's factor protocol, so that ``patsy.dmatrix(design_info, new)`` works too."""
+
+    origin = None
+
+    def __init__(self, variable: Variable, encoder: Encoder) -> None:
+        self.variable, self.encoder = variable, encoder
+
+    def name(self) -> str:
+        return str(self.variable)
+
+    def eval(self, state: Any, data: Any) -> Any:
+        batch = Batch(Table(data), request_for([self.variable], list(columns_of(self.variable))))
+        value, kind = Variables(batch, self.encoder.states)[self.variable], self.encoder.kinds.get(self.variable)
+        if isinstance(kind, Levels):
+            values = np.array(kind.labels, dtype=object)[kind.codes(self.variable, value)]
+        else:
+            values = value.coded.codes[:, None] if isinstance(value, Categorical) else value
+        padded = np.full(
+            (batch.counts.read, *values.shape[1:]), np.nan, dtype=values.dtype if values.ndim == 1 else float
+        )
+        padded[slice(None) if batch.keep is None else batch.keep] = values
+        return padded
+
+
+def design_info(encoder: Encoder) -> Any:
+    formula = encoder.predictors.formula
+    factors = {variable: _Factor(variable, encoder) for variable in formula.variables}
+    infos = {}
+    for variable, factor in factors.items():
+        kind = encoder.kinds.get(variable, 1)
+        if isinstance(kind, Levels):
+            infos[factor] = patsy.FactorInfo(factor, "categorical", {}, categories=kind.labels)
+        else:
+            infos[factor] = patsy.FactorInfo(factor, "numerical", {}, num_columns=kind)
+    codings = OrderedDict([(patsy.INTERCEPT, [patsy.SubtermInfo([], {}, 1)])] if formula.intercept else [])
+    for term in formula.terms:
+        subterms = [
+            patsy.SubtermInfo(
+                [factors[piece.variable] for piece in product],
+                {
+                    factors[p.variable]: patsy.ContrastMatrix(p.contrast, p.suffixes)
+                    for p in product
+                    if p.contrast is not None
+                },
+                int(np.prod([len(piece.suffixes) for piece in product])),
+            )
+            for product in encoder.products.get(term, [])
+        ]
+        members = [factors[variable] for variable in term]
+        codings[patsy.Term(members)] = subterms or [patsy.SubtermInfo(members, {}, 1)]
+    return patsy.DesignInfo(encoder.param_names, infos, codings)

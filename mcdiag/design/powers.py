@@ -1,0 +1,160 @@
+"""Terms as products of powers: which terms build on which, and centring their variables."""
+
+import ast
+import itertools
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mcdiag.core.linalg import Indices
+from mcdiag.design import functions
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.expression import Expression, Variable
+from mcdiag.design.formula import Formula, Term, source
+from mcdiag.design.survey import Levels
+from mcdiag.design.transforms import Center, Poly
+from mcdiag.design.translate import build_expression, readable, slot_for
+from mcdiag.design.vectorise import uses_columns
+
+Monomial = Counter[str]
+"""The power of each atom. An atom is a column or any other expression, as it would be typed."""
+
+Visit = Callable[[ast.expr, str, int], ast.expr]
+
+
+def monomial(term: Term) -> Monomial:
+    """``I(a^2):log(b)`` is a twice and log(b) once. A raw polynomial counts as its highest power."""
+    powers: Monomial = Counter()
+
+    def count(node: ast.expr, atom: str, power: int) -> ast.expr:
+        powers[atom] += power
+        return node
+
+    for variable in term:
+        if isinstance(variable, str) or variable.names:
+            powers[source(variable)] += 1
+        else:
+            _atoms(variable, variable.tree, 1, count)
+    return powers
+
+
+def hierarchy(encoder: Encoder) -> Indices:
+    """Pairs of a term and another that must stay while it does: its parts, or one that its coding rests on."""
+    terms = encoder.formula.terms
+    if not encoder.products and not encoder.formula.expressions:
+        return np.zeros((0, 2), dtype=np.intp)
+    monomials = [monomial(term) for term in terms]
+    holding: dict[str, list[int]] = {}
+    for i, powers in enumerate(monomials):
+        holding.setdefault(min(powers, default=""), []).append(i)
+    pairs = {
+        (i, j)
+        for i, powers in enumerate(monomials)
+        for atom in powers
+        for j in holding.get(atom, ())
+        if monomials[j] < powers
+    }
+    factors = {variable for variable, kind in encoder.kinds.items() if isinstance(kind, Levels)}
+    suppliers: dict[frozenset[Variable], int] = {frozenset(): -1} if encoder.formula.intercept else {}
+    for i, term in enumerate(terms):
+        own = [variable for variable in term if variable in factors]
+        for part in itertools.chain.from_iterable(itertools.combinations(own, k) for k in range(len(own) + 1)):
+            if 0 <= (j := suppliers.setdefault(frozenset(term).difference(own).union(part), i)) != i:
+                pairs.add((i, j))
+    return np.array(sorted(pairs), dtype=np.intp).reshape(-1, 2)
+
+
+def uncentred_atoms(encoder: Encoder, has_constant: bool) -> dict[str, str | None]:
+    """The numeric atoms inside powers and products, each with a missing lower term that bars centring it."""
+    terms = encoder.formula.terms
+    if not encoder.products and not encoder.formula.expressions:
+        return {}
+    families = [_with_lower_powers(term) for term in terms]
+    fixed = {atom for variable in encoder.kinds if not _raw_degree(variable) for atom in monomial((variable,))}
+    everything = list(itertools.chain.from_iterable(families))
+    present = {frozenset(powers.items()) for powers in [*everything, *[Counter[str]()] * has_constant]}
+    inside = (atom for powers in everything if powers.total() > 1 for atom in powers)
+    atoms: dict[str, str | None] = {a: None for a in inside if a not in fixed and not _is_centred(a)}
+    for powers in everything:
+        for atom in powers.keys() & atoms.keys():
+            if frozenset((lower := powers - Counter([atom])).items()) not in present:
+                atoms[atom] = ":".join(a if k == 1 else f"I({a}^{k})" for a, k in lower.items()) or "1"
+    return atoms
+
+
+def centred_formula(formula: Formula, atoms: set[str]) -> Formula:
+    """The formula with ``center()`` around each of ``atoms``."""
+    slot = slot_for("center")
+
+    def wrap(node: ast.expr, atom: str, power: int) -> ast.expr:
+        return ast.Call(ast.Name(slot), [node], []) if atom in atoms else node
+
+    def centred(variable: Variable) -> Variable:
+        if not monomial((variable,)).keys() & atoms:
+            return variable
+        old = build_expression("_c0", "", "", [variable], {}) if isinstance(variable, str) else variable
+        python = ast.unparse(_atoms(old, old.tree, 1, wrap))
+        text = readable(python, old.columns)
+        return build_expression(python, text.replace("`", ""), text, old.columns, {**old.scope, slot: Center})
+
+    return replace(formula, terms=tuple(tuple(map(centred, term)) for term in formula.terms))
+
+
+def _atoms(expression: Expression, node: ast.expr, power: int, visit: Visit) -> ast.expr:
+    """The tree with ``visit`` applied to each atom."""
+    if not uses_columns(node):
+        return node
+    if isinstance(node, ast.BinOp):
+        exponent = _whole(expression, node.right)
+        if isinstance(node.op, ast.Pow) and exponent:
+            return ast.BinOp(_atoms(expression, node.left, power * exponent, visit), node.op, node.right)
+        if isinstance(node.op, ast.Mult) or (isinstance(node.op, ast.Div) and not uses_columns(node.right)):
+            left, right = (_atoms(expression, side, power, visit) for side in (node.left, node.right))
+            return ast.BinOp(left, node.op, right)
+    if isinstance(node, ast.Call) and node.args and (exponent := _call_power(expression, node)):
+        return ast.Call(
+            node.func, [_atoms(expression, node.args[0], power * exponent, visit), *node.args[1:]], node.keywords
+        )
+    return visit(node, readable(ast.unparse(node), expression.columns), power)
+
+
+def _call_power(expression: Expression, call: ast.Call) -> int:
+    """The power that a call raises its first argument to; 0 if it does something else."""
+    function = _function(expression, call)
+    if function is np.power and len(call.args) == 2:
+        return _whole(expression, call.args[1])
+    if function is Poly:
+        options = dict(zip(("degree", "raw"), call.args[1:], strict=False)) | {k.arg: k.value for k in call.keywords}
+        return _whole(expression, options.get("degree")) if _whole(expression, options.get("raw")) else 0
+    return 1 if function is functions.identity else 2 if function is np.square else 0
+
+
+def _function(expression: Expression, node: ast.expr) -> Any:
+    return expression.scope.get(getattr(getattr(node, "func", None), "id", ""))
+
+
+def _whole(expression: Expression, node: ast.expr | None) -> int:
+    value = node.value if isinstance(node, ast.Constant) else expression.scope.get(getattr(node, "id", ""))
+    return int(value) if isinstance(value, int | float) and 1 <= value <= 100 and value % 1 == 0 else 0
+
+
+def _raw_degree(variable: Variable) -> int:
+    if isinstance(variable, str) or not isinstance(variable.tree, ast.Call):
+        return 0
+    return _call_power(variable, variable.tree) if _function(variable, variable.tree) is Poly else 0
+
+
+def _with_lower_powers(term: Term) -> list[Monomial]:
+    """A term's monomials: one, or one for each column of a raw polynomial."""
+    choices = []
+    for variable in term:
+        powers, degree = monomial((variable,)), _raw_degree(variable) or 1
+        choices.append([Counter({atom: k // degree * d for atom, k in powers.items()}) for d in range(1, degree + 1)])
+    return [sum(parts, Counter[str]()) for parts in itertools.product(*choices)]
+
+
+def _is_centred(atom: str) -> bool:
+    return atom.startswith(("center(", "scale(", "standardize(", "poly("))

@@ -1,0 +1,239 @@
+"""Turning one expression, in R's spelling or Python's, into an Expression.
+
+For ``I(Air.Flow^2 > 3 & ok)`` the tokens first become Python, with placeholders for the
+columns so that no name is ever run as code::
+
+    _f0(_c0 ** 2 > 3 and _c1)
+
+``and`` has the precedence of R's ``&``. The syntax tree is then rewritten to work on vectors::
+
+    _call(0, _f0, _both(_power(_c0, 2) > 3, _c1))
+"""
+
+import ast
+import keyword
+import re
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mcdiag import limits
+from mcdiag.arguments import nearest
+from mcdiag.design import functions
+from mcdiag.design.expression import Expression, Variable
+from mcdiag.design.names import ABSENT, Names
+from mcdiag.design.portable import captured
+from mcdiag.design.tokens import Token, patsy_label, pointing, quote, read_tokens, typed_label
+from mcdiag.design.vectorise import HELPERS, Vectoriser, depth
+from mcdiag.errors import FormulaError
+
+_R_OPERATORS = {"^": "**", "&&": "and", "||": "or", "!": "not", "%%": "@_mod@", "%/%": "@_div@", "%in%": "@_among@"}
+_OPERATORS = {"&": "and", "|": "or", **_R_OPERATORS}
+_KEEPS_MISSING = re.compile(
+    r"(\b(fillna|ffill|bfill|interpolate|isnan?|isnull|notna|notnull|nan_to_num)|^is\.na)$"
+).search
+
+
+def translate(tokens: Sequence[Token], formula: str, names: Names) -> Variable:
+    """The variable that some of a formula's tokens spell."""
+    first = tokens[0]
+    if len(tokens) == 1 and first.kind in ("name", "quoted"):
+        if first.name in names.derived:
+            return _Translator(tokens, formula, names).expression()
+        column = names.column(first.name)
+        if column is None:
+            raise _unknown(first, first.name, formula, names)
+        return column
+    return _Translator(tokens, formula, names).expression()
+
+
+def build_expression(python: str, label: str, source: str, columns: Sequence[str], scope: dict[str, Any]) -> Expression:
+    """An Expression from Python text that names columns and objects by their slots."""
+    vectoriser = Vectoriser(scope)
+    with warnings.catch_warnings(action="ignore"):
+        tree = ast.parse(python, mode="eval").body
+        code = compile(ast.fix_missing_locations(vectoriser.visit(ast.parse(python, mode="eval"))), "<formula>", "eval")
+    called = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
+    calls = [getattr(function, "attr", None) or _unslotted(getattr(function, "id", "")) for function in called]
+    return Expression(
+        label=label,
+        source=source,
+        tree=tree,
+        code=code,
+        columns=tuple(columns),
+        scope={**scope, **HELPERS},
+        key=ast.dump(tree),
+        as_numbers=frozenset(columns[i] for i in vectoriser.as_numbers),
+        compared=frozenset(columns[i] for i in vectoriser.compared),
+        keeps_missing=any(map(_KEEPS_MISSING, calls)),
+        by_row=vectoriser.by_row,
+    )
+
+
+def slot_for(name: str) -> str:
+    """The placeholder for a function or constant: a Python name, whatever it is called."""
+    return "_v" + name.encode(errors="surrogatepass").hex()
+
+
+def readable(python: str, columns: Sequence[str]) -> str:
+    """Python text with slots, as a user would type it in a formula."""
+    for special in ("%%", "%/%", "%in%"):
+        python = python.replace(_R_OPERATORS[special].replace("@", " @ ").strip(), special)
+    python = python.replace(" ** ", "^").replace("raw=True", "raw=TRUE")
+    return re.sub(r"\b_c(\d+)\b|\b_v\w+", lambda m: quote(columns[int(m[1])]) if m[1] else _unslotted(m[0]), python)
+
+
+def _unslotted(slot: str) -> str:
+    return (
+        bytes.fromhex(slot[2:].rstrip("_")).decode(errors="replace")
+        if re.fullmatch(r"_v([0-9a-f]{2})+_?", slot)
+        else slot
+    )
+
+
+def _unknown(token: Token, name: str, formula: str, names: Names) -> FormulaError:
+    cause = names.header.why_absent(name) + names.reminder
+    if names.is_per_row(names.scope.get(name.partition(".")[0])):
+        cause = "A variable of yours cannot stand in for one. Add it to the table, and use the column's name alone."
+    return pointing(f"{name!r} is not a column. {cause}", formula, token.start, token.stop)
+
+
+class _Translator:
+    def __init__(self, tokens: Sequence[Token], formula: str, names: Names) -> None:
+        self.tokens, self.formula, self.names = tokens, formula, names
+        self.columns: list[str] = []
+        self.scope: dict[str, Any] = {}
+        self.unresolved: dict[str, Token] = {}
+        self.r_spelling = False
+
+    def expression(self) -> Expression:
+        python = self._python(self.tokens)
+        tree = self._parse(python)
+        bound = {node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)}
+        bound |= {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        for name, token in self.unresolved.items():
+            if name not in bound:
+                raise _unknown(token, token.name, self.formula, self.names)
+        if not self.columns:
+            raise self._error("This uses no column of the table. Each variable must be computed from its columns.")
+        label = typed_label(self.tokens) if self.r_spelling else patsy_label(self.tokens)
+        try:
+            return build_expression(python, label, typed_label(self.tokens, backticks=True), self.columns, self.scope)
+        except SyntaxError as error:
+            raise self._error(f"This expression cannot be used: {error.msg}.") from error
+
+    def _parse(self, python: str) -> ast.expr:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                tree = ast.parse(python, mode="eval").body
+        except (RecursionError, MemoryError):
+            tree = None
+        except (SyntaxError, ValueError):
+            raise self._error(self._why_unreadable()) from None
+        if tree is None or depth(tree) > limits.OPERATORS:
+            raise self._error(f"This chains more than {limits.OPERATORS} operators. Compute it as a column instead.")
+        return tree
+
+    def _why_unreadable(self) -> str:
+        typed = typed_label(self.tokens)
+        for name in sorted(self.names.header.names, key=len, reverse=True):
+            if name and name in typed and not name.isidentifier():
+                return f"A name with spaces or symbols goes in backticks: `{name}`."
+        return "This expression cannot be read. Is an operator or a comma missing?"
+
+    def _python(self, tokens: Sequence[Token]) -> str:
+        texts = ["", *(token.text for token in tokens), "", "", ""]
+        pieces, skip = [], 0
+        for i, token in enumerate(tokens):
+            before, after = texts[i], texts[i + 2]
+            if skip:
+                skip -= 1
+            elif token.text == "Q" and after == "(" and texts[i + 4] == ")" and tokens[i + 2].kind == "string":
+                name = ast.literal_eval(self._parse(texts[i + 3]))
+                pieces.append(self._column(tokens[i + 2], name))
+                skip = 3
+            elif token.kind == "quoted":
+                self.r_spelling = True
+                pieces.append(self._column(token, token.name))
+            elif token.kind == "name" and not (before in (")", "]") and token.text[0] == "."):
+                pieces.append(self._name(token, before, after))
+            else:
+                self.r_spelling |= token.text in _R_OPERATORS or (token.kind == "number" and token.text[-1] == "L")
+                pieces.append(
+                    token.text.rstrip("L") if token.kind == "number" else _OPERATORS.get(token.text, token.text)
+                )
+        return " ".join(pieces)
+
+    def _column(self, token: Token, name: str) -> str:
+        if name in self.names.derived:
+            self.r_spelling = True
+            inner = _Translator([], "", Names(self.names.table, self.names.scope))
+            inner.columns, inner.scope = self.columns, self.scope
+            return f"({inner._python(read_tokens(self.names.derived[name])[:-1])})"
+        column = self.names.column(name)
+        if column is None:
+            raise _unknown(token, name, self.formula, self.names)
+        if column not in self.columns:
+            self.columns.append(column)
+        return f"_c{self.columns.index(column)}"
+
+    def _name(self, token: Token, before: str, after: str) -> str:
+        text, names = token.text, self.names
+        if after == "=":
+            return text
+        if keyword.iskeyword(text) and (after == "(" or not names.is_column(text)):
+            return text
+        if after == "(" and ("." not in text or text in functions.R_FUNCTIONS):
+            return self._function(token)
+        if before == "=" and text in ("T", "F") and not names.is_column(text):
+            self.r_spelling = True
+            return str(text == "T")
+        parts = text.split(".")
+        heads = [".".join(parts[:count]) for count in range(len(parts) - (after == "("), 0, -1)]
+        head = next((head for head in heads if names.is_column(head) or head in names.derived), None)
+        value = names.constant(parts[0]) if head is None else ABSENT
+        if head is None and value is ABSENT and text not in ("TRUE", "FALSE"):
+            head = next((head for head in heads if names.header.find(head) is not None), None)
+        if head is not None:
+            self.r_spelling |= "." in head or keyword.iskeyword(head)
+            return self._column(token, head) + text[len(head) :]
+        value = names.other(parts[0]) if value is ABSENT else value
+        if value is ABSENT:
+            self.unresolved.setdefault(parts[0], token)
+            return text if parts[0].isidentifier() else "_"
+        self.r_spelling |= text in functions.R_CONSTANTS and text not in names.scope
+        return self._callers(token, value, parts, is_option=before == "=")
+
+    def _callers(self, token: Token, value: Any, parts: list[str], is_option: bool) -> str:
+        """Capture the object that a dotted name leads to, and no more of what holds it."""
+        for i, part in enumerate(parts):
+            if i:
+                value = getattr(value, part, ABSENT)
+            if value is ABSENT or (self.names.is_per_row(value) and not is_option):
+                raise _unknown(token, token.text, self.formula, self.names)
+        return self._capture(token.text, value)
+
+    def _function(self, token: Token) -> str:
+        function, r_only = self.names.function(token.text)
+        if function is ABSENT:
+            known = [*functions.R_FUNCTIONS, *functions.PATSY_FUNCTIONS]
+            hint = functions.FUNCTION_HINTS.get(token.text) or nearest(token.text, known)
+            if self.names.is_column(token.text) or any(n.startswith(token.text + "(") for n in self.names.header.names):
+                hint = "If this is a column's name, put all of it in backticks."
+            raise pointing(f"There is no function {token.text}(). {hint}", self.formula, token.start, token.stop)
+        self.r_spelling |= r_only
+        return self._capture(token.text, function, copy=function is self.names.scope.get(token.text))
+
+    def _capture(self, name: str, value: Any, copy: bool = True) -> str:
+        slot = slot_for(name)
+        if copy and not np.isscalar(value) and not isinstance(value, np.ufunc):
+            value = captured(value)
+        if slot in self.scope and callable(self.scope[slot]) != callable(value):
+            slot += "_"
+        self.scope[slot] = value
+        return slot
+
+    def _error(self, message: str) -> FormulaError:
+        return pointing(message, self.formula, self.tokens[0].start, self.tokens[-1].stop)

@@ -1,0 +1,144 @@
+"""What to do about a diagnosis, as calls that run when pasted."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcdiag.core.inference import Inference
+from mcdiag.core.inflation import MODERATE, owners, spans
+from mcdiag.design.design import Design
+from mcdiag.design.formula import term_source
+from mcdiag.diagnostics.dependencies import Dependency, off_centre_atoms
+from mcdiag.diagnostics.findings import LEVEL
+from mcdiag.diagnostics.vif import term_inflation
+from mcdiag.report.blocks import Item
+from mcdiag.wording import figure, listing
+
+
+@dataclass(frozen=True)
+class Handle:
+    """How the user's code reaches what was diagnosed.
+
+    ``source`` is the arguments that they passed. ``setup`` makes an mcdiag fit called ``fit``
+    of them; it is empty if they have one, and None if there can be none.
+    """
+
+    source: str = "fit"
+    setup: str | None = ""
+
+
+def literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def next_steps(
+    design: Design, inference: Inference | None, verdict: str, dependencies: list[Dependency], handle: Handle
+) -> list[Item]:
+    if verdict == "none":
+        return [Item("Nothing needs fixing.")]
+    if inference is None or handle.setup is None:
+        return list(_without_a_fit(design, handle))
+    steps = list(_exact(design) if verdict == "exact" else _centring(design)) or list(
+        _near(design, inference, verdict, dependencies)
+    )
+    needs_setup = handle.setup and any(step.code for step in steps)
+    return [Item("Make the fit that the next calls use.", handle.setup)] * bool(needs_setup) + steps
+
+
+def _without_a_fit(design: Design, handle: Handle) -> Iterator[Item]:
+    wide = design.factor.width >= design.factor.df
+    if wide and design.formula.response is not None and design.formula.intercept and handle.source != "fit":
+        yield Item(
+            "OLS has no answer here. Ridge regression does, and chooses its own k.", f"mc.ridge({handle.source}).fit()"
+        )
+        if design.source.index is not None:
+            yield Item("So does regression on a few principal components.", f"mc.pcr({handle.source}).fit()")
+        return
+    if not wide:
+        yield Item(
+            "Keep the predictors that your question needs: collinearity harms only the separate coefficients of the "
+            "terms above."
+        )
+    if design.sample.spectrum.rank:
+        yield Item("See how few dimensions the predictors really have.", f"mc.pca({handle.source})")
+
+
+def _exact(design: Design) -> Iterator[Item]:
+    encoder, aliased = design.encoder, np.isin(np.arange(design.factor.width), design.solution.aliased)
+    whole = [
+        term
+        for term, columns in zip(design.formula.terms, spans(encoder.starts), strict=True)
+        if aliased[columns].all()
+    ]
+    if whole:
+        yield Item(
+            "One term of each equation says nothing new. Removing it leaves the fitted values as they are; "
+            "which one to remove depends on what you want the other coefficients to mean.",
+            f"fit.update({literal('. ~ . - ' + ' - '.join(map(term_source, whole)))})",
+        )
+    partly = [
+        encoder.terms[term]
+        for term in np.unique(owners(encoder.starts)[aliased])
+        if design.formula.terms[term] not in whole
+    ]
+    if partly:
+        yield Item(
+            f"Some columns of {listing(partly)} cannot be estimated, as when levels never occur together or one factor "
+            "is nested in another. Merge levels, or test the term as a whole.",
+            "fit.anova()",
+        )
+
+
+def _centring(design: Design) -> Iterator[Item]:
+    terms, _, adjusted = term_inflation(design)
+    atoms = off_centre_atoms(design, terms[adjusted >= MODERATE])
+    if any(missing is None for missing in atoms.values()):
+        yield Item(
+            "Powers and products of variables that lie far from 0 are collinear by construction. Centring removes "
+            "that, and changes no fitted value. Diagnose the centred fit before doing anything else.",
+            "fit.center()",
+        )
+
+
+def _near(design: Design, inference: Inference, verdict: str, dependencies: list[Dependency]) -> Iterator[Item]:
+    terms, _, adjusted = term_inflation(design)
+    inflated = np.isin(owners(design.encoder.starts), terms[adjusted >= MODERATE])
+    if (inference.pvalues[int(design.formula.intercept) :][inflated] < LEVEL).all():
+        yield Item(
+            "Doing nothing is reasonable: every inflated coefficient is still significant, so the data are enough to "
+            "tell them apart."
+        )
+    elif verdict == "moderate":
+        yield Item(
+            f"Doing nothing is usually right: no standard error is more than {figure(adjusted.max() ** 0.5, 2)} times "
+            "what uncorrelated predictors would give."
+        )
+    else:
+        yield Item(
+            "If you only predict, for rows that follow the same pattern, nothing needs fixing. If you read the "
+            "separate coefficients, go on."
+        )
+    has_rows = design.source.index is not None
+    if design.formula.intercept:
+        shrink = "mc.compare(fit, fit.ridge(), fit.pcr(), cv=10)" if has_rows else "fit.ridge()"
+        yield Item(
+            "Trade a little bias for much steadier coefficients"
+            + (", and see if prediction gains." if has_rows else "."),
+            shrink,
+        )
+    plain = {
+        term[0] for term in design.formula.terms if term not in design.encoder.products and isinstance(term[0], str)
+    }
+    pair = next((d.terms for d in dependencies if len(d.terms) == 2 and set(d.terms) <= plain), None)
+    if pair and design.formula.intercept and not design.encoder.products and not design.formula.expressions:
+        name = next(
+            name for name in ("index", "_".join(pair), "_".join(pair) + "_") if name not in design.formula.columns
+        )
+        yield Item(
+            f"If {listing(pair)} measure one thing, replace them by an index.",
+            f"fit.combine({literal(pair)}, name={literal(name)})",
+        )
+    if has_rows and verdict == "severe" and all(expression.by_row for expression in design.formula.expressions):
+        yield Item("If you can collect more data, see where it would break the pattern.", "fit.suggest_rows(4)")

@@ -1,0 +1,144 @@
+"""The diagnosis: what is wrong, why, and what to do next."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.core.inference import Inference
+from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.design.design import Design
+from mcdiag.diagnostics.advice import Handle, next_steps
+from mcdiag.diagnostics.dependencies import Dependency, find_dependencies
+from mcdiag.diagnostics.findings import HIGH_CORRELATION, Finding, find_all
+from mcdiag.diagnostics.overview import overview
+from mcdiag.diagnostics.vif import severity, term_inflation
+from mcdiag.report import plots
+from mcdiag.report.blocks import Block, Facts, Item, Text
+from mcdiag.report.summary import Result, Summary
+from mcdiag.wording import figure, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MOST_DEPENDENCIES = 100
+_SIGNS = {
+    "correlation": f"Pairs correlated from {HIGH_CORRELATION}",
+    "f_vs_t": "F against t",
+    "sign": "Unexpected signs",
+    "stability": "Deleting a row or a term",
+    "vif": "Variance inflation",
+    "condition": "Condition indices",
+}
+
+
+def verdict_of(design: Design) -> tuple[str, str]:
+    """The verdict, and the sentence that gives its reason."""
+    terms, df, adjusted = term_inflation(design)
+    if not len(terms):
+        return "none", "None. There are no predictors to be collinear."
+    worst = int(np.flatnonzero(adjusted >= adjusted.max() * (1 - 1e-9))[0])
+    verdict, name, value = severity(adjusted[worst]), design.encoder.terms[terms[worst]], adjusted[worst]
+    if _is_wide(design):
+        return verdict, f"Exact. {design.factor.nobs:,} rows cannot tell {design.factor.width:,} columns apart."
+    if verdict == "exact":
+        involved = listing(design.encoder.terms[term] for term in terms[np.isinf(adjusted)])
+        return verdict, f"Exact. The data cannot give separate coefficients for {involved}."
+    kind = ("" if design.has_constant else "uncentred ") + ("VIF" if df[worst] == 1 else "GVIF^(1/df)")
+    rule = f"from {MODERATE:g} is moderate, above {SEVERE:g} severe"
+    effect = f", so its standard error is {figure(value**0.5, 2)} times what uncorrelated predictors would give"
+    return (
+        verdict,
+        f"{verdict.title()}. The largest {kind} is {figure(value)}, for {name} ({rule}){effect * (verdict != 'none')}.",
+    )
+
+
+def in_brief(design: Design) -> Text:
+    """The verdict and the main equations, for the end of a fit's summary. It reads no rows."""
+    verdict, reason = verdict_of(design)
+    if verdict == "none":
+        return Text("Collinearity", [reason])
+    found = find_dependencies(design, None, most=8)
+    items = [Item(dependency.remarks, dependency.equation) for dependency in found[:3]]
+    return Text("Collinearity", [f"{reason} diagnose() says more, and what to do."], items)
+
+
+def _is_wide(design: Design) -> bool:
+    return design.factor.width > design.factor.df and design.solution.rank == design.factor.df
+
+
+class Diagnosis(Result):
+    """What is wrong, why, and what to do next.
+
+    ``verdict`` is ``"none"``, ``"moderate"``, ``"severe"`` or ``"exact"``, from the rank and the
+    largest adjusted VIF alone. ``findings`` are the textbook signs, ``dependencies`` the equations
+    behind them, and ``next_steps`` the calls that the summary suggests.
+
+    Examples
+    --------
+    >>> diagnosis = mc.ols("y ~ .", hald).fit().diagnose()
+    >>> diagnosis.verdict
+    'severe'
+    >>> diagnosis.next_steps[-1]
+    'fit.suggest_rows(4)'
+    """
+
+    def __init__(
+        self, design: Design, inference: Inference | None, expected_signs: Mapping[str, Any] | None, handle: Handle
+    ) -> None:
+        self._design, self._has_fit = design, inference is not None
+        self.verdict, self._reason = verdict_of(design)
+        self.findings: list[Finding] = find_all(design, inference, expected_signs)
+        self.dependencies: list[Dependency] = []
+        if not _is_wide(design):  # there, any n columns give an equation, so none means anything
+            self.dependencies = find_dependencies(design, inference, MOST_DEPENDENCIES)
+        self._steps = next_steps(design, inference, self.verdict, self.dependencies, handle)
+        self.next_steps = [step.code for step in self._steps if step.code]
+
+    @property
+    def correlations(self) -> pd.DataFrame:
+        """The correlation matrix of the design columns; NaN for a constant one."""
+        factor, names = self._design.sample.factor, self._design.encoder.names
+        undefined = np.where(factor.constant[:-1], np.nan, 0.0)
+        return pd.DataFrame(factor.correlations.clip(-1, 1) + undefined + undefined[:, None], names, names)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each finding."""
+        return pd.DataFrame([vars(finding) for finding in self.findings], columns=list(Finding.__annotations__))
+
+    def summary(self, *, digits: int | None = None) -> Summary:
+        """The verdict, the equations, the signs and the next steps."""
+        blocks: list[Block] = [Facts(overview(self._design)), Text("Verdict", [self._reason])]
+        if self.dependencies:
+            items = [Item(dependency.remarks, dependency.equation) for dependency in self.dependencies[:6]]
+            if len(self.dependencies) > 6:
+                items.append(Item(f"{len(self.dependencies) - 6} weaker ones are in .dependencies."))
+            blocks.append(Text("Why", ["In these rows the predictors obey (+/- one standard deviation):"], items))
+        elif self.verdict != "none" and not _is_wide(self._design):
+            few = "No equation among the terms stands out from chance: the rows are few for so many columns."
+            blocks.append(Text("Why", [few if self._design.factor.width > 3 else "No equation links separate terms."]))
+        blocks += [Text("Signs", items=self._signs()), Text("What to do", items=self._steps)]
+        return Summary("Collinearity Diagnosis", blocks, digits)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The correlation heat map."""
+        return plots.correlations(self.correlations, ax)
+
+    def _signs(self) -> list[Item]:
+        items, absent = [], []
+        for kind, title in _SIGNS.items():
+            found = [finding for finding in self.findings if finding.kind == kind]
+            if not found:
+                checked = self._has_fit or kind in ("correlation", "vif", "condition")
+                absent += [title[0].lower() + title[1:] if kind != "f_vs_t" else title] * (
+                    checked and not (kind == "condition" and self.verdict == "exact")
+                )
+            elif kind == "vif":
+                items.append(Item(f"{title}: {listing(f'{f.terms[0]} {figure(f.value)}' for f in found)}."))
+            else:
+                more = f" ({len(found) - 3:,}{' or more others' if len(found) >= 1000 else ' more'} in .findings.)" * (
+                    len(found) > 3
+                )
+                items.append(Item(f"{title}: {' '.join(finding.message for finding in found[:3])}{more}"))
+        return items + [Item(f"Checked, with nothing found: {'; '.join(absent)}.")] * bool(absent)

@@ -1,0 +1,138 @@
+"""How far the fit moves when one row, or one term, is left out."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.core.deletion import row_changes, row_inflation, term_deletions
+from mcdiag.core.inference import Inference
+from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.linalg import Array
+from mcdiag.core.sample import Mixing
+from mcdiag.design.design import Design
+from mcdiag.diagnostics.overview import overview
+from mcdiag.diagnostics.vif import severity
+from mcdiag.errors import DataError
+from mcdiag.report import numbers, plots
+from mcdiag.report.blocks import Block, Column, Facts, Item, Table, Text
+from mcdiag.report.summary import Result, Summary
+from mcdiag.wording import figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def changes_by_row(design: Design, inference: Inference) -> Array:
+    """For each row left out: the largest move of a slope in SEs, its column, and the number of sign flips."""
+    rows = design.rows("Row deletion")
+    residuals = inference.estimate.residuals(rows.matrix) * rows.root_weights()
+    return row_changes(inference.estimate, rows, residuals * (not inference.estimate.is_perfect), inference.bse)
+
+
+class Stability(Result):
+    """Leave-one-out results, by closed forms.
+
+    ``rows`` has ``max_change`` (the largest move of a slope, in the full fit's standard errors),
+    ``sign_flips`` and ``max_vif`` (the largest adjusted VIF). ``terms`` has the coefficients with
+    each term left out.
+
+    Examples
+    --------
+    >>> stability = mc.ols("y ~ .", hald).fit().stability()
+    >>> stability.terms.loc["x4"].round(2).tolist()
+    [48.19, 1.7, 0.66, 0.25, nan]
+    """
+
+    def __init__(self, design: Design, inference: Inference) -> None:
+        if not design.predictors.solution.rank:
+            raise DataError("The model has no predictor that varies, so there are no slopes to move.")
+        self._design, self._inference = design, inference
+        self._labels = design.row_labels("stability()")
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """For each row left out. A row without which the design loses rank has no ``max_change``."""
+        design, view = self._design, self._design.predictors
+        changes = changes_by_row(design, self._inference)
+        sample = design.sample.mixed(Mixing(np.append(view.columns, -1))) if len(view.carriers) else design.sample
+        vif = row_inflation(view.solution, view.starts, sample.reader.rows(""))
+        columns = {"max_change": changes[:, 0], "sign_flips": changes[:, 2].astype(int), "max_vif": vif}
+        return pd.DataFrame(columns, index=self._labels)
+
+    @cached_property
+    def terms(self) -> pd.DataFrame:
+        """A row of coefficients for each term left out."""
+        encoder = self._design.encoder
+        return pd.DataFrame(term_deletions(self._design.solution, encoder.starts), encoder.terms, encoder.param_names)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as ``rows``."""
+        return self.rows.copy()
+
+    def summary(self, *, digits: int | None = None) -> Summary:
+        """The rows that matter most, and the coefficients with each term left out."""
+        rows, vif = self.rows, self._max_vif
+        change, without = rows["max_change"].to_numpy(), rows["max_vif"].to_numpy()
+        columns = [
+            Column("row left out", rows.index, numbers.plain, left=True),
+            Column("largest move (SEs)", change),
+            Column("sign flips", rows["sign_flips"].to_numpy(), numbers.count),
+            Column("largest VIF", without),
+        ]
+        shift = np.abs(np.log2(without / vif)) if np.isfinite(vif) else 0.0
+        table = Table("Leaving out one row", columns).cut(
+            np.maximum(change, shift), "those that move a slope or a VIF most", 10
+        )
+        blocks: list[Block] = [Facts(overview(self._design)), table]
+        if len(self._design.encoder.names) <= 20:
+            full = self._inference.estimate.params
+            values = np.vstack([full, self.terms.to_numpy()]).T
+            columns = [Column("left out", ["(none)", *self.terms.index], numbers.plain, left=True)]
+            columns += [Column(name, column) for name, column in zip(self.terms.columns, values, strict=True)]
+            blocks.append(Table("Coefficients, leaving out one term", columns))
+        else:
+            blocks.append(Text("", ["The coefficients with each term left out are too many to show; see .terms."]))
+        return Summary("Stability", [*blocks, Text("Reading", items=self._reading(change, without))], digits)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Each row's effect on the slopes, against the largest VIF without it."""
+        return plots.row_deletion(self.rows, self._max_vif, ax)
+
+    @property
+    def _max_vif(self) -> float:
+        return float(self._design.predictors.inflation.max())
+
+    def _reading(self, change: Array, without: Array) -> list[Item]:
+        vif, moved = self._max_vif, int((change > 1).sum())
+        items = [Item("No single row moves a slope by more than its standard error.")]
+        if moved:
+            worst = int(np.nanargmax(change))
+            others = f" {moved - 1:,} more rows move one by over 1." * (moved > 1)
+            items = [
+                Item(f"Row {self._labels[worst]} moves a slope by {figure(change[worst])} standard errors.{others}")
+            ]
+        low, high = int(without.argmin()), int(without.argmax())
+        if severity(without[low]) != severity(vif) and without[low] < vif / 2:
+            items.append(
+                Item(
+                    f"Row {self._labels[low]} creates collinearity: without it the largest VIF falls from "
+                    f"{figure(vif)} to {figure(without[low])}."
+                )
+            )
+        if without[high] > max(2 * vif, MODERATE):
+            items.append(
+                Item(
+                    f"Row {self._labels[high]} hides collinearity: without it the largest VIF rises from "
+                    f"{figure(vif)} to {figure(without[high])}."
+                )
+            )
+        if len(items) == 1:
+            items.append(
+                Item(
+                    f"No single row creates or hides collinearity: the largest VIF, {figure(vif)}, stays from "
+                    f"{figure(without[low])} to {figure(without[high])} (above {SEVERE:g} is severe)."
+                )
+            )
+        return items

@@ -1,0 +1,13 @@
+"""Sizes beyond which a request is refused before any memory is taken."""
+
+COLUMNS = 50_000  # terms, and design columns
+SQUARE = 10_000  # the side of any square matrix: the smaller of rows and columns
+CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
+LEVELS = 5_000
+NESTING = 50  # brackets within brackets
+OPERATORS = 200  # chained in one expression
+INTERACTING_FACTORS = 10  # categorical variables in one term
+DEGREE = 30  # of poly() and bs()
+SPLINE_COLUMNS = 1_000
+SUGGESTED_ROWS = 1_000
+MAGNITUDE = 1e153  # a column's length; its square must be a float

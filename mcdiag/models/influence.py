@@ -1,0 +1,58 @@
+"""statsmodels' influence measures, by closed forms on the whitened fit."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from statsmodels.stats.outliers_influence import OLSInfluence
+
+from mcdiag.core.deletion import room_left
+from mcdiag.core.linalg import Array, lengths, ratio
+from mcdiag.core.robust import orthonormal_rows
+
+
+class Influence(OLSInfluence):
+    """Counts coefficients by the rank, and refits nothing."""
+
+    def __init__(self, results: Any) -> None:
+        super().__init__(results)
+        model = results.model
+        self.k_vars, self.exog, self.endog, self.resid = model.rank, model.wexog, model.wendog, results.wresid
+        self._spread = model.estimate.spread
+        self._q = orthonormal_rows(model.estimate.basis, model.data.design.rows("get_influence()"))
+        self._room = room_left(self._q)
+
+    @cached_property
+    def hat_matrix_diag(self) -> Array:
+        return lengths(self._q.T) ** 2
+
+    @cached_property
+    def dfbeta(self) -> Array:
+        return (self._q * (self.resid / self._room)[:, None]) @ self._spread.T  # type: ignore[no-any-return]
+
+    @cached_property
+    def dfbetas(self) -> Array:
+        return ratio(self.dfbeta, np.outer(np.sqrt(self.sigma2_not_obsi), lengths(self._spread.T)))
+
+    @cached_property
+    def sigma2_not_obsi(self) -> Array:
+        return ratio(np.maximum(self.results.ssr - self.resid**2 / self._room, 0), self.results.df_resid - 1)
+
+    @cached_property
+    def cov_ratio(self) -> Array:
+        return ratio(self.sigma2_not_obsi, self.scale) ** self.k_vars / self._room  # type: ignore[no-any-return]
+
+    @property
+    def params_not_obsi(self) -> Array:
+        return self.results.params - self.dfbeta  # type: ignore[no-any-return]
+
+    @property
+    def det_cov_params_not_obsi(self) -> Array:
+        return self.cov_ratio * np.linalg.det(self.scale * self.results.normalized_cov_params)  # type: ignore[no-any-return]
+
+    def get_resid_studentized_external(self, sigma: Array | None = None) -> Array:
+        return ratio(self.resid, (np.sqrt(self.scale) if sigma is None else sigma) * np.sqrt(self._room))
+
+    @cached_property
+    def hat_diag_factor(self) -> Array:
+        return self.hat_matrix_diag / self._room

@@ -1,0 +1,345 @@
+"""Ordinary and weighted least squares, as statsmodels results with mcdiag's methods."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from statsmodels.regression import linear_model
+from statsmodels.regression._prediction import PredictionResults
+
+from mcdiag.arguments import choice, number, several
+from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.estimate import Estimate
+from mcdiag.core.folds import lost_columns
+from mcdiag.core.linalg import Array
+from mcdiag.core.rank import solve
+from mcdiag.design.build import updated_design
+from mcdiag.design.design import Design
+from mcdiag.design.foreign import design_from_model
+from mcdiag.design.new_rows import NewRows, design_rows
+from mcdiag.diagnostics.advice import Handle
+from mcdiag.diagnostics.collin import Collin
+from mcdiag.diagnostics.dependencies import exact_equations
+from mcdiag.diagnostics.diagnosis import Diagnosis
+from mcdiag.diagnostics.extrapolation import extrapolation
+from mcdiag.diagnostics.pca import PCA
+from mcdiag.diagnostics.stability import Stability
+from mcdiag.diagnostics.vif import VIF
+from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.models import ols_summary, respecify
+from mcdiag.models.base import InFold, has_ols, missing_counts, predictions, require_response, rows_for
+from mcdiag.models.ols_model import LazyModel, ModelData
+from mcdiag.models.ols_statistics import Statistics
+from mcdiag.models.pcr import PCR, PCRResults
+from mcdiag.models.plane import plot_plane
+from mcdiag.models.ridge import Ridge, RidgeResults
+from mcdiag.models.selection import Selection
+from mcdiag.models.sparse_pcr import SparsePCR
+from mcdiag.models.suggestion import SuggestedRows
+from mcdiag.report import plots
+from mcdiag.report.summary import Result, Summary
+from mcdiag.wording import counted, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class _LeastSquares(LazyModel):
+    def __init__(self, endog: Any, exog: Any = None, weights: Any = None, **options: Any) -> None:
+        """From arrays, which is how statsmodels refits a model in its tests and plots."""
+        arrays = linear_model.WLS(endog, exog, 1.0 if weights is None else weights, **options)
+        self.data = ModelData(design_from_model(arrays, None if weights is None else arrays.weights, response=True))
+
+    def fit(
+        self,
+        cov_type: str = "nonrobust",
+        cov_kwds: Mapping[str, Any] | None = None,
+        use_t: bool | None = None,
+        *,
+        method: str = "qr",
+    ) -> "OLSResults":
+        """Fit by least squares.
+
+        ``cov_type``, ``cov_kwds`` and ``use_t`` are statsmodels'. Its ``method`` is accepted, and
+        changes nothing. Of columns in an exact dependence the last is aliased, with a warning.
+        """
+        choice("method", method, ("qr", "pinv"))
+        design = self.data.design
+        results = fit_design(design, cov_type, cov_kwds, use_t, self)
+        if len(design.solution.aliased):
+            warn(
+                f"Exact dependence: {listing(exact_equations(design), most=5)}. The coefficient of "
+                f"{listing(results.aliased)} is set to 0. Remove one column of each equation."
+            )
+        return results
+
+
+class OLS(_LeastSquares, linear_model.OLS):
+    """The model that :func:`mcdiag.ols` returns; with weights, its twin ``WLS``."""
+
+
+class WLS(_LeastSquares, linear_model.WLS):
+    """The model that :func:`mcdiag.ols` returns when given weights."""
+
+
+def model_for(design: Design) -> OLS | WLS:
+    model: OLS | WLS = object.__new__(WLS if design.weighting else OLS)
+    model.data = ModelData(require_response(design))
+    return model
+
+
+def fit_design(
+    design: Design,
+    cov_type: str = "nonrobust",
+    cov_kwds: Mapping[str, Any] | None = None,
+    use_t: bool | None = None,
+    model: Any = None,
+) -> "OLSResults":
+    count = len(design.encoder.param_names)
+    if not count:
+        raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
+    if not has_ols(design):
+        raise DataError(
+            f"Too few rows: {counted(design.factor.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS needs "
+            "more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr."
+        )
+    return OLSResults(Statistics(model or model_for(design), cov_type, dict(cov_kwds or {}), use_t))
+
+
+class OLSResults(Result, linear_model.RegressionResultsWrapper):
+    """statsmodels' regression results, with diagnostics and remedies as methods.
+
+    All of statsmodels' attributes are here (``params``, ``bse``, ``conf_int()``, ``f_test()``, ...),
+    and ``anova_lm``, ``summary_col`` and ``sm.graphics`` accept it.
+
+    Examples
+    --------
+    >>> fit = mc.ols("y ~ x1 + x2 + x3 + x4", hald).fit()
+    >>> fit.params.round(3).tolist()
+    [62.405, 1.551, 0.51, 0.102, -0.144]
+    >>> fit.select("bic").formula
+    'y ~ x1 + x2'
+    """
+
+    _results: Statistics
+
+    def __init__(self, results: Statistics) -> None:
+        self._results = results
+
+    def __dir__(self) -> list[str]:
+        return sorted({*dir(type(self)), *dir(self._results)})
+
+    @property
+    def _design(self) -> Design:
+        return self._results.design
+
+    @property
+    def formula(self) -> str:
+        """The formula, with ``.`` written out."""
+        return self._design.formula.text()
+
+    @property
+    def std_params(self) -> "pd.Series[float]":
+        """Standardised slopes, b_j d_j / |yc|."""
+        factor = self._design.sample.factor if self._design.has_constant else self._design.factor
+        slopes = self._results.inference.estimate.slopes * factor.lengths[:-1] / factor.lengths[-1]
+        return pd.Series(slopes, self._design.encoder.names)
+
+    @property
+    def rmse(self) -> float:
+        """sqrt(ssr / df_resid)."""
+        return self._results.inference.estimate.rmse
+
+    @property
+    def aliased(self) -> list[str]:
+        """The columns that earlier ones reproduce exactly. Their coefficients are 0, and their SEs NaN."""
+        return [self._design.encoder.names[j] for j in self._design.solution.aliased]
+
+    @property
+    def missing_counts(self) -> "pd.Series[int]":
+        """For each column, in how many of the dropped rows it was missing."""
+        return missing_counts(self._design)
+
+    def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient."""
+        columns = ols_summary.coefficient_columns(self._results, number("alpha", alpha, 0, 1))
+        return pd.DataFrame(columns, self._design.encoder.param_names)
+
+    def summary(
+        self,
+        yname: str | None = None,
+        xname: Sequence[str] | None = None,
+        title: str | None = None,
+        alpha: float = 0.05,
+        slim: bool = False,
+        *,
+        style: str = "default",
+        digits: int | None = None,
+        width: int | None = None,
+    ) -> Summary:
+        """The fit, with VIFs, condition indices and a verdict; or PROC REG's listing, with ``style="sas"``."""
+        fit, names = self._results, self._design.encoder.param_names
+        if xname is not None and len(names := several(xname)) != len(fit.params):
+            raise McdiagError(f"xname must have {len(fit.params)} names, one for each coefficient, not {len(names)}.")
+        yname = str(yname or self._design.formula.response)
+        if choice("style", style, ("default", "sas")) == "sas":
+            return Summary(title or "The REG Procedure", ols_summary.sas_blocks(fit, yname, names), digits, width)
+        blocks = ols_summary.default_blocks(fit, yname, names, number("alpha", alpha, 0, 1), slim)
+        return Summary(title or f"{type(fit.model).__name__} Regression Results", blocks, digits, width)
+
+    def anova(self) -> pd.DataFrame:
+        """The sequential analysis of variance, as R's ``anova``. It works with aliased columns, and on chunks."""
+        return pd.DataFrame(ols_summary.sequential_anova(self._results), [*self._design.encoder.terms, "Residual"])
+
+    def predict(self, exog: Any = None, transform: bool = True) -> "pd.Series[float]":
+        """One prediction for each new row: NaN if an input is missing, or the row breaks an exact dependence.
+
+        Columns are matched by name. With ``transform=False`` the rows are design columns already.
+        """
+        rows = self._rows(exog, transform)
+        return predictions(self._results.inference.estimate, rows) + rows.padded(self._estimable(rows))
+
+    def get_prediction(
+        self, exog: Any = None, transform: bool = True, weights: Any = None, row_labels: Any = None
+    ) -> Any:
+        """statsmodels' prediction intervals, with one row out for each row in."""
+        fit, rows = self._results, self._rows(exog, transform)
+        inference, gaps = fit.inference, self._estimable(rows)
+        basis, matrix = inference.estimate.basis, rows.matrix
+        errors = stack_blocks(lambda part: inference.errors(basis.scores(matrix[part])), *matrix.shape)
+        weights = (fit.model.weights if exog is None else 1.0) if weights is None else np.asarray(weights, dtype=float)
+        if np.size(weights) not in (1, len(rows.index)):
+            raise DataError(f"weights must have one value for each of the {len(rows.index):,} new rows.")
+        return PredictionResults(
+            rows.padded(inference.estimate.predict(matrix) + gaps),
+            rows.padded(errors**2 + gaps),
+            fit.scale / weights,
+            df=fit.df_resid,
+            dist="t" if fit.use_t else "norm",
+            row_labels=rows.index if row_labels is None else row_labels,
+        )
+
+    def get_robustcov_results(self, cov_type: str = "HC1", use_t: bool | None = None, **cov_kwds: Any) -> "OLSResults":
+        """The same fit with another covariance."""
+        fit = self._results
+        return fit_design(self._design, cov_type, cov_kwds, fit.use_t if use_t is None else use_t, fit.model)
+
+    def remove_data(self) -> None:
+        """Discard the rows. All that needs only the factor still works."""
+        fit = self._results
+        fit.model, fit.options = model_for(self._design.without_rows()), {}
+        fit.cov_kwds = {name: value for name, value in fit.cov_kwds.items() if name not in ("groups", "time")}
+        fit.__dict__ = fit.__getstate__()
+
+    def vif(self, by: str = "term", threshold: float = 10) -> VIF:
+        """Variance inflation factors; see :func:`mcdiag.vif`."""
+        return VIF(self._design, fit_design, by, threshold)
+
+    def collin(self, center: bool = False, threshold: float = 30, proportion: float = 0.5) -> Collin:
+        """Condition indices and variance proportions; see :func:`mcdiag.collin`."""
+        return Collin(self._design, center, threshold, proportion)
+
+    def diagnose(self, expected_signs: Mapping[str, Any] | None = None) -> Diagnosis:
+        """What is wrong, why, and what to do next; see :func:`mcdiag.diagnose`."""
+        return Diagnosis(self._design, self._results.inference, expected_signs, Handle())
+
+    def pca(self) -> PCA:
+        """Principal components of the predictors; see :func:`mcdiag.pca`."""
+        return PCA(self._design)
+
+    def stability(self) -> Stability:
+        """What leaving out each row, or each term, does to the coefficients and the VIFs."""
+        return Stability(self._design, self._results.inference)
+
+    def extrapolation(self, new: Any) -> pd.DataFrame:
+        """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.
+
+        Inside means a leverage no larger than the largest in training. A row within the range of
+        every variable but not inside breaks the pattern of collinearity: hidden extrapolation.
+        """
+        return extrapolation(self._design, new)
+
+    def ridge(self, k: float | str = "gcv", **options: Any) -> RidgeResults:
+        """Ridge regression on the same design, with the arguments of :meth:`Ridge.fit`."""
+        return Ridge(self._design, fit_design).fit(k, **options)
+
+    def pcr(self, n_components: int | None = None, **options: Any) -> PCRResults:
+        """Principal components regression on the same design, with the arguments of :meth:`PCR.fit`."""
+        return PCR(self._design, fit_design).fit(n_components, **options)
+
+    def sparse_pcr(self, n_components: int, **options: Any) -> PCRResults:
+        """Regression on sparse components of the same design, with the arguments of :meth:`SparsePCR.fit`."""
+        return SparsePCR(self._design, fit_design).fit(n_components, **options)
+
+    def update(self, formula: str, data: Any = None) -> "OLSResults":
+        """Refit on the same rows, with ``.`` for what was there: ``". ~ . - x4"``. A new column needs ``data``."""
+        return self._refit(updated_design(self._design, formula, data))
+
+    def center(self) -> "OLSResults":
+        """Refit with the variables of powers and products centred. No fitted value changes."""
+        return self._refit(respecify.centred(self._design))
+
+    def combine(self, terms: Sequence[str], name: str = "index", method: str = "mean") -> "OLSResults":
+        """Refit with ``terms`` replaced by the sign-aligned mean of their z-scores, or by ``method="pc1"``."""
+        return self._refit(respecify.combined(self._design, several(terms), name, method))
+
+    def select(
+        self, criterion: str, *, direction: str = "backward", threshold: float | None = None, keep: Sequence[str] = ()
+    ) -> Selection:
+        """Choose terms by ``"vif"``, ``"p"``, ``"aic"`` or ``"bic"``.
+
+        ``direction`` is ``"backward"``, ``"forward"`` or ``"both"`` (from the full model).
+        ``threshold`` is 10 for VIF and 0.05 for p. Terms in ``keep`` always stay.
+        """
+        return Selection(self._design, self._refit, criterion, direction, threshold, several(keep))
+
+    def suggest_rows(self, n: int, *, bounds: Mapping[str, Any] | None = None, candidates: Any = None) -> SuggestedRows:
+        """Where ``n`` new rows would raise det X'X the most.
+
+        ``bounds`` maps a variable to ``(low, high)``, or a factor to its allowed levels. Or
+        ``candidates`` is a table of possible rows, of which each is chosen at most once.
+        """
+        return SuggestedRows(self._design, n, bounds, candidates)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The standardised slopes with their 95% intervals, and the intervals that a VIF of 1 would give."""
+        table = self.to_frame().iloc[int(self._design.formula.intercept) :]
+        factor = self._design.sample.factor if self._design.has_constant else self._design.factor
+        margins = (table["upper"] - table["estimate"]) * factor.lengths[:-1] / factor.lengths[-1]
+        return plots.intervals(self.std_params, margins, margins / np.sqrt(table["vif"]), ax)
+
+    def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
+        """The data under the fitted plane for two columns, with the planes that leave out one row each."""
+        return plot_plane(self._design, self._results.inference.estimate, x1, x2, ax)
+
+    def _rows(self, exog: Any, transform: bool) -> NewRows:
+        unnamed = isinstance(exog, np.ndarray | list | tuple) and not isinstance(next(iter(exog), None), Mapping)
+        as_design = unnamed and np.shape(exog)[-1] == len(self._results.params) and self._design.source.by_position
+        return (
+            design_rows(self._design, exog)
+            if exog is not None and (as_design or not transform)
+            else rows_for(self._design, exog)
+        )
+
+    def _estimable(self, rows: NewRows) -> Array:
+        """0 for each row, or NaN for one that breaks an exact dependence."""
+        broken = self._design.solution.breaks_relations(rows.matrix)
+        if broken.any():
+            equation = exact_equations(self._design)[int(broken.any(axis=0).argmax())]
+            count = counted(int(broken.any(axis=1).sum()), "new row")
+            warn(
+                f"The data always had {equation}, so they say nothing about {count} where it fails. The "
+                "prediction is NaN."
+            )
+        return np.where(broken.any(axis=1), np.nan, 0.0)
+
+    def _refit(self, design: Design) -> "OLSResults":
+        fit = self._results
+        return model_for(design).fit(fit.cov_type, fit.options, fit.use_t)
+
+    def _in_fold(self, fold: InFold) -> tuple[Array, int]:
+        factor = fold.design.factor
+        solution = solve(factor)
+        lost = lost_columns(self._design.factor, self._design.solution.rank, factor, solution.rank)
+        return solution.params(Estimate.least_squares(solution).shares), lost * (self._design.origin is None)

@@ -1,0 +1,182 @@
+"""statsmodels' OLS and WLS models, over a Design. Arrays of rows are made only when asked for."""
+
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from statsmodels.base.data import PandasData
+
+from mcdiag.core.estimate import Estimate
+from mcdiag.core.linalg import Array
+from mcdiag.core.reduction import LARGE
+from mcdiag.core.refinement import refined
+from mcdiag.core.robust import orthonormal_rows
+from mcdiag.design.design import Design
+from mcdiag.design.patsy_spec import design_info
+from mcdiag.errors import DataError
+from mcdiag.wording import listing
+
+
+class ModelData(PandasData):
+    """What statsmodels knows as ``model.data``."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, self._cache = design, {}  # type: ignore[var-annotated]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ModelData, (self.design,)
+
+    @cached_property
+    def xnames(self) -> list[str]:
+        return list(self.design.encoder.param_names)
+
+    @cached_property
+    def param_names(self) -> list[str]:
+        return self.xnames
+
+    @cached_property
+    def ynames(self) -> str:
+        return str(self.design.formula.response)
+
+    @property
+    def row_labels(self) -> pd.Index:
+        return self.design.row_labels("This")
+
+    @property
+    def missing_row_idx(self) -> list[int]:
+        keep = self.design.source.keep
+        return [] if keep is None else np.flatnonzero(~keep).tolist()
+
+    @property
+    def k_constant(self) -> int:
+        return int(self.design.has_constant)
+
+    @property
+    def const_idx(self) -> int | None:
+        return 0 if self.design.formula.intercept else None
+
+    @cached_property
+    def endog(self) -> Array:
+        return self.design.rows("The response vector").matrix[:, -1].copy()
+
+    @cached_property
+    def exog(self) -> Array:
+        predictors = self.design.rows("The design matrix").predictors
+        return np.hstack([np.ones((len(predictors), int(self.design.formula.intercept))), predictors])
+
+    @property
+    def orig_endog(self) -> "pd.Series[float]":
+        return pd.Series(self.endog, self.row_labels, name=self.ynames)
+
+    @property
+    def orig_exog(self) -> pd.DataFrame:
+        return pd.DataFrame(self.exog, self.row_labels, self.xnames)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        self.design.rows("The data frame")
+        return self.design.source.table().to_frame().copy()
+
+    @cached_property
+    def model_spec(self) -> Any:
+        if len(aliased := self.design.solution.aliased):
+            raise DataError(
+                "statsmodels would count the aliased "
+                f"{listing(self.xnames[j + self.design.formula.intercept] for j in aliased)} "
+                "as a degree of freedom in its tests of terms. Use fit.anova(), or remove the dependence."
+            )
+        return design_info(self.design.encoder)
+
+    @property
+    def design_info(self) -> Any:
+        return self.model_spec
+
+    @cached_property
+    def _labels(self) -> pd.Index:
+        return pd.Index(self.xnames)
+
+    def attach_columns(self, result: Array) -> Any:
+        return pd.Series(result, self._labels, copy=True) if result.ndim == 1 else pd.DataFrame(result, self._labels)
+
+    def attach_rows(self, result: Array) -> "pd.Series[float]":
+        return pd.Series(result, self.row_labels, copy=True)
+
+
+class LazyModel:
+    """The attributes that statsmodels' models compute at once, computed on demand."""
+
+    _df_model = _df_resid = None
+    _init_keys: ClassVar[list[str]] = []
+    _data_attr: ClassVar[list[str]] = []
+    data: ModelData
+    whiten: Any
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"data": self.data}
+
+    @property
+    def formula(self) -> str:
+        return self.data.design.formula.text()
+
+    @property
+    def nobs(self) -> float:
+        return float(self.data.design.factor.nobs)
+
+    @property
+    def k_constant(self) -> int:
+        return self.data.k_constant
+
+    @property
+    def rank(self) -> int:
+        return self.data.design.solution.rank + self.data.design.formula.intercept
+
+    @property
+    def exog(self) -> Array:
+        return self.data.exog
+
+    @property
+    def endog(self) -> Array:
+        return self.data.endog
+
+    @cached_property
+    def weights(self) -> Array:
+        rows = self.data.design.rows("The weights")
+        return np.ones(len(rows.matrix)) if rows.weights is None else rows.weights.copy()
+
+    @cached_property
+    def wexog(self) -> Array:
+        return self.whiten(self.exog)  # type: ignore[no-any-return]
+
+    @cached_property
+    def wendog(self) -> Array:
+        return self.whiten(self.endog)  # type: ignore[no-any-return]
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        design = self.data.design
+        estimate = Estimate.least_squares(design.solution)
+        small = design.source.index is not None and design.factor.nobs * design.factor.width <= LARGE
+        return refined(estimate, design.rows("")) if small else estimate
+
+    @cached_property
+    def normalized_cov_params(self) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return self.estimate.spread @ self.estimate.spread.T
+
+    @cached_property
+    def pinv_wexog(self) -> Array:
+        return self.estimate.spread @ orthonormal_rows(self.estimate.basis, self.data.design.rows("pinv_wexog")).T
+
+    @cached_property
+    def effects(self) -> Array:
+        """Q'y, a value for each column: the squares are the sequential sums of squares."""
+        effects = np.zeros(len(self.estimate.params))
+        effects[self.estimate.spread.any(axis=1)] = self.estimate.coordinates
+        return effects
+
+    @cached_property
+    def wexog_singular_values(self) -> Array:
+        design = self.data.design
+        factor = design.factor.with_ones() if design.formula.intercept else design.factor
+        return np.linalg.svd(factor.root[:, :-1], compute_uv=False)

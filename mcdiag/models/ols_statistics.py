@@ -1,0 +1,211 @@
+"""statsmodels' regression results, with every statistic that it can get wrong taken from the factor."""
+
+import copy
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import patsy
+from statsmodels.regression import linear_model
+from statsmodels.stats.contrast import ContrastResults
+
+from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.linalg import Array, lengths, ratio
+from mcdiag.core.selection import log_likelihood
+from mcdiag.design.design import Design
+from mcdiag.diagnostics.collin import Collin
+from mcdiag.errors import McdiagError, warn
+from mcdiag.models.covariance import HETEROSCEDASTIC, infer
+from mcdiag.models.influence import Influence
+
+
+class Statistics(linear_model.OLSResults):
+    """The unlabelled results that statsmodels' wrapper dresses in pandas."""
+
+    def __init__(self, model: Any, cov_type: str, options: dict[str, Any], use_t: bool | None) -> None:
+        self.model, self.cov_type, self._cache = model, cov_type, {}  # type: ignore[var-annotated]
+        self.inference, self.cov_kwds = infer(self.design, model.estimate, cov_type, options, use_t)
+        self.options = {name: self.cov_kwds.get(name, value) for name, value in options.items() if name != "use_t"}
+        self.params, self.k_constant = model.estimate.params, model.k_constant
+        self.df_model, self.df_resid = model.df_model, model.df_resid
+        if self.inference.clustered_df is not None:
+            self.df_resid_inference = self.inference.clustered_df
+
+    def __getstate__(self) -> dict[str, Any]:
+        lazy = {name for name, member in vars(Statistics).items() if isinstance(member, cached_property)}
+        return {name: value for name, value in vars(self).items() if name not in lazy} | {"_cache": {}}
+
+    @property
+    def design(self) -> Design:
+        return self.model.data.design  # type: ignore[no-any-return]
+
+    @property
+    def nobs(self) -> float:
+        return float(self.design.factor.nobs)
+
+    @property
+    def use_t(self) -> bool:
+        return self.inference.use_t
+
+    @property
+    def normalized_cov_params(self) -> Array:
+        return self.model.normalized_cov_params  # type: ignore[no-any-return]
+
+    @property
+    def ssr(self) -> np.float64:
+        return np.float64(self.inference.estimate.ssr)
+
+    @cached_property
+    def scale(self) -> float:
+        return float(self.cov_kwds.get("scale", self.ssr / self.df_resid))
+
+    @property
+    def centered_tss(self) -> float:
+        return float(self.design.sample.factor.lengths[-1] ** 2)
+
+    @property
+    def uncentered_tss(self) -> float:
+        return float(self.design.sample.factor.raw_lengths[-1] ** 2)
+
+    @property
+    def ess(self) -> float:
+        if self.design.formula.intercept:
+            return float(self.centered_tss * (self.inference.estimate.basis.effects**2).sum())
+        return float((self.centered_tss if self.k_constant else self.uncentered_tss) - self.ssr)
+
+    @property
+    def rsquared(self) -> float:
+        factor = self.design.sample.factor
+        total = factor.lengths[-1] if self.k_constant else factor.raw_lengths[-1]
+        return float(1 - self.inference.estimate.unexplained * ratio(self.design.factor.lengths[-1], total) ** 2)
+
+    @property
+    def llf(self) -> float:
+        return float(log_likelihood(self.design.factor, self.inference.estimate.unexplained))
+
+    @property
+    def bse(self) -> Array:
+        return self.inference.bse
+
+    @property
+    def tvalues(self) -> Array:
+        return self.inference.tvalues
+
+    @property
+    def pvalues(self) -> Array:
+        return self.inference.pvalues
+
+    @cached_property
+    def _overall(self) -> FTest:
+        return self.inference.overall(self.design.constant_coordinates)
+
+    @property
+    def fvalue(self) -> float:
+        return self._overall.fvalue
+
+    @property
+    def f_pvalue(self) -> float:
+        return self._overall.pvalue
+
+    @cached_property
+    def fittedvalues(self) -> Array:
+        return self.inference.estimate.predict(self.design.rows("fittedvalues").predictors)
+
+    @cached_property
+    def resid(self) -> Array:
+        return self.inference.estimate.residuals(self.design.rows("resid").matrix)
+
+    @cached_property
+    def wresid(self) -> Array:
+        return self.resid * self.design.rows("wresid").root_weights()
+
+    @cached_property
+    def eigenvals(self) -> Array:
+        return self.model.wexog_singular_values**2  # type: ignore[no-any-return]
+
+    @cached_property
+    def condition_number(self) -> float:
+        return float(ratio(*self.model.wexog_singular_values[[0, -1]]))
+
+    @cached_property
+    def cov_params_default(self) -> Array:
+        return self._covariance(self.inference)
+
+    @cached_property
+    def _robust(self) -> dict[str, Inference]:
+        return {}
+
+    def _heteroscedastic(self, kind: str) -> Array:
+        if kind not in self._robust:
+            self._robust[kind] = infer(self.design, self.inference.estimate, kind, {}, self.use_t)[0]
+        return self._covariance(self._robust[kind])
+
+    cov_HC0, cov_HC1, cov_HC2, cov_HC3 = (  # noqa: N815
+        property(lambda self, kind=kind: self._heteroscedastic(kind))
+        for kind in HETEROSCEDASTIC  # type: ignore[misc]
+    )
+
+    def _covariance(self, inference: Inference) -> Array:
+        return inference.covariance(inference.estimate.spread, inference.estimate.spread)
+
+    def cov_params(
+        self, r_matrix: Any = None, column: Any = None, scale: Any = None, cov_p: Any = None, other: Any = None
+    ) -> Any:
+        if scale is not None and cov_p is None and self.inference.meat is None:
+            cov_p = self.normalized_cov_params * scale
+        if r_matrix is None or column is not None or cov_p is not None:
+            return super().cov_params(r_matrix, column, None, cov_p, other)
+        spread = self.inference.estimate.spread
+        return self.inference.covariance(
+            np.asarray(r_matrix) @ spread, np.asarray(r_matrix if other is None else other) @ spread
+        )
+
+    def wald_test(
+        self,
+        r_matrix: Any,
+        cov_p: Any = None,
+        invcov: Any = None,
+        use_f: bool | None = None,
+        df_constraints: int | None = None,
+        scalar: bool | None = True,
+    ) -> Any:
+        """statsmodels' Wald test, with an answer that does not depend on the units."""
+        try:
+            constraint = patsy.DesignInfo(self.model.exog_names).linear_constraint(r_matrix)
+        except (patsy.PatsyError, ValueError) as error:
+            raise McdiagError(f"The hypothesis cannot be read: {error}") from error
+        if invcov is not None:
+            return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=True)
+        test = self._inference_with(cov_p).wald(constraint.coefs, constraint.constants.ravel())
+        if 0 < test.df_num < len(constraint.coefs) and self.inference.meat is not None:
+            warn(f"Only {test.df_num} of the {len(constraint.coefs)} constraints can be tested with this covariance.")
+        df = df_constraints or test.df_num
+        statistic: Any = test.fvalue * test.df_num
+        statistic = np.array([[statistic]]) if scalar is False else statistic
+        if self.use_t if use_f is None else use_f:
+            return ContrastResults(F=statistic / (df or math.nan), df_denom=test.df_denom, df_num=df)
+        return ContrastResults(chi2=statistic, df_denom=df, statistic=statistic, distribution="chi2", distargs=(df,))
+
+    def _inference_with(self, cov_p: Any) -> Inference:
+        """The inference behind a covariance matrix: one of our own if it is that, since B M B' has lost digits."""
+        if cov_p is None:
+            return self.inference
+        for known in (self.inference, *self._robust.values()):
+            if np.array_equal(cov_p, self._covariance(known)):
+                return replace(known, clustered_df=self.inference.clustered_df)
+        spread = self.inference.estimate.spread * self.design.factor.lengths[-1]
+        sizes = np.maximum(lengths(spread.T), 1e-300)
+        back = np.linalg.pinv(spread / sizes[:, None]) / sizes
+        return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T)
+
+    def get_influence(self) -> Influence:
+        """statsmodels' influence measures; with weights, those of the whitened fit."""
+        return Influence(self)
+
+    def summary2(self, *args: Any, **kwargs: Any) -> Any:
+        """statsmodels' second summary, in which the condition number is that of COLLIN."""
+        scaled, table = copy.copy(self), Collin(self.design)
+        scaled.eigenvals, scaled.condition_number = table.eigenvalues.to_numpy(), table.condition_number
+        return linear_model.OLSResults.summary2(scaled, *args, **kwargs)

@@ -1,0 +1,92 @@
+"""Changing a model's variables: centring powers and products, and combining terms into an index."""
+
+import functools
+from dataclasses import replace
+
+import numpy as np
+
+from mcdiag.arguments import choice, position
+from mcdiag.core.sample import Mixing
+from mcdiag.core.spectrum import decompose
+from mcdiag.design.design import Design
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.formula import source
+from mcdiag.design.names import Names, caller_scope
+from mcdiag.design.parser import parse_condition
+from mcdiag.design.powers import centred_formula, hierarchy, uncentred_atoms
+from mcdiag.design.tables import Table
+from mcdiag.design.tokens import quote
+from mcdiag.errors import DataError, FormulaError, McdiagError
+from mcdiag.wording import listing
+
+
+def centred(design: Design) -> Design:
+    atoms = uncentred_atoms(design.encoder, design.has_constant)
+    free = {atom for atom, missing in atoms.items() if missing is None}
+    if atoms and not free:
+        atom, missing = next(iter(atoms.items()))
+        raise FormulaError(
+            f"Centring {atom} would change the fit, because the model lacks the lower term {missing}. "
+            f"Add it first: fit.update({'. ~ . + ' + str(missing)!r})."
+        )
+    return design.respecified(centred_formula(design.formula, free)) if free else design
+
+
+def combined(design: Design, terms: list[str], name: str, method: str) -> Design:
+    encoder = design.encoder
+    choice("method", method, ("mean", "pc1"))
+    chosen = sorted({position(term, encoder.terms, "term") for term in terms})
+    if len(chosen) < 2:
+        raise McdiagError("combine needs at least two different terms.")
+    if not isinstance(name, str) or not name.strip() or name in (*design.formula.columns, *encoder.terms):
+        raise McdiagError(f"name must be text that is not yet a column or a term of the model, not {name!r}.")
+    if not design.has_constant:
+        raise FormulaError("An index of z-scores needs a model with an intercept.")
+    needed = set(hierarchy(encoder)[:, 1].tolist())
+    for term in chosen:
+        variables = design.formula.terms[term]
+        if variables in encoder.products or term in needed or encoder.states.get(variables[0]):  # type: ignore[arg-type]
+            raise FormulaError(
+                f"{encoder.terms[term]} cannot be combined: only plain numeric terms can, and not those that an "
+                "interaction or a power builds on."
+            )
+    constant = [encoder.terms[term] for term in chosen if design.sample.factor.constant[encoder.starts[term]]]
+    if constant:
+        raise DataError(f"{listing(constant)} is constant, so it has no z-score.")
+    first = encoder.terms[position(terms[0], encoder.terms, "term")]
+    return _combined(design, [first, *(encoder.terms[t] for t in chosen if encoder.terms[t] != first)], name, method)
+
+
+def _combined(design: Design, labels: list[str], name: str, method: str) -> Design:
+    """The index rises with the first term. In a fold, an earlier selection may have left fewer terms."""
+    encoder, formula = design.encoder, design.formula
+    chosen = [encoder.terms.index(label) for label in labels if label in encoder.terms]
+    again = functools.partial(_combined, labels=labels, name=name, method=method)
+    columns, width = encoder.starts[chosen], len(encoder.names)
+    factor = design.sample.factor.take(columns)
+    if not (spectrum := decompose(factor)).rank:
+        return design.derived(encoder, Mixing(np.arange(width + 1)), again)
+    leading = spectrum.loadings[:, 0] * (-1 if spectrum.loadings[0, 0] < 0 else 1)
+    weights = (leading if method == "pc1" else np.where(leading < 0, -1.0, 1.0) / len(chosen)) / factor.deviations[:-1]
+    offset = -float(weights @ factor.means[:-1])
+    parts = ", ".join(source(formula.terms[term][0]) for term in chosen)
+    derived = {**formula.derived, name: f"weighted_sum([{parts}], {weights.tolist()}, {offset!r})"}
+    index = parse_condition(quote(name), Names(Table.of_names(formula.columns), caller_scope(), derived))
+    terms = [
+        (index,) if i == min(chosen) else term
+        for i, term in enumerate(formula.terms)
+        if i == min(chosen) or i not in chosen
+    ]
+    new = Encoder(replace(formula, terms=tuple(terms), derived=derived), encoder.states, encoder.kinds)
+    places = {column: j for j, column in enumerate(encoder.names)}
+    combinations, offsets = np.zeros((width + 1, len(new.names) + 1)), np.zeros(len(new.names) + 1)
+    for j, column in enumerate(new.names):
+        if column == name:
+            combinations[columns, j], offsets[j] = weights, offset
+        else:
+            combinations[places[column], j] = 1.0
+    combinations[-1, -1] = 1.0
+    what = "first principal component" if method == "pc1" else "mean"
+    signed = listing("-" * int(weight < 0) + encoder.terms[term] for term, weight in zip(chosen, weights, strict=True))
+    result = design.derived(new, Mixing(np.arange(width + 1), combinations, offsets), again, f"combine {name}")
+    return replace(result, notes=(*design.notes, f"{name} is the {what} of the z-scores of {signed}."))

@@ -1,0 +1,154 @@
+"""Choosing terms, with a log of the steps."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.arguments import choice, number, position
+from mcdiag.core.inflation import SEVERE, owners
+from mcdiag.core.linalg import Mask
+from mcdiag.core.selection import Search, Step
+from mcdiag.design.design import Design
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.powers import hierarchy
+from mcdiag.diagnostics.overview import overview
+from mcdiag.errors import McdiagError
+from mcdiag.report import curves, numbers
+from mcdiag.report.blocks import Column, Facts, Table, Text
+from mcdiag.report.summary import Result, Summary
+from mcdiag.wording import figure, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_THRESHOLDS = {"vif": SEVERE, "p": 0.05}
+
+
+def search_terms(
+    design: Design, criterion: str, direction: str, threshold: float, keep: Sequence[str]
+) -> tuple[Mask, list[Step]]:
+    """Which of a design's terms are chosen, and how."""
+    encoder, view = design.encoder, design.predictors
+    kept, needs = (
+        np.isin(np.array(encoder.terms, dtype=object), keep) if keep else np.zeros(len(encoder.terms), bool),
+        hierarchy(encoder),
+    )
+    if not len(view.carriers):
+        return Search(criterion, direction, threshold, encoder.starts, kept, needs).run(design.factor)
+    # The terms that stand in for the intercept stay, and the rest are judged as if there were one.
+    kept[owners(encoder.starts)[view.carriers]] = True
+    local = np.searchsorted(view.term_numbers, needs[np.isin(needs, view.term_numbers).all(axis=1)])
+    search = Search(criterion, direction, threshold, view.starts, kept[view.term_numbers], local)
+    chosen, steps = search.run(view.solution.factor)
+    kept[view.term_numbers] = chosen
+    return kept, [
+        step if step.term is None else replace(step, term=int(view.term_numbers[step.term])) for step in steps
+    ]
+
+
+def _narrowed(design: Design, chosen: Mask, rules: tuple[str, str, float, Sequence[str]]) -> Design:
+    terms = tuple(term for term, stays in zip(design.formula.terms, chosen, strict=True) if stays)
+    encoder = Encoder(replace(design.formula, terms=terms), design.encoder.states, design.encoder.kinds)
+    return design.derived(
+        encoder, design.columns_for(encoder), functools.partial(_select_again, rules), f"select {rules[0]}"
+    )
+
+
+def _select_again(rules: tuple[str, str, float, Sequence[str]], design: Design) -> Design:
+    return _narrowed(design, search_terms(design, *rules)[0], rules)
+
+
+class Selection(Result):
+    """The outcome of :meth:`OLSResults.select`: ``steps``, ``dropped``, ``formula`` and the refitted ``results``.
+
+    Whole terms move, and a variable stays while its interactions or powers do.
+
+    Examples
+    --------
+    >>> chosen = mc.ols("y ~ .", hald).fit().select("vif")
+    >>> chosen.dropped, chosen.formula
+    (['x4'], 'y ~ x1 + x2 + x3')
+    """
+
+    def __init__(
+        self,
+        design: Design,
+        refit: Callable[[Design], Any],
+        criterion: str,
+        direction: str,
+        threshold: float | None,
+        keep: Sequence[str],
+    ) -> None:
+        self.criterion = choice("criterion", criterion, ("vif", "p", "aic", "bic"))
+        self.direction = choice("direction", direction, ("backward", "forward", "both"))
+        if criterion == "vif" and direction != "backward":
+            raise McdiagError('Selection by VIF goes only backward. Leave direction out, or use "aic", "bic" or "p".')
+        if threshold is not None and criterion not in _THRESHOLDS:
+            raise McdiagError(f"criterion={criterion!r} takes no threshold.")
+        self.threshold = _THRESHOLDS.get(criterion, np.nan)
+        if threshold is not None:
+            self.threshold = number("threshold", threshold, *((1, np.inf) if criterion == "vif" else (0, 1)))
+        labels = design.encoder.terms
+        self._design, self._keep = design, [labels[position(term, labels, "term")] for term in keep]
+        rules = (criterion, direction, self.threshold, self._keep)
+        chosen, self._steps = search_terms(design, *rules)
+        last_move = {step.term: i for i, step in enumerate(self._steps)}
+        self.dropped = [
+            labels[term] for term in sorted(np.flatnonzero(~chosen), key=lambda t: last_move.get(t, np.inf))
+        ]
+        self.results = refit(_narrowed(design, chosen, rules))
+        self.formula: str = self.results.formula
+
+    @property
+    def steps(self) -> pd.DataFrame:
+        """The start, then each move: its ``action``, ``term``, the criterion that decided it, and the ``rmse`` after it."""
+        labels = self._design.encoder.terms
+        rows = [
+            ("start", "", s.value, s.rmse)
+            if s.term is None
+            else ("add" if s.added else "drop", labels[s.term], s.value, s.rmse)
+            for s in self._steps
+        ]
+        return pd.DataFrame(rows, columns=["action", "term", self.criterion, "rmse"]).rename_axis("step")
+
+    def predict(self, new: Any = None) -> "pd.Series[float]":
+        """Predictions of the chosen model."""
+        return self.results.predict(new)  # type: ignore[no-any-return]
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as ``steps``."""
+        return self.steps
+
+    def summary(self, *, digits: int | None = None) -> Summary:
+        """The steps, and the model that they lead to."""
+        steps, name = self.steps, self.criterion if self.criterion == "p" else self.criterion.upper()
+        rule = name + (f", threshold {figure(self.threshold)}" if self.criterion in _THRESHOLDS else "")
+        facts = [*overview(self._design), ("Criterion", f"{rule}; direction {self.direction}")]
+        facts += [("Kept", listing(self._keep))] * bool(self._keep)
+        columns = [
+            Column("step", steps.index, numbers.plain),
+            *(Column(header, steps[header].tolist(), numbers.plain, left=True) for header in ("action", "term")),
+            Column(name, steps[self.criterion].to_numpy(), numbers.p_value if name == "p" else numbers.significant),
+            Column("root MSE", steps["rmse"].to_numpy()),
+        ]
+        notes = [
+            f"Chosen: {self.results._design.formula.text(40)}",
+            "The p-values of a model chosen from the same data are optimistic, and a dropped term's effect moves "
+            "into the coefficients that stay.",
+        ]
+        if self.criterion == "vif":
+            notes.append("VIF ignores the response, so it can drop the best predictor: watch the root MSE.")
+            if (worst := self.results.vif().to_frame()["adjusted_vif"].max()) > self.threshold:
+                notes.append(f"A VIF of {figure(worst)} remains, in a term that is kept or that another builds on.")
+        elif self.results.cov_type != "nonrobust":
+            notes.append(f"The steps use classical tests; the results keep the {self.results.cov_type} covariance.")
+        table = Table("", columns).cut(steps.index, "the last steps")
+        return Summary("Selection of Terms", [Facts(facts), table, Text("", notes)], digits)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The root MSE after each step."""
+        return curves.steps(self.steps, ax)

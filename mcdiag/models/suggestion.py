@@ -1,0 +1,177 @@
+"""Where new observations would break the collinearity."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag import limits
+from mcdiag.arguments import position, several, whole
+from mcdiag.core.augment import exchange, whitened
+from mcdiag.core.factor import merge
+from mcdiag.core.linalg import Array
+from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.sample import Sample
+from mcdiag.design.design import Design
+from mcdiag.design.expression import columns_of
+from mcdiag.design.new_rows import encode_new
+from mcdiag.design.survey import Levels
+from mcdiag.design.tables import Table as DataTable
+from mcdiag.diagnostics.overview import overview
+from mcdiag.diagnostics.vif import term_inflation
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.report import numbers, plots
+from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.summary import Result, Summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+STARTS, GRID, MOST_ROUNDS, MOST_CELLS = 2000, 11, 30, 4_000_000
+
+
+class SuggestedRows(Result):
+    """New ``rows`` that raise det X'X the most, their ``leverage``, and the ``vif`` before and after.
+
+    They are found by an exchange search, so they are a very good set and not provably the best.
+
+    Examples
+    --------
+    >>> suggestion = mc.ols("y ~ .", hald).fit().suggest_rows(4)
+    >>> suggestion.rows.shape
+    (4, 4)
+    >>> bool(suggestion.vif["after"].max() < 5)
+    True
+    """
+
+    def __init__(self, design: Design, n: int, bounds: Mapping[str, Any] | None, candidates: Any) -> None:
+        self._design, count = design, whole("n", n, 1, limits.SUGGESTED_ROWS)
+        if not design.factor.width:
+            raise DataError("The model has no predictors, so one row is as good as another.")
+        if candidates is None:
+            self.rows = _search(design, count, _choices(design, bounds or {}))
+        elif bounds is not None:
+            raise McdiagError("Give bounds or candidates, not both.")
+        else:
+            self.rows = _pick(design, count, candidates)
+        matrix, factor = encode_new(design, self.rows).matrix, design.sample.factor
+        weight = factor.weight / factor.nobs
+        added = reduce_rows(matrix, np.full(count, weight)).with_zero_response()
+        after = replace(design, sample=Sample(merge([factor, added]), design.sample.reader))
+        self.leverage = pd.Series(weight * after.solution.leverage(matrix), self.rows.index, name="leverage")
+        columns = {}
+        for name, each in {"before": design, "after": after}.items():
+            terms, _, adjusted = term_inflation(each)
+            columns[name] = pd.Series(adjusted, [design.encoder.terms[term] for term in terms])
+        self.vif = pd.DataFrame(columns)
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as ``rows``."""
+        return self.rows.copy()
+
+    def summary(self, *, digits: int | None = None) -> Summary:
+        """The rows with their leverage, and the VIFs before and after."""
+        shown = self.rows.iloc[:, :30]
+        columns = [
+            Column("", shown.index, numbers.plain),
+            *(Column(name, shown[name].tolist(), numbers.by_type) for name in shown),
+        ]
+        notes = [
+            "Leverage is in the enlarged data. Rows that break the pattern carry much of the fit, so they must be "
+            "possible in practice, and the model must still hold there."
+        ] + [f"Showing 30 of {self.rows.shape[1]:,} variables."] * (self.rows.shape[1] > 30)
+        rows = Table("Rows to collect", [*columns, Column("leverage", self.leverage.to_numpy())], notes)
+        columns = [
+            Column("", self.vif.index, numbers.plain, left=True),
+            *(Column(c, self.vif[c].to_numpy()) for c in self.vif),
+        ]
+        vif = Table("VIF", columns).cut(self.vif["before"], "the largest VIFs", 30)
+        return Summary(
+            "Suggested Rows",
+            [Facts(overview(self._design)), rows.cut(self.leverage, "the highest leverage"), vif],
+            digits,
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The VIFs before and after."""
+        return plots.dots(self.vif, "VIF", ax, log=True)
+
+
+def _pick(design: Design, count: int, candidates: Any) -> pd.DataFrame:
+    rows, table = encode_new(design, candidates), DataTable(candidates)
+    if len(rows.matrix) < count:
+        raise DataError(f"There are only {len(rows.matrix)} complete candidates for {count} rows. Each is used once.")
+    picks = _settled(whitened(design.factor, rows.matrix), count, repeat=False)
+    picks = picks if rows.keep is None else np.flatnonzero(rows.keep)[picks]
+    return table.to_frame().iloc[np.sort(picks)].copy()
+
+
+def _settled(candidates: Array, count: int, repeat: bool) -> Any:
+    picks, moved = exchange(candidates, np.arange(0), count, repeat)
+    for _ in range(MOST_ROUNDS):
+        if moved:
+            picks, moved = exchange(candidates, picks, count, repeat)
+    return picks
+
+
+def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.DataFrame:
+    """Start from the best of many random rows, then change one variable of one row at a time."""
+    sizes = np.array([len(values) for values in choices.values()])
+    generator = np.random.default_rng(0)
+
+    def frame(picks: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame({name: values.take(picks[:, j]) for j, (name, values) in enumerate(choices.items())})
+
+    def coordinates(picks: np.ndarray) -> Array:
+        return whitened(design.factor, encode_new(design, frame(picks)).matrix)
+
+    pool = generator.integers(sizes, size=(STARTS, len(sizes)))
+    best = pool[_settled(coordinates(pool), count, repeat=True)]
+    variable = np.repeat(np.arange(len(sizes)), sizes)
+    value = np.concatenate([np.arange(size) for size in sizes])
+    for _ in range(MOST_ROUNDS):
+        distinct = np.unique(best, axis=0)
+        moves = generator.permutation(len(distinct) * len(value))[: MOST_CELLS // max(design.factor.width, count)]
+        neighbours = distinct[moves // len(value)]
+        neighbours[np.arange(len(moves)), variable[moves % len(value)]] = value[moves % len(value)]
+        pool = np.vstack([best, neighbours])
+        picks, moved = exchange(coordinates(pool), np.arange(count), count, repeat=True)
+        best = pool[picks]
+        if not moved:
+            break
+    return frame(best[np.lexsort(best.T[::-1])])
+
+
+def _choices(design: Design, bounds: Mapping[str, Any]) -> dict[str, pd.Index]:
+    """The values that each variable may take: a factor's levels, the ends of a range, or a grid if it enters nonlinearly."""
+    formula = design.encoder.predictors.formula
+    design.rows("suggest_rows() without candidates")
+    if not isinstance(bounds, Mapping):
+        raise McdiagError("bounds must map variables to (low, high), such as {'x1': (0, 20)}.")
+    given = {
+        formula.columns[position(name, formula.columns, "variable")]: several(value) for name, value in bounds.items()
+    }
+    discrete = {name for v, kind in design.encoder.kinds.items() if isinstance(kind, Levels) for name in columns_of(v)}
+    curved = {name for expression in formula.expressions for name in expression.columns}
+    table, choices = design.source.table(formula.columns), {}
+    for j, name in enumerate(formula.columns):
+        column = table.column(j).dropna()
+        if column.dtype.kind not in "fi" or (name in discrete and column.nunique() <= 50):
+            choices[name] = pd.Index(given.get(name) or column.drop_duplicates())
+            continue
+        ends = given.get(name, [column.min(), column.max()])
+        if (
+            len(ends) != 2
+            or not all(isinstance(end, int | float | np.number) for end in ends)
+            or not -np.inf < ends[0] <= ends[1] < np.inf
+        ):
+            raise McdiagError(
+                f"The bounds of {name!r} must be two numbers, (low, high), not "
+                f"{bounds[name] if name in bounds else ends!r}."
+            )
+        grid = np.linspace(ends[0], ends[1], GRID if name in curved else 2)
+        whole_numbers = column.dtype.kind == "i" and not np.any(np.array(ends) % 1)
+        choices[name] = pd.Index(np.unique(grid.round().astype(np.int64) if whole_numbers else grid))
+    return choices

@@ -1,0 +1,104 @@
+"""What a summary is made of: facts, tables and text, with their numbers still numbers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.report.numbers import Style, by_type, significant
+
+MOST_ROWS = 60
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def one_line(text: object) -> str:
+    """Text with no line breaks or control characters."""
+    return _CONTROL.sub(" ", str(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """``width`` is the least width in SAS's layout; ``left`` aligns text."""
+
+    header: str
+    values: Any
+    style: Style = significant
+    left: bool = False
+    width: int = 11
+
+    def cells(self, digits: int) -> list[str]:
+        values = self.values.tolist() if isinstance(self.values, np.ndarray) else self.values
+        cells = [self.style(value, digits) for value in values]
+        return cells if self.style is significant else [one_line(cell) for cell in cells]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The first column labels the rows. ``spanner`` names the columns from ``spanned`` on."""
+
+    title: str
+    columns: Sequence[Column]
+    notes: Sequence[str] = ()
+    sas: bool = False
+    spanner: str = ""
+    spanned: int = 0
+
+    def cut(self, badness: Any, what: str, most: int = MOST_ROWS) -> "Table":
+        """At most ``most`` rows, in their order: those of greatest ``badness``."""
+        count = len(self.columns[0].values)
+        if count <= most:
+            return self
+        rows = np.sort(np.argsort(-np.nan_to_num(np.asarray(badness, dtype=float), nan=np.inf), kind="stable")[:most])
+        columns = [replace(column, values=[column.values[i] for i in rows]) for column in self.columns]
+        note = f"Showing {most} of {count:,} rows: {what}. to_frame() has them all."
+        return replace(self, columns=columns, notes=[note, *self.notes])
+
+    def cells(self, digits: int) -> tuple[list[str], list[tuple[str, ...]]]:
+        headers = [one_line(column.header) for column in self.columns]
+        return headers, list(zip(*(column.cells(digits) for column in self.columns), strict=True))
+
+    def to_frame(self) -> pd.DataFrame:
+        labels, *others = self.columns
+        frame = pd.DataFrame({i: list(column.values) for i, column in enumerate(others)})
+        frame.columns = pd.Index([one_line(column.header) for column in others])
+        return frame.set_axis(pd.Index(list(labels.values), name=labels.header or None))
+
+
+@dataclass(frozen=True, eq=False)
+class Facts:
+    """Named values, read down and then across. ``wide`` ones are text with a line each."""
+
+    wide: Sequence[tuple[str, str]]
+    pairs: Sequence[tuple[str, Any] | tuple[str, Any, Style]] = ()
+    sas: bool = False
+
+    def cells(self, digits: int) -> list[tuple[str, str]]:
+        return [(name, one_line((style[0] if style else by_type)(value, digits))) for name, value, *style in self.pairs]
+
+    def all_cells(self, digits: int) -> list[tuple[str, str]]:
+        return [*((name, one_line(text)) for name, text in self.wide), *self.cells(digits)]
+
+    def to_frame(self) -> pd.DataFrame:
+        items = [*self.wide, *self.pairs]
+        return pd.DataFrame({"value": [item[1] for item in items]}, index=[item[0] for item in items], dtype=object)
+
+
+@dataclass(frozen=True)
+class Item:
+    """A point in a list, with an equation or a call to set out on its own line."""
+
+    text: str
+    code: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    title: str
+    paragraphs: Sequence[str] = ()
+    items: Sequence[Item] = field(default_factory=tuple)
+
+
+Block = Facts | Table | Text

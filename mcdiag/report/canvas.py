@@ -1,0 +1,97 @@
+"""What all plots share: axes, colours that survive colour blindness, and labels that stay text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.errors import DataError
+from mcdiag.report.blocks import one_line
+
+# Okabe and Ito's palette
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+    "#8C8C8C",
+)
+COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
+MOST_LABELS = 60
+
+
+def new_figure(width: float, height: float) -> Any:
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+def axes(ax: Any, width: float = 6.4, height: float = 4.2) -> Any:
+    return ax if ax is not None else bare(new_figure(width, height).add_subplot())
+
+
+def bare(ax: Any) -> Any:
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def require(count: int) -> None:
+    if not count:
+        raise DataError("The model has no predictors, so there is nothing to plot.")
+
+
+def plain_log(axis: Any) -> None:
+    """Ticks of a log scale as ordinary numbers."""
+    axis.set_major_formatter(lambda value, _: f"{value:g}")
+    axis.set_minor_formatter("")
+
+
+def thinned(interest: np.ndarray, most: int = 5000) -> np.ndarray:
+    """Positions of the points to draw: the most interesting, and an even spread of the rest."""
+    return np.union1d(np.argsort(-interest)[: most // 2], np.arange(0, len(interest), -(-2 * len(interest) // most)))
+
+
+def row_axes(ax: Any, count: int) -> Any:
+    """Axes tall enough for a label on each of ``count`` rows."""
+    require(count)
+    return axes(ax, 6.4, max(2.6, 1.4 + 0.17 * count))
+
+
+def label(text: object) -> str:
+    """Text that matplotlib will not read as mathematics, cut to a length that fits."""
+    line = one_line(text)
+    return (line if len(line) <= 40 else line[:37] + "...").replace("$", r"\$")
+
+
+def name_ticks(axis: Any, names: Iterable[object], **style: Any) -> None:
+    """A label for each position, or for evenly spaced ones if there are too many."""
+    labels = [label(name) for name in names]
+    step = -(-len(labels) // MOST_LABELS)
+    axis.set_ticks(range(0, len(labels), step), labels[::step], fontsize=9 if len(labels) <= 25 else 7, **style)
+    axis.set_tick_params(length=0)
+
+
+def largest(sizes: "pd.Series[Any]", ax_title: str, most: int = MOST_LABELS) -> tuple[np.ndarray, str]:
+    """The positions of the ``most`` largest, in their order, and a title that says if any were left out."""
+    rows = np.sort(np.argsort(-np.nan_to_num(sizes.to_numpy(dtype=float)), kind="stable")[:most])
+    return rows, ax_title + f" (largest {most} of {len(sizes):,})" * (len(sizes) > most)
+
+
+def legend(ax: Any, **style: Any) -> None:
+    ax.legend(frameon=False, fontsize=9, **style)
+
+
+def mark_points(ax: Any, x: np.ndarray, y: np.ndarray, names: Iterable[object], **style: Any) -> None:
+    """Name points, passing over any whose name would land on another's."""
+    placed: list[np.ndarray] = []
+    ax.autoscale_view()
+    spots = (ax.transData + ax.transAxes.inverted()).transform(np.column_stack([x, y]))
+    for spot, point, name in zip(spots, zip(x, y, strict=True), names, strict=True):
+        if all(abs(spot[0] - other[0]) > 0.1 or abs(spot[1] - other[1]) > 0.035 for other in placed):
+            side = -1 if spot[0] > 0.85 else 1
+            align = "left" if side > 0 else "right"
+            ax.annotate(label(name), point, (4 * side, 3), textcoords="offset points", ha=align, fontsize=8, **style)
+            placed.append(spot)

@@ -1,0 +1,116 @@
+"""Pictures of paths: traces, error curves and the steps of a selection."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.report import canvas
+from mcdiag.report.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, label
+from mcdiag.wording import figure
+
+MOST_NAMED, MOST_LINES = 12, 400
+_AXES = {"k": "k (added to the correlation matrix)", "n_components": "number of components", "penalty": "lasso penalty"}
+
+
+def trace(slopes: pd.DataFrame, vif: pd.DataFrame, mark: float | None, ax: Any) -> Any:
+    finite = np.isfinite(slopes.index.to_numpy(dtype=float))
+    slopes, vif = slopes[finite].sort_index(), vif[finite].sort_index()
+    named = np.argsort(-slopes.abs().max().to_numpy(), kind="stable")
+    title = "Ridge trace" if slopes.index.name == "k" else "Principal components trace"
+    title += f" ({MOST_NAMED} largest of {len(named):,} named)" * (len(named) > MOST_NAMED)
+    if ax is not None:
+        return _lines(ax, slopes, named, mark, "standardised coefficient", title)
+    page = canvas.new_figure(7, 6.6)
+    top, bottom = map(canvas.bare, page.subplots(2, 1, sharex=True, height_ratios=(3, 2.4)))
+    _lines(top, slopes, named, mark, "standardised coefficient", title).set_xlabel("")
+    bottom.set_yscale("log")
+    bottom.axhline(10, color=GREY, linestyle="--", linewidth=0.8)
+    _lines(bottom, vif.where(vif > 1e-12), named, mark, "VIF (dashed at 10)", "")
+    canvas.plain_log(bottom.yaxis)
+    return page
+
+
+def _lines(ax: Any, table: pd.DataFrame, ranked: np.ndarray, mark: float | None, ylabel: str, title: str) -> Any:
+    """The lines, named at the end where they lie far apart: that of least shrinkage."""
+    x, values, named = table.index.to_numpy(dtype=float), table.to_numpy(), ranked[:MOST_NAMED]
+    rest = ranked[MOST_NAMED :: -(-len(ranked) // MOST_LINES)]
+    if len(rest):
+        ax.plot(x, values[:, rest], color=GREY, linewidth=0.5, alpha=0.4)
+    for i, j in enumerate(named):
+        ax.plot(x, values[:, j], "-" if i < 6 else "--", color=COLOURS[i % 6], marker="." if len(x) < 15 else None)
+    if ax.get_yscale() == "linear":
+        ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    _path_axis(ax, table.index, mark, named=bool(title))
+    ax.set(ylabel=ylabel, title=title)
+    end = 0 if table.index.name == "k" else -1
+    _name_ends(ax, x[end], values[end, named], table.columns[named], on_left=end == 0)
+    return ax
+
+
+def _name_ends(ax: Any, x: float, heights: np.ndarray, names: pd.Index, on_left: bool) -> None:
+    """Names beside the lines' ends, moved apart until none overlap."""
+    ax.autoscale_view()
+    spots = (ax.transData + ax.transAxes.inverted()).transform(np.column_stack([np.full(len(heights), x), heights]))
+    order, gap = np.argsort(np.nan_to_num(spots[:, 1])), min(0.065, 0.95 / len(heights))
+    steps = gap * np.arange(len(order))
+    spread = np.maximum.accumulate(np.nan_to_num(spots[order, 1]).clip(0.02) - steps)
+    spread = np.minimum(spread, 0.98 - steps[-1]) + steps
+    for i, y in zip(order, spread, strict=True):
+        if np.isfinite(heights[i]):
+            leader = {"arrowstyle": "-", "color": COLOURS[i % 6], "linewidth": 0.5, "relpos": (float(on_left), 0.5)}
+            where = (spots[i, 0] + (-0.03 if on_left else 0.03), y)
+            style = {"ha": "right" if on_left else "left", "va": "center", "fontsize": 8, "color": COLOURS[i % 6]}
+            ax.annotate(label(names[i]), (x, heights[i]), where, textcoords="axes fraction", arrowprops=leader, **style)
+
+
+def _path_axis(ax: Any, index: pd.Index, mark: float | None, named: bool = True) -> None:
+    """A log scale for a penalty, on which 0 still has a place."""
+    x = index.to_numpy(dtype=float)
+    positive = x[(x > 0) & np.isfinite(x)]
+    if index.name == "n_components":
+        ax.locator_params(axis="x", integer=True)
+    elif len(positive) > 1 and positive.max() > 30 * positive.min():
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.4)
+        ax.xaxis.set_major_formatter(lambda value, _: f"{value:g}" if value >= 0 else "")
+    ax.set_xlabel(_AXES[str(index.name)])
+    if mark is not None and np.isfinite(mark):
+        ax.axvline(mark, color=GREY, linestyle=":")
+        if named:
+            text = f" {'m' if index.name == 'n_components' else index.name} = {figure(mark)}"
+            ax.text(mark, 0.98, text, transform=ax.get_xaxis_transform(), va="top", fontsize=9)
+
+
+def cv_curve(table: pd.DataFrame, mark: float, ax: Any) -> Any:
+    table = table[np.isfinite(table.index.to_numpy(dtype=float))].sort_index()
+    ax, error, se = canvas.axes(ax), table["cv_rmse"], table["cv_se"]
+    ax.fill_between(table.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label="one standard error")
+    ax.plot(table.index, error, "o-", color=BLUE, markersize=3)
+    _path_axis(ax, table.index, mark)
+    ax.set(title="Cross-validation", ylabel="root mean squared error on held-out rows")
+    canvas.legend(ax)
+    return ax
+
+
+def bias_variance(table: pd.DataFrame, ax: Any) -> Any:
+    ax, table = canvas.axes(ax), table[np.isfinite(table.index.to_numpy(dtype=float))].sort_index()
+    lines = [
+        ("variance", "variance", BLUE, "--"),
+        ("squared_bias", "squared bias", ORANGE, ":"),
+        ("mse", "MSE", RED, "-"),
+    ]
+    for column, name, colour, style in lines:
+        ax.plot(table.index, table[column], style, color=colour, label=name)
+    _path_axis(ax, table.index, float(table["mse"].idxmin()))
+    ax.set(title="Bias against variance, with the least MSE marked", ylabel="sum over the standardised slopes")
+    canvas.legend(ax)
+    return ax
+
+
+def steps(table: pd.DataFrame, ax: Any) -> Any:
+    ax = canvas.axes(ax, max(6.4, 0.16 * min(len(table), canvas.MOST_LABELS)))
+    ax.plot(table["rmse"].to_numpy(), "o-", color=GREEN)
+    moves = [f"{action} {term}".strip() for action, term in zip(table["action"], table["term"], strict=True)]
+    canvas.name_ticks(ax.xaxis, moves, rotation=90 if len(moves) > 6 else 0)
+    ax.set(title="Selection of terms", xlabel="step", ylabel="root MSE after the step")
+    return ax

@@ -1,0 +1,78 @@
+"""Tables set as in a PROC REG listing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mcdiag.report.blocks import Facts, Table, one_line
+
+WIDEST = 132
+
+
+@dataclass(frozen=True)
+class _Set:
+    """One column as lines of equal width: two of heading, then its cells."""
+
+    lines: list[str]
+    spanned: bool
+
+    @property
+    def width(self) -> int:
+        return len(self.lines[0])
+
+
+def natural_width(table: Table, digits: int) -> int:
+    return _span(_columns(table, digits), 4)
+
+
+def table_lines(table: Table, digits: int, width: int) -> list[str]:
+    """The table centred in ``width``, in as many panels as it needs."""
+    first, *rest = _columns(table, digits)
+    panels = [[first]]
+    for column in rest:
+        if len(panels[-1]) > 1 and _span([*panels[-1], column], 2) > width:
+            panels.append([first])
+        panels[-1].append(column)
+    lines: list[str] = []
+    for panel in panels:
+        gap = next((gap for gap in (4, 3) if _span(panel, gap) <= width), 2)
+        rows = [(" " * gap).join(cells) for cells in zip(*(column.lines for column in panel), strict=True)]
+        if spanned := [column for column in panel if column.spanned]:
+            room = _span(spanned, gap)
+            words = table.spanner if len(table.spanner) <= room else table.spanner.split()[0]
+            dashes = room - len(words)
+            rows[0] = rows[0][:-room] + "-" * (dashes - dashes // 2) + words + "-" * (dashes // 2)
+        body = [*(row for row in rows[:2] if row.strip()), "", *rows[2:]]
+        lines += ["", ""] * bool(lines) + [*_centred([table.title], width), "", *_centred(body, width)]
+    return lines
+
+
+def facts_lines(facts: Facts, digits: int, width: int) -> list[str]:
+    """Counts in one column; the Root MSE block in two, its first three facts on the left."""
+    cells = facts.cells(digits)
+    left, right = (cells[:3], cells[3:]) if len(cells) == 5 else (cells, [])
+    room = max(len(name) for name, _ in left)
+    rows = [f"{name:<{room}}    {value:>11}" for name, value in left]
+    for i, (name, value) in enumerate(right):
+        rows[i] += f"    {name:<8}    {value:>6}"
+    heading = [line for name, text in facts.wide for line in _centred([f"{name}: {one_line(text)}"], width)]
+    return [*heading, *[""] * bool(heading), *_centred(rows, width)]
+
+
+def _columns(table: Table, digits: int) -> list[_Set]:
+    columns = []
+    for position, column in enumerate(table.columns):
+        spanned = bool(table.spanner) and position >= table.spanned
+        top, _, bottom = ("", "", column.header) if spanned else column.header.rpartition("\n")
+        lines = [top, one_line(bottom), *column.cells(digits)]
+        width = max(column.width, *map(len, lines))
+        columns.append(_Set([line.ljust(width) if column.left else line.rjust(width) for line in lines], spanned))
+    return columns
+
+
+def _span(columns: Sequence[_Set], gap: int) -> int:
+    return sum(column.width for column in columns) + gap * (len(columns) - 1)
+
+
+def _centred(lines: list[str], width: int) -> list[str]:
+    margin = " " * ((width - max(map(len, lines))) // 2)
+    return [(margin + line).rstrip() for line in lines]

@@ -1,0 +1,88 @@
+"""A summary as plain text."""
+
+import itertools
+import textwrap
+from collections.abc import Sequence
+
+from tabulate import tabulate
+
+from mcdiag.report import sas_layout
+from mcdiag.report.blocks import Block, Facts, Table, Text, one_line
+
+WIDTH = 78
+
+
+def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[bool], form: object) -> str:
+    """Cells that are text already, through tabulate."""
+    aligns = ["left" if is_left else "right" for is_left in left] if rows else None
+    return tabulate(rows, headers, tablefmt=form, colalign=aligns, disable_numparse=True)  # type: ignore[arg-type]
+
+
+def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) -> str:
+    listings = [block for block in blocks if isinstance(block, Table) and block.sas]
+    page = width or min(
+        max((sas_layout.natural_width(table, digits) for table in listings), default=WIDTH), sas_layout.WIDEST
+    )
+    prose = width or WIDTH
+    as_listing = any(isinstance(block, Facts) and block.sas for block in blocks)
+    parts = []
+    for block in blocks:
+        if isinstance(block, Facts):
+            parts.append(sas_layout.facts_lines(block, digits, page) if block.sas else _facts(block, digits, prose))
+        elif isinstance(block, Table):
+            lines = sas_layout.table_lines(block, digits, page) if block.sas else _table(block, digits, prose)
+            notes = [line for note in block.notes for line in _wrapped(note, prose)]
+            parts.append([*lines, *[""] * bool(notes and block.sas), *notes])
+        else:
+            parts.append(_text(block, prose))
+    body = ("\n\n\n" if as_listing else "\n\n").join("\n".join(lines) for lines in parts if lines)
+    heading = one_line(title).center(page if as_listing else prose).rstrip()
+    return f"{heading}\n{body}" if as_listing else f"{heading}\n{'=' * prose}\n{body}"
+
+
+def _wrapped(text: str, width: int, first: str = "", rest: str = "") -> list[str]:
+    text = one_line(text)
+    if len(first + text) <= width:
+        return [first + text]
+    return textwrap.wrap(
+        text, width, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _facts(facts: Facts, digits: int, width: int) -> list[str]:
+    room = max((len(name) for name, _ in facts.wide), default=0) + 3
+    lines = [line for name, text in facts.wide for line in _wrapped(text, width, f"{name}:".ljust(room), " " * room)]
+    half = (width - 4) // 2
+    cells = [f"{name}: {value:>{max(half - len(name) - 2, 0)}}" for name, value in facts.cells(digits)]
+    middle = (len(cells) + 1) // 2
+    pairs = itertools.zip_longest(cells[:middle], cells[middle:], fillvalue="")
+    return [*lines, *["-" * width] * bool(lines and cells), *(f"{left}    {right}".rstrip() for left, right in pairs)]
+
+
+def _table(table: Table, digits: int, width: int) -> list[str]:
+    """A table much wider than the page goes on in panels that repeat its first column."""
+    headers, rows = table.cells(digits)
+    sizes = [max(len(header) + 2, *(len(row[j]) for row in rows), 0) + 2 for j, header in enumerate(headers)]
+    panels = [[0]]
+    for j in range(1, len(headers)):
+        if len(panels[-1]) > 1 and sum(sizes[i] for i in panels[-1]) + sizes[j] > max(width, 120):
+            panels.append([0])
+        panels[-1].append(j)
+    lines = [one_line(table.title)] if table.title else []
+    for panel in panels:
+        left = [table.columns[j].left for j in panel]
+        lines += [""] * (panel is not panels[0])
+        lines += grid([headers[j] for j in panel], [[row[j] for j in panel] for row in rows], left, "simple").split(
+            "\n"
+        )
+    return lines
+
+
+def _text(text: Text, width: int) -> list[str]:
+    lines = [one_line(text.title), "-" * len(text.title)] if text.title else []
+    for paragraph in text.paragraphs:
+        lines += _wrapped(paragraph, width)
+    for item in text.items:
+        lines += _wrapped(item.text, width, "* ", "  ")
+        lines += ["      " + one_line(item.code)] * bool(item.code)
+    return lines

@@ -1,0 +1,66 @@
+"""VIF elimination as a scikit-learn transformer."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mcdiag.arguments import number, position, several, whole
+from mcdiag.core.linalg import Mask
+from mcdiag.design.build import build_design
+from mcdiag.models.selection import search_terms
+
+__all__ = ["VIFSelector"]
+
+
+class VIFSelector(SelectorMixin, BaseEstimator):
+    """Remove the feature with the largest VIF until none is above ``threshold``. It ignores y.
+
+    Parameters
+    ----------
+    threshold : float
+        The largest VIF allowed.
+    keep : sequence of str or int
+        Names or positions of features that must stay.
+
+    Attributes
+    ----------
+    removals_ : DataFrame
+        Each removed ``feature``, in order, with its ``vif`` when it left.
+    support_ : ndarray of bool
+        Which features stay.
+
+    Examples
+    --------
+    >>> from mcdiag.sklearn import VIFSelector
+    >>> VIFSelector().fit(hald.drop(columns="y")).get_feature_names_out().tolist()
+    ['x1', 'x2', 'x3']
+    """
+
+    def __init__(self, threshold: float = 10.0, keep: Sequence[str | int] = ()) -> None:
+        self.threshold = threshold
+        self.keep = keep
+
+    def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
+        """Find the features to remove."""
+        values = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
+        width = values.shape[1]
+        names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(width)]))
+        keep = [
+            position(feature, names, "feature") if isinstance(feature, str) else whole("keep", feature, 0, width - 1)
+            for feature in several(self.keep)
+        ]
+        design = build_design("~ .", values, scope={})
+        kept = [design.encoder.terms[j] for j in keep]
+        self.support_, steps = search_terms(design, "vif", "backward", number("threshold", self.threshold, 1), kept)
+        removed = [(names[step.term], step.value) for step in steps if step.term is not None]
+        self.removals_ = pd.DataFrame(removed, columns=["feature", "vif"])
+        return self
+
+    def _get_support_mask(self) -> Mask:
+        check_is_fitted(self)
+        return self.support_

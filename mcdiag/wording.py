@@ -1,0 +1,28 @@
+"""Small pieces of English shared by messages and summaries."""
+
+import math
+from collections.abc import Iterable
+
+
+def listing(items: Iterable[object], joiner: str = "and", most: int = 8) -> str:
+    """``a, b and c``, cut short after ``most`` items."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1:,} more"]
+    return f"{', '.join(words[:-1])} {joiner} {words[-1]}" if len(words) > 1 else "".join(words)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number in running text: ``digits`` significant digits, with no padding zeros."""
+    rounded = float(f"{value:.{digits}g}")
+    if math.isfinite(value) and 10**digits <= abs(rounded) < 1e7:
+        return f"{value:.0f}"
+    return f"{rounded + 0.0:.{digits}g}"
+
+
+def probability(value: float) -> str:
+    return "p < 1e-300" if value < 1e-300 else f"p = {figure(value, 2)}"
