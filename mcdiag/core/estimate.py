@@ -56,6 +56,11 @@ class Basis:
         """1 - R^2."""
         return np.asarray(self.remainder**2 + (((1 - shares) * self.effects) ** 2).sum(axis=-1))
 
+    def rsquared(self, shares: Array) -> Array:
+        """Summed from the side that is small, so that none explained is exactly 0 and all is exactly 1."""
+        explained = (shares * (2 - shares) * self.effects**2).sum(axis=-1)
+        return np.where(explained < 0.5, explained, 1 - self.unexplained(shares))
+
     def gcv(self, shares: Array) -> Array:
         """n ssr / (n - 1 - edf)^2, in units of the total sum of squares."""
         with np.errstate(all="ignore"):
@@ -118,6 +123,10 @@ class Estimate:
     @property
     def ssr(self) -> float:
         return self.unexplained * float(self.factor.lengths[-1]) ** 2
+
+    @property
+    def rsquared(self) -> float:
+        return float(self.basis.rsquared(self.shares))
 
     @property
     def edf(self) -> float:

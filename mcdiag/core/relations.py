@@ -12,7 +12,7 @@ Small eigenvalues of similar size mix their eigenvectors, so the equations are n
 import math
 
 import numpy as np
-from scipy import special
+from scipy import linalg, special
 
 from mcdiag.core.factor import Factor
 from mcdiag.core.inflation import MODERATE
@@ -22,7 +22,7 @@ from mcdiag.core.sweep import Sweep
 
 NEGLIGIBLE = 0.2  # a rise in an equation's squared gap that no column is kept to prevent
 LOOSER = 2.5  # how much wider a gap is accepted in return for a shorter equation
-CHANCE = 0.002  # the risk, for each equation, of keeping a column that does not belong
+CHANCE = 0.002  # the risk, for each equation, that it or one of its columns is an accident
 
 
 def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
@@ -35,9 +35,13 @@ def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relat
 
 def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
     factor = solution.factor
-    if solution.rank < 2 or lengths(solution.directions.T).max() ** 2 < MODERATE:
+    if solution.rank < 2 or (not solution.relations and lengths(solution.directions.T).max() ** 2 < MODERATE):
         return []
-    sweep, found = Sweep(factor, solution.kept), list[Relation]()
+    columns = np.arange(factor.width)
+    if solution.relations:  # set aside the heaviest columns, or the exact relations leave near ones as shadows
+        order = linalg.qr([_vector(factor, relation) for relation in solution.relations], mode="r", pivoting=True)[1]
+        columns = np.sort(order[len(solution.relations) :]).astype(np.intp)
+    sweep, found = Sweep(factor, columns), list[Relation]()
     while len(found) < most:
         sizes = lengths(sweep.duals.T)
         target = int(np.flatnonzero(sizes >= sizes.max() * (1 - 1e-9))[-1])
@@ -140,4 +144,4 @@ def _beyond_chance(factor: Factor, relation: Relation) -> bool:
     if factor.df <= count:
         return False
     chance = special.betainc((factor.df - count) / 2, count / 2, min(relation.gap**2, 1.0))
-    return bool(chance * special.comb(factor.width, count + 1) < 0.01) if chance else True
+    return bool(chance * special.comb(factor.width, count + 1) < CHANCE) if chance else True

@@ -63,11 +63,12 @@ def code_terms(
     ordered, plans, width = [], {}, 0
     for position, family in enumerate(families(terms, kinds)):
         spanned: set[Any] = set()
-        if intercept and position == 0:
+        # The intercept, or a plain variable, already spans what a factor's first level would add to it.
+        if intercept if position == 0 else len(family) > 1 and _is_plain(family[0], kinds):
             pick_contrasts_for_term(patsy.Term([]), set(), spanned)
         for term in family:
             ordered.append(term)
-            if len(term) == 1 and term[0] not in kinds:
+            if _is_plain(term, kinds):
                 width += 1
                 continue
             numeric = {variable for variable in term if not isinstance(kinds.get(variable), Levels)}
@@ -88,6 +89,10 @@ def code_terms(
 def check_width(width: int) -> None:
     if width > limits.COLUMNS:
         raise DataError(f"The design has more than the limit of {limits.COLUMNS:,} columns. Use fewer terms or levels.")
+
+
+def _is_plain(term: Term, kinds: Mapping[Variable, Kind]) -> bool:
+    return len(term) == 1 and term[0] not in kinds
 
 
 def _size(kind: Kind, full: bool) -> int:

@@ -132,9 +132,9 @@ class Design:
     def per_row(self, values: Any, name: str) -> np.ndarray:
         """A user's value for each row of the table, or for each row used, on the rows used."""
         index, keep = self.source.index, self.source.keep
-        if isinstance(values, pd.Series | pd.DataFrame) and index is not None and values.index.is_unique:
-            if not values.index.equals(index) and index.is_unique and index.isin(values.index).all():
-                values = values.loc[index]
+        labelled = isinstance(values, pd.Series | pd.DataFrame) and values.index.is_unique
+        if labelled and index is not None and index.is_unique and index.isin(values.index).all():
+            values = values.loc[index]
         values = np.asarray(values)
         if values.ndim and len(values) == self.counts.used:
             return values  # type: ignore[no-any-return]
@@ -159,12 +159,12 @@ class Design:
         return replace(self, sample=Sample(self.sample.factor, removed), source=removed, origin=None)
 
     def respecified(self, formula: Formula, data: Table | None = None) -> "Design":
-        """Another formula on the same rows; from the factor alone, if its columns are all here."""
-        if data is None and formula.response == self.formula.response:
-            if set(formula.variables) <= set(self.formula.variables):
-                encoder = Encoder(formula, self.encoder.states, self.encoder.kinds)
-                if set(encoder.names) <= set(self.encoder.names):
-                    return self.derived(encoder, self.columns_for(encoder))
+        """Another formula on the same rows. Where they are not held, the factor serves if it has the columns."""
+        known = formula.response == self.formula.response and set(formula.variables) <= set(self.formula.variables)
+        if data is None and known and self.source.index is None:
+            encoder = Encoder(formula, self.encoder.states, self.encoder.kinds)
+            if set(encoder.names) <= set(self.encoder.names):
+                return self.derived(encoder, self.columns_for(encoder))
         return self.source.rebuilt(self, formula, data)
 
     def auxiliary(self, column: int) -> "Design":

@@ -45,8 +45,7 @@ class Held(Source):
                 f"{name!r} is missing in {count:,} of the fit's rows, and a refit keeps the same rows. "
                 f"To drop them, start a new fit: mc.ols({formula.text(8)!r}, data)."
             )
-        assert isinstance(new.source, Held)
-        source = replace(new.source, keep=self.keep)
+        source = replace(self, **{**vars(new.source), "keep": self.keep})
         return replace(design, encoder=new.encoder, sample=new.sample, source=source, origin=None)
 
     def _column(self, name: str) -> "pd.Series[Any]":

@@ -59,7 +59,7 @@ class _Terms:
         return self
 
     def as_one(self) -> "_Terms":
-        return _Terms.of([tuple(dict.fromkeys(v for term in self.terms.values() for v in term))] if self.terms else [])
+        return _Terms.of([tuple(dict.fromkeys(v for term in self.terms.values() for v in term))])
 
 
 class _Parser:

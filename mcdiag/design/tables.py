@@ -94,11 +94,11 @@ def _from_python(data: Any) -> pd.DataFrame:
 def _from_narwhals(column: Any) -> "pd.Series[Any]":
     import narwhals
 
-    if column.dtype == narwhals.Enum or (column.dtype == narwhals.Categorical and column.implementation.is_pyarrow()):
-        levels = column.cat.get_categories().to_list()
-        return pd.Series(pd.Categorical(column.to_list(), categories=levels))
-    if column.dtype == narwhals.Categorical:
-        return pd.Series(column.cast(narwhals.String).to_numpy(), dtype="category")
+    if column.dtype == narwhals.Categorical and column.implementation.is_pyarrow():
+        return pd.Series(column.to_pandas())
+    if column.dtype in (narwhals.Enum, narwhals.Categorical):
+        levels = getattr(column.dtype, "categories", None)
+        return pd.Series(pd.Categorical(column.cast(narwhals.String).to_numpy(), levels))
     if column.dtype.is_integer() and column.null_count():
         return pd.Series(column.to_numpy()).astype("Int64")  # type: ignore[no-any-return]
     values = column.to_numpy()

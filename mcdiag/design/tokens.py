@@ -1,5 +1,6 @@
 """Cutting a formula into tokens, in R's spelling or Python's."""
 
+import itertools
 import re
 import tokenize
 from collections.abc import Sequence
@@ -80,7 +81,7 @@ def read_tokens(formula: str) -> list[Token]:
 
 def typed_label(tokens: Sequence[Token], backticks: bool = False) -> str:
     """An expression as it was typed, with any run of white space as one space."""
-    gaps = ["", *(" " * (b.start > a.stop) for a, b in zip(tokens, tokens[1:], strict=False))]
+    gaps = ["", *(" " * (b.start > a.stop) for a, b in itertools.pairwise(tokens))]
     return "".join(gap + (token.text if backticks else token.name) for gap, token in zip(gaps, tokens, strict=True))
 
 

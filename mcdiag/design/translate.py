@@ -40,12 +40,12 @@ def translate(tokens: Sequence[Token], formula: str, names: Names) -> Variable:
     """The variable that some of a formula's tokens spell."""
     first = tokens[0]
     if len(tokens) == 1 and first.kind in ("name", "quoted"):
-        if first.name in names.derived:
-            return _Translator(tokens, formula, names).expression()
-        column = names.column(first.name)
-        if column is None:
+        if first.name not in names.derived and (column := names.column(first.name)) is not None:
+            return column
+        owner, _, attribute = first.name.partition(".")
+        accessor = first.kind == "name" and names.is_column(owner) and attribute.startswith(("dt.", "cat.", "values"))
+        if first.name not in names.derived and not accessor:
             raise _unknown(first, first.name, formula, names)
-        return column
     return _Translator(tokens, formula, names).expression()
 
 

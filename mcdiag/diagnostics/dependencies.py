@@ -9,7 +9,7 @@ import pandas as pd
 from mcdiag.core.factor import Factor
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.inflation import owners
-from mcdiag.core.linalg import Array, Indices, lengths
+from mcdiag.core.linalg import Array, Indices, Mask, lengths
 from mcdiag.core.rank import Relation
 from mcdiag.core.relations import find_relations
 from mcdiag.design.design import Design
@@ -24,8 +24,9 @@ POWER = "uncentred power or product"
 class Dependency:
     """A relation among predictors: ``coefficients`` times their columns is close to ``constant``.
 
-    The coefficients have no more digits than the data can tell. ``sd`` says how close, and ``f_test`` is the joint test of the ``terms``, which can matter
-    together though none does alone. ``cause`` is None unless it is a known one.
+    The coefficients have no more digits than the data can tell, and ``sd`` says how close.
+    ``f_test`` is the joint test of the ``terms``, which can matter together though none does alone.
+    ``cause`` is None unless it is a known one.
 
     Examples
     --------
@@ -88,7 +89,7 @@ def describe(
     design: Design, factor: Factor, places: Indices, relation: Relation, inference: Inference | None
 ) -> Dependency:
     """``places`` are the design positions of the factor's columns."""
-    encoder = design.encoder
+    encoder, relation = design.encoder, _for_a_measurement(factor, relation)
     slopes, constant = relation.in_original_units(factor)
     order = np.argsort(relation.columns)
     local, weights = relation.columns[order], np.append(-slopes, 1.0)[order]
@@ -111,6 +112,22 @@ def describe(
         equation=_equation(names, weights, target, constant, sd),
         f_test=None if inference is None else inference.joint(np.flatnonzero(np.isin(term_of, terms))),
     )
+
+
+def _for_a_measurement(factor: Factor, relation: Relation) -> Relation:
+    """A near relation reads better solved for a measurement than for a dummy, if that is as tight."""
+    measured = ~_are_dummies(factor, relation.others)
+    if not relation.gap or not measured.any() or not _are_dummies(factor, relation.columns)[-1]:
+        return relation
+    target = int(relation.others[(np.abs(relation.weights) * measured).argmax()])
+    solved = Relation.fit(factor, target, relation.columns[relation.columns != target])
+    return solved if solved.gap < 1.5 * relation.gap else relation
+
+
+def _are_dummies(factor: Factor, columns: Indices) -> Mask:
+    """Whether each column has the mean and variance of zeros and ones."""
+    means = factor.means[columns].clip(0, 1)
+    return np.isclose(factor.lengths[columns] / math.sqrt(factor.weight), np.sqrt(means * (1 - means)), atol=0)
 
 
 def _simplest(factor: Factor, columns: Indices, weights: Array) -> tuple[Array, float]:
@@ -142,9 +159,7 @@ def _cause(
         return "constant column" if exact else "near-constant column"
     means = factor.means[columns]
     units = (np.abs(np.abs(weights) - 1) < (1e-6 if exact else 0.2)).all()
-    dummies = np.allclose(
-        factor.lengths[columns] / math.sqrt(factor.weight), np.sqrt(np.abs(means.clip(0, 1) * (1 - means)))
-    )
+    dummies = _are_dummies(factor, columns).all()
     if exact and dummies and units and (weights > 0).all():
         return "dummy trap"
     if not exact and (atoms := off_centre_atoms(design, terms)):
@@ -177,9 +192,10 @@ def _equation(names: list[str], weights: Array, target: int, constant: float, sd
     else:
         left, right = (
             [parts[target]],
-            [(-weight, text) for i, (weight, text) in enumerate(parts) if i != target] + level,
+            [(-weight, text) for i, (weight, text) in enumerate(parts) if i != target],
         )
         right.sort(key=lambda part: part[0] < 0)
+        right = [*level, *right] if right[0][0] < 0 < constant else [*right, *level]
     return f"{_sum(left)} = {_sum(right)}" + (f" +/- {figure(sd, 2)}" if sd else "")
 
 

@@ -17,7 +17,7 @@ from mcdiag.diagnostics.vif import severity, term_inflation
 from mcdiag.report import plots
 from mcdiag.report.blocks import Block, Facts, Item, Text
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import figure, listing
+from mcdiag.wording import counted, figure, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,6 +134,8 @@ class Diagnosis(Result):
                 absent += [title[0].lower() + title[1:] if kind != "f_vs_t" else title] * (
                     checked and not (kind == "condition" and self.verdict == "exact")
                 )
+            elif kind == "vif" and _is_wide(self._design):
+                items.append(Item(f"{title}: infinite for {counted(len(found), 'term')}."))
             elif kind == "vif":
                 items.append(Item(f"{title}: {listing(f'{f.terms[0]} {figure(f.value)}' for f in found)}."))
             else:

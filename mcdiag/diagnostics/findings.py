@@ -76,7 +76,7 @@ def _correlations(design: Design) -> Iterator[Finding]:
             floor = np.abs(pairs[:, 2]).min()
     for first, second, value in pairs[np.argsort(-np.abs(pairs[:, 2]), kind="stable")].tolist():
         a, b = int(first), int(second)
-        digits = 3 if abs(value) < 0.999 else 6
+        digits = 3 if abs(value) < 0.999 else 5
         message = f"{names[a]} and {names[b]} have correlation {figure(value, digits)}."
         yield Finding("correlation", (_term_of(design, a), _term_of(design, b)), value, HIGH_CORRELATION, message)
 
@@ -137,7 +137,7 @@ def _unstable_rows(design: Design, inference: Inference) -> Iterator[Finding]:
     if size > 1:
         message = (
             f"Leaving out row {design.source.index[row]} moves the coefficient of {design.encoder.names[int(column)]} "
-            f"by {figure(size, 2)} standard errors."
+            f"by {figure(size)} standard errors."
         )
         yield Finding("stability", (_term_of(design, int(column)),), float(size), 1.0, message)
 
@@ -158,7 +158,7 @@ def _unstable_terms(design: Design, inference: Inference) -> Iterator[Finding]:
         message = (
             f"Leaving out {left_out} moves the coefficient of {design.encoder.names[column]} from "
             f"{figure(inference.estimate.slopes[column])} to {figure(without[term, k])}, by "
-            f"{figure(moves[term, k], 2)} standard errors."
+            f"{figure(moves[term, k])} standard errors."
         )
         yield Finding("stability", (left_out, _term_of(design, column)), float(moves[term, k]), 1.0, message)
 

@@ -15,11 +15,15 @@ def overview(design: Design) -> list[tuple[str, str]]:
     return facts
 
 
+def _most_first(item: tuple[str, int]) -> tuple[int, str]:
+    return -item[1], item[0]
+
+
 def _rows(design: Design) -> str:
     counts = design.counts
     parts = [f"{counts.used:,} used"]
     if counts.incomplete:
-        where = listing(f"{name}: {count:,}" for name, count in counts.missing.items())
+        where = listing(f"{name}: {count:,}" for name, count in sorted(counts.missing.items(), key=_most_first))
         parts.append(f"{counts.incomplete:,} dropped for missing values" + f" ({where})" * bool(where))
     if left_out := counts.read - counts.used - counts.incomplete:
         parts.append(f"{left_out:,} outside the subset" + " or of weight 0" * bool(design.weighting))

@@ -54,6 +54,10 @@ class Statistics(linear_model.OLSResults):
         return self.model.normalized_cov_params  # type: ignore[no-any-return]
 
     @property
+    def effects(self) -> Array:
+        return self.model.effects  # type: ignore[no-any-return]
+
+    @property
     def ssr(self) -> np.float64:
         return np.float64(self.inference.estimate.ssr)
 
@@ -71,15 +75,14 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def ess(self) -> float:
-        if self.design.formula.intercept:
-            return float(self.centered_tss * (self.inference.estimate.basis.effects**2).sum())
-        return float((self.centered_tss if self.k_constant else self.uncentered_tss) - self.ssr)
+        return self.rsquared * (self.centered_tss if self.k_constant else self.uncentered_tss)
 
     @property
     def rsquared(self) -> float:
-        factor = self.design.sample.factor
-        total = factor.lengths[-1] if self.k_constant else factor.raw_lengths[-1]
-        return float(1 - self.inference.estimate.unexplained * ratio(self.design.factor.lengths[-1], total) ** 2)
+        design, estimate = self.design, self.inference.estimate
+        if design.formula.intercept or not self.k_constant:
+            return estimate.rsquared
+        return float(1 - estimate.unexplained * ratio(design.factor.lengths[-1], design.sample.factor.lengths[-1]) ** 2)
 
     @property
     def llf(self) -> float:
@@ -158,9 +161,26 @@ class Statistics(linear_model.OLSResults):
         if r_matrix is None or column is not None or cov_p is not None:
             return super().cov_params(r_matrix, column, None, cov_p, other)
         spread = self.inference.estimate.spread
-        return self.inference.covariance(
-            np.asarray(r_matrix) @ spread, np.asarray(r_matrix if other is None else other) @ spread
-        )
+        left, right = (np.asarray(side) @ spread for side in (r_matrix, r_matrix if other is None else other))
+        return self.inference.covariance(left, right)
+
+    def t_test(self, r_matrix: Any, cov_p: Any = None, use_t: bool | None = None) -> Any:
+        """statsmodels' t test of each linear hypothesis."""
+        constraints, targets = self._hypothesis(r_matrix)
+        effect = constraints @ self.params
+        errors = self._inference_with(cov_p).errors(constraints @ self.inference.estimate.spread)
+        errors = errors.reshape(1, 1) if len(errors) == 1 else errors
+        statistic, df = ratio(effect - targets, errors), self.inference.df
+        if self.use_t if use_t is None else use_t:
+            return ContrastResults(effect=effect, t=statistic, sd=errors, df_denom=df)
+        return ContrastResults(effect=effect, statistic=statistic, sd=errors, df_denom=df, distribution="norm")
+
+    def _hypothesis(self, typed: Any) -> tuple[Array, Array]:
+        try:
+            constraint = patsy.DesignInfo(self.model.exog_names).linear_constraint(typed)
+        except (patsy.PatsyError, ValueError) as error:
+            raise McdiagError(f"The hypothesis cannot be read: {error}") from error
+        return constraint.coefs, constraint.constants.ravel()
 
     def wald_test(
         self,
@@ -172,15 +192,12 @@ class Statistics(linear_model.OLSResults):
         scalar: bool | None = True,
     ) -> Any:
         """statsmodels' Wald test, with an answer that does not depend on the units."""
-        try:
-            constraint = patsy.DesignInfo(self.model.exog_names).linear_constraint(r_matrix)
-        except (patsy.PatsyError, ValueError) as error:
-            raise McdiagError(f"The hypothesis cannot be read: {error}") from error
+        constraints, targets = self._hypothesis(r_matrix)
         if invcov is not None:
             return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=True)
-        test = self._inference_with(cov_p).wald(constraint.coefs, constraint.constants.ravel())
-        if 0 < test.df_num < len(constraint.coefs) and self.inference.meat is not None:
-            warn(f"Only {test.df_num} of the {len(constraint.coefs)} constraints can be tested with this covariance.")
+        test = self._inference_with(cov_p).wald(constraints, targets)
+        if 0 < test.df_num < len(constraints) and self.inference.meat is not None:
+            warn(f"Only {test.df_num} of the {len(constraints)} constraints can be tested with this covariance.")
         df = df_constraints or test.df_num
         statistic: Any = test.fvalue * test.df_num
         statistic = np.array([[statistic]]) if scalar is False else statistic

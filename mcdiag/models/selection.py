@@ -105,7 +105,7 @@ class Selection(Result):
 
     @property
     def steps(self) -> pd.DataFrame:
-        """The start, then each move: its ``action``, ``term``, the criterion that decided it, and the ``rmse`` after it."""
+        """The start, then each move: its ``action`` and ``term``, the criterion, and the ``rmse`` after it."""
         labels = self._design.encoder.terms
         rows = [
             ("start", "", s.value, s.rmse)

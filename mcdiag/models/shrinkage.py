@@ -1,6 +1,7 @@
 """What ridge, PCR and sparse PCR share: a model over a design, and results from one kernel."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ class ShrinkageModel:
     name = ""
 
     def __init__(self, design: Design, regress: Callable[[Design], Any]) -> None:
+        if len(carriers := design.predictors.carriers if not design.formula.intercept else ()) == 1:
+            design = _with_intercept(design, int(carriers[0]))
         if not design.formula.intercept:
             raise FormulaError(f"{self.name} centres the predictors, so it needs an intercept. Remove the 0 or -1.")
         self._design, self._regress = require_response(design), regress
@@ -43,6 +46,15 @@ class ShrinkageModel:
 
     def __repr__(self) -> str:
         return f"<{self.name} model {self._design.formula.text(8)}; call .fit()>"
+
+
+def _with_intercept(design: Design, ones: int) -> Design:
+    """The same model, with its column of ones as the intercept."""
+    name, encoder = design.encoder.names[ones], design.encoder
+    terms = tuple(term for term, label in zip(design.formula.terms, encoder.terms, strict=True) if label != name)
+    if len(terms) == len(encoder.terms) or abs(design.sample.factor.means[ones] - 1) > 1e-12:
+        return design
+    return design.respecified(replace(design.formula, terms=terms, intercept=True, intercept_name=name))
 
 
 class ShrinkageResults(Result):
@@ -111,7 +123,7 @@ class ShrinkageResults(Result):
     @property
     def rsquared(self) -> float:
         """1 - ssr / yc'yc."""
-        return 1 - self._estimate.unexplained
+        return self._estimate.rsquared
 
     @cached_property
     def fittedvalues(self) -> "pd.Series[float]":

@@ -145,7 +145,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
 
 
 def _choices(design: Design, bounds: Mapping[str, Any]) -> dict[str, pd.Index]:
-    """The values that each variable may take: a factor's levels, the ends of a range, or a grid if it enters nonlinearly."""
+    """Each variable's possible values: its levels, the ends of its range, or a grid if it enters nonlinearly."""
     formula = design.encoder.predictors.formula
     design.rows("suggest_rows() without candidates")
     if not isinstance(bounds, Mapping):
@@ -167,10 +167,7 @@ def _choices(design: Design, bounds: Mapping[str, Any]) -> dict[str, pd.Index]:
             or not all(isinstance(end, int | float | np.number) for end in ends)
             or not -np.inf < ends[0] <= ends[1] < np.inf
         ):
-            raise McdiagError(
-                f"The bounds of {name!r} must be two numbers, (low, high), not "
-                f"{bounds[name] if name in bounds else ends!r}."
-            )
+            raise McdiagError(f"The bounds of {name!r} must be two numbers, (low, high), not {ends!r}.")
         grid = np.linspace(ends[0], ends[1], GRID if name in curved else 2)
         whole_numbers = column.dtype.kind == "i" and not np.any(np.array(ends) % 1)
         choices[name] = pd.Index(np.unique(grid.round().astype(np.int64) if whole_numbers else grid))

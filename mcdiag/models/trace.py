@@ -70,7 +70,7 @@ class Trace(Result):
         spectrum, total = self._spectrum, self._design.factor.lengths[-1] ** 2
         columns = {
             "rmse": np.array([fit.rmse for fit in self._fits()]),
-            "rsquared": 1 - spectrum.unexplained(self._shares),
+            "rsquared": spectrum.rsquared(self._shares),
             "edf": self._shares.sum(axis=1),
             "gcv": total * spectrum.gcv(self._shares),
         }
@@ -150,9 +150,14 @@ class BiasVariance(Result, pd.DataFrame):  # type: ignore[misc]
     0.01
     """
 
+    def __deepcopy__(self, memo: Any = None) -> "BiasVariance":
+        twin = BiasVariance(self.to_frame())
+        twin.attrs.update(self.attrs)
+        return twin
+
     def to_frame(self) -> pd.DataFrame:
         """As a plain DataFrame."""
-        return pd.DataFrame(self.to_numpy(), self.index, self.columns)
+        return pd.DataFrame(self.to_numpy(), self.index, self.columns, copy=True)
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The table, and what stood for the truth."""

@@ -1,5 +1,6 @@
 """Tables set as in a PROC REG listing."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -50,12 +51,13 @@ def facts_lines(facts: Facts, digits: int, width: int) -> list[str]:
     """Counts in one column; the Root MSE block in two, its first three facts on the left."""
     cells = facts.cells(digits)
     left, right = (cells[:3], cells[3:]) if len(cells) == 5 else (cells, [])
-    room = max(len(name) for name, _ in left)
+    room = max((len(name) for name, _ in left), default=0)
     rows = [f"{name:<{room}}    {value:>11}" for name, value in left]
     for i, (name, value) in enumerate(right):
         rows[i] += f"    {name:<8}    {value:>6}"
-    heading = [line for name, text in facts.wide for line in _centred([f"{name}: {one_line(text)}"], width)]
-    return [*heading, *[""] * bool(heading), *_centred(rows, width)]
+    wrapped = (line for name, text in facts.wide for line in textwrap.wrap(f"{name}: {one_line(text)}", width))
+    heading = [line.center(width).rstrip() for line in wrapped]
+    return [*heading, *[""] * bool(heading and rows), *_centred(rows, width)]
 
 
 def _columns(table: Table, digits: int) -> list[_Set]:
@@ -74,5 +76,5 @@ def _span(columns: Sequence[_Set], gap: int) -> int:
 
 
 def _centred(lines: list[str], width: int) -> list[str]:
-    margin = " " * ((width - max(map(len, lines))) // 2)
+    margin = " " * ((width - max(map(len, lines), default=0)) // 2)
     return [(margin + line).rstrip() for line in lines]

@@ -44,9 +44,8 @@ def _wrapped(text: str, width: int, first: str = "", rest: str = "") -> list[str
     text = one_line(text)
     if len(first + text) <= width:
         return [first + text]
-    return textwrap.wrap(
-        text, width, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False
-    )
+    wrapper = textwrap.TextWrapper(width, first, rest, break_long_words=False, break_on_hyphens=False)
+    return [line.replace("\0", " ") for line in wrapper.wrap(text.replace(" = ", "\0=\0"))]
 
 
 def _facts(facts: Facts, digits: int, width: int) -> list[str]:

@@ -1,0 +1,22 @@
+# R's side of the benchmarks. Reading the table is not timed.
+suppressMessages({ library(jsonlite); library(car); library(pls); library(elasticnet) })
+request <- fromJSON(commandArgs(TRUE)[1])
+values <- readBin(request$path, "double", file.size(request$path) / 8)
+data <- setNames(as.data.frame(matrix(values, ncol = length(request$names))), request$names)
+rm(values)
+
+jobs <- list(
+  lm_vif = function() vif(lm(y ~ ., data)),
+  ridge_gcv = function() {
+    fit <- MASS::lm.ridge(y ~ ., data, lambda = request$lambda)
+    coef(fit)[which.min(fit$GCV), ]
+  },
+  pcr_cv = function() {
+    folds <- split(seq_len(nrow(data)), (seq_len(nrow(data)) - 1) %% 10)
+    sqrt(pcr(y ~ ., data = data, scale = TRUE, validation = "CV", segments = folds)$validation$PRESS[1, ] / nrow(data))
+  },
+  spca = function() abs(spca(cor(data), K = 5, para = rep(request$para, 5), type = "Gram", sparse = request$mode)$loadings)
+)
+seconds <- c()
+while (length(seconds) < 3 && sum(seconds) < 10) seconds <- c(seconds, system.time(answer <- jobs[[request$job]]())[[3]])
+cat(toJSON(list(seconds = median(seconds), answer = unname(answer)), digits = NA, auto_unbox = TRUE))

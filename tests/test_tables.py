@@ -1,0 +1,251 @@
+"""Tables as people bring them."""
+
+import decimal
+import io
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+
+import mcdiag as mc
+from tests.data import mixed, noise
+
+FORMULA = "y ~ a + I(k^5) + C(k > 2) + g + t"
+
+
+@pytest.fixture
+def data():
+    return mixed()
+
+
+def params(formula, data, **options):
+    return mc.ols(formula, data, **options).fit().params
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda d: d.convert_dtypes(),
+        lambda d: d.convert_dtypes(dtype_backend="pyarrow"),
+        lambda d: d.astype(object),
+        lambda d: d.astype({"k": "int8", "g": "category"}),
+        lambda d: d.astype({"k": "uint8", "g": pd.CategoricalDtype(list("opqrs"))}),
+        lambda d: d.assign(a=[decimal.Decimal(v) for v in d.a]),
+        lambda d: d.set_axis([3, 1] * 30),
+        lambda d: d.set_index(["h", "w"]),
+        lambda d: d.rename(columns={"a": "A ", "g": "\u00a0G"}),
+        lambda d: d.to_dict("list"),
+        lambda d: d.to_dict("records"),
+        pl.from_pandas,
+        lambda d: pl.from_pandas(d).lazy(),
+        lambda d: pl.from_pandas(d).cast({"g": pl.Enum(list("pqr")), "k": pl.Int8}),
+        lambda d: pl.from_pandas(d).cast({"g": pl.Categorical}),
+        lambda d: pa.table(d.astype({"g": "category"})),
+    ],
+)
+def test_any_storage_gives_the_same_fit(data, convert):
+    fit, expected = mc.ols(FORMULA, convert(data)).fit(), mc.ols(FORMULA, data).fit()
+    pd.testing.assert_series_equal(fit.params, expected.params)
+    assert_allclose(expected.predict(convert(data)), expected.fittedvalues)
+
+
+@pytest.mark.parametrize("convert", [lambda d: d, lambda d: d.convert_dtypes(), pl.from_pandas, pa.table])
+def test_missing_values_are_dropped_and_counted(data, convert):
+    holed = data.astype({"t": object, "k": "Int64"})
+    holed.loc[[0, 1], "a"], holed.loc[1, "g"], holed.loc[2, "g"], holed.loc[3, ["t", "k"]] = np.nan, None, " ", None
+    fit = mc.ols("y ~ bs(a, df=4) + g + t + C(k)", convert(holed)).fit()
+    pd.testing.assert_series_equal(fit.params, params("y ~ bs(a, df=4) + g + t + C(k)", data[4:]))
+    assert fit.missing_counts.to_dict() == {"g": 2, "t": 1, "k": 1, "a": 2, "y": 0}
+    assert "56 used, 4 dropped" in str(fit.summary())
+    assert fit.predict(convert(holed)).isna().tolist() == [True] * 4 + [False] * 56
+    assert len(fit.get_prediction(convert(holed)).summary_frame().dropna()) == 56
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("rows", [300, 250_000])
+def test_blocks_of_columns_with_gaps(order, rows):
+    values = np.array(noise(range(20), rows), order=order)
+    values[::7, 3] = values[5::11, 17] = np.nan
+    table = pd.DataFrame(values, columns=[f"x{j}" for j in range(20)], copy=False)
+    complete = table.dropna()
+    x = np.column_stack([np.ones(len(complete)), complete.drop(columns=["x9", "x2"])])
+    assert_allclose(params("x9 ~ . - x2", table), np.linalg.lstsq(x, complete.x9, rcond=None)[0], atol=1e-12)
+
+
+def test_a_formula_may_handle_missing_values_itself(data):
+    holed = data.assign(a=data.a.mask(data.a > 1))
+    for term in ("a.fillna(0)", "ifelse(is.na(a), 0, a)"):
+        assert_allclose(params(f"y ~ {term}", holed), params("y ~ a", holed.fillna(0)))
+
+
+@pytest.mark.parametrize(
+    ("column", "hint"),
+    [
+        (["1,5", "2,5"] * 30, "decimal=','"),
+        (["1", "2", "."] * 20, r"na_values=\['\.'\]"),
+        (["."] * 58 + ["1.5", "2"], "na_values"),
+        (["12", "13"] * 30, "pd.to_numeric"),
+        (["$1,200", "$900"] * 30, "Remove the symbols"),
+        (["12%", "3.5%"] * 30, "Remove the symbols"),
+        ([f"{i % 30} kg" for i in range(60)], "Remove the symbols"),
+        (["kg"] + ["1", "2"] * 29 + ["3"], "row of units"),
+        (["2020-01-01", "2020-02-01"] * 30, "dates"),
+        (pd.date_range("2020", periods=60, tz="UTC"), "dates"),
+        (pd.to_timedelta(range(60), "D"), "dates or times"),
+        ([f"id{i}" for i in range(60)], "every row"),
+        (["prof", "Prof ", "wc"] * 20, "'prof' and 'Prof '"),
+        (["caf\u00e9", "cafe\u0301", "bar"] * 20, "typed two ways"),
+        (["one"] * 60, "only the level 'one'"),
+        ([np.inf] + [1.0] * 59, "infinite in row 0"),
+        ([None] * 60, "missing: 'x' in 60"),
+        ([[1]] * 60, "lists"),
+        ([1j] * 60, "complex"),
+    ],
+)
+def test_a_bad_column_is_named_with_its_remedy(data, column, hint):
+    with pytest.raises(mc.DataError, match=hint) as error:
+        mc.ols("y ~ a + x", data.assign(x=column))
+    assert "x" in str(error.value).replace("text", "")
+
+
+@pytest.mark.parametrize("term", ["log(x)", "I(x * 2)", "I(x > 1)", "I(x == 2)", "scale(x)", "poly(x, 2)"])
+def test_numbers_as_text_are_caught_inside_expressions(data, term):
+    with pytest.raises(mc.DataError, match="stored as text"):
+        mc.ols(f"y ~ {term}", data.assign(x=data.k.astype(str)))
+
+
+def test_text_on_purpose(data):
+    coded = data.assign(x=data.k.astype(str), day=pd.Timestamp("2019-12-31") + pd.to_timedelta(data.k, "D"))
+    for term, same in [("C(x)", "C(k)"), ("as.numeric(x)", "k"), ("I(x == '2')", "I(k == 2)"), ("day.dt.day", "k")]:
+        assert_allclose(params(f"y ~ {term}", coded), params(f"y ~ {same}", data))
+    with pytest.warns(mc.McdiagWarning, match="kept apart"):
+        assert len(params("y ~ C(x)", data.assign(x=["a", "A", "b"] * 20))) == 3
+
+
+class TestSavedBySpreadsheets:
+    @pytest.fixture
+    def text(self, hald):
+        return hald.to_csv(index=False)
+
+    @pytest.mark.parametrize("formula", ["y ~ .", "y ~ x1 + x2 + x3 + x4"])
+    @pytest.mark.parametrize(
+        "change",
+        [
+            lambda t: t.replace("\n", "\n,,,,\n", 3),
+            lambda t: t.replace("\n", ",,\n"),
+            lambda t: t.replace(",", ", "),
+            lambda t: pd.read_csv(io.StringIO(t)).to_csv(),
+        ],
+    )
+    def test_the_clean_fit(self, hald, text, change, formula):
+        pd.testing.assert_series_equal(params(formula, pd.read_csv(io.StringIO(change(text)))), params(formula, hald))
+
+    @pytest.mark.parametrize(
+        ("change", "hint"),
+        [
+            (lambda t: t.replace(",", ";"), "sep=';'"),
+            (lambda t: t.replace(",", ";").replace(".", ","), "sep=';'"),
+            (lambda t: t.replace(",", "\t"), r"sep='\\t'"),
+            (lambda t: "Cement,,,,\n" + t, "skiprows"),
+            (lambda t: "Cement\n" + t, "skiprows"),
+            (lambda t: t.split("\n", 1)[1], "no header"),
+            (lambda t: t.replace("\n", "\ncal,%,%,%,%\n", 1), "row of units"),
+            (lambda t: t + t, "repeated header"),
+            (lambda t: t + "1240.5,97,626,153,390\n", "row of totals"),
+        ],
+    )
+    def test_or_the_cause(self, text, change, hint):
+        with pytest.raises(mc.McdiagError, match=hint):
+            mc.ols("y ~ .", pd.read_csv(io.StringIO(change(text))))
+
+
+def test_subsets(data):
+    expected, wanted = params("y ~ scale(a) + g", data[data.g != "p"]), data.g != "p"
+    for subset in ("g != 'p'", wanted, wanted.to_numpy(), wanted.tolist(), wanted[::-1], data.index[wanted]):
+        pd.testing.assert_series_equal(params("y ~ scale(a) + g", data, subset=subset), expected)
+    assert_allclose(params("y ~ scale(a) + g", data, weights=wanted), expected)
+    assert_allclose(params("y ~ a", data, subset=slice(10, 30)), params("y ~ a", data.loc[10:30]))
+
+
+def test_weights(data):
+    expected = params("y ~ a", data, weights="w")
+    for weights in ("W", data.w.tolist(), data.w.sample(frac=1, random_state=0)):
+        assert_allclose(params("y ~ a", data, weights=weights), expected)
+    assert mc.ols("y ~ a", data, weights=data.w.mask(data.index < 2)).fit().missing_counts["weights"] == 2
+    for weights, hint in [(-data.w, "negative"), ([1, 2], "60 rows"), ("g", "numbers"), ("v", "not a column")]:
+        with pytest.raises(mc.DataError, match=hint):
+            mc.ols("y ~ a", data, weights=weights)
+
+
+def test_missing_can_raise(data):
+    with pytest.raises(mc.DataError, match="'a' is missing in row 4"):
+        mc.ols("y ~ a", data.assign(a=data.a.mask(data.index == 4)), missing="raise")
+
+
+class TestPredict:
+    def test_one_row_in_any_form(self, data):
+        fit = mc.ols("y ~ poly(a, 3) + scale(b) + g + t + C(k)", data).fit()
+        for row in (
+            data.iloc[[7]],
+            data.iloc[7],
+            data.iloc[7].to_dict(),
+            data.iloc[[7]].astype({"k": float, "t": int}),
+        ):
+            assert_allclose(fit.predict(row), fit.fittedvalues[7])
+        assert fit.predict(data.head(0)).empty
+
+    def test_what_cannot_be_predicted(self, data):
+        fit = mc.ols("y ~ a + g", data).fit()
+        for new, hint in [
+            (data.assign(g="z"), "level 'z'"),
+            (data[["g"]], "no column 'a'"),
+            (data.assign(a="1,5"), "1,5"),
+        ]:
+            with pytest.raises(mc.DataError, match=hint):
+                fit.predict(new)
+
+    def test_statistics_keep_their_training_values(self, data):
+        fit = mc.ols("y ~ I((a - a.mean()) / np.std(a)) + I(b > median(b))", data).fit()
+        assert_allclose(fit.predict(data.head(2)), fit.fittedvalues.head(2))
+
+    @pytest.mark.parametrize("term", ["a.rank()", "zscore(a)", "np.cumsum(a)", "pd.qcut(a, 3, labels=False)"])
+    def test_other_transforms_of_all_rows_are_refused(self, data, term):
+        from scipy.stats import zscore  # noqa: F401
+
+        fit = mc.ols(f"y ~ {term}", data).fit()
+        with pytest.raises(mc.DataError, match="depends on the other rows"):
+            fit.predict(data.head(5))
+
+
+class TestCorrelationMatrix:
+    def test_equals_the_rows(self, hald):
+        lower = hald.corr().where(np.tri(5, dtype=bool))
+        ours = mc.ols("y ~ .", mc.from_correlation(lower, 13, hald.mean()[::-1], hald.std().to_dict())).fit()
+        fit = mc.ols("y ~ .", hald).fit()
+        for take in [
+            lambda r: r.to_frame(),
+            lambda r: r.collin().to_frame(),
+            lambda r: r.ridge("gcv").params,
+            lambda r: r.select("aic").results.params,
+            lambda r: r.combine(["x2", "x4"]).predict(hald),
+            lambda r: r.vif().auxiliary("x1").params,
+        ]:
+            assert_allclose(take(ours), take(fit), rtol=1e-6)
+
+    def test_what_it_cannot_do(self, hald):
+        fit = mc.ols("y ~ .", mc.from_correlation(hald.corr(), 13)).fit()
+        assert "centred columns" in str(fit.summary()) and "intercept adjusted" in str(fit.summary(style="sas"))
+        for call, hint in [
+            (fit.collin, "needs the means"),
+            (fit.stability, "individual rows"),
+            (fit.pcr, "number of components"),
+            (lambda: fit.update(". ~ . + I(x1^2)"), "individual rows"),
+            (lambda: mc.vif(hald.corr()), "from_correlation"),
+            (lambda: mc.from_correlation(hald.cov(), 13), "not a correlation"),
+            (lambda: mc.from_correlation(np.eye(3) * 1.9 - 0.9, 13), "negative eigenvalue"),
+        ]:
+            with pytest.raises(mc.DataError, match=hint):
+                call()
