@@ -251,5 +251,5 @@ def _design(source: Any, data: Any, rows: dict[str, Any], reread: bool = False) 
         raise McdiagError("data goes with a formula, and a fit keeps its own rows. Pass the table or the fit alone.")
     if ours:
         source = source.results if isinstance(source, Selection) else source
-        return source.data.design if isinstance(source, OLS | WLS) else source._design  # type: ignore[no-any-return]
+        return source.data.design if isinstance(source, OLS | WLS) else source._design
     return design_from_fit(source, reread) if is_fit(source) else build_design("~ .", source, **rows)

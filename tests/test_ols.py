@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import re
 import subprocess
 import sys
 
@@ -20,7 +21,12 @@ import mcdiag as mc
 from tests.data import mixed, noise
 
 FORMULA = "y ~ a + np.log(c) + g * b"
-STATISTICS = ["params", "bse", "tvalues", "pvalues", "fvalue", "f_pvalue", "rsquared", "rsquared_adj", "ssr", "ess", "centered_tss", "uncentered_tss", "mse_model", "mse_resid", "mse_total", "scale", "llf", "aic", "bic", "nobs", "df_model", "df_resid", "resid", "wresid", "fittedvalues", "resid_pearson", "HC0_se", "HC1_se", "HC2_se", "HC3_se", "normalized_cov_params", "eigenvals", "condition_number"]
+STATISTICS = re.findall(
+    r"\w+",
+    """params bse tvalues pvalues fvalue f_pvalue rsquared rsquared_adj ssr ess centered_tss uncentered_tss mse_model
+    mse_resid mse_total scale llf aic bic nobs df_model df_resid resid wresid fittedvalues resid_pearson HC0_se HC1_se
+    HC2_se HC3_se normalized_cov_params eigenvals condition_number""",
+)
 
 
 @pytest.fixture

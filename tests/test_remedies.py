@@ -59,11 +59,15 @@ def by_definition(data, inverse):
 def test_the_kernel_follows_the_definitions(data):
     fit = mc.ols(FORMULA, data, weights="w").fit()
     ridge, pcr, thin = fit.ridge(0.07), fit.pcr(3), fit.sparse_pcr(3, nonzero=2, omit=1)
-    for result, b in [(ridge, None), (pcr, pcr.pca.loadings.iloc[:, :3]), (thin, thin.pca.loadings.iloc[:, :2])]:
+    for result, b in [
+        (ridge, None),
+        (pcr, pcr.pca.loadings.to_numpy()[:, :3]),
+        (thin, thin.pca.loadings.to_numpy()[:, :2]),
+    ]:
         if b is None:
             expected = by_definition(data, lambda r: np.linalg.inv(r + 0.07 * np.eye(5)))
         else:
-            expected = by_definition(data, lambda r, b=b.to_numpy(): b @ np.linalg.inv(b.T @ r @ b) @ b.T)
+            expected = by_definition(data, lambda r, b=b: b @ np.linalg.inv(b.T @ r @ b) @ b.T)
         for name in ("params", "bse", "df_resid", "rmse"):
             assert_allclose(getattr(result, name), expected[name], atol=1e-12, err_msg=name)
         assert_allclose(result.vif().to_frame()["vif"], expected["vif"], atol=1e-12)

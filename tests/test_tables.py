@@ -117,6 +117,25 @@ def test_numbers_as_text_are_caught_inside_expressions(data, term):
         mc.ols(f"y ~ {term}", data.assign(x=data.k.astype(str)))
 
 
+def test_text_that_nearly_matches_a_comparison(data):
+    spaced, fit = data.assign(g=" " + data.g), mc.ols("y ~ I(g == 'q')", data).fit()
+    for call in [
+        lambda: mc.ols("y ~ ifelse(g == 'q', a, b)", spaced),
+        lambda: mc.ols("y ~ a", spaced, subset="g != 'q'"),
+        lambda: fit.predict(spaced),
+    ]:
+        with pytest.raises(mc.DataError, match="compared with 'q', but holds ' q'"):
+            call()
+
+
+def test_long_identifiers_stay_apart(data):
+    coded = data.assign(k=data.k + 10**18)
+    for table in (coded, coded.convert_dtypes(), pl.from_pandas(coded)):
+        assert_allclose(mc.ols("y ~ C(k) + a", table).fit().update(". ~ . - a").params, params("y ~ C(k)", data))
+    with pytest.raises(mc.DataError, match="too many digits"):
+        mc.ols("y ~ C(k)", coded.astype({"k": float}))
+
+
 def test_text_on_purpose(data):
     coded = data.assign(x=data.k.astype(str), day=pd.Timestamp("2019-12-31") + pd.to_timedelta(data.k, "D"))
     for term, same in [("C(x)", "C(k)"), ("as.numeric(x)", "k"), ("I(x == '2')", "I(k == 2)"), ("day.dt.day", "k")]:
@@ -154,6 +173,7 @@ class TestSavedBySpreadsheets:
             (lambda t: t.split("\n", 1)[1], "no header"),
             (lambda t: t.replace("\n", "\ncal,%,%,%,%\n", 1), "row of units"),
             (lambda t: t + t, "repeated header"),
+            (lambda t: t.replace("\n", ",\n").replace(",\n", "\n", 1), "index_col=False"),
             (lambda t: t + "1240.5,97,626,153,390\n", "row of totals"),
         ],
     )

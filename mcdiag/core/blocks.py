@@ -1,19 +1,17 @@
 """Work on tall arrays in cache-sized blocks of rows, on all cores."""
 
-import functools
-import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from mcdiag.core.linalg import Array
+from mcdiag.core.threads import borrowed_threads, modest
 
 T = TypeVar("T")
 
 BLOCK_CELLS = 200_000
-_cores = threading.Lock()
 
 
 def row_blocks(rows: int, width: int) -> list[slice]:
@@ -23,29 +21,28 @@ def row_blocks(rows: int, width: int) -> list[slice]:
 
 
 def map_blocks(work: Callable[[slice], T], rows: int, width: int) -> list[T]:
-    """``work`` on each block of rows, in order. The blocks do not depend on the number of threads.
-
-    BLAS gains little from its own threads on a narrow block, so it is held to one and each
-    of its threads is lent to a block instead.
-    """
+    """``work`` on each block of rows, in order. The blocks do not depend on the number of threads."""
     blocks = row_blocks(rows, width)
-    if len(blocks) < 4 or not _cores.acquire(blocking=False):
-        return [work(block) for block in blocks]
-    try:
-        threads = max((library["num_threads"] for library in _blas().info()), default=1)
-        with _blas().limit(limits=1), ThreadPoolExecutor(min(threads, 16)) as pool:
-            return list(pool.map(work, blocks))
-    finally:
-        _cores.release()
+    with modest(rows * width if len(blocks) < 4 else 0):
+        return map_parts(work, blocks)
+
+
+def map_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
+    """BLAS gains little from its own threads on a narrow block, so each of them is lent to a block instead."""
+    if len(parts) < 4:
+        return [work(part) for part in parts]
+    with borrowed_threads() as threads, ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, parts))
 
 
 def stack_blocks(work: Callable[[slice], Array], rows: int, width: int) -> Array:
     """One value, or one row of values, for each row."""
-    return np.concatenate(map_blocks(work, rows, width))
+    if len(row_blocks(rows, width)) == 1:
+        return map_blocks(work, rows, width)[0]
+    result = np.empty((rows, *work(slice(0, 1)).shape[1:]), order="F")
 
+    def fill(part: slice) -> None:
+        result[part] = work(part)
 
-@functools.cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
+    map_blocks(fill, rows, width)
+    return result

@@ -46,7 +46,7 @@ def deal(rows: slice, count: int, seed: int) -> Labels:
     keys = (keys ^ (keys >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     keys = (keys ^ (keys >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     labels = keys.reshape(-1, count).argsort(axis=1).ravel()[rows.start - first : rows.stop - first]
-    return labels.astype(np.int8 if count < 128 else np.int32)
+    return np.asarray(labels, dtype=np.int8 if count < 127 else np.int32)
 
 
 @dataclass(frozen=True, eq=False)

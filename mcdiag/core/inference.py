@@ -115,4 +115,4 @@ def _independent_rows(constraints: Array) -> Indices:
     balanced = constraints / np.maximum(lengths(constraints), 1e-300)
     balanced /= np.maximum(lengths(balanced.T), 1e-300)[:, None]
     upper, order = linalg.qr(balanced.T, mode="r", pivoting=True)
-    return np.sort(order[: np.count_nonzero(np.abs(np.diag(upper)) > 1e-12)])  # type: ignore[no-any-return]
+    return np.sort(order[: np.count_nonzero(np.abs(np.diag(upper)) > 1e-12)])

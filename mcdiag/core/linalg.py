@@ -2,7 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import bandwidth, lapack
+from scipy.linalg import bandwidth, blas, lapack
+
+from mcdiag.core.threads import modest
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -13,7 +15,7 @@ def lengths(matrix: Array) -> Array:
     """The length of each column, even where its square is not a float."""
     result: Array = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
     extreme = (result < 1e-140) | (result > 1e140)
-    if extreme.any():
+    if extreme.any() and matrix[:, extreme].any():
         with np.errstate(over="ignore"):
             result[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
     return result
@@ -24,15 +26,29 @@ def triangle(matrix: Array) -> Array:
     side = min(matrix.shape)
     if side == 0 or (len(matrix) == side and bandwidth(matrix)[0] == 0):
         return matrix[:side]
-    return np.triu(lapack.dgeqrt(min(side, 32), matrix)[0][:side])
+    with modest(matrix.size):
+        packed: Array = lapack.dgeqrt(min(side, 32 if side > 100 else 8), matrix)[0]
+    return np.triu(packed[:side])
 
 
 def invert_triangle(upper: Array) -> Array:
     """The inverse of an upper triangle; all inf if a pivot is zero."""
     if not upper.size:
         return upper
-    inverse, singular = lapack.dtrtri(upper)
-    return np.full_like(upper, np.inf) if singular else inverse
+    with modest(upper.size):
+        inverse, singular = lapack.dtrtri(upper)
+    return np.full_like(upper, np.inf) if singular else np.asarray(inverse)
+
+
+def svd(matrix: Array, full: bool = False) -> tuple[Array, Array, Array]:
+    with modest(matrix.size):
+        return np.linalg.svd(matrix, full_matrices=full)
+
+
+def add_outer(matrix: Array, left: Array, right: Array) -> None:
+    """``matrix += outer(left, right)`` in place, for a matrix in C order."""
+    if matrix.size:
+        blas.dger(1.0, right, left, a=matrix.T, overwrite_a=True)
 
 
 def log_volume(matrix: Array) -> float:

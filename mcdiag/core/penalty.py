@@ -39,7 +39,7 @@ def choose_k(sample: Sample, rule: str | float, threshold: float, folds: Folds, 
         return _minimise(spectrum, lambda k: spectrum.gcv(spectrum.ridge(k)))
     if rule == "loo":
         press = press_criterion(spectrum, sample.reader.rows('k="loo"'))
-        return _minimise(spectrum, lambda k: press(spectrum.ridge(k)))
+        return _minimise(spectrum, lambda k: press(spectrum.ridge(k)), above_ssr=True)
     if rule == "cv":
         return _by_cross_validation(sample, folds, one_se)
     if not isinstance(rule, str):
@@ -146,10 +146,10 @@ def _grid(spectrum: Spectrum) -> tuple[Array, bool]:
     return np.concatenate([[0.0] * (spectrum.rank == spectrum.factor.width and not limited), grid, [np.inf]]), limited
 
 
-def _minimise(spectrum: Spectrum, criterion: Criterion) -> Choice:
+def _minimise(spectrum: Spectrum, criterion: Criterion, above_ssr: bool = False) -> Choice:
     """The global minimum: every dip of a grid that might be lowest is refined by interpolation."""
     grid, limited = _grid(spectrum)
-    values = criterion(grid)
+    values = _pruned(spectrum, criterion, grid) if above_ssr else criterion(grid)
     best = (float(values.min()), float(grid[values.argmin()]))
     inner = np.flatnonzero((grid > 0) & (grid < np.inf))
     for i in inner:
@@ -160,6 +160,17 @@ def _minimise(spectrum: Spectrum, criterion: Criterion) -> Choice:
             turns = [t.real for t in curve.deriv().roots() if not t.imag and curve.domain[0] < t.real < curve.domain[1]]
             best = min([best, *((float(curve(t)), math.exp(t)) for t in turns)])
     return Choice(best[1], at_limit=limited and best[1] == grid[0])
+
+
+def _pruned(spectrum: Spectrum, criterion: Criterion, grid: Array) -> Array:
+    """A criterion that is never below the ssr, which stands in for it wherever that rules a k out."""
+    shares = spectrum.ridge(grid)
+    values = spectrum.unexplained(shares)
+    likely = values <= spectrum.gcv(shares).min() * (spectrum.factor.nobs + 2 * spectrum.rank + 2)
+    values[likely] = criterion(grid[likely])
+    if (possible := ~likely & (values <= values[likely].min())).any():
+        values[possible] = criterion(grid[possible])
+    return values
 
 
 def _crossing(falling: Callable[[float], float], high: float, low: float = 0.0) -> float:

@@ -37,7 +37,7 @@ class Relation:
         parts = np.append(-slopes * factor.means[self.others], factor.means[self.target])
         spread = factor.lengths[self.target] / math.sqrt(factor.weight)
         constant = float(parts.sum())
-        return slopes, 0.0 if abs(constant) <= 1e-13 * (np.abs(parts).sum() + spread) else constant
+        return slopes, 0.0 if abs(constant) <= 1e-11 * (np.abs(parts).sum() + spread) else constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +73,10 @@ class Solution(Basis):
         broken = np.zeros((len(rows), len(self.aliased)), dtype=bool)
         reach = np.sqrt(self.leverage(rows) + 1 / factor.weight) if self.relations else np.zeros(0)
         for i, relation in enumerate(self.relations):
-            slopes, constant = relation.in_original_units(factor)
-            coefficients = np.append(-slopes, 1.0)
-            terms = rows[:, relation.columns] * coefficients
+            coefficients = np.append(-relation.in_original_units(factor)[0], 1.0)
+            terms = (rows[:, relation.columns] - factor.means[relation.columns]) * coefficients
             size = np.abs(terms).sum(axis=1) + reach * (np.abs(coefficients) @ factor.raw_lengths[relation.columns])
-            broken[:, i] = np.abs(terms.sum(axis=1) - constant) > 1e-12 * size
+            broken[:, i] = np.abs(terms.sum(axis=1)) > 1e-12 * size
         return broken
 
     @cached_property

@@ -19,6 +19,7 @@ from mcdiag.core.inflation import MODERATE
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
 from mcdiag.core.rank import Relation, Solution
 from mcdiag.core.sweep import Sweep
+from mcdiag.core.threads import modest
 
 NEGLIGIBLE = 0.2  # a rise in an equation's squared gap that no column is kept to prevent
 LOOSER = 2.5  # how much wider a gap is accepted in return for a shorter equation
@@ -28,8 +29,9 @@ CHANCE = 0.002  # the risk, for each equation, that it or one of its columns is 
 def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
     """The exact relations, then up to ``most`` near ones, tightest first. ``owners`` gives each column's term."""
     factor = solution.factor
-    relations = [*solution.relations, *_near_relations(solution, owners, most)]
-    _shorten(factor, relations)
+    with modest(min(factor.root.size, 10_000)):
+        relations = [*solution.relations, *_near_relations(solution, owners, most)]
+        _shorten(factor, relations)
     return sorted((r for r in relations if not r.gap or _beyond_chance(factor, r)), key=lambda r: r.gap)
 
 
@@ -43,7 +45,7 @@ def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Rela
         columns = np.sort(order[len(solution.relations) :]).astype(np.intp)
     sweep, found = Sweep(factor, columns), list[Relation]()
     while len(found) < most:
-        sizes = lengths(sweep.duals.T)
+        sizes = np.sqrt(sweep.vif)
         target = int(np.flatnonzero(sizes >= sizes.max() * (1 - 1e-9))[-1])
         if sizes[target] ** 2 < MODERATE:
             break

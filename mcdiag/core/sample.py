@@ -1,5 +1,6 @@
 """A factor together with a way back to its rows, for residuals and cross-validation."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -7,8 +8,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mcdiag.core.blocks import BLOCK_CELLS, map_parts
 from mcdiag.core.factor import Factor
-from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.spectrum import Spectrum, decompose
 
@@ -41,13 +43,22 @@ class Rows:
     def rows(self, purpose: str) -> "Rows":
         return self
 
-    def where(self, mask: Mask) -> "Rows":
-        matrix = np.take(self.matrix.T, np.flatnonzero(mask), axis=1).T
-        return Rows(matrix, None if self.weights is None else self.weights[mask])
+    def take(self, positions: Indices) -> "Rows":
+        old, new = self.matrix.T, np.empty((self.matrix.shape[1], len(positions)))
+
+        def gather(columns: slice) -> None:
+            np.take(old[columns], positions, axis=1, out=new[columns], mode="clip")
+
+        step = max(BLOCK_CELLS // max(len(positions), 1), 1)
+        map_parts(gather, [slice(start, start + step) for start in range(0, len(old), step)])
+        return Rows(new.T, None if self.weights is None else self.weights[positions])
 
     def split(self, labels: Labels, count: int) -> list[Factor]:
-        parts = (self.where(labels == label) for label in range(count))
-        return [reduce_rows(part.matrix, part.weights) for part in parts]
+        order = np.argsort(labels, kind="stable")
+        starts = np.searchsorted(labels[order], np.arange(count + 1))
+        rows = self.take(order[starts[0] :])
+        parts = (slice(*ends) for ends in itertools.pairwise(starts - starts[0]))
+        return [reduce_rows(rows.matrix[part], None if rows.weights is None else rows.weights[part]) for part in parts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +119,7 @@ class _Without:
     label: int
 
     def rows(self, purpose: str) -> Rows:
-        return self.reader.rows(purpose).where(self.labels != self.label)
+        return self.reader.rows(purpose).take(np.flatnonzero(self.labels != self.label))
 
     def split(self, labels: Labels, count: int) -> list[Factor]:
         padded = np.full(len(self.labels), -1, dtype=labels.dtype)

@@ -12,6 +12,7 @@ from mcdiag.core.inflation import adjusted_inflation, owners
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.rank import solve
 from mcdiag.core.sweep import Sweep
+from mcdiag.core.threads import borrowed_threads
 from mcdiag.progress import track
 
 
@@ -39,7 +40,8 @@ class Search:
     def run(self, factor: Factor) -> tuple[Mask, list[Step]]:
         """Which terms are chosen, and how."""
         model = _Model(self, factor)
-        steps = list(track(_by_vif(model) if self.criterion == "vif" else _by_fit(model), "steps"))
+        with borrowed_threads():
+            steps = list(track(_by_vif(model) if self.criterion == "vif" else _by_fit(model), "steps"))
         return model.active, steps
 
 

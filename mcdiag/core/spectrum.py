@@ -6,7 +6,7 @@ import numpy as np
 
 from mcdiag.core.estimate import Basis
 from mcdiag.core.factor import Factor
-from mcdiag.core.linalg import Array, lengths
+from mcdiag.core.linalg import Array, Indices, lengths, svd
 from mcdiag.core.rank import Solution
 from mcdiag.core.reduction import GRAM_CONDITION
 
@@ -24,9 +24,10 @@ class Spectrum(Basis):
 
     def ridge(self, k: Array | float) -> Array:
         """The shares l / (l + k)."""
-        return self.eigenvalues / (self.eigenvalues + np.asarray(k)[..., None])
+        shares: Array = self.eigenvalues / (self.eigenvalues + np.asarray(k)[..., None])
+        return shares
 
-    def leading(self, count: Array | int) -> Array:
+    def leading(self, count: Indices | int) -> Array:
         """The shares that keep the first ``count`` components."""
         return (np.arange(self.rank) < np.asarray(count)[..., None]).astype(float)
 
@@ -52,7 +53,7 @@ def _by_gram(z: Array) -> tuple[Array, Array, Array] | None:
 
 
 def _by_svd(z: Array, noise: Array) -> tuple[Array, Array, Array]:
-    vectors, values, left = np.linalg.svd(z.T, full_matrices=False)
+    vectors, values, left = svd(z.T)
     real = values > lengths(vectors * noise[:, None])
     return left[real].T, values[real], vectors[:, real] / values[real]
 
@@ -74,7 +75,7 @@ def variance_decomposition(solution: Solution) -> tuple[Array, Array, Array]:
     """
     factor, rank = solution.factor, solution.rank
     z = factor.unit[:, :-1]
-    _, found, transposed = np.linalg.svd(z, full_matrices=len(z) < factor.width)
+    _, found, transposed = svd(z, full=len(z) < factor.width)
     values = np.append(found[:rank], np.zeros(factor.width - rank))
     parts = np.zeros_like(transposed)
     parts[:rank] = (transposed[:rank] / values[:rank, None]) ** 2 * ~solution.involved

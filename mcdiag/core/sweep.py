@@ -9,7 +9,7 @@ and with product 1 on its own. Then the coefficients are ``duals @ y``, and R^-1
 import numpy as np
 
 from mcdiag.core.factor import Factor
-from mcdiag.core.linalg import Array, Indices, Mask, lengths, triangle
+from mcdiag.core.linalg import Array, Indices, Mask, add_outer, triangle
 from mcdiag.core.rank import solve
 
 
@@ -42,19 +42,24 @@ class Sweep:
     def unexplained(self) -> float:
         return float(self.residuals[:, -1] @ self.residuals[:, -1])
 
+    @property
+    def vif(self) -> Array:
+        """diag(R^-1); 0 for a column that is not inside."""
+        return np.asarray(np.einsum("ij,ij->i", self.duals, self.duals))
+
     def drop(self, column: int) -> None:
         direction = self.duals[column] / np.linalg.norm(self.duals[column])
-        self.duals -= np.outer(self.duals @ direction, direction)
+        add_outer(self.duals, self.duals @ direction, -direction)
         self.duals[column] = 0.0
-        self.residuals += np.outer(direction, direction @ self._followed)
+        add_outer(self.residuals, direction, direction @ self._followed)
         self.inside[column] = False
 
     def add(self, column: int) -> None:
         new = self.residuals[:, column].copy()
         dual = new / (new @ new)
-        self.duals -= np.outer(self.duals @ self.unit[:, column], dual)
+        add_outer(self.duals, self.duals @ self.unit[:, column], -dual)
         self.duals[column] = dual
-        self.residuals -= np.outer(new, dual @ self.residuals)
+        add_outer(self.residuals, -new, dual @ self.residuals)
         self.inside[column] = True
 
     def losses(self, starts: Indices, terms: Indices) -> Array:
@@ -69,7 +74,7 @@ class Sweep:
 def _explained(vectors: Array, response: Array, starts: Indices, terms: Indices) -> Array:
     """The squared length of the response's projection on each term's columns of ``vectors``."""
     first = starts[terms]
-    explained: Array = ((response @ vectors)[first] / lengths(vectors)[first]) ** 2
+    explained: Array = ((response @ vectors)[first]) ** 2 / np.einsum("ij,ij->j", vectors, vectors)[first]
     for i in np.flatnonzero(starts[terms + 1] - first > 1):
         block = vectors[:, first[i] : starts[terms[i] + 1]]
         along = triangle(np.column_stack([block, response]))[: block.shape[1], -1]

@@ -22,7 +22,7 @@ def subset_mask(subset: Any, table: Table) -> Mask:
         if np.ndim(subset) != 1:
             raise DataError("subset must be a condition in text, a true-or-false value for each row, or row labels.")
         if pd.api.types.infer_dtype(subset if isinstance(subset, pd.Series) else np.asarray(subset)) == "boolean":
-            return _aligned(subset, table, "subset").astype("boolean").to_numpy(dtype=bool, na_value=False)  # type: ignore[no-any-return]
+            return _aligned(subset, table, "subset").astype("boolean").to_numpy(dtype=bool, na_value=False)
         labels = pd.Index(subset)
         if len(absent := labels[~labels.isin(index)]):
             raise DataError(f"subset names the row {absent.tolist()[0]!r}, which is not in the table's index.")

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mcdiag import limits
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.expression import Variable, columns_of
+from mcdiag.design.expression import Expression, State, Variable, columns_of
 from mcdiag.design.tables import Table
-from mcdiag.design.values import Coded, read_values, read_weights
+from mcdiag.design.text_checks import refuse_near_misses
+from mcdiag.design.values import Coded, as_integers, read_values, read_weights
 from mcdiag.errors import DataError
 
 
@@ -79,7 +81,7 @@ class Batch:
 
     @cached_property
     def index(self) -> pd.Index:
-        return self.kept(self.table.index)  # type: ignore[no-any-return]
+        return self.table.index if self.keep is None else self.table.index[self.keep]
 
     def kept(self, values: Any) -> Any:
         return values if self.keep is None else values[self.keep]
@@ -91,16 +93,19 @@ class Batch:
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column on the rows used, as stored: it may be a view of the user's table."""
         slab, j = self._places[name]
-        return self.kept(slab[:, j])  # type: ignore[no-any-return]
+        return np.asarray(self.kept(slab[:, j]))
 
     def series(self, name: str, integers: bool = False) -> "pd.Series[Any]":
         """One column for an expression: numbers as floats, so that nothing overflows, unless ``integers``."""
         values = self.values(name)
         if isinstance(values, Coded):
             return values.to_series()
-        if integers and name in self.integers and not np.isnan(values).any():
-            return pd.Series(self.numbers(name).astype(np.int64))
-        return pd.Series(values, copy=False)
+        return pd.Series(as_integers(self.numbers(name)) if integers and name in self.integers else values, copy=False)
+
+    def evaluate(self, expression: Expression, state: State, learn: bool) -> Any:
+        for name in expression.compared & self.coded.keys():
+            refuse_near_misses(name, self.coded[name].levels[: limits.LEVELS], expression.texts)
+        return expression.evaluate(self.series, state, learn)
 
     def copy_numbers(self, matrix: Array, places: dict[str, int]) -> None:
         """Copy each numeric column named in ``places`` to that column of ``matrix``."""
@@ -153,7 +158,8 @@ class Batch:
         slabs = [(names, slab) for names, slab in self.slabs if slab.dtype.kind == "f"]
 
         def finite(part: slice) -> Mask:
-            return np.isfinite(np.concatenate([np.einsum("ij->j", slab[part]) for _, slab in slabs]))
+            sums: Array = np.concatenate([np.einsum("ij->j", slab[part]) for _, slab in slabs])
+            return np.isfinite(sums)
 
         suspects: list[str] = []
         if slabs:
@@ -215,9 +221,7 @@ def _condition(table: Table, condition: Variable | None) -> Mask | None:
     holds = np.zeros(len(table.index), dtype=bool)
     if len(batch):
         try:
-            value = (
-                batch.series(condition) if isinstance(condition, str) else condition.evaluate(batch.series, {}, True)
-            )
+            value = batch.series(condition) if isinstance(condition, str) else batch.evaluate(condition, {}, True)
         except Exception as error:
             raise DataError(f"subset={str(condition)!r} cannot be computed: {error}") from error
         if np.asarray(value).dtype != bool:

@@ -9,8 +9,9 @@ from mcdiag.design.alignment import subset_mask, weights_vector
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.design import Design
 from mcdiag.design.encoder import request_for
+from mcdiag.design.layout_checks import refuse_misread
 from mcdiag.design.memory import design_in_memory
-from mcdiag.design.moments import Moments, is_correlation_matrix
+from mcdiag.design.moments import Moments
 from mcdiag.design.names import Names, caller_scope
 from mcdiag.design.parser import parse, parse_condition
 from mcdiag.design.stream import design_in_chunks
@@ -29,6 +30,7 @@ def build_design(
     choice("missing", missing, ("drop", "raise"))
     chunks = None if isinstance(data, Moments) else as_chunks(data)
     table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
+    refuse_misread(table)
     names = Names(table, caller_scope() if scope is None else scope)
     weighting = None if weights is None else "a vector"
     if isinstance(weights, str):
@@ -50,8 +52,6 @@ def build_design(
             raise McdiagError("With chunks, give weights as a column's name, and subset as a condition in text.")
         design = design_in_chunks(formula, chunks, replace(request, weights=weights))
     else:
-        if is_correlation_matrix(table):
-            raise DataError("This table is a correlation matrix. Pass mc.from_correlation(table, nobs) in its place.")
         vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
         design = design_in_memory(formula, table, replace(request, weights=vector), mask)

@@ -116,9 +116,9 @@ class _Partitions:
         return _Partitions(self._frame[[self._frame.columns[j] for j in positions]])
 
     def first(self, job: Callable[[Table], T | None]) -> T | None:
-        import dask
+        from dask.delayed import delayed
 
-        answers = (dask.delayed(_on_table)(_Opaque(job), part).compute() for part in self._frame.to_delayed())
+        answers = (delayed(_on_table)(_Opaque(job), part).compute() for part in self._frame.to_delayed())
         return next((answer for answer in answers if answer is not None), None)
 
     def reduce(
@@ -128,15 +128,16 @@ class _Partitions:
         finish: Callable[[T], T] | None = None,
         extras: Iterable[Any] = (),
     ) -> T:
-        import dask
+        from dask.delayed import delayed
 
         pairs = zip(self._frame.to_delayed(), itertools.chain(extras, itertools.repeat(None)), strict=False)
-        shared = dask.delayed(_Opaque(job), traverse=False)
-        level = leaves = [dask.delayed(_on_table)(shared, part, extra) for part, extra in pairs]
+        shared = delayed(_Opaque(job), traverse=False)
+        level = leaves = [delayed(_on_table)(shared, part, extra) for part, extra in pairs]
         while len(level) > 1:
-            level = [dask.delayed(_on_copy)(merge, level[i : i + 8]) for i in range(0, len(level), 8)]
-        root = level[0] if finish is None else dask.delayed(_on_copy)(finish, level[0])
-        return _compute(root, leaves)  # type: ignore[no-any-return]
+            level = [delayed(_on_copy)(merge, level[i : i + 8]) for i in range(0, len(level), 8)]
+        root = level[0] if finish is None else delayed(_on_copy)(finish, level[0])
+        answer: T = _compute(root, leaves)
+        return answer
 
 
 class _Opaque:

@@ -118,7 +118,7 @@ class Design:
     def constant_coordinates(self) -> Array | None:
         """The direction of a column of ones in the OLS basis, if it is in the span."""
         if self.formula.intercept:
-            return np.eye(1, self.solution.rank + 1)[0]
+            return np.append(1.0, np.zeros(self.solution.rank))
         return self.solution.scores(self.sample.factor.means[None, :-1])[0] if self.has_constant else None
 
     def rows(self, purpose: str) -> Rows:
@@ -135,12 +135,12 @@ class Design:
         labelled = isinstance(values, pd.Series | pd.DataFrame) and values.index.is_unique
         if labelled and index is not None and index.is_unique and index.isin(values.index).all():
             values = values.loc[index]
-        values = np.asarray(values)
-        if values.ndim and len(values) == self.counts.used:
-            return values  # type: ignore[no-any-return]
-        if values.ndim and keep is not None and len(values) == len(keep):
-            return values[keep]  # type: ignore[no-any-return]
-        raise DataError(f"{name} must have one value for each of the {self.counts.used:,} rows, not {values.size:,}.")
+        array = np.asarray(values)
+        if array.ndim and len(array) == self.counts.used:
+            return array
+        if array.ndim and keep is not None and len(array) == len(keep):
+            return array[keep]
+        raise DataError(f"{name} must have one value for each of the {self.counts.used:,} rows, not {array.size:,}.")
 
     def derived(
         self, encoder: Encoder, mixing: Mixing, choose: Callable[["Design"], "Design"] | None = None, label: str = ""

@@ -72,7 +72,8 @@ class Encoder:
         if isinstance(self.formula.response, str):
             places[self.formula.response] = len(self.names)
         for variable in self.kinds:
-            places.pop(variable, None)  # type: ignore[arg-type]
+            if isinstance(variable, str):
+                places.pop(variable, None)
         return places
 
     def reference_levels(self) -> dict[str, str]:

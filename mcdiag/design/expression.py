@@ -35,6 +35,7 @@ class Expression(Portable):
     key: str
     as_numbers: frozenset[str]  # columns in which text was not asked for
     compared: frozenset[str]  # columns compared with text
+    texts: frozenset[str]  # the text that it mentions
     keeps_missing: bool  # it says what to do with missing values
     by_row: bool  # each row's value is known to depend on that row alone
     names: tuple[str, ...] = ()  # of its columns, where another program has named them

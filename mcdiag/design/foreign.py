@@ -107,12 +107,12 @@ def _information(result: Any) -> Array | None:
     if isinstance(model, WLS):
         return None if isinstance(model, OLS) else np.asarray(model.weights, dtype=float)
     if isinstance(model, GLM):
-        return np.abs(model.hessian_factor(np.asarray(result.params), scale=1.0, observed=False))  # type: ignore[no-any-return]
+        return np.asarray(np.abs(model.hessian_factor(np.asarray(result.params), scale=1.0, observed=False)))
     if type(model) in (Logit, Poisson):
-        return np.abs(model.hessian_factor(np.asarray(result.params)))  # type: ignore[no-any-return]
+        return np.asarray(np.abs(model.hessian_factor(np.asarray(result.params))))
     if type(model) is Probit:
         eta = model.exog @ np.asarray(result.params) + getattr(model, "offset", 0.0)
-        return np.exp(-(eta**2) - special.log_ndtr(eta) - special.log_ndtr(-eta)) / (2 * np.pi)  # type: ignore[no-any-return]
+        return np.asarray(np.exp(-(eta**2) - special.log_ndtr(eta) - special.log_ndtr(-eta)) / (2 * np.pi))
     raise McdiagError(
         f"A {type(model).__name__} fit is not supported; OLS, WLS, GLM, Logit, Probit and Poisson are. "
         "Pass its formula and data instead."

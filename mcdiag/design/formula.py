@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import cast
 
 from mcdiag.design.expression import Expression, Variable, columns_of
 from mcdiag.design.tokens import quote
@@ -47,7 +48,7 @@ class Formula:
     @cached_property
     def columns(self) -> list[str]:
         if not self.expressions:
-            return self.variables  # type: ignore[return-value]
+            return cast("list[str]", self.variables)
         return list(dict.fromkeys([name for variable in self.variables for name in columns_of(variable)]))
 
     def text(self, most: int | None = None) -> str:

@@ -13,9 +13,10 @@ from mcdiag.design.batch import Batch, Request
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder, request_for
 from mcdiag.design.formula import Formula
+from mcdiag.design.layout_checks import refuse_totals
 from mcdiag.design.survey import Survey
 from mcdiag.design.tables import Table
-from mcdiag.design.values import Coded
+from mcdiag.design.values import Coded, as_integers
 from mcdiag.design.variables import Variables
 from mcdiag.errors import DataError
 
@@ -52,8 +53,7 @@ class Held(Source):
         values = self.others[name] if name in self.others else self.rows.matrix[:, self.places[name]]
         if isinstance(values, Coded):
             return values.to_series()
-        whole = name in self.integers and not np.isnan(values).any()
-        return pd.Series(values.astype(np.int64) if whole and np.abs(values).max() < 2**62 else values, copy=False)
+        return pd.Series(as_integers(values) if name in self.integers else values, copy=False)
 
     def _overlaid(self, columns: list[str], data: Table) -> Table:
         """The fit's rows, with each column from ``data`` if it is there."""
@@ -83,11 +83,13 @@ def design_in_memory(
     survey = Survey.of(formula, variables)
     encoder = Encoder(formula, variables.states, survey.kinds(formula))
     if check_totals:
-        _refuse_totals(batch, formula.columns)
+        refuse_totals(batch, formula.columns)
     rows = Rows(encoder.encode(variables), batch.weights)
     places = encoder.plain_places
-    others = {name: batch.values(name) for name in formula.columns if name not in places}
-    others.update(batch.coded)
+    others = dict[str, Array | Coded](batch.coded)
+    others.update(
+        (name, batch.numbers(name).copy()) for name in formula.columns if name not in places and name not in batch.coded
+    )
     with np.errstate(all="ignore"):
         factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights))
     held = Held(rows, places, others, batch.integers, batch.index, batch.keep)
@@ -100,20 +102,3 @@ class _WithoutResponse(Rows):
 
     def rows(self, purpose: str) -> Rows:
         return Rows(np.asfortranarray(np.column_stack([self.matrix, np.zeros(len(self.matrix))])), self.weights)
-
-
-def _refuse_totals(batch: Batch, columns: list[str]) -> None:
-    """Raise if the last row is the sum of the others in every numeric column, as under a spreadsheet's table."""
-    if len(batch) < 6 or len(columns) - len(batch.coded) < 2:
-        return
-    for name in columns:
-        if name not in batch.coded:
-            values = batch.numbers(name)
-            with np.errstate(all="ignore"):
-                if not abs(values[:-1].sum(dtype=float) - values[-1]) < 1e-4 * abs(values[-1]):
-                    return
-    if all(np.count_nonzero(batch.numbers(name)) > 3 for name in columns if name not in batch.coded):
-        raise DataError(
-            f"The last row, {batch.index[-1:].tolist()[0]!r}, is the sum of the rows above it in every column, so it "
-            "looks like a row of totals. Remove it: data.iloc[:-1]."
-        )

@@ -97,13 +97,6 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
     return Moments(names, Factor(nobs, float(nobs), 0.0, means, root), mean is not None, std is not None)
 
 
-def is_correlation_matrix(table: Table) -> bool:
-    names = table.header.names
-    if len(names) != len(table.index) or len(names) < 2 or names != [str(label) for label in table.index]:
-        return False
-    return all(table.column(j).iloc[j] == 1 for j in range(len(names)))
-
-
 def _matrix(corr: Any) -> tuple[list[str], Array]:
     table = Table(corr)
     names, labels = table.header.names, [str(label) for label in table.index]

@@ -1,4 +1,4 @@
-"""An encoder as patsy's DesignInfo, which statsmodels' ANOVA and term tests read."""
+"""What statsmodels' ANOVA and tests need in patsy's terms: an encoder as a DesignInfo, and hypotheses."""
 
 from collections import OrderedDict
 from typing import Any
@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import patsy
 
+from mcdiag.core.linalg import Array
 from mcdiag.design.batch import Batch
 from mcdiag.design.encoder import Encoder, request_for
 from mcdiag.design.expression import Variable, columns_of
 from mcdiag.design.survey import Levels
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Categorical, Variables
+from mcdiag.errors import McdiagError
 
 
 class _Factor:
@@ -37,6 +39,15 @@ class _Factor:
         )
         padded[slice(None) if batch.keep is None else batch.keep] = values
         return padded
+
+
+def read_hypothesis(typed: Any, names: list[str]) -> tuple[Array, Array]:
+    """R and q of R b = q, from any form that statsmodels' tests take."""
+    try:
+        constraint = patsy.DesignInfo(names).linear_constraint(typed)
+    except (patsy.PatsyError, ValueError) as error:
+        raise McdiagError(f"The hypothesis cannot be read: {error}") from error
+    return constraint.coefs, constraint.constants.ravel()
 
 
 def design_info(encoder: Encoder) -> Any:

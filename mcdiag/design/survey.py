@@ -129,7 +129,8 @@ class Survey:
         for name, tally in self.texts.items():
             as_number = name in plain or any(name in expression.as_numbers for expression in formula.expressions)
             self._check(name, tally, as_number, any(name in e.compared for e in formula.expressions))
-        found = {**{name: tally for name, tally in self.texts.items() if name in plain}, **self.found}
+        found = dict(self.found)
+        found.update((name, tally) for name, tally in self.texts.items() if name in plain)
         response = found.pop(formula.response, None) if formula.response is not None else None
         if isinstance(response, int):
             raise DataError(f"The response {formula.response} has {response} columns. Fit one response at a time.")

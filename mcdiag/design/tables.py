@@ -31,12 +31,14 @@ class Table:
     def column(self, position: int) -> "pd.Series[Any]":
         if self._is_pandas:
             name = self._data.columns[position]
-            return self._data[name] if self._data.columns.is_unique else self._data.iloc[:, position]  # type: ignore[no-any-return]
+            column: pd.Series[Any] = self._data[name] if self._data.columns.is_unique else self._data.iloc[:, position]
+            return column
         return _from_narwhals(self._data.get_column(self.header.names[position]))
 
     def to_frame(self) -> pd.DataFrame:
         if self._is_pandas:
-            return self._data  # type: ignore[no-any-return]
+            frame: pd.DataFrame = self._data
+            return frame
         return pd.DataFrame({name: self.column(j) for j, name in enumerate(self.header.names)})
 
     def block(self, start: int, stop: int) -> np.ndarray | None:
@@ -46,7 +48,7 @@ class Table:
         part = self._data.iloc[:, start:stop]
         if part.size > 2**22 and not np.may_share_memory(part.iloc[:1].to_numpy(), self.column(start).to_numpy()):
             return part.to_numpy() if len(part) < 2000 else None
-        return part.to_numpy()  # type: ignore[no-any-return]
+        return np.asarray(part.to_numpy())
 
     def plain_dtypes(self) -> list[str]:
         """For each column 'f' or 'i' if it is a NumPy array of floats or integers, else ''."""
@@ -100,6 +102,6 @@ def _from_narwhals(column: Any) -> "pd.Series[Any]":
         levels = getattr(column.dtype, "categories", None)
         return pd.Series(pd.Categorical(column.cast(narwhals.String).to_numpy(), levels))
     if column.dtype.is_integer() and column.null_count():
-        return pd.Series(column.to_numpy()).astype("Int64")  # type: ignore[no-any-return]
+        return pd.Series(column.to_numpy()).astype("Int64")
     values = column.to_numpy()
-    return pd.Series(values, dtype=values.dtype, copy=False)  # type: ignore[no-any-return]
+    return pd.Series(values, dtype=values.dtype, copy=False)

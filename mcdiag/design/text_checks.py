@@ -2,7 +2,8 @@
 
 import datetime
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mcdiag.design.header import folded
@@ -47,11 +48,24 @@ def same_level_twice(name: str, counts: Mapping[Any, int]) -> str | None:
     """Says which two levels differ only in case, spaces, a final period or Unicode form, if any do."""
     seen: dict[str, str] = {}
     for level in counts:
-        if isinstance(level, str):
-            key = "".join(folded(level).split()).removesuffix(".")
-            if seen.setdefault(key, level) != level:
-                return f"{name!r} has the levels {seen[key]!r} and {level!r}, which look like one typed two ways."
+        if isinstance(level, str) and (other := seen.setdefault(_gist(level), level)) != level:
+            show = ascii if unicodedata.normalize("NFC", other) == unicodedata.normalize("NFC", level) else repr
+            return f"{name!r} has the levels {show(other)} and {show(level)}, which look like one typed two ways."
     return None
+
+
+def refuse_near_misses(name: str, levels: Iterable[Any], texts: frozenset[str]) -> None:
+    """Raise if a column is compared with text that one of its levels nearly is."""
+    meant = {_gist(text): text for text in texts}
+    for level in levels:
+        if isinstance(level, str) and level not in texts and _gist(level) in meant:
+            raise DataError(
+                f"{name!r} is compared with {meant[_gist(level)]!r}, but holds {level!r}. Make them the same."
+            )
+
+
+def _gist(text: str) -> str:
+    return "".join(folded(text).split()).removesuffix(".")
 
 
 def _disguised_numbers(name: str, numbers: list[str], others: list[str], first: Any) -> str:
@@ -64,9 +78,12 @@ def _disguised_numbers(name: str, numbers: list[str], others: list[str], first: 
         return (
             f"numbers mixed with text such as {odd!r}. If that marks a missing value, read it with na_values=[{odd!r}]."
         )
-    odd = next((text for text in numbers if not re.fullmatch(r"[-+]?[\d]*\.?\d*(?:[eE][-+]?\d+)?", text)), None)
-    if odd is None:
-        return f"numbers stored as text, such as {numbers[0]!r}. Convert it with pd.to_numeric."
+    odd = next((text for text in numbers if not re.fullmatch(r"[-+]?[\d]*\.?\d*(?:[eE][-+]?\d+)?", text)), "")
+    if not odd:
+        return (
+            f"numbers stored as text, such as {numbers[0]!r}. Convert it with pd.to_numeric or, if a row of units "
+            "made it text, read the file with skiprows=[1]."
+        )
     if re.fullmatch(r"-?[\d.,]*,[\d.]+", odd):
         return (
             f"text such as {odd!r}. If the file uses decimal commas, read it with decimal=','; "

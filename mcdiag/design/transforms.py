@@ -171,4 +171,5 @@ def stateful(function: Any) -> bool:
 def start_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Transform:
     if hasattr(function, "__patsy_stateful_transform__"):
         return PatsyTransform(function.__patsy_stateful_transform__, *args, **kwargs)
-    return function(*args, **kwargs)  # type: ignore[no-any-return]
+    transform: Transform = function(*args, **kwargs)
+    return transform

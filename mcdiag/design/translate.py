@@ -67,6 +67,7 @@ def build_expression(python: str, label: str, source: str, columns: Sequence[str
         key=ast.dump(tree),
         as_numbers=frozenset(columns[i] for i in vectoriser.as_numbers),
         compared=frozenset(columns[i] for i in vectoriser.compared),
+        texts=frozenset(vectoriser.texts),
         keeps_missing=any(map(_KEEPS_MISSING, calls)),
         by_row=vectoriser.by_row,
     )

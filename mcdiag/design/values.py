@@ -12,6 +12,7 @@ from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.errors import DataError
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
+EXACT = 2**53  # from here on a float cannot hold every whole number
 _TRUTHS = pd.Index([False, True])
 
 
@@ -55,10 +56,10 @@ class Coded:
 
     def to_series(self) -> "pd.Series[Any]":
         if self.order is not None:
-            return pd.Series(pd.Categorical.from_codes(self.codes, self.levels).set_categories(self.order))  # type: ignore[arg-type]
+            return pd.Series(pd.Categorical.from_codes(self.codes, self.levels).set_categories(self.order))
         if self.codes.min(initial=0) >= 0:
             return pd.Series(self.levels.take(self.codes))
-        return pd.Series(self.levels).reindex(self.codes).reset_index(drop=True)  # type: ignore[no-any-return]
+        return pd.Series(self.levels).reindex(self.codes).reset_index(drop=True)
 
 
 def read_values(column: "pd.Series[Any]", name: str) -> tuple[Array | Coded, bool]:
@@ -67,10 +68,12 @@ def read_values(column: "pd.Series[Any]", name: str) -> tuple[Array | Coded, boo
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
         return column.to_numpy(), dtype.kind != "f"
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = column.cat.codes.to_numpy(dtype=np.intp, copy=True)
+        codes = np.array(column.cat.codes, dtype=np.intp)
         return Coded(codes, dtype.categories, tuple(dtype.categories.tolist())), False
     if dtype == np.dtype(bool):
         return Coded(column.to_numpy().astype(np.intp), _TRUTHS), False
+    if dtype.kind in "iu" and not column.hasnans:
+        return column.to_numpy(dtype=np.int64 if dtype.kind == "i" else np.uint64), True
     if dtype.kind in "fiu":
         return column.to_numpy(dtype=float, na_value=np.nan), dtype.kind != "f"
     try:
@@ -87,6 +90,12 @@ def read_values(column: "pd.Series[Any]", name: str) -> tuple[Array | Coded, boo
     if "dictionary" in str(dtype):
         return Coded(coded.codes, pd.Index(coded.levels.tolist())), False
     return coded, False
+
+
+def as_integers(values: np.ndarray) -> np.ndarray:
+    """A copy of whole numbers as integers, unless floats have had to hold a gap or too many digits."""
+    exact = values.dtype.kind != "f" or (np.abs(values) < EXACT).all()
+    return values.astype(np.int64) if exact and values.dtype != np.uint64 else values.copy()
 
 
 def read_weights(column: "pd.Series[Any]") -> Array:

@@ -12,7 +12,7 @@ from mcdiag.design.batch import Batch, first_row
 from mcdiag.design.expression import Expression, State, Unlearned, Variable
 from mcdiag.design.functions import Categories, categories
 from mcdiag.design.text_checks import refuse_disguised
-from mcdiag.design.values import Coded, read_values
+from mcdiag.design.values import EXACT, Coded, read_values
 from mcdiag.errors import DataError
 
 
@@ -69,7 +69,7 @@ class Variables:
         batch = self.batch
         state = self.states.setdefault(expression, {}) if self.learn else self.states.get(expression, {})
         try:
-            value = expression.evaluate(batch.series, state, self.learn)
+            value = batch.evaluate(expression, state, self.learn)
             return self._checked(expression, value)
         except (Unlearned, DataError):
             raise
@@ -99,13 +99,17 @@ class Variables:
             numbers = self._finite(expression, np.asarray(values, dtype=float)[:, None])
             if options is None:
                 return numbers
+            if column.dtype.kind not in "iu" and np.abs(numbers).max() >= EXACT:
+                raise DataError(
+                    f"The levels of {expression} have too many digits to tell apart as numbers. Read them as text."
+                )
             values = Coded.of(column if column.dtype.kind in "iu" else numbers[:, 0] + 0.0)
         self._finite(expression, np.where(values.codes < 0, np.nan, 0.0)[:, None])
         return Categorical(values.trimmed(), None if options is None else replace(options, values=None))
 
     def _finite(self, expression: Expression, numbers: Array) -> Array:
         if not np.isfinite(numbers).all():
-            bad = ~np.isfinite(numbers).all(axis=1)
+            bad = np.asarray(~np.isfinite(numbers).all(axis=1))
             row = int(bad.argmax())
             inputs = ", ".join(f"{name} = {self.batch.series(name).iloc[row]}" for name in expression.columns[:3])
             result = "infinite" if np.isinf(numbers[row]).any() else "undefined"

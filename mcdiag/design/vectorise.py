@@ -58,6 +58,7 @@ class Vectoriser(ast.NodeTransformer):
         self.scope = scope
         self.as_numbers: set[int] = set()
         self.compared: set[int] = set()
+        self.texts: set[str] = set()
         self.by_row = True
         self._use: set[int] | None = self.as_numbers
         self._categorical = False
@@ -80,9 +81,9 @@ class Vectoriser(ast.NodeTransformer):
         self.by_row &= not uses_columns(node)
         return self.generic_visit(node)
 
-    def visit_Call(self, node: ast.Call) -> ast.expr:
+    def visit_Call(self, node: ast.Call) -> ast.AST:
         if not uses_columns(node):
-            return self.generic_visit(node)  # type: ignore[return-value]
+            return self.generic_visit(node)
         function = self.scope.get(node.func.id) if isinstance(node.func, ast.Name) else None
         numeric = isinstance(function, np.ufunc) or stateful(function)
         known = numeric or _is_one_of(function, _OURS)
@@ -135,7 +136,10 @@ class Vectoriser(ast.NodeTransformer):
         name = "_both" if isinstance(node.op, ast.And) else "_either"
         if len(node.values) > 100:
             raise SyntaxError("it joins more than 100 conditions")
-        return functools.reduce(lambda left, right: _helper(name, left, right), map(self.visit, node.values))
+        joined: ast.expr = functools.reduce(
+            lambda left, right: _helper(name, left, right), map(self.visit, node.values)
+        )
+        return joined
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         with self._using(self._compared_with([node.left, *node.comparators])):
@@ -146,9 +150,11 @@ class Vectoriser(ast.NodeTransformer):
         return node
 
     def _compared_with(self, others: list[ast.expr]) -> set[int] | None:
-        """Columns compared with text, or with each other, may hold any text."""
+        """Columns compared with text may hold any text."""
         values = [getattr(n, "value", self.scope.get(getattr(n, "id", ""))) for o in others for n in ast.walk(o)]
-        texts = any(isinstance(v, str) or (isinstance(v, list | tuple | set) and str in map(type, v)) for v in values)
+        items = (item for value in values for item in (value if isinstance(value, list | tuple | set) else [value]))
+        texts = {item for item in items if isinstance(item, str)}
+        self.texts |= texts
         return self.compared if texts and self._use is not None else self._use
 
     @contextmanager

@@ -127,7 +127,8 @@ def _for_a_measurement(factor: Factor, relation: Relation) -> Relation:
 def _are_dummies(factor: Factor, columns: Indices) -> Mask:
     """Whether each column has the mean and variance of zeros and ones."""
     means = factor.means[columns].clip(0, 1)
-    return np.isclose(factor.lengths[columns] / math.sqrt(factor.weight), np.sqrt(means * (1 - means)), atol=0)
+    spreads: Array = np.sqrt(means * (1 - means))
+    return np.abs(factor.lengths[columns] / math.sqrt(factor.weight) - spreads) <= 1e-6 * spreads
 
 
 def _simplest(factor: Factor, columns: Indices, weights: Array) -> tuple[Array, float]:

@@ -106,7 +106,7 @@ def _signs(design: Design, inference: Inference, expected_signs: Mapping[str, An
     for name, sign in expected_signs.items():
         if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
             raise McdiagError(f"The expected sign of {name!r} must be '+', '-', 1 or -1, not {sign!r}.")
-        expected[position(name, names, "column")] = _SIGNS[sign]  # type: ignore[index]
+        expected[position(name, names, "column")] = _SIGNS[sign]
     simple, estimate = unit[:, -1] @ unit[:, :-1], inference.estimate
     readable = ~design.solution.involved & (np.abs(estimate.std_params) > 1e-10)
     for j in np.flatnonzero(readable).tolist():

@@ -31,6 +31,11 @@ def changes_by_row(design: Design, inference: Inference) -> Array:
     return row_changes(inference.estimate, rows, residuals * (not inference.estimate.is_perfect), inference.bse)
 
 
+def _differ(low: float, high: float) -> bool:
+    """Whether two VIFs tell different stories."""
+    return high >= MODERATE and high > low * (2 if severity(low) != severity(high) else 5)
+
+
 class Stability(Result):
     """Leave-one-out results, by closed forms.
 
@@ -83,7 +88,7 @@ class Stability(Result):
         ]
         shift = np.abs(np.log2(without / vif)) if np.isfinite(vif) else 0.0
         table = Table("Leaving out one row", columns).cut(
-            np.maximum(change, shift), "those that move a slope or a VIF most", 10
+            np.maximum(change, shift), "those that move a slope or a VIF most", 15
         )
         blocks: list[Block] = [Facts(overview(self._design)), table]
         if len(self._design.encoder.names) <= 20:
@@ -114,14 +119,14 @@ class Stability(Result):
                 Item(f"Row {self._labels[worst]} moves a slope by {figure(change[worst])} standard errors.{others}")
             ]
         low, high = int(without.argmin()), int(without.argmax())
-        if severity(without[low]) != severity(vif) and without[low] < vif / 2:
+        if _differ(without[low], vif):
             items.append(
                 Item(
                     f"Row {self._labels[low]} creates collinearity: without it the largest VIF falls from "
                     f"{figure(vif)} to {figure(without[low])}."
                 )
             )
-        if without[high] > max(2 * vif, MODERATE):
+        if _differ(vif, without[high]):
             items.append(
                 Item(
                     f"Row {self._labels[high]} hides collinearity: without it the largest VIF rises from "

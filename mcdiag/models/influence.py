@@ -28,7 +28,7 @@ class Influence(OLSInfluence):
 
     @cached_property
     def dfbeta(self) -> Array:
-        return (self._q * (self.resid / self._room)[:, None]) @ self._spread.T  # type: ignore[no-any-return]
+        return np.asarray((self._q * (self.resid / self._room)[:, None]) @ self._spread.T)
 
     @cached_property
     def dfbetas(self) -> Array:
@@ -40,15 +40,15 @@ class Influence(OLSInfluence):
 
     @cached_property
     def cov_ratio(self) -> Array:
-        return ratio(self.sigma2_not_obsi, self.scale) ** self.k_vars / self._room  # type: ignore[no-any-return]
+        return np.asarray(ratio(self.sigma2_not_obsi, self.scale) ** self.k_vars / self._room)
 
     @property
     def params_not_obsi(self) -> Array:
-        return self.results.params - self.dfbeta  # type: ignore[no-any-return]
+        return np.asarray(self.results.params - self.dfbeta)
 
     @property
     def det_cov_params_not_obsi(self) -> Array:
-        return self.cov_ratio * np.linalg.det(self.scale * self.results.normalized_cov_params)  # type: ignore[no-any-return]
+        return np.asarray(self.cov_ratio * np.linalg.det(self.scale * self.results.normalized_cov_params))
 
     def get_resid_studentized_external(self, sigma: Array | None = None) -> Array:
         return ratio(self.resid, (np.sqrt(self.scale) if sigma is None else sigma) * np.sqrt(self._room))

@@ -58,6 +58,7 @@ class _LeastSquares(LazyModel):
         use_t: bool | None = None,
         *,
         method: str = "qr",
+        cov_kwargs: Mapping[str, Any] | None = None,
     ) -> "OLSResults":
         """Fit by least squares.
 
@@ -66,6 +67,7 @@ class _LeastSquares(LazyModel):
         """
         choice("method", method, ("qr", "pinv"))
         design = self.data.design
+        cov_kwds = cov_kwds or cov_kwargs  # statsmodels 0.14's linear_reset spells it so
         results = fit_design(design, cov_type, cov_kwds, use_t, self)
         if len(design.solution.aliased):
             warn(
@@ -84,7 +86,7 @@ class WLS(_LeastSquares, linear_model.WLS):
 
 
 def model_for(design: Design) -> OLS | WLS:
-    model: OLS | WLS = object.__new__(WLS if design.weighting else OLS)
+    model = object.__new__(WLS) if design.weighting else object.__new__(OLS)
     model.data = ModelData(require_response(design))
     return model
 
@@ -192,12 +194,13 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         """The sequential analysis of variance, as R's ``anova``. It works with aliased columns, and on chunks."""
         return pd.DataFrame(ols_summary.sequential_anova(self._results), [*self._design.encoder.terms, "Residual"])
 
-    def predict(self, exog: Any = None, transform: bool = True) -> "pd.Series[float]":
+    def predict(self, new: Any = None, transform: bool = True, *, exog: Any = None) -> "pd.Series[float]":
         """One prediction for each new row: NaN if an input is missing, or the row breaks an exact dependence.
 
         Columns are matched by name. With ``transform=False`` the rows are design columns already.
+        ``exog`` is statsmodels' name for ``new``.
         """
-        rows = self._rows(exog, transform)
+        rows = self._rows(exog if new is None else new, transform)
         return predictions(self._results.inference.estimate, rows) + rows.padded(self._estimable(rows))
 
     def get_prediction(

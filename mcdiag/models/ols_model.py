@@ -8,7 +8,7 @@ import pandas as pd
 from statsmodels.base.data import PandasData
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, svd
 from mcdiag.core.reduction import LARGE
 from mcdiag.core.refinement import refined
 from mcdiag.core.robust import orthonormal_rows
@@ -22,7 +22,8 @@ class ModelData(PandasData):
     """What statsmodels knows as ``model.data``."""
 
     def __init__(self, design: Design) -> None:
-        self.design, self._cache = design, {}  # type: ignore[var-annotated]
+        self.design = design
+        self._cache: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ModelData, (self.design,)
@@ -111,6 +112,9 @@ class LazyModel:
     _data_attr: ClassVar[list[str]] = []
     data: ModelData
     whiten: Any
+    exog_names: list[str]
+    df_model: float
+    df_resid: float
 
     def __getstate__(self) -> dict[str, Any]:
         return {"data": self.data}
@@ -146,11 +150,11 @@ class LazyModel:
 
     @cached_property
     def wexog(self) -> Array:
-        return self.whiten(self.exog)  # type: ignore[no-any-return]
+        return np.asarray(self.whiten(self.exog))
 
     @cached_property
     def wendog(self) -> Array:
-        return self.whiten(self.endog)  # type: ignore[no-any-return]
+        return np.asarray(self.whiten(self.endog))
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -179,4 +183,4 @@ class LazyModel:
     def wexog_singular_values(self) -> Array:
         design = self.data.design
         factor = design.factor.with_ones() if design.formula.intercept else design.factor
-        return np.linalg.svd(factor.root[:, :-1], compute_uv=False)
+        return svd(factor.root[:, :-1])[1]

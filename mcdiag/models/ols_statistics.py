@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import patsy
 from statsmodels.regression import linear_model
 from statsmodels.stats.contrast import ContrastResults
 
@@ -15,17 +14,20 @@ from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import Array, lengths, ratio
 from mcdiag.core.selection import log_likelihood
 from mcdiag.design.design import Design
+from mcdiag.design.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.errors import McdiagError, warn
-from mcdiag.models.covariance import HETEROSCEDASTIC, infer
+from mcdiag.errors import warn
+from mcdiag.models.covariance import infer
 from mcdiag.models.influence import Influence
+from mcdiag.models.ols_model import LazyModel
 
 
 class Statistics(linear_model.OLSResults):
     """The unlabelled results that statsmodels' wrapper dresses in pandas."""
 
-    def __init__(self, model: Any, cov_type: str, options: dict[str, Any], use_t: bool | None) -> None:
-        self.model, self.cov_type, self._cache = model, cov_type, {}  # type: ignore[var-annotated]
+    def __init__(self, model: LazyModel, cov_type: str, options: dict[str, Any], use_t: bool | None) -> None:
+        self.model, self.cov_type = model, cov_type
+        self._cache: dict[str, Any] = {}
         self.inference, self.cov_kwds = infer(self.design, model.estimate, cov_type, options, use_t)
         self.options = {name: self.cov_kwds.get(name, value) for name, value in options.items() if name != "use_t"}
         self.params, self.k_constant = model.estimate.params, model.k_constant
@@ -39,7 +41,7 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def design(self) -> Design:
-        return self.model.data.design  # type: ignore[no-any-return]
+        return self.model.data.design
 
     @property
     def nobs(self) -> float:
@@ -51,11 +53,11 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def normalized_cov_params(self) -> Array:
-        return self.model.normalized_cov_params  # type: ignore[no-any-return]
+        return self.model.normalized_cov_params
 
     @property
     def effects(self) -> Array:
-        return self.model.effects  # type: ignore[no-any-return]
+        return self.model.effects
 
     @property
     def ssr(self) -> np.float64:
@@ -126,7 +128,7 @@ class Statistics(linear_model.OLSResults):
 
     @cached_property
     def eigenvals(self) -> Array:
-        return self.model.wexog_singular_values**2  # type: ignore[no-any-return]
+        return self.model.wexog_singular_values**2
 
     @cached_property
     def condition_number(self) -> float:
@@ -145,10 +147,10 @@ class Statistics(linear_model.OLSResults):
             self._robust[kind] = infer(self.design, self.inference.estimate, kind, {}, self.use_t)[0]
         return self._covariance(self._robust[kind])
 
-    cov_HC0, cov_HC1, cov_HC2, cov_HC3 = (  # noqa: N815
-        property(lambda self, kind=kind: self._heteroscedastic(kind))
-        for kind in HETEROSCEDASTIC  # type: ignore[misc]
-    )
+    cov_HC0 = property(lambda self: self._heteroscedastic("HC0"))  # noqa: N815
+    cov_HC1 = property(lambda self: self._heteroscedastic("HC1"))  # noqa: N815
+    cov_HC2 = property(lambda self: self._heteroscedastic("HC2"))  # noqa: N815
+    cov_HC3 = property(lambda self: self._heteroscedastic("HC3"))  # noqa: N815
 
     def _covariance(self, inference: Inference) -> Array:
         return inference.covariance(inference.estimate.spread, inference.estimate.spread)
@@ -166,7 +168,7 @@ class Statistics(linear_model.OLSResults):
 
     def t_test(self, r_matrix: Any, cov_p: Any = None, use_t: bool | None = None) -> Any:
         """statsmodels' t test of each linear hypothesis."""
-        constraints, targets = self._hypothesis(r_matrix)
+        constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
         effect = constraints @ self.params
         errors = self._inference_with(cov_p).errors(constraints @ self.inference.estimate.spread)
         errors = errors.reshape(1, 1) if len(errors) == 1 else errors
@@ -174,13 +176,6 @@ class Statistics(linear_model.OLSResults):
         if self.use_t if use_t is None else use_t:
             return ContrastResults(effect=effect, t=statistic, sd=errors, df_denom=df)
         return ContrastResults(effect=effect, statistic=statistic, sd=errors, df_denom=df, distribution="norm")
-
-    def _hypothesis(self, typed: Any) -> tuple[Array, Array]:
-        try:
-            constraint = patsy.DesignInfo(self.model.exog_names).linear_constraint(typed)
-        except (patsy.PatsyError, ValueError) as error:
-            raise McdiagError(f"The hypothesis cannot be read: {error}") from error
-        return constraint.coefs, constraint.constants.ravel()
 
     def wald_test(
         self,
@@ -192,7 +187,7 @@ class Statistics(linear_model.OLSResults):
         scalar: bool | None = True,
     ) -> Any:
         """statsmodels' Wald test, with an answer that does not depend on the units."""
-        constraints, targets = self._hypothesis(r_matrix)
+        constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
         if invcov is not None:
             return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=True)
         test = self._inference_with(cov_p).wald(constraints, targets)
@@ -224,5 +219,5 @@ class Statistics(linear_model.OLSResults):
     def summary2(self, *args: Any, **kwargs: Any) -> Any:
         """statsmodels' second summary, in which the condition number is that of COLLIN."""
         scaled, table = copy.copy(self), Collin(self.design)
-        scaled.eigenvals, scaled.condition_number = table.eigenvalues.to_numpy(), table.condition_number
+        scaled.eigenvals, scaled.condition_number = np.asarray(table.eigenvalues), table.condition_number
         return linear_model.OLSResults.summary2(scaled, *args, **kwargs)

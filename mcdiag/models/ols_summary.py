@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.dependencies import exact_equations
-from mcdiag.diagnostics.diagnosis import in_brief
+from mcdiag.diagnostics.diagnosis import in_brief, verdict_of
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.models.ols_statistics import Statistics
@@ -50,7 +51,13 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
         right += [("AIC", float(fit.aic)), ("BIC", float(fit.bic))]
     blocks: list[Block] = [Facts(overview(design), left + right), _coefficients(fit, xname, alpha)]
     if not slim and design.solution.rank and 1 < design.factor.width <= 1000:
-        blocks.append(Collin(design, center=not design.has_means)._table(sas=False, most=8))
+        collin = Collin(design, center=not design.has_means)
+        table = collin._table(sas=False, most=8)
+        if collin.condition_number > collin.threshold and design.has_constant and verdict_of(design)[0] == "none":
+            table = replace(
+                table, notes=[*table.notes, "The high index is with the intercept only: it comes from large means."]
+            )
+        blocks.append(table)
     return [*blocks, in_brief(design)]
 
 
@@ -83,7 +90,7 @@ def _degrees(design: Design) -> list[str]:
     marks = np.where(solution.involved, "B", "1")
     marks[solution.aliased] = "0"
     in_a_relation = any(relation.in_original_units(design.factor)[1] for relation in solution.relations)
-    return ["B" if in_a_relation else "1"] * design.formula.intercept + marks.tolist()  # type: ignore[no-any-return]
+    return [*["B" if in_a_relation else "1"] * design.formula.intercept, *marks.tolist()]
 
 
 def sas_blocks(fit: Statistics, yname: str, xname: Sequence[str]) -> list[Block]:
@@ -164,7 +171,7 @@ def sequential_anova(fit: Statistics) -> dict[str, Any]:
     """Each term's sum of squares after those before it; aliased columns have none, and no df."""
     design, first = fit.design, int(fit.design.formula.intercept)
     term_of, count = owners(design.encoder.starts), len(design.encoder.terms)
-    squares = np.bincount(term_of, fit.model.effects[first:] ** 2, count)
+    squares = np.bincount(term_of, fit.model.effects[first:] ** 2, count).astype(float)
     df = np.bincount(term_of[design.solution.kept], minlength=count).astype(float)
     f = ratio(ratio(squares, df), fit.mse_resid)
     return {

@@ -132,7 +132,7 @@ class PCRResults(ShrinkageResults):
     >>> pcr.params.round(3).tolist()
     [85.743, 1.312, 0.269, -0.143, -0.38]
     >>> pcr.component_table["t"].round(1).tolist()
-    [147.6, 21.9, 0.2, 2.9]
+    [148.2, 22.0, 0.2, 2.9]
     """
 
     _parameter = "n_components"

@@ -45,7 +45,8 @@ def combined(design: Design, terms: list[str], name: str, method: str) -> Design
     needed = set(hierarchy(encoder)[:, 1].tolist())
     for term in chosen:
         variables = design.formula.terms[term]
-        if variables in encoder.products or term in needed or encoder.states.get(variables[0]):  # type: ignore[arg-type]
+        learns = any(state for expression, state in encoder.states.items() if expression in variables)
+        if variables in encoder.products or term in needed or learns:
             raise FormulaError(
                 f"{encoder.terms[term]} cannot be combined: only plain numeric terms can, and not those that an "
                 "interaction or a power builds on."

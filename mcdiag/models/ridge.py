@@ -109,7 +109,7 @@ class RidgeResults(ShrinkageResults):
         self._threshold, self._one_se, self._losses = threshold, one_se, self._choice.losses
         self.steps = pd.Series(self._choice.tried, name="k").rename_axis("step") if rule == "hkb-iter" else None
         if rule == "cv":
-            self._tried = pd.Index(self._choice.tried, name="k")
+            self._tried = pd.Index(np.asarray(self._choice.tried), name="k")
 
     @property
     def equivalents(self) -> "pd.Series[float]":

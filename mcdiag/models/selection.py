@@ -98,7 +98,7 @@ class Selection(Result):
         chosen, self._steps = search_terms(design, *rules)
         last_move = {step.term: i for i, step in enumerate(self._steps)}
         self.dropped = [
-            labels[term] for term in sorted(np.flatnonzero(~chosen), key=lambda t: last_move.get(t, np.inf))
+            labels[term] for term in sorted(np.flatnonzero(~chosen).tolist(), key=lambda t: last_move.get(t, np.inf))
         ]
         self.results = refit(_narrowed(design, chosen, rules))
         self.formula: str = self.results.formula
@@ -117,7 +117,8 @@ class Selection(Result):
 
     def predict(self, new: Any = None) -> "pd.Series[float]":
         """Predictions of the chosen model."""
-        return self.results.predict(new)  # type: ignore[no-any-return]
+        values: pd.Series[float] = self.results.predict(new)
+        return values
 
     def to_frame(self) -> pd.DataFrame:
         """The same as ``steps``."""

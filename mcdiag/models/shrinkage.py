@@ -33,7 +33,7 @@ class ShrinkageModel:
     name = ""
 
     def __init__(self, design: Design, regress: Callable[[Design], Any]) -> None:
-        if len(carriers := design.predictors.carriers if not design.formula.intercept else ()) == 1:
+        if not design.formula.intercept and len(carriers := design.predictors.carriers) == 1:
             design = _with_intercept(design, int(carriers[0]))
         if not design.formula.intercept:
             raise FormulaError(f"{self.name} centres the predictors, so it needs an intercept. Remove the 0 or -1.")

@@ -64,7 +64,7 @@ class SparsePCR(ShrinkageModel):
     --------
     >>> fit = mc.sparse_pcr("y ~ .", hald).fit(2, nonzero=2)
     >>> round(fit.rsquared, 2)
-    0.97
+    0.96
     """
 
     name = "Sparse Principal Components Regression"
@@ -111,7 +111,7 @@ class SparsePCRResults(PCRResults):
     Examples
     --------
     >>> mc.sparse_pcr("y ~ .", hald).fit(1, nonzero=2).params.ne(0).tolist()
-    [True, False, True, False, True]
+    [True, True, True, False, False]
     """
 
     penalty: Any

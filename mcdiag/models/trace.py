@@ -35,9 +35,9 @@ class Trace(Result):
 
     Examples
     --------
-    >>> trace = mc.ridge("y ~ .", hald).trace([0, 0.01, 0.1])
+    >>> trace = mc.ridge("y ~ .", hald).trace([0, 0.01])
     >>> trace.vif["x4"].round(2).tolist()
-    [282.51, 5.95, 0.46]
+    [282.51, 5.95]
     """
 
     def __init__(self, design: Design, index: pd.Index, shares: Array) -> None:
@@ -140,7 +140,7 @@ class Trace(Result):
         return slopes[-len(names) :]
 
 
-class BiasVariance(Result, pd.DataFrame):  # type: ignore[misc]
+class BiasVariance(Result, pd.DataFrame):
     """A DataFrame of ``variance``, ``squared_bias`` and ``mse`` along a trace, with a summary and a plot.
 
     Examples

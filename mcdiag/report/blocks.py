@@ -1,7 +1,7 @@
 """What a summary is made of: facts, tables and text, with their numbers still numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -23,7 +23,7 @@ def one_line(text: object) -> str:
 class Column:
     """``width`` is the least width in SAS's layout; ``left`` aligns text."""
 
-    header: str
+    header: Hashable
     values: Any
     style: Style = significant
     left: bool = False

@@ -1,13 +1,16 @@
 """What all plots share: axes, colours that survive colour blindness, and labels that stay text."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.errors import DataError
 from mcdiag.report.blocks import one_line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 # Okabe and Ito's palette
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
@@ -29,11 +32,11 @@ def new_figure(width: float, height: float) -> Any:
     return plt.figure(figsize=(width, height), layout="constrained")
 
 
-def axes(ax: Any, width: float = 6.4, height: float = 4.2) -> Any:
+def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.2) -> "Axes":
     return ax if ax is not None else bare(new_figure(width, height).add_subplot())
 
 
-def bare(ax: Any) -> Any:
+def bare(ax: "Axes") -> "Axes":
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -54,7 +57,7 @@ def thinned(interest: np.ndarray, most: int = 5000) -> np.ndarray:
     return np.union1d(np.argsort(-interest)[: most // 2], np.arange(0, len(interest), -(-2 * len(interest) // most)))
 
 
-def row_axes(ax: Any, count: int) -> Any:
+def row_axes(ax: "Axes | None", count: int) -> "Axes":
     """Axes tall enough for a label on each of ``count`` rows."""
     require(count)
     return axes(ax, 6.4, max(2.6, 1.4 + 0.17 * count))
@@ -89,9 +92,11 @@ def mark_points(ax: Any, x: np.ndarray, y: np.ndarray, names: Iterable[object], 
     placed: list[np.ndarray] = []
     ax.autoscale_view()
     spots = (ax.transData + ax.transAxes.inverted()).transform(np.column_stack([x, y]))
-    for spot, point, name in zip(spots, zip(x, y, strict=True), names, strict=True):
-        if all(abs(spot[0] - other[0]) > 0.1 or abs(spot[1] - other[1]) > 0.035 for other in placed):
+    labels = [label(name) for name in names]
+    room = 0.013 * max(map(len, labels), default=0) + 0.01
+    for spot, point, name in zip(spots, zip(x, y, strict=True), labels, strict=True):
+        if all(abs(spot[0] - other[0]) > room or abs(spot[1] - other[1]) > 0.04 for other in placed):
             side = -1 if spot[0] > 0.85 else 1
             align = "left" if side > 0 else "right"
-            ax.annotate(label(name), point, (4 * side, 3), textcoords="offset points", ha=align, fontsize=8, **style)
+            ax.annotate(name, point, (4 * side, 3), textcoords="offset points", ha=align, fontsize=8, **style)
             placed.append(spot)

@@ -1,6 +1,6 @@
 """Pictures of paths: traces, error curves and the steps of a selection."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,9 @@ import pandas as pd
 from mcdiag.report import canvas
 from mcdiag.report.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, label
 from mcdiag.wording import figure
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_NAMED, MOST_LINES = 12, 400
 _AXES = {"k": "k (added to the correlation matrix)", "n_components": "number of components", "penalty": "lasso penalty"}
@@ -45,6 +48,10 @@ def _lines(ax: Any, table: pd.DataFrame, ranked: np.ndarray, mark: float | None,
     ax.set(ylabel=ylabel, title=title)
     end = 0 if table.index.name == "k" else -1
     _name_ends(ax, x[end], values[end, named], table.columns[named], on_left=end == 0)
+    if end == 0:  # the names take the left side
+        ax.yaxis.set(ticks_position="right", label_position="right")
+        ax.spines["left"].set_visible(False)
+        ax.spines["right"].set_visible(True)
     return ax
 
 
@@ -71,8 +78,10 @@ def _path_axis(ax: Any, index: pd.Index, mark: float | None, named: bool = True)
     if index.name == "n_components":
         ax.locator_params(axis="x", integer=True)
     elif len(positive) > 1 and positive.max() > 30 * positive.min():
-        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.4)
-        ax.xaxis.set_major_formatter(lambda value, _: f"{value:g}" if value >= 0 else "")
+        ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.8)
+        decades = np.arange(np.floor(np.log10(positive.min())), np.log10(positive.max()) + 1e-9)
+        ticks = [0.0] * bool((x == 0).any()) + list(10 ** decades[::-1][:: -(-len(decades) // 7)])
+        ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set_xlabel(_AXES[str(index.name)])
     if mark is not None and np.isfinite(mark):
         ax.axvline(mark, color=GREY, linestyle=":")
@@ -81,7 +90,7 @@ def _path_axis(ax: Any, index: pd.Index, mark: float | None, named: bool = True)
             ax.text(mark, 0.98, text, transform=ax.get_xaxis_transform(), va="top", fontsize=9)
 
 
-def cv_curve(table: pd.DataFrame, mark: float, ax: Any) -> Any:
+def cv_curve(table: pd.DataFrame, mark: float, ax: "Axes | None") -> "Axes":
     table = table[np.isfinite(table.index.to_numpy(dtype=float))].sort_index()
     ax, error, se = canvas.axes(ax), table["cv_rmse"], table["cv_se"]
     ax.fill_between(table.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label="one standard error")
@@ -92,7 +101,7 @@ def cv_curve(table: pd.DataFrame, mark: float, ax: Any) -> Any:
     return ax
 
 
-def bias_variance(table: pd.DataFrame, ax: Any) -> Any:
+def bias_variance(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax, table = canvas.axes(ax), table[np.isfinite(table.index.to_numpy(dtype=float))].sort_index()
     lines = [
         ("variance", "variance", BLUE, "--"),
@@ -107,7 +116,7 @@ def bias_variance(table: pd.DataFrame, ax: Any) -> Any:
     return ax
 
 
-def steps(table: pd.DataFrame, ax: Any) -> Any:
+def steps(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     ax = canvas.axes(ax, max(6.4, 0.16 * min(len(table), canvas.MOST_LABELS)))
     ax.plot(table["rmse"].to_numpy(), "o-", color=GREEN)
     moves = [f"{action} {term}".strip() for action, term in zip(table["action"], table["term"], strict=True)]

@@ -62,7 +62,7 @@ class Markup:
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[str]], left: list[bool]) -> str:
         raise NotImplementedError
 
-    def _grid(self, headers: Sequence[str], rows: Sequence[Sequence[str]], left: list[bool], form: object) -> str:
+    def _grid(self, headers: Sequence[str], rows: Sequence[Sequence[str]], left: list[bool], form: str) -> str:
         return grid([*map(self.escape, headers)], [[*map(self.escape, row)] for row in rows], left, form)
 
 

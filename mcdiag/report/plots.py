@@ -1,6 +1,6 @@
 """Pictures of diagnostics: bars, grids and scatters. They are handed tables, and compute no statistic."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,11 @@ from mcdiag.report import canvas
 from mcdiag.report.canvas import BLUE, COLOURS, GREY, ORANGE, RED, label
 from mcdiag.wording import figure
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
-def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Any) -> Any:
+
+def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: "Axes | None") -> "Axes":
     rows, title = canvas.largest(values, "Variance inflation")
     values = values.iloc[rows].sort_values(ascending=False, kind="stable")
     ax, finite = canvas.row_axes(ax, len(values)), values[np.isfinite(values) & (values > 0)]
@@ -20,8 +23,8 @@ def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Any
     colours = np.where(values > severe, RED, np.where(values >= moderate, ORANGE, BLUE))
     bars = ax.barh(range(len(values)), ends - low, left=low, color=colours, height=0.7)
     ax.bar_label(bars, [figure(value) for value in values], padding=3, fontsize=8 if len(values) <= 25 else 7)
-    ax.axvline(moderate, color=GREY, linestyle=":", zorder=0, label=f"{moderate:g}: moderate")
-    ax.axvline(severe, color=GREY, linestyle="--", zorder=0, label=f"{severe:g}: severe")
+    ax.axvline(moderate, color="black", linewidth=1, linestyle=":", label=f"{moderate:g}: moderate")
+    ax.axvline(severe, color="black", linewidth=1, linestyle="--", label=f"{severe:g}: severe")
     ax.set(xscale="log", xlim=(low, high), ylim=(len(values) - 0.4, -0.6), xlabel=f"{values.name} (log scale)")
     canvas.name_ticks(ax.yaxis, values.index)
     canvas.plain_log(ax.xaxis)
@@ -30,7 +33,7 @@ def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Any
     return ax
 
 
-def _grid(table: pd.DataFrame, ax: Any, colours: str, low: float, title: str, key: str) -> Any:
+def _grid(table: pd.DataFrame, ax: "Axes | None", colours: str, low: float, title: str, key: str) -> "Axes":
     """A table as coloured cells, with the numbers written in where there is room. NaN is left blank."""
     height, width = (min(size, canvas.MOST_LABELS) for size in table.shape)
     canvas.require(table.size)
@@ -51,11 +54,11 @@ def _grid(table: pd.DataFrame, ax: Any, colours: str, low: float, title: str, ke
     return ax
 
 
-def correlations(matrix: pd.DataFrame, ax: Any) -> Any:
+def correlations(matrix: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return _grid(matrix, ax, "RdBu_r", -1, "Correlations of the predictors", "correlation")
 
 
-def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: Any) -> Any:
+def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: "Axes | None") -> "Axes":
     worst = shares.set_axis([figure(index) for index in indices]).iloc[::-1].iloc[: canvas.MOST_LABELS]
     ax = _grid(worst, ax, "Blues", 0, "Variance proportions, worst component first", "share of the variance")
     above = int((indices > threshold).sum())
@@ -65,7 +68,7 @@ def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: fl
     return ax
 
 
-def loadings(table: pd.DataFrame, ax: Any) -> Any:
+def loadings(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     if len(table) <= canvas.MOST_LABELS:
         return _grid(table.where(table != 0), ax, "RdBu_r", -1, "Loadings", "loading")
     ax = canvas.axes(ax, 7.5)
@@ -78,7 +81,7 @@ def loadings(table: pd.DataFrame, ax: Any) -> Any:
     return ax
 
 
-def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: Any) -> Any:
+def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: "Axes | None") -> "Axes":
     ax, numbers = canvas.axes(ax), np.arange(1, len(eigenvalues) + 1)
     ax.plot(numbers, eigenvalues, "o-", color=BLUE, markersize=4)
     canvas.mark_points(ax, numbers[:8], eigenvalues.to_numpy()[:8], [f"{share:.0%}" for share in cumulative.iloc[:8]])
@@ -89,24 +92,25 @@ def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: A
     return ax
 
 
-def biplot(scores: pd.DataFrame, vectors: pd.DataFrame, eigenvalues: "pd.Series[float]", ax: Any) -> Any:
+def biplot(scores: pd.DataFrame, vectors: pd.DataFrame, eigenvalues: "pd.Series[float]", ax: "Axes | None") -> "Axes":
     """Scores are scaled to variance 1, and arrows stretched to match."""
     ax, points = canvas.axes(ax, 6.4, 5.6), (scores / scores.std().replace(0, 1)).to_numpy()
     arrows = vectors.to_numpy() * np.abs(points).max() / np.abs(vectors.to_numpy()).max()
     longest, farthest = np.argsort(-np.hypot(*arrows.T))[:12], np.argsort(-np.abs(points[:, 1]))[:4]
-    ax.scatter(*points[canvas.thinned(np.hypot(*points.T))].T, s=14, color=BLUE, alpha=0.6, linewidths=0)
+    shown = canvas.thinned(np.hypot(*points.T))
+    ax.scatter(points[shown, 0], points[shown, 1], s=14, color=BLUE, alpha=0.6, linewidths=0)
     for tip in arrows[longest]:
         ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": RED})
     reach = 1.25 * np.abs(points).max()
     ax.set(xlim=(-reach, reach), ylim=(-reach, reach), title="Biplot: rows (points) and predictors (arrows)")
-    canvas.mark_points(ax, *arrows[longest].T, vectors.index[longest], color=RED)
-    canvas.mark_points(ax, *points[farthest].T, scores.index[farthest], color=BLUE)
+    canvas.mark_points(ax, arrows[longest, 0], arrows[longest, 1], vectors.index[longest], color=RED)
+    canvas.mark_points(ax, points[farthest, 0], points[farthest, 1], scores.index[farthest], color=BLUE)
     for axis, (name, value) in zip((ax.xaxis, ax.yaxis), eigenvalues.items(), strict=True):
         axis.set_label_text(f"{name} (eigenvalue {figure(value)}), scaled to variance 1")
     return ax
 
 
-def row_deletion(rows: pd.DataFrame, vif: float, ax: Any) -> Any:
+def row_deletion(rows: pd.DataFrame, vif: float, ax: "Axes | None") -> "Axes":
     ax, change, without = canvas.axes(ax), rows["max_change"].to_numpy(), rows["max_vif"].to_numpy()
     exact = not np.isfinite(vif)
     x = np.arange(len(rows), dtype=float) if exact else without
@@ -124,7 +128,9 @@ def row_deletion(rows: pd.DataFrame, vif: float, ax: Any) -> Any:
     return ax
 
 
-def intervals(slopes: "pd.Series[float]", margins: "pd.Series[float]", ideal: "pd.Series[float]", ax: Any) -> Any:
+def intervals(
+    slopes: "pd.Series[float]", margins: "pd.Series[float]", ideal: "pd.Series[float]", ax: "Axes | None"
+) -> "Axes":
     rows, title = canvas.largest(slopes.abs(), "Standardised slopes")
     ax, y, x = canvas.row_axes(ax, len(rows)), np.arange(len(rows)), slopes.iloc[rows]
     ax.errorbar(x, y, xerr=margins.iloc[rows], fmt="o", color=BLUE, markersize=4, label="95% interval")
@@ -132,7 +138,7 @@ def intervals(slopes: "pd.Series[float]", margins: "pd.Series[float]", ideal: "p
     return _finish_rows(ax, x.index, title, "standardised coefficient", zero=True)
 
 
-def dots(table: pd.DataFrame, what: str, ax: Any, log: bool = False) -> Any:
+def dots(table: pd.DataFrame, what: str, ax: "Axes | None", log: bool = False) -> "Axes":
     """A row for each predictor, and a marker for each column."""
     rows, title = canvas.largest(table.abs().max(axis=1), what[0].upper() + what[1:] + "s")
     ax, count = canvas.row_axes(ax, len(rows)), table.shape[1]
@@ -146,7 +152,7 @@ def dots(table: pd.DataFrame, what: str, ax: Any, log: bool = False) -> Any:
     return _finish_rows(ax, table.index[rows], title, what, zero=not log)
 
 
-def _finish_rows(ax: Any, names: pd.Index, title: str, xlabel: str, zero: bool) -> Any:
+def _finish_rows(ax: "Axes", names: pd.Index, title: str, xlabel: str, zero: bool) -> "Axes":
     if zero:
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.set(title=title, xlabel=xlabel, ylim=(len(names) - 0.5, -0.5))

@@ -64,8 +64,8 @@ def _columns(table: Table, digits: int) -> list[_Set]:
     columns = []
     for position, column in enumerate(table.columns):
         spanned = bool(table.spanner) and position >= table.spanned
-        top, _, bottom = ("", "", column.header) if spanned else column.header.rpartition("\n")
-        lines = [top, one_line(bottom), *column.cells(digits)]
+        top, _, bottom = ("", "", column.header) if spanned else str(column.header).rpartition("\n")
+        lines = [one_line(top), one_line(bottom), *column.cells(digits)]
         width = max(column.width, *map(len, lines))
         columns.append(_Set([line.ljust(width) if column.left else line.rjust(width) for line in lines], spanned))
     return columns

@@ -12,10 +12,10 @@ from mcdiag.report.blocks import Block, Facts, Table, Text, one_line
 WIDTH = 78
 
 
-def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[bool], form: object) -> str:
+def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[bool], form: str) -> str:
     """Cells that are text already, through tabulate."""
     aligns = ["left" if is_left else "right" for is_left in left] if rows else None
-    return tabulate(rows, headers, tablefmt=form, colalign=aligns, disable_numparse=True)  # type: ignore[arg-type]
+    return tabulate(rows, headers, tablefmt=form, colalign=aligns, disable_numparse=True)
 
 
 def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) -> str:

@@ -1,0 +1,58 @@
+"""Rules that the source keeps."""
+
+import ast
+import configparser
+import inspect
+import subprocess
+import sys
+from pathlib import Path
+
+import mcdiag as mc
+
+ROOT = Path(__file__).parent.parent
+SHARED = {"errors", "arguments", "wording", "limits", "progress"}
+MAY_IMPORT = {
+    "core": set(),
+    "report": set(),
+    "design": {"core"},
+    "diagnostics": {"core", "design", "report"},
+    "models": {"core", "design", "report", "diagnostics"},
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def test_imports_run_one_way():
+    for layer, below in MAY_IMPORT.items():
+        for path in (ROOT / "mcdiag" / layer).glob("*.py"):
+            for name in imports(path):
+                assert name[0] != "mcdiag" or name[1] in {layer, *below, *SHARED}, f"{path.name} imports {name}"
+                assert name[0] != "patsy" or layer == "design", f"{path.name} imports patsy"
+                assert name[0] != "pandas" or layer != "core", f"{path.name} imports pandas"
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, mcdiag; print({'matplotlib', 'sklearn', 'dask', 'tqdm'} & sys.modules.keys())"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+
+
+def test_every_public_name_has_an_example():
+    for module in (mc, mc.datasets):
+        for name in set(module.__all__) - {"datasets"}:
+            public = getattr(module, name)
+            assert ">>>" in public.__doc__, name
+            for member, value in vars(public).items() if inspect.isclass(public) else ():
+                assert member.startswith("_") or not callable(value) or value.__doc__, f"{name}.{member}"
+
+
+def test_every_subpackage_is_shipped():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    found = {f"mcdiag.{path.parent.name}" for path in ROOT.glob("mcdiag/*/__init__.py")}
+    assert found == {f"mcdiag.{layer}" for layer in MAY_IMPORT} <= set(setup["options"]["packages"].split())
