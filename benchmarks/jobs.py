@@ -22,7 +22,7 @@ class Row(NamedTuple):
     ours: float
     peer: str
     theirs: float | None
-    goal: float  # the least theirs / ours that is aimed at
+    goal: float | None  # the least theirs / ours that is aimed at
 
 
 def correlated(rows, width, correlation=0.9, seed=0):

@@ -107,7 +107,7 @@ def wrap(result: Any) -> OLSResults:
     return model_for(design_from_fit(result, reread=True)).fit(result.cov_type, options, result.use_t)
 
 
-def vif(source: Any, data: Any = None, *, by: str = "term", threshold: float = 10, **rows: Any) -> VIF:
+def vif(source: Any, data: Any = None, by: str = "term", threshold: float = 10, **rows: Any) -> VIF:
     """Variance inflation factors, (R^-1)_jj; for a term of several columns, the generalised VIF.
 
     Parameters
@@ -133,7 +133,7 @@ def vif(source: Any, data: Any = None, *, by: str = "term", threshold: float = 1
 
 
 def collin(
-    source: Any, data: Any = None, *, center: bool = False, threshold: float = 30, proportion: float = 0.5, **rows: Any
+    source: Any, data: Any = None, center: bool = False, threshold: float = 30, proportion: float = 0.5, **rows: Any
 ) -> Collin:
     """Condition indices and variance proportions: SAS's COLLIN or, with ``center=True``, COLLINOINT.
 
@@ -148,9 +148,7 @@ def collin(
     return Collin(_design(source, data, rows), center, threshold, proportion)
 
 
-def diagnose(
-    source: Any, data: Any = None, *, expected_signs: Mapping[str, Any] | None = None, **rows: Any
-) -> Diagnosis:
+def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | None = None, **rows: Any) -> Diagnosis:
     """A verdict, the equations behind it, the six textbook signs, and what to do next.
 
     ``source``, ``data`` and ``rows`` are as in :func:`vif`. ``expected_signs`` maps columns to

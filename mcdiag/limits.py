@@ -4,6 +4,7 @@ COLUMNS = 50_000  # terms, and design columns
 SQUARE = 10_000  # the side of any square matrix: the smaller of rows and columns
 CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
 LEVELS = 5_000
+CHARACTERS = 1_000_000  # in a formula
 NESTING = 50  # brackets within brackets
 OPERATORS = 200  # chained in one expression
 INTERACTING_FACTORS = 10  # categorical variables in one term

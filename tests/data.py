@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+import mcdiag as mc
+
 
 def noise(columns, rows=200, seed=0):
     return pd.DataFrame(np.random.default_rng(seed).standard_normal((rows, len(columns))), columns=list(columns))
@@ -55,3 +57,8 @@ def planted(seed, rows=None):
         if values.dtype.kind == "f":
             columns[name] = (values + generator.uniform(-20, 20)) * 10 ** generator.uniform(-3, 3)
     return pd.DataFrame(columns)[generator.permutation(list(columns))], set(groups)
+
+
+def term_sets(*arguments):
+    """The dependencies that a diagnosis finds, in the form that ``planted`` gives them."""
+    return {frozenset(dependency.terms) for dependency in mc.diagnose(*arguments).dependencies}

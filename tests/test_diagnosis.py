@@ -7,13 +7,9 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from tests.data import mixed, noise, planted
+from tests.data import mixed, noise, planted, term_sets
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
-
-
-def term_sets(*arguments):
-    return {frozenset(dependency.terms) for dependency in mc.diagnose(*arguments).dependencies}
 
 
 def test_planted_dependencies_are_recovered():
@@ -162,6 +158,12 @@ def test_vif_is_the_auxiliary_regression(formula):
     table = mc.vif(formula, mixed(), by="column", weights="w")
     for column, vif in table.to_frame()["vif"].items():
         assert_allclose(1 / (1 - table.auxiliary(column).rsquared), vif)
+    assert list(table.auxiliary("a").update(". ~ b").std_params.index) == ["b"]
+
+
+def test_a_rare_reference_level_is_not_a_dependency():
+    data = mixed(300).assign(g=["a", *"bc" * 149, "b"])
+    assert term_sets("y ~ g + c + w", data) == set() and mc.diagnose("y ~ g + c + w", data).verdict == "none"
 
 
 def test_a_constant_column_is_named_and_spares_the_rest(hald):

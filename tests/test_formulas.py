@@ -28,6 +28,7 @@ def design(formula, data=DATA):
         "g:h + a:g + a:h",
         "0 + g*h + b",
         "g/a/b",
+        "a + g - (1 + b)",
         "(a + b + g)**3 - a:b",
         "(a + b)/(g + h)",
         "-1 + t + a:t",

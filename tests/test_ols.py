@@ -105,6 +105,7 @@ def test_statsmodels_functions_accept_it(data):
         lambda r: r.compare_f_test(smf.ols("y ~ a", data).fit()),
         lambda r: r.f_test(np.eye(8)[1:3], cov_p=r.cov_params() * 2).fvalue,
         lambda r: r.summary2().tables[1],
+        lambda r: r.model.fit_regularized(alpha=0.01).params,
     ]:
         assert_allclose(take(ours), take(theirs), rtol=1e-6, atol=1e-10)
     assert_allclose(patsy.dmatrix(ours.model.data.design_info, data.head()), theirs.model.exog[:5])

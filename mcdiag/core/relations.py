@@ -53,8 +53,9 @@ def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Rela
         candidates = candidates[candidates != target]
         partial = np.abs(sweep.duals @ sweep.duals[target])[candidates] / sizes[candidates]
         relation = _pruned(factor, target, _shortlist(factor, target, candidates[np.argsort(-partial)], sizes[target]))
-        if (owners[relation.others] != owners[target]).any():  # within a term it is only the coding
-            found.append(relation)
+        siblings = relation.others[owners[relation.others] == owners[target]]
+        if not len(siblings) or Relation.fit(factor, target, siblings).gap ** 2 > 3 * relation.gap**2:
+            found.append(relation)  # what a term's own columns explain of each other is only its coding
         sweep.drop(target)
     return found
 

@@ -16,6 +16,7 @@ from mcdiag.design.tables import Table
 from mcdiag.design.text_checks import refuse_near_misses
 from mcdiag.design.values import Coded, as_integers, read_values, read_weights
 from mcdiag.errors import DataError
+from mcdiag.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,14 @@ class RowCounts:
             name: self.missing.get(name, 0) + other.missing.get(name, 0) for name in self.missing | other.missing
         }
         return RowCounts(self.read + other.read, self.used + other.used, self.incomplete + other.incomplete, missing)
+
+    def shortage(self) -> str:
+        """A sentence on where the rows went, for an error that too few are left; empty if most are there."""
+        if 2 * self.incomplete > self.used:
+            worst = sorted(self.missing, key=self.missing.__getitem__, reverse=True)
+            where = listing((f"{name!r} in {self.missing[name]:,}" for name in worst), most=5)
+            return f" Of {self.read:,} rows, values are missing: {where}. Leave out the emptiest column, or fill it in."
+        return " The subset, or weights of zero, left out the other rows." * (self.read > 2 * self.used)
 
 
 class Batch:

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from mcdiag.arguments import choice
+from mcdiag.core.sample import Mixing, Sample
 from mcdiag.design.alignment import subset_mask, weights_vector
 from mcdiag.design.chunks import as_chunks
-from mcdiag.design.design import Design
-from mcdiag.design.encoder import request_for
+from mcdiag.design.design import Design, NoRows
+from mcdiag.design.encoder import Encoder, request_for
+from mcdiag.design.formula import Formula
 from mcdiag.design.layout_checks import refuse_misread
-from mcdiag.design.memory import design_in_memory
+from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.moments import Moments
 from mcdiag.design.names import Names, caller_scope
-from mcdiag.design.parser import parse, parse_condition
+from mcdiag.design.parser import parse, parse_condition, require_text
 from mcdiag.design.stream import design_in_chunks
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, FormulaError, McdiagError
@@ -27,6 +31,7 @@ def build_design(
     missing: str = "drop",
     scope: Mapping[str, Any] | None = None,
 ) -> Design:
+    require_text(text)
     choice("missing", missing, ("drop", "raise"))
     chunks = None if isinstance(data, Moments) else as_chunks(data)
     table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
@@ -58,8 +63,23 @@ def build_design(
     return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
 
 
+def auxiliary_design(design: Design, column: int) -> Design:
+    """One design column as the response, and the others as plain predictors."""
+    names, view = design.encoder.names, design.predictors
+    carries = column in view.carriers
+    others = np.setdiff1d(np.arange(len(names)) if carries else view.columns, [column])
+    formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
+    new = design.derived(Encoder(formula, {}, {}), Mixing(np.append(others, column)))
+    if design.source.index is None:
+        return replace(new, source=NoRows(formula.columns))
+    rows = new.rows("")
+    held = Held(rows, new.encoder.plain_places, {}, set(), design.source.index, design.source.keep)
+    return replace(new, sample=Sample(new.sample.factor, rows), source=held)
+
+
 def updated_design(design: Design, text: str, data: Any = None) -> Design:
     """``text``, in which ``.`` is what was there before, on the same rows."""
+    require_text(text)
     held, table = design.source.table(), None if data is None else Table(data)
     own = held.header
     extra = [] if table is None else [name for name in table.header.names if own.find(name) is None]

@@ -19,7 +19,6 @@ from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
-from mcdiag.wording import listing
 
 
 class Source:
@@ -155,7 +154,7 @@ class Design:
         return Mixing(np.array([*(places[name] for name in encoder.names), -1]))
 
     def without_rows(self) -> "Design":
-        removed = _Removed(self.formula.columns)
+        removed = NoRows(self.formula.columns)
         return replace(self, sample=Sample(self.sample.factor, removed), source=removed, origin=None)
 
     def respecified(self, formula: Formula, data: Table | None = None) -> "Design":
@@ -167,22 +166,15 @@ class Design:
                 return self.derived(encoder, self.columns_for(encoder))
         return self.source.rebuilt(self, formula, data)
 
-    def auxiliary(self, column: int) -> "Design":
-        """One design column as the response, and the others as plain predictors."""
-        names = self.encoder.names
-        kept = self.predictors.columns if column not in self.predictors.carriers else np.arange(len(names))
-        others = kept[kept != column]
-        constant = self.has_constant and column not in self.predictors.carriers
-        formula = Formula(names[column], tuple((names[j],) for j in others), constant)
-        return self.derived(Encoder(formula, {}, {}), Mixing(np.append(others, column)))
 
+class NoRows(Source):
+    """The source of a design that has only its factor."""
 
-class _Removed(Source):
     def __init__(self, names: list[str]) -> None:
         self.names = names
 
     def rows(self, purpose: str) -> NoReturn:
-        raise DataError(f"{purpose} needs individual rows, which remove_data() has discarded.")
+        raise DataError(f"{purpose} needs individual rows, which this fit does not hold.")
 
     def split(self, labels: Labels, count: int) -> NoReturn:
         self.rows("Cross-validation")
@@ -205,16 +197,6 @@ def checked_factor(encoder: Encoder, factor: Factor) -> Factor:
 
 
 def require_rows(counts: RowCounts) -> None:
-    if counts.used > 1:
-        return
-    if counts.used:
-        problem = "Too few rows: only one can be used."
-    else:
-        problem = "The table has no rows." if not counts.read else "No rows are left to use."
-    if counts.missing:
-        worst = sorted(counts.missing, key=counts.missing.__getitem__, reverse=True)
-        missing = listing(f"{name!r} in {counts.missing[name]:,}" for name in worst)
-        problem += f" Of {counts.read:,} rows, values are missing: {missing}. Leave out the emptiest column."
-    elif counts.read > counts.used:
-        problem += " The subset, or weights of zero, left out the rest."
-    raise DataError(problem)
+    if counts.used < 2:
+        problem = "Too few rows: only one can be used." if counts.used else "No rows are left to use."
+        raise DataError(problem + counts.shortage() if counts.read else "The table has no rows.")

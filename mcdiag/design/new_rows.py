@@ -1,5 +1,6 @@
 """New rows as design columns, encoded as the training rows were."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,7 +47,10 @@ def encode_new(design: Design, new: Any) -> NewRows:
     formula = encoder.formula
     if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1):
         new = pd.DataFrame([new.to_dict()], index=[new.name or 0])
-    table = design.source.adapted(Table(new))
+    table = Table(new)
+    if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
+        raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
+    table = design.source.adapted(table)
     batch = Batch(table, request_for(formula.variables, formula.columns))
     variables = Variables(batch, encoder.states)
     matrix = encoder.encode(variables)
@@ -60,6 +64,13 @@ def encode_new(design: Design, new: Any) -> NewRows:
                     "Use center() or scale(), or compute it as a column first."
                 )
     return NewRows(matrix, table.index, batch.keep, batch)
+
+
+def is_unnamed(rows: Any) -> bool:
+    """Whether rows come as an array or a list of lists, with no column names."""
+    if isinstance(rows, np.ndarray):
+        return rows.dtype.names is None
+    return isinstance(rows, list | tuple) and not isinstance(next(iter(rows), None), Mapping)
 
 
 def design_rows(design: Design, exog: Any) -> NewRows:

@@ -23,11 +23,14 @@ _LOOSE = {"<", ">", "<=", ">=", "==", "!=", "&", "&&", "||"}
 
 def parse(text: str, names: Names, reserved: Iterable[str] = (), old: Formula | None = None) -> Formula:
     """``.`` is every column but the response and ``reserved``; or, given ``old``, that formula's same side."""
-    if not isinstance(text, str):
-        raise FormulaError(f"The formula must be text such as 'y ~ x1 + x2', not {type(text).__name__}.")
-    if len(text) > 100 * limits.COLUMNS:
-        raise FormulaError(f"The formula is longer than {100 * limits.COLUMNS:,} characters.")
     return _Parser(text, names, set(reserved), old).formula()
+
+
+def require_text(formula: object) -> None:
+    if not isinstance(formula, str):
+        raise FormulaError(f"The formula comes first, as text such as 'y ~ x1 + x2', not {type(formula).__name__}.")
+    if len(formula) > limits.CHARACTERS:
+        raise FormulaError(f"The formula is longer than the limit of {limits.CHARACTERS:,} characters.")
 
 
 def parse_condition(text: str, names: Names) -> Variable:
@@ -132,7 +135,7 @@ class _Parser:
             part = self._product()
             if bracketed and not first and part.intercept is False:
                 raise self._error("R and patsy read this differently. Move the 0 or -1 out of the brackets.", start)
-            if part.intercept is not None and not (sign == "-" and part.terms):
+            if part.intercept or (part.intercept is False and not (sign == "-" and part.terms)):
                 total.intercept = part.intercept == (sign == "+")
             if sign == "+":
                 total.add(part)

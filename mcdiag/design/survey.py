@@ -10,6 +10,7 @@ from patsy.util import SortAnythingKey
 
 from mcdiag import limits
 from mcdiag.core.linalg import Indices
+from mcdiag.design.batch import RowCounts
 from mcdiag.design.expression import Expression, Unlearned, Variable
 from mcdiag.design.formula import Formula
 from mcdiag.design.functions import Categories
@@ -77,11 +78,12 @@ class Survey:
     found: dict[Variable, Tally | int] = field(default_factory=dict)
     texts: dict[str, Tally] = field(default_factory=dict)  # the columns that are not numbers
     numbers: set[str] = field(default_factory=set)
+    counts: RowCounts = field(default_factory=RowCounts)
     learning: dict[tuple[Expression, int], Transform] = field(default_factory=dict)
 
     @classmethod
     def of(cls, formula: Formula, variables: Variables) -> "Survey":
-        batch, survey = variables.batch, cls()
+        batch, survey = variables.batch, cls(counts=variables.batch.counts)
         if not len(batch):
             return survey
         survey.texts = {name: Tally.of(coded) for name, coded in batch.coded.items()}
@@ -107,6 +109,7 @@ class Survey:
                 if mine.setdefault(key, value) is not value and not isinstance(value, int):
                     mine[key].merge(value)
         self.numbers |= other.numbers
+        self.counts += other.counts
         return self
 
     def finish(self) -> "Survey":
@@ -139,7 +142,9 @@ class Survey:
                 f"The response {formula.response} holds categories such as {next(iter(response.counts))!r}. "
                 "It must be a number; for two groups, compare it with one of them."
             )
-        return {variable: v if isinstance(v, int) else _levels(variable, v) for variable, v in found.items()}
+        return {
+            variable: v if isinstance(v, int) else _levels(variable, v, self.counts) for variable, v in found.items()
+        }
 
     def _check(self, name: str, tally: Tally, as_number: bool, compared: bool) -> None:
         if name in self.numbers:
@@ -157,7 +162,7 @@ class Survey:
             warn(f"{twice} They are kept apart.")
 
 
-def _levels(variable: Variable, tally: Tally) -> Levels:
+def _levels(variable: Variable, tally: Tally, counts: RowCounts) -> Levels:
     options = tally.options or Categories(None)
     if len(tally.counts) > limits.LEVELS:
         raise DataError(f"{variable} has more than the limit of {limits.LEVELS:,} levels. Group them, or leave it out.")
@@ -181,7 +186,8 @@ def _levels(variable: Variable, tally: Tally) -> Levels:
             )
         named = {first[0]: named[first[0]], **named}
     if len(named) < 2:
-        raise DataError(f"{variable} has only the level {next(iter(named))!r} in the rows used. Leave it out.")
+        remedy = counts.shortage() or " Leave it out."
+        raise DataError(f"{variable} has only the level {next(iter(named))!r} in the rows used.{remedy}")
     return Levels(tuple(named), tuple(named.values()), options.contrast)
 
 

@@ -16,6 +16,11 @@ from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.report.blocks import Item
 from mcdiag.wording import figure, listing
 
+_CENTRING = (
+    "Powers and products of variables that lie far from 0 are collinear by construction. "
+    "Centring removes that, and changes no fitted value."
+)
+
 
 @dataclass(frozen=True)
 class Handle:
@@ -56,6 +61,11 @@ def _without_a_fit(design: Design, handle: Handle) -> Iterator[Item]:
         if design.source.index is not None:
             yield Item("So does regression on a few principal components.", f"mc.pcr({handle.source}).fit()")
         return
+    if not wide and (atoms := _to_centre(design)):
+        yield Item(
+            f"{_CENTRING} Write {listing(f'center({atom})' for atom in atoms)} in the formula, and diagnose again."
+        )
+        return
     if not wide:
         yield Item(
             "Keep the predictors that your question needs: collinearity harms only the separate coefficients of the "
@@ -91,15 +101,14 @@ def _exact(design: Design) -> Iterator[Item]:
         )
 
 
-def _centring(design: Design) -> Iterator[Item]:
+def _to_centre(design: Design) -> list[str]:
     terms, _, adjusted = term_inflation(design)
-    atoms = off_centre_atoms(design, terms[adjusted >= MODERATE])
-    if any(missing is None for missing in atoms.values()):
-        yield Item(
-            "Powers and products of variables that lie far from 0 are collinear by construction. Centring removes "
-            "that, and changes no fitted value. Diagnose the centred fit before doing anything else.",
-            "fit.center()",
-        )
+    return [atom for atom, missing in off_centre_atoms(design, terms[adjusted >= MODERATE]).items() if missing is None]
+
+
+def _centring(design: Design) -> Iterator[Item]:
+    if _to_centre(design):
+        yield Item(f"{_CENTRING} Diagnose the centred fit before doing anything else.", "fit.center()")
 
 
 def _near(design: Design, inference: Inference, verdict: str, dependencies: list[Dependency]) -> Iterator[Item]:

@@ -149,13 +149,16 @@ class Collin(Result):
         title = "Collinearity Diagnostics" + " (intercept adjusted)" * self.center
         return Table(title, columns, notes, sas=True, spanner="Proportion of Variation", spanned=3)
 
-    def _groups(self) -> list[tuple[Indices, Indices]]:
+    def _groups(self) -> list[tuple[list[int], Indices]]:
         """Runs of similar indices above the threshold, worst first, each with the variables that it involves."""
-        high = np.flatnonzero(self._indices > self.threshold)
-        runs = np.split(high, np.flatnonzero(self._indices[high[1:]] > SIMILAR * self._indices[high[:-1]]) + 1)
-        return [
-            (run, np.flatnonzero(self._shares[run].sum(axis=0) > self.proportion)) for run in runs[::-1] if len(run)
-        ]
+        runs: list[list[int]] = []
+        for i in np.flatnonzero(self._indices > self.threshold)[::-1].tolist():
+            index = self._indices[i]
+            if runs and SIMILAR * index >= self._indices[i + 1] and SIMILAR**2 * index >= self._indices[runs[-1][-1]]:
+                runs[-1].insert(0, i)
+            else:
+                runs.append([i])
+        return [(run, np.flatnonzero(self._shares[run].sum(axis=0) > self.proportion)) for run in runs]
 
     def _scale(self) -> list[str]:
         scaling = (

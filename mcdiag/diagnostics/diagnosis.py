@@ -60,7 +60,7 @@ def in_brief(design: Design) -> Text:
     if verdict == "none":
         return Text("Collinearity", [reason])
     found = find_dependencies(design, None, most=8)
-    items = [Item(dependency.remarks, dependency.equation) for dependency in found[:3]]
+    items = [Item(dependency.remarks, dependency.equation, wraps=True) for dependency in found[:3]]
     return Text("Collinearity", [f"{reason} diagnose() says more, and what to do."], items)
 
 
@@ -111,10 +111,20 @@ class Diagnosis(Result):
         """The verdict, the equations, the signs and the next steps."""
         blocks: list[Block] = [Facts(overview(self._design)), Text("Verdict", [self._reason])]
         if self.dependencies:
-            items = [Item(dependency.remarks, dependency.equation) for dependency in self.dependencies[:6]]
+            items = [Item(dependency.remarks, dependency.equation, wraps=True) for dependency in self.dependencies[:6]]
             if len(self.dependencies) > 6:
                 items.append(Item(f"{len(self.dependencies) - 6} weaker ones are in .dependencies."))
-            blocks.append(Text("Why", ["In these rows the predictors obey (+/- one standard deviation):"], items))
+            blocks.append(
+                Text(
+                    "Why",
+                    [
+                        "In these rows the predictors obey"
+                        + " (+/- one standard deviation)" * (not self.dependencies[-1].exact)
+                        + ":"
+                    ],
+                    items,
+                )
+            )
         elif self.verdict != "none" and not _is_wide(self._design):
             few = "No equation among the terms stands out from chance: the rows are few for so many columns."
             blocks.append(Text("Why", [few if self._design.factor.width > 3 else "No equation links separate terms."]))

@@ -18,7 +18,7 @@ from mcdiag.errors import DataError
 from mcdiag.report import numbers, plots
 from mcdiag.report.blocks import Block, Column, Facts, Item, Table, Text
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import figure
+from mcdiag.wording import counted, figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,7 +88,7 @@ class Stability(Result):
         ]
         shift = np.abs(np.log2(without / vif)) if np.isfinite(vif) else 0.0
         table = Table("Leaving out one row", columns).cut(
-            np.maximum(change, shift), "those that move a slope or a VIF most", 15
+            np.fmax(np.nan_to_num(change), shift), "those that move a slope or a VIF most", 15
         )
         blocks: list[Block] = [Facts(overview(self._design)), table]
         if len(self._design.encoder.names) <= 20:
@@ -118,6 +118,13 @@ class Stability(Result):
             items = [
                 Item(f"Row {self._labels[worst]} moves a slope by {figure(change[worst])} standard errors.{others}")
             ]
+        if alone := int(np.isnan(change).sum()):
+            items.append(
+                Item(f"Without any one of {counted(alone, 'row')} (leverage 1), a coefficient cannot be estimated.")
+            )
+        if not np.isfinite(vif):
+            return items
+        said = len(items)
         low, high = int(without.argmin()), int(without.argmax())
         if _differ(without[low], vif):
             items.append(
@@ -133,7 +140,7 @@ class Stability(Result):
                     f"{figure(vif)} to {figure(without[high])}."
                 )
             )
-        if len(items) == 1:
+        if len(items) == said:
             items.append(
                 Item(
                     f"No single row creates or hides collinearity: the largest VIF, {figure(vif)}, stays from "

@@ -9,6 +9,7 @@ import pandas as pd
 from mcdiag.arguments import choice, number, position
 from mcdiag.core.inflation import MODERATE, SEVERE, inflation, owners
 from mcdiag.core.linalg import Array, Indices, ratio
+from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.report import numbers, plots
@@ -86,7 +87,7 @@ class VIF(Result):
 
     def auxiliary(self, column: str) -> Any:
         """The OLS fit of one design column on the others, whose R-squared is 1 - 1/VIF."""
-        return self._regress(self._design.auxiliary(position(column, self._design.encoder.names, "column")))
+        return self._regress(auxiliary_design(self._design, position(column, self._design.encoder.names, "column")))
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The table, with each term's level and how to read it."""

@@ -17,7 +17,7 @@ from mcdiag.core.rank import solve
 from mcdiag.design.build import updated_design
 from mcdiag.design.design import Design
 from mcdiag.design.foreign import design_from_model
-from mcdiag.design.new_rows import NewRows, design_rows
+from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
 from mcdiag.diagnostics.advice import Handle
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.dependencies import exact_equations
@@ -46,10 +46,21 @@ if TYPE_CHECKING:
 
 
 class _LeastSquares(LazyModel):
-    def __init__(self, endog: Any, exog: Any = None, weights: Any = None, **options: Any) -> None:
+    def __init__(
+        self, endog: Any, exog: Any = None, weights: Any = None, missing: str = "none", hasconst: bool | None = None
+    ) -> None:
         """From arrays, which is how statsmodels refits a model in its tests and plots."""
-        arrays = linear_model.WLS(endog, exog, 1.0 if weights is None else weights, **options)
+        arrays = linear_model.WLS(endog, exog, 1.0 if weights is None else weights, missing, hasconst)
         self.data = ModelData(design_from_model(arrays, None if weights is None else arrays.weights, response=True))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} model {self.data.design.formula.text(8)}; call .fit()>"
+
+    def fit_regularized(self, *args: Any, **kwargs: Any) -> Any:
+        """statsmodels' elastic net, on the same design."""
+        y, x = self.data.orig_endog, self.data.orig_exog
+        plain = linear_model.WLS(y, x, self.weights) if self.data.design.weighting else linear_model.OLS(y, x)
+        return plain.fit_regularized(*args, **kwargs)
 
     def fit(
         self,
@@ -104,7 +115,7 @@ def fit_design(
     if not has_ols(design):
         raise DataError(
             f"Too few rows: {counted(design.factor.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS needs "
-            "more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr."
+            f"more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr.{design.counts.shortage()}"
         )
     return OLSResults(Statistics(model or model_for(design), cov_type, dict(cov_kwds or {}), use_t))
 
@@ -317,13 +328,10 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         return plot_plane(self._design, self._results.inference.estimate, x1, x2, ax)
 
     def _rows(self, exog: Any, transform: bool) -> NewRows:
-        unnamed = isinstance(exog, np.ndarray | list | tuple) and not isinstance(next(iter(exog), None), Mapping)
-        as_design = unnamed and np.shape(exog)[-1] == len(self._results.params) and self._design.source.by_position
-        return (
-            design_rows(self._design, exog)
-            if exog is not None and (as_design or not transform)
-            else rows_for(self._design, exog)
-        )
+        by_position = self._design.source.by_position and is_unnamed(exog)
+        if exog is not None and (by_position or not transform):
+            return design_rows(self._design, exog)
+        return rows_for(self._design, exog)
 
     def _estimable(self, rows: NewRows) -> Array:
         """0 for each row, or NaN for one that breaks an exact dependence."""

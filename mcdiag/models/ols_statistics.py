@@ -212,6 +212,9 @@ class Statistics(linear_model.OLSResults):
         back = np.linalg.pinv(spread / sizes[:, None]) / sizes
         return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T)
 
+    def compare_lm_test(self, restricted: Any, *args: Any, **kwargs: Any) -> Any:
+        return super().compare_lm_test(getattr(restricted, "_results", restricted), *args, **kwargs)
+
     def get_influence(self) -> Influence:
         """statsmodels' influence measures; with weights, those of the whitened fit."""
         return Influence(self)

@@ -92,6 +92,7 @@ class Item:
 
     text: str
     code: str = ""
+    wraps: bool = False  # a call must stay on one line to be pasted
 
 
 @dataclass(frozen=True, eq=False)

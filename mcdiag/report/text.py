@@ -83,5 +83,6 @@ def _text(text: Text, width: int) -> list[str]:
         lines += _wrapped(paragraph, width)
     for item in text.items:
         lines += _wrapped(item.text, width, "* ", "  ")
-        lines += ["      " + one_line(item.code)] * bool(item.code)
+        if item.code:
+            lines += _wrapped(item.code, max(width, 100) if item.wraps else len(item.code) + 6, " " * 6, " " * 10)
     return lines
