@@ -90,7 +90,12 @@ def test_any_name_survives_a_round_trip_and_is_never_run(name):
 
 
 def test_dot_leaves_out_the_response_and_the_weights():
-    assert list(mc.ols("I(y / c) ~ . - g - h", DATA, weights="w").exog_names) == ["Intercept", "t[T.True]", *"abk"]
+    for weights in ("w", DATA.w):
+        assert list(mc.ols("I(y / c) ~ . - g - h", DATA, weights=weights).exog_names) == [
+            "Intercept",
+            "t[T.True]",
+            *"abk",
+        ]
 
 
 def test_callers_objects():

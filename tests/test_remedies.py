@@ -213,6 +213,7 @@ def test_aliased_and_wide_designs(data):
         (lambda fit: fit.update(". ~ . + x1:x2").combine(["x1", "x3"]), "cannot be combined"),
         (lambda fit: fit.suggest_rows(2, bounds={"x1": (5, 1)}), "low, high"),
         (lambda fit: mc.compare(fit, fit.update("log(.) ~ ."), cv=5), "cannot share folds"),
+        (lambda fit: mc.compare(fit.select("aic").results.update(". ~ . - x4"), cv=5), "after a selection"),
         (lambda fit: fit.summary(style="spss"), "'sas'"),
         (lambda fit: fit.model.fit("cluster"), "groups"),
     ],
@@ -262,6 +263,11 @@ class TestSelection:
         kept = fit.select(criterion, keep="s")
         assert not kept.results.aliased and "s" in kept.results.params
         assert not fit.select("aic", direction="forward").results.aliased
+
+    @pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
+    def test_a_partner_stays_once_its_dependence_is_gone(self, data):
+        fit = mc.ols("y ~ a + I(2 * a) + c + I(-c)", data).fit()
+        assert fit.select("vif", keep=["c", "I(-c)"]).dropped == ["I(2 * a)"]
 
     def test_the_rows_stay_those_of_the_full_fit(self):
         table = mc.datasets.load("prestige")

@@ -69,6 +69,7 @@ class _Model:
         self.restart()
 
     def restart(self) -> None:
+        self.stale = False  # whether an aliased term has left since ``delicate`` was worked out
         columns = self.columns(self.active)
         self.sweep = Sweep(self.factor, columns, can_add=self.search.direction != "backward")
         if self.search.direction == "backward":
@@ -100,6 +101,8 @@ class _Model:
                 (self.sweep.add if self.active[term] else self.sweep.drop)(column)
         elif self.active[term] or self.sweep.inside[columns].any() or self.sweep.rank == self.active @ self.sizes:
             self.restart()
+        else:
+            self.stale = True
 
     def after(self, terms: Indices, adding: bool) -> tuple[Array, Array]:
         """The unexplained share and the rank after moving each of ``terms`` alone."""
@@ -121,9 +124,11 @@ def _by_vif(model: _Model) -> Iterator[Step]:
     """Drop the term with the largest VIF; of equals, the last."""
     yield model.step(None, math.nan)
     while len(terms := model.droppable()):
+        aliased = terms[np.isin(terms, model.owners[~model.sweep.inside])] if model.delicate.any() else terms[:0]
+        if model.stale and not len(aliased):
+            model.restart()
         vif = adjusted_inflation(model.sweep.unit, model.sweep.duals, model.search.starts)
         vif[model.delicate] = np.inf
-        aliased = terms[np.isin(terms, model.owners[~model.sweep.inside])] if model.delicate.any() else terms[:0]
         worst = aliased[-1] if len(aliased) else terms[vif[terms] >= vif[terms].max() * (1 - 1e-9)][-1]
         if not vif[worst] > model.search.threshold:
             return

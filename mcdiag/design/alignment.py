@@ -11,6 +11,13 @@ from mcdiag.design.values import read_weights
 from mcdiag.errors import DataError
 
 
+def as_column_name(weights: Any, table: Table) -> Any:
+    """The name of ``weights`` if it is one of the table's own columns, as in ``weights=data.w``."""
+    name = weights.name if isinstance(weights, pd.Series) else None
+    known = isinstance(name, str) and name in table.header.positions and name not in table.header.repeated
+    return name if known and weights.equals(table.column(table.header.positions[str(name)])) else weights
+
+
 def weights_vector(weights: Any, table: Table) -> Array:
     return read_weights(_aligned(weights, table, "weights"))
 

@@ -202,8 +202,9 @@ def first_row(index: pd.Index, marked: Mask) -> str:
 
 
 def _stride_width(slabs: list[np.ndarray]) -> int:
-    """How wide a block of rows is in memory: columns stored apart can be taken in long runs."""
-    return max((slab.shape[1] for slab in slabs if slab.strides[0] > slab.itemsize), default=4)
+    """The width to size blocks by. Rows stored together must fit in cache; columns can be taken in long runs."""
+    together = [slab.shape[1] for slab in slabs if slab.strides[0] > slab.itemsize]
+    return max(together, default=sum(slab.shape[1] for slab in slabs) // 7 + 1)
 
 
 def _runs(slab: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcdiag.arguments import choice
 from mcdiag.core.sample import Mixing, Sample
-from mcdiag.design.alignment import subset_mask, weights_vector
+from mcdiag.design.alignment import as_column_name, subset_mask, weights_vector
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.design import Design, NoRows
 from mcdiag.design.encoder import Encoder, request_for
@@ -37,6 +37,7 @@ def build_design(
     table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
     refuse_misread(table)
     names = Names(table, caller_scope() if scope is None else scope)
+    weights = weights if chunks else as_column_name(weights, table)
     weighting = None if weights is None else "a vector"
     if isinstance(weights, str):
         column = names.column(weights)

@@ -81,6 +81,7 @@ class Design:
     notes: tuple[str, ...] = ()
     has_means: bool = True
     origin: Origin | None = None
+    selected: bool = False  # its terms, or those it was made from, were chosen with the response's help
 
     @property
     def formula(self) -> Formula:

@@ -62,7 +62,7 @@ class Stream(Source):
             raise DataError(
                 "A new column is missing in some of the fit's rows, and a refit keeps the same rows. Start a new fit."
             )
-        return replace(new, weighting=design.weighting, notes=design.notes)
+        return replace(design, encoder=new.encoder, sample=new.sample, source=new.source, origin=None)
 
     def rows(self, purpose: str) -> Rows:
         raise DataError(

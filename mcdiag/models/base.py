@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcdiag.arguments import whole
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds, Losses, lost_columns
+from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses, lost_columns
 from mcdiag.core.sample import Labels
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, encode_new, training_rows
@@ -77,6 +77,11 @@ def read_folds(design: Design, cv: Any, seed: int) -> Folds:
     if labels.ndim != 1 or pd.isna(labels).any():
         raise DataError("cv must give one fold label for each row, and none may be missing.")
     return Folds(given=pd.factorize(labels)[0])
+
+
+def sets_folds(cv: Any, seed: int, one_se: bool) -> bool:
+    """Whether any option of cross-validation differs from its default."""
+    return bool(one_se or seed) or not (isinstance(cv, int) and cv == DEFAULT_FOLDS)
 
 
 def folds_note(folds: Folds, losses: Losses, nobs: int) -> str:

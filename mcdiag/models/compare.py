@@ -167,6 +167,12 @@ def _cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
     """Fits from one design share its folds' factors and spectra."""
     errors, degenerate = dict[str, list[float]](), 0
     lineages = {name: _lineage(fit._design) for name, fit in fits.items()}
+    for name, (root, _) in lineages.items():
+        if root.selected:
+            raise DataError(
+                f"{name!r} was changed after a selection, which therefore cannot be redone inside each fold. "
+                "Select last or, to take its terms as given, fit its formula afresh."
+            )
     for root in {id(root): root for root, _ in lineages.values()}.values():
         validation = CrossValidation(root.sample, folds)
         for label, training in enumerate(validation.training()):

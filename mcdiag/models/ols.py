@@ -154,7 +154,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
 
     @property
     def std_params(self) -> "pd.Series[float]":
-        """Standardised slopes, b_j d_j / |yc|."""
+        """Standardised slopes, b_j sd(x_j) / sd(y)."""
         factor = self._design.sample.factor if self._design.has_constant else self._design.factor
         slopes = self._results.inference.estimate.slopes * factor.lengths[:-1] / factor.lengths[-1]
         return pd.Series(slopes, self._design.encoder.names)

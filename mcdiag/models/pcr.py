@@ -18,7 +18,7 @@ from mcdiag.core.sample import Sample
 from mcdiag.core.sparse import score_factor
 from mcdiag.diagnostics.pca import PCA, require_components, spectrum_of
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.base import InFold, read_folds
+from mcdiag.models.base import InFold, read_folds, sets_folds
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.trace import Trace
 from mcdiag.report import numbers
@@ -89,7 +89,7 @@ class PCR(ShrinkageModel):
         """
         spectrum, factor = spectrum_of(self._design), self._design.factor
         given = sum(value is not None for value in (n_components, omit, variance))
-        if given + bool(one_se or seed or not (isinstance(cv, int) and cv == 10)) > 1:
+        if given + sets_folds(cv, seed, one_se) > 1:
             raise McdiagError("Give only one of n_components, omit, variance and the cross-validation options.")
         if omit is not None:
             total = factor.width if factor.width <= factor.df else spectrum.rank

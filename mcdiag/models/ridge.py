@@ -13,7 +13,7 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.penalty import MOST_EDF, RULES, choose_k
 from mcdiag.diagnostics.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.base import InFold, has_ols, read_folds
+from mcdiag.models.base import InFold, has_ols, read_folds, sets_folds
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.trace import Trace
 from mcdiag.wording import figure
@@ -52,7 +52,7 @@ class Ridge(ShrinkageModel):
             the folds; and whether to take the largest k within one standard error of the best.
         """
         rule = choice("k", k, RULES) if isinstance(k, str) else number("k", k)
-        if rule != "cv" and (one_se or seed or not (isinstance(cv, int) and cv == 10)):
+        if rule != "cv" and sets_folds(cv, seed, one_se):
             raise McdiagError('cv, seed and one_se apply only to k="cv". Add that, or leave them out.')
         self._require_ols(rule)
         return RidgeResults(

@@ -53,9 +53,9 @@ def search_terms(
 def _narrowed(design: Design, chosen: Mask, rules: tuple[str, str, float, Sequence[str]]) -> Design:
     terms = tuple(term for term, stays in zip(design.formula.terms, chosen, strict=True) if stays)
     encoder = Encoder(replace(design.formula, terms=terms), design.encoder.states, design.encoder.kinds)
-    return design.derived(
-        encoder, design.columns_for(encoder), functools.partial(_select_again, rules), f"select {rules[0]}"
-    )
+    again, criterion = functools.partial(_select_again, rules), rules[0]
+    new = design.derived(encoder, design.columns_for(encoder), again, f"select {criterion}")
+    return replace(new, selected=design.selected or criterion != "vif")
 
 
 def _select_again(rules: tuple[str, str, float, Sequence[str]], design: Design) -> Design:

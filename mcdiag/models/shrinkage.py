@@ -82,7 +82,7 @@ class ShrinkageResults(Result):
 
     @property
     def std_params(self) -> "pd.Series[float]":
-        """Standardised slopes, b_j d_j / |yc|."""
+        """Standardised slopes, b_j sd(x_j) / sd(y)."""
         return pd.Series(self._estimate.std_params, self._design.encoder.names)
 
     @property

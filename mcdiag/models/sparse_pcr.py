@@ -15,7 +15,7 @@ from mcdiag.core.sparse import penalty_grid, score_basis, sparse_components
 from mcdiag.core.spectrum import Spectrum
 from mcdiag.diagnostics.pca import SparsePCA, sparse_spectrum
 from mcdiag.errors import McdiagError
-from mcdiag.models.base import InFold, read_folds
+from mcdiag.models.base import InFold, read_folds, sets_folds
 from mcdiag.models.outest import outest_table
 from mcdiag.models.pcr import PCRResults, require_error_df
 from mcdiag.models.shrinkage import ShrinkageModel
@@ -93,7 +93,7 @@ class SparsePCR(ShrinkageModel):
         folds, grid, losses = read_folds(design, cv, seed), None, None
         if penalty is None and nonzero is None:
             penalty, grid, losses = rule.best_penalty(design.sample, folds)
-        elif one_se or seed or not (isinstance(cv, int) and cv == 10):
+        elif sets_folds(cv, seed, one_se):
             raise McdiagError("cv, seed and one_se apply only when neither penalty nor nonzero is given.")
         pca = SparsePCA(design, count, penalty, nonzero, tol)
         if losses is None:
