@@ -81,7 +81,7 @@ def cases():
         yield formula, data
 
 
-@pytest.mark.parametrize(("formula", "data"), cases(), ids=lambda value: value if isinstance(value, str) else "")
+@pytest.mark.parametrize(("formula", "data"), list(cases()), ids=lambda value: value if isinstance(value, str) else "")
 def test_advice_runs_when_pasted(formula, data):
     diagnosis, scope = mc.diagnose(formula, data), {"mc": mc, "data": data}
     for call in diagnosis.next_steps:
@@ -105,14 +105,18 @@ def test_clean_data_with_strong_effects_show_no_sign():
     x = noise("abcdy", 2000) + np.array([170, 40, 3100, 0, 0])
     fit = mc.ols("y ~ .", x.assign(y=x.y + 5 * x.a - 9 * x.b)).fit()
     assert fit.diagnose().findings == [] and fit.diagnose().dependencies == []
-    assert "with the intercept only" in str(fit.collin()) and "near dependency" not in str(fit.collin())
+    assert (
+        "with the intercept only" in str(fit)
+        and "with the intercept only" in str(fit.collin())
+        and "near dependency" not in str(fit.collin())
+    )
 
 
 def test_expected_signs(hald):
     signs = [
         f.terms for f in mc.diagnose("y ~ .", hald, expected_signs={"x3": "+", "x4": 1}).findings if f.kind == "sign"
     ]
-    assert signs == [("x4",)]
+    assert signs == [["x4"]]
     with pytest.raises(mc.McdiagError, match="x9"):
         mc.diagnose("y ~ .", hald, expected_signs={"x9": "+"})
 
@@ -177,6 +181,13 @@ def test_collin_of_a_singular_design():
     table = mc.collin("y ~ a + b + s + c", data, center=True)
     assert table.condition_number == np.inf and table.determinant == 0
     assert_allclose(table.proportions.loc[4], [1, 1, 1, 0])
+
+
+def test_collin_is_the_eigenanalysis_of_the_correlations(hald):
+    table, r = mc.collin("y ~ .", hald, center=True), hald.drop(columns="y").corr().to_numpy()
+    assert_allclose(r @ table.eigenvectors, table.eigenvectors * table.eigenvalues)
+    assert_allclose(table.eigenvalue_ratios, table.condition_indices**2)
+    assert_allclose(table.determinant, np.linalg.det(r))
 
 
 def test_pca_equals_scikit_learn(cars):

@@ -101,7 +101,7 @@ def test_statsmodels_functions_accept_it(data):
         lambda r: r.outlier_test(),
         lambda r: diagnostic.linear_reset(r, use_f=True).pvalue,
         lambda r: diagnostic.het_breuschpagan(r.resid, r.model.exog),
-        lambda r: diagnostic.acorr_breusch_godfrey(r, nlags=2)[:2],
+        lambda r: diagnostic.linear_harvey_collier(r, skip=20).pvalue,
         lambda r: r.compare_f_test(smf.ols("y ~ a", data).fit()),
         lambda r: r.f_test(np.eye(8)[1:3], cov_p=r.cov_params() * 2).fvalue,
         lambda r: r.summary2().tables[1],

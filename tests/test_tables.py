@@ -75,6 +75,13 @@ def test_blocks_of_columns_with_gaps(order, rows):
     assert_allclose(params("x9 ~ . - x2", table), np.linalg.lstsq(x, complete.x9, rcond=None)[0], atol=1e-12)
 
 
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.table])
+def test_blocks_of_columns_in_other_tables(convert):
+    table = noise([*(f"x{j}" for j in range(20)), "y"]).astype({"x4": "float32"})
+    table.loc[3, "x7"] = np.nan
+    pd.testing.assert_series_equal(params("y ~ .", convert(table)), params("y ~ .", table))
+
+
 def test_a_formula_may_handle_missing_values_itself(data):
     holed = data.assign(a=data.a.mask(data.a > 1))
     for term in ("a.fillna(0)", "ifelse(is.na(a), 0, a)"):
@@ -188,6 +195,12 @@ def test_subsets(data):
         pd.testing.assert_series_equal(params("y ~ scale(a) + g", data, subset=subset), expected)
     assert_allclose(params("y ~ scale(a) + g", data, weights=wanted), expected)
     assert_allclose(params("y ~ a", data, subset=slice(10, 30)), params("y ~ a", data.loc[10:30]))
+
+
+def test_a_condition_with_a_missing_part(data):
+    holed = data.assign(b=data.b.mask(data.index < 20))
+    assert mc.ols("y ~ a", holed, subset="b > 5 | c > 1").fit().nobs == ((holed.b > 5) | (holed.c > 1)).sum()
+    assert mc.ols("y ~ a", holed, subset="!(b > 5) & c > 1").fit().nobs == ((holed.b <= 5) & (holed.c > 1)).sum()
 
 
 def test_weights(data):

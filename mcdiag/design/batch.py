@@ -3,20 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.core.blocks import map_blocks
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.expression import Expression, State, Variable, columns_of
+from mcdiag.design.expression import Expression, State
+from mcdiag.design.slabs import Slabs
 from mcdiag.design.tables import Table
 from mcdiag.design.text_checks import refuse_near_misses
-from mcdiag.design.values import Coded, as_integers, read_values, read_weights
+from mcdiag.design.values import Coded, as_integers, read_weights
 from mcdiag.errors import DataError
 from mcdiag.wording import listing
+
+
+class Subset(Protocol):
+    columns: tuple[str, ...]
+
+    def holds(self, table: Table) -> Mask: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +32,7 @@ class Request:
     columns: list[str]
     optional: frozenset[str] = frozenset()
     weights: str | Array | None = None
-    subset: Variable | None = None
+    subset: Subset | None = None
     missing: str = "drop"
 
 
@@ -55,15 +61,13 @@ class RowCounts:
 
 
 class Batch:
-    """Numbers stay as views of the table, in slabs of adjacent columns, until they are copied into a design."""
+    """``keep`` marks the rows that are in the subset, complete and of positive weight; None if all are."""
 
     def __init__(self, table: Table, request: Request, subset: Mask | None = None) -> None:
-        self.table = table
-        self.slabs: list[tuple[list[str], np.ndarray]] = []
-        self.coded: dict[str, Coded] = {}
-        self.integers: set[str] = set()
-        self._read(request.columns)
-        wanted = _both(subset, _condition(table, request.subset))
+        self.table, self.columns = table, request.columns
+        self.slabs = Slabs(table, request.columns)
+        self.coded = self.slabs.coded
+        wanted = _both(subset, None if request.subset is None else request.subset.holds(table))
         weights = _weights(table, request.weights, wanted)
         wanted = _both(wanted, None if weights is None else weights != 0)
         gaps = dict(self._gaps(wanted))
@@ -101,90 +105,30 @@ class Batch:
 
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column on the rows used, as stored: it may be a view of the user's table."""
-        slab, j = self._places[name]
-        return np.asarray(self.kept(slab[:, j]))
+        return np.asarray(self.kept(self.slabs[name]))
 
     def series(self, name: str, integers: bool = False) -> "pd.Series[Any]":
         """One column for an expression: numbers as floats, so that nothing overflows, unless ``integers``."""
         values = self.values(name)
         if isinstance(values, Coded):
             return values.to_series()
-        return pd.Series(as_integers(self.numbers(name)) if integers and name in self.integers else values, copy=False)
+        return pd.Series(
+            as_integers(self.numbers(name)) if integers and name in self.slabs.integers else values, copy=False
+        )
 
     def evaluate(self, expression: Expression, state: State, learn: bool) -> Any:
         for name in expression.compared & self.coded.keys():
             refuse_near_misses(name, self.coded[name].levels[: limits.LEVELS], expression.texts)
         return expression.evaluate(self.series, state, learn)
 
-    def copy_numbers(self, matrix: Array, places: dict[str, int]) -> None:
-        """Copy each numeric column named in ``places`` to that column of ``matrix``."""
-        runs = [run for names, slab in self.slabs for run in _runs(slab, [places.get(name, -1) for name in names])]
-        positions = None if self.keep is None else np.flatnonzero(self.keep)
-
-        def copy(part: slice) -> None:
-            if positions is None:
-                for source, place in runs:
-                    matrix[part, place] = source[part]
-            elif len(rows := positions[part]):
-                span, offsets = slice(rows[0], rows[-1] + 1), rows - rows[0]
-                for source, place in runs:
-                    matrix[part, place] = np.take(source[span].T, offsets, axis=1).T
-
-        map_blocks(copy, len(self), _stride_width([source for source, _ in runs]))
-
-    @cached_property
-    def _places(self) -> dict[str, tuple[np.ndarray, int]]:
-        return {name: (slab, j) for names, slab in self.slabs for j, name in enumerate(names)}
-
-    def _read(self, names: list[str]) -> None:
-        table = self.table
-        positions = table.header.locate(names)
-        singles = list(zip(names, positions, strict=True))
-        if len(names) >= 12:
-            order = np.argsort(positions)
-            ordered, kinds = np.array(positions)[order], np.array(table.plain_dtypes())
-            breaks = np.flatnonzero((np.diff(ordered) != 1) | (kinds[ordered[1:]] != kinds[ordered[:-1]])) + 1
-            singles = []
-            for run in np.split(order, breaks):
-                first, members = positions[run[0]], [names[i] for i in run.tolist()]
-                block = table.block(first, first + len(run)) if len(run) >= 6 and kinds[first] else None
-                if block is None:
-                    singles += zip(members, range(first, first + len(run)), strict=True)
-                else:
-                    self.slabs.append((members, block))
-                    self.integers.update(members if kinds[first] == "i" else ())
-        for name, position in singles:
-            values, integer = read_values(table.column(position), name)
-            if isinstance(values, Coded):
-                self.coded[name] = values
-            else:
-                self.slabs.append(([name], values[:, None]))
-            if integer:
-                self.integers.add(name)
-
     def _gaps(self, wanted: Mask | None) -> Iterator[tuple[str, Mask]]:
-        """The wanted rows in which each column is missing. A finite sum clears a column in one read."""
-        slabs = [(names, slab) for names, slab in self.slabs if slab.dtype.kind == "f"]
-
-        def finite(part: slice) -> Mask:
-            sums: Array = np.concatenate([np.einsum("ij->j", slab[part]) for _, slab in slabs])
-            return np.isfinite(sums)
-
-        suspects: list[str] = []
-        if slabs:
-            clear = np.logical_and.reduce(
-                map_blocks(finite, len(self.table.index), _stride_width([s for _, s in slabs]))
-            )
-            if not clear.all():
-                names = [name for names, _ in slabs for name in names]
-                suspects = [names[j] for j in np.flatnonzero(~clear)]
-        for name in [*suspects, *self.coded]:
+        """The wanted rows in which each column is missing."""
+        for name in [*self.slabs.suspects(), *self.coded]:
             if name in self.coded:
                 gap = self.coded[name].codes < 0
             else:
-                slab, j = self._places[name]
-                gap = np.isnan(slab[:, j])
-                if (infinite := np.isinf(slab[:, j]) & (True if wanted is None else wanted)).any():
+                gap = np.isnan(self.slabs[name])
+                if (infinite := np.isinf(self.slabs[name]) & (True if wanted is None else wanted)).any():
                     raise DataError(
                         f"{name!r} is infinite in {self._row(infinite)}. Correct it, or set it to NaN to drop it."
                     )
@@ -201,43 +145,8 @@ def first_row(index: pd.Index, marked: Mask) -> str:
     return f"row {index[[int(marked.argmax())]].tolist()[0]!r}" + f" (and {more:,} more)" * (more > 0)
 
 
-def _stride_width(slabs: list[np.ndarray]) -> int:
-    """The width to size blocks by. Rows stored together must fit in cache; columns can be taken in long runs."""
-    together = [slab.shape[1] for slab in slabs if slab.strides[0] > slab.itemsize]
-    return max(together, default=sum(slab.shape[1] for slab in slabs) // 7 + 1)
-
-
-def _runs(slab: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:
-    """Pieces of a slab whose columns go to adjacent places."""
-    start = 0
-    for j, place in enumerate([*places[1:], -1], 1):
-        if place != places[j - 1] + 1 or places[j - 1] < 0:
-            if places[start] >= 0:
-                yield slab[:, start:j], slice(places[start], places[j - 1] + 1)
-            start = j
-
-
 def _both(first: Mask | None, second: Mask | None) -> Mask | None:
     return second if first is None else first if second is None else first & second
-
-
-def _condition(table: Table, condition: Variable | None) -> Mask | None:
-    """The rows in which a condition holds; as in R, not those in which it is unknown."""
-    if condition is None:
-        return None
-    optional = not isinstance(condition, str) and condition.keeps_missing
-    names = list(columns_of(condition))
-    batch = Batch(table, Request(names, frozenset(names if optional else ())))
-    holds = np.zeros(len(table.index), dtype=bool)
-    if len(batch):
-        try:
-            value = batch.series(condition) if isinstance(condition, str) else batch.evaluate(condition, {}, True)
-        except Exception as error:
-            raise DataError(f"subset={str(condition)!r} cannot be computed: {error}") from error
-        if np.asarray(value).dtype != bool:
-            raise DataError(f"subset={str(condition)!r} must be true or false in each row.")
-        holds[slice(None) if batch.keep is None else batch.keep] = value
-    return holds
 
 
 def _weights(table: Table, weights: str | Array | None, wanted: Mask | None) -> Array | None:

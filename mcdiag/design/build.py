@@ -10,6 +10,7 @@ from mcdiag.arguments import choice
 from mcdiag.core.sample import Mixing, Sample
 from mcdiag.design.alignment import as_column_name, subset_mask, weights_vector
 from mcdiag.design.chunks import as_chunks
+from mcdiag.design.condition import Condition
 from mcdiag.design.design import Design, NoRows
 from mcdiag.design.encoder import Encoder, request_for
 from mcdiag.design.formula import Formula
@@ -47,7 +48,7 @@ def build_design(
     formula = parse(text, names, [weights] if isinstance(weights, str) else [])
     if not formula.variables:
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
-    condition = parse_condition(subset, names) if isinstance(subset, str) else None
+    condition = Condition(parse_condition(subset, names), bool(chunks)) if isinstance(subset, str) else None
     request = replace(request_for(formula.variables, formula.columns), subset=condition, missing=missing)
     if isinstance(data, Moments):
         if weights is not None or subset is not None:

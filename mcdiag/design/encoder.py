@@ -92,7 +92,7 @@ class Encoder:
         matrix = self._allocate(len(batch))
         if not len(batch):
             return matrix
-        batch.copy_numbers(matrix, self.plain_places)
+        batch.slabs.copy_to(matrix, self.plain_places, batch.keep)
         for name in batch.coded.keys() & self.plain_places.keys():
             matrix[:, self.plain_places[name]] = _numbers(name, variables[name])[:, 0]
         if self.products or formula.expressions:

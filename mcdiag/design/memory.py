@@ -92,7 +92,7 @@ def design_in_memory(
     )
     with np.errstate(all="ignore"):
         factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights))
-    held = Held(rows, places, others, batch.integers, batch.index, batch.keep)
+    held = Held(rows, places, others, batch.slabs.integers, batch.index, batch.keep)
     reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
     return Design(encoder, Sample(factor, reader), held, batch.counts)
 

@@ -16,7 +16,7 @@ from mcdiag.design.batch import Batch, Request, RowCounts
 from mcdiag.design.chunks import Chunks
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder, request_for
-from mcdiag.design.expression import Expression, State, columns_of
+from mcdiag.design.expression import Expression, State
 from mcdiag.design.formula import Formula
 from mcdiag.design.survey import Survey
 from mcdiag.design.tables import Table
@@ -111,7 +111,7 @@ def design_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Desi
 
 def _projected(chunks: Chunks, request: Request) -> Chunks:
     weights = [request.weights] if isinstance(request.weights, str) else []
-    return chunks.using([*request.columns, *weights, *(() if request.subset is None else columns_of(request.subset))])
+    return chunks.using([*request.columns, *weights, *(() if request.subset is None else request.subset.columns)])
 
 
 def _learn(formula: Formula, chunks: Chunks, request: Request) -> Encoder:
@@ -155,14 +155,8 @@ def _reduce(
     batch = Batch(table, request)
     variables = Variables(batch, encoder.states)
     rows = Rows(encoder.encode(variables), batch.weights)
-    subset = [request.subset] if isinstance(request.subset, Expression) else []
-    for expression in [*encoder.formula.expressions, *subset]:
-        own = variables if expression not in subset else Variables(Batch(table, Request(list(expression.columns))), {})
-        if not expression.by_row and own.depends_on_other_rows(expression, None):
-            raise DataError(
-                f"{expression} depends on the other rows of its chunk. Use center(), scale() or a constant, "
-                "which mean the same in every chunk."
-            )
+    for expression in encoder.formula.expressions:
+        variables.require_by_row(expression)
     labels = labels(len(batch)) if callable(labels) else labels
     if count > 1 and (labels is None or len(labels) != len(batch)):
         raise _changed()

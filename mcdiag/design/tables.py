@@ -9,6 +9,8 @@ import pandas as pd
 from mcdiag.design.header import Header
 from mcdiag.errors import DataError
 
+SHORT = 2000  # rows; with fewer, a copy costs less than taking the columns one by one
+
 
 class Table:
     """A table's header, and its columns on request: other libraries' are converted only when used."""
@@ -42,18 +44,18 @@ class Table:
         return pd.DataFrame({name: self.column(j) for j, name in enumerate(self.header.names)})
 
     def block(self, start: int, stop: int) -> np.ndarray | None:
-        """Adjacent columns of plain floats as one array, if that takes no copy of a large table."""
+        """Adjacent columns of plain numbers as one array, unless that means copying a tall table."""
         if not self._is_pandas:
-            return None
+            return np.asarray(self._data[:, start:stop].to_numpy()) if len(self.index) < SHORT else None
         part = self._data.iloc[:, start:stop]
         if part.size > 2**22 and not np.may_share_memory(part.iloc[:1].to_numpy(), self.column(start).to_numpy()):
-            return part.to_numpy() if len(part) < 2000 else None
+            return part.to_numpy() if len(part) < SHORT else None
         return np.asarray(part.to_numpy())
 
     def plain_dtypes(self) -> list[str]:
-        """For each column 'f' or 'i' if it is a NumPy array of floats or integers, else ''."""
+        """For each column 'f' or 'i' if it is a plain array of floats or integers, else ''."""
         if not self._is_pandas:
-            return [""] * len(self.header.names)
+            return ["f" * dtype.is_float() for dtype in self._data.schema.values()]
         dtypes = self._data.dtypes.tolist()
         kinds = {id(d): d.kind * (d.kind in "fi") if isinstance(d, np.dtype) else "" for d in set(dtypes)}
         return [kinds.get(id(dtype), "") for dtype in dtypes]

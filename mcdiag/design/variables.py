@@ -44,6 +44,14 @@ class Variables:
                 self._values[variable] = self._computed(variable)
         return self._values[variable]
 
+    def require_by_row(self, expression: Expression) -> None:
+        """For a chunk: raise if the expression would mean something else in another."""
+        if not expression.by_row and self.depends_on_other_rows(expression, None):
+            raise DataError(
+                f"{expression} depends on the other rows of its chunk. Use a constant or, in a formula, center() or "
+                "scale(), which mean the same in every chunk."
+            )
+
     def depends_on_other_rows(self, expression: Expression, other: Batch | None) -> bool:
         """Whether two sets of rows get other values together than apart: this batch and ``other``, or its halves."""
         batches = [self.batch] if other is None else [other, self.batch]
@@ -111,7 +119,8 @@ class Variables:
         if not np.isfinite(numbers).all():
             bad = np.asarray(~np.isfinite(numbers).all(axis=1))
             row = int(bad.argmax())
-            inputs = ", ".join(f"{name} = {self.batch.series(name).iloc[row]}" for name in expression.columns[:3])
+            named = [name for name in expression.columns if name in self.batch.columns][:3]
+            inputs = ", ".join(f"{name} = {self.batch.series(name).iloc[row]}" for name in named)
             result = "infinite" if np.isinf(numbers[row]).any() else "undefined"
             raise DataError(
                 f"{expression} is {result} in {first_row(self.batch.index, bad)}, where {inputs}. "

@@ -10,7 +10,8 @@ from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, owners, spans
 from mcdiag.design.design import Design
 from mcdiag.design.formula import term_source
-from mcdiag.diagnostics.dependencies import Dependency, off_centre_atoms
+from mcdiag.diagnostics.causes import off_centre_atoms
+from mcdiag.diagnostics.dependencies import Dependency
 from mcdiag.diagnostics.findings import LEVEL
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.report.blocks import Item

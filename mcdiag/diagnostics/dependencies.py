@@ -1,6 +1,5 @@
 """Dependencies among the predictors, as equations in their own units."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +8,15 @@ import pandas as pd
 from mcdiag.core.factor import Factor
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.inflation import owners
-from mcdiag.core.linalg import Array, Indices, Mask, lengths
+from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.rank import Relation
 from mcdiag.core.relations import find_relations
 from mcdiag.design.design import Design
-from mcdiag.design.powers import monomial, uncentred_atoms
+from mcdiag.diagnostics.causes import are_dummies, cause
+from mcdiag.diagnostics.equation import equation
 from mcdiag.wording import figure, probability
 
 NEAR_CONSTANT = 1e-5  # a standard deviation, as a share of the mean
-POWER = "uncentred power or product"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,27 +107,20 @@ def describe(
         constant=constant,
         sd=sd,
         exact=not relation.gap,
-        cause=_cause(design, factor, local, weights, constant, terms, exact=not relation.gap),
-        equation=_equation(names, weights, target, constant, sd),
+        cause=cause(design, factor, local, weights, constant, terms, exact=not relation.gap),
+        equation=equation(names, weights, target, constant, sd),
         f_test=None if inference is None else inference.joint(np.flatnonzero(np.isin(term_of, terms))),
     )
 
 
 def _for_a_measurement(factor: Factor, relation: Relation) -> Relation:
     """A near relation reads better solved for a measurement than for a dummy, if that is as tight."""
-    measured = ~_are_dummies(factor, relation.others)
-    if not relation.gap or not measured.any() or not _are_dummies(factor, relation.columns)[-1]:
+    measured = ~are_dummies(factor, relation.others)
+    if not relation.gap or not measured.any() or not are_dummies(factor, relation.columns)[-1]:
         return relation
     target = int(relation.others[(np.abs(relation.weights) * measured).argmax()])
     solved = Relation.fit(factor, target, relation.columns[relation.columns != target])
     return solved if solved.gap < 1.5 * relation.gap else relation
-
-
-def _are_dummies(factor: Factor, columns: Indices) -> Mask:
-    """Whether each column has the mean and variance of zeros and ones."""
-    means = factor.means[columns].clip(0, 1)
-    spreads: Array = np.sqrt(means * (1 - means))
-    return np.abs(factor.lengths[columns] / math.sqrt(factor.weight) - spreads) <= 1e-6 * spreads
 
 
 def _simplest(factor: Factor, columns: Indices, weights: Array) -> tuple[Array, float]:
@@ -137,70 +129,3 @@ def _simplest(factor: Factor, columns: Indices, weights: Array) -> tuple[Array, 
     spreads = lengths(factor.root[:, columns] @ options)
     best = int(np.argmax(spreads <= 1.1 * spreads[-1]))
     return options[:, best], float(spreads[best] * factor.deviations[columns[0]] / factor.lengths[columns[0]])
-
-
-def off_centre_atoms(design: Design, terms: Indices) -> dict[str, str | None]:
-    """Of the variables in these terms' powers and products, those whose mean is far enough from 0 to matter."""
-    atoms = uncentred_atoms(design.encoder, design.has_constant)
-    if not atoms:
-        return {}
-    factor, monomials = design.sample.factor, [monomial(term) for term in design.formula.terms]
-    inside = {atom for term in terms if monomials[term].total() > 1 for atom in monomials[term]}
-    for term, powers in enumerate(monomials):
-        column = design.encoder.starts[term]
-        if powers.total() == 1 and abs(factor.means[column]) < 0.5 * factor.deviations[column]:
-            inside -= set(powers)
-    return {atom: missing for atom, missing in atoms.items() if atom in inside}
-
-
-def _cause(
-    design: Design, factor: Factor, columns: Indices, weights: Array, constant: float, terms: Indices, exact: bool
-) -> str | None:
-    if len(columns) == 1:
-        return "constant column" if exact else "near-constant column"
-    means = factor.means[columns]
-    units = (np.abs(np.abs(weights) - 1) < (1e-6 if exact else 0.2)).all()
-    dummies = _are_dummies(factor, columns).all()
-    if exact and dummies and units and (weights > 0).all():
-        return "dummy trap"
-    if not exact and (atoms := off_centre_atoms(design, terms)):
-        monomials = [monomial(design.formula.terms[term]) for term in terms]
-        if any(a is not b and a & b and (a | b).keys() & atoms for a in monomials for b in monomials):
-            return POWER
-    one_against_the_rest = min((weights > 0).sum(), (weights < 0).sum()) == 1
-    if units and not dummies and (weights > 0).all() and (exact or len(columns) > 2):
-        return "total of parts"
-    if (
-        units
-        and len(columns) > 2
-        and one_against_the_rest
-        and abs(constant) < 0.1 * factor.deviations[columns].max() + 0.05 * np.abs(means).max()
-    ):
-        return "total of parts"
-    return "one quantity twice" if exact and len(columns) == 2 else None
-
-
-def _equation(names: list[str], weights: Array, target: int, constant: float, sd: float) -> str:
-    """A total if the weights are all near 1, and otherwise solved for ``target``."""
-    parts = [
-        (weight, f"{abs(weight):.{15 if sd else 7}g} {name}".removeprefix("1 "))
-        for name, weight in zip(names, weights, strict=True)
-    ]
-    digits = math.ceil(math.log10(max(3 * abs(constant) / sd, 11))) if sd else 7
-    level = [(constant, figure(abs(constant), digits))] if abs(constant) > 0.2 * sd else []
-    if 0.5 < weights.min() <= weights.max() < 2:
-        left, right = parts, level
-    else:
-        left, right = (
-            [parts[target]],
-            [(-weight, text) for i, (weight, text) in enumerate(parts) if i != target],
-        )
-        right.sort(key=lambda part: part[0] < 0)
-        right = [*level, *right] if right[0][0] < 0 < constant else [*right, *level]
-    return f"{_sum(left)} = {_sum(right)}" + (f" +/- {figure(sd, 2)}" if sd else "")
-
-
-def _sum(parts: list[tuple[float, str]]) -> str:
-    shown = parts if len(parts) <= 12 else [*parts[:10], (1.0, f"({len(parts) - 10:,} more)")]
-    text = "".join(f" {'-' if sign < 0 else '+'} {part}" for sign, part in shown)
-    return text[3:] if text.startswith(" +") else "-" + text[3:] if text else "0"

@@ -17,7 +17,7 @@ from mcdiag.diagnostics.collin import MODERATE_RATIO, Collin, ratio_reading
 from mcdiag.diagnostics.stability import changes_by_row
 from mcdiag.diagnostics.vif import column_inflation, severity, term_inflation
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.wording import counted, figure, listing, probability
+from mcdiag.wording import figure, listing, probability
 
 HIGH_CORRELATION = 0.8
 CLEAR_CORRELATION = 0.3
@@ -39,7 +39,7 @@ class Finding:
     """
 
     kind: str
-    terms: tuple[str, ...]
+    terms: list[str]
     value: float
     threshold: float
     message: str
@@ -49,11 +49,13 @@ class Finding:
 
 
 def find_all(design: Design, inference: Inference | None, expected_signs: Mapping[str, Any] | None) -> list[Finding]:
+    if not hasattr(expected_signs := {} if expected_signs is None else expected_signs, "items"):
+        raise McdiagError("expected_signs must map columns to signs, such as {'x1': '+', 'x2': '-'}.")
     findings = list(_correlations(design))
     if inference is not None and design.predictors.solution.rank:
-        findings += [*_f_against_t(design, inference), *_signs(design, inference, expected_signs or {})]
+        findings += [*_f_against_t(design, inference), *_signs(design, inference, expected_signs)]
         findings += [*_unstable_rows(design, inference), *_unstable_terms(design, inference)]
-    elif expected_signs:
+    elif len(expected_signs):
         raise DataError("expected_signs needs an OLS fit, and so a response and more rows than columns.")
     return [*findings, *_inflation(design), *_condition(design)]
 
@@ -78,7 +80,7 @@ def _correlations(design: Design) -> Iterator[Finding]:
         a, b = int(first), int(second)
         digits = 3 if abs(value) < 0.999 else 5
         message = f"{names[a]} and {names[b]} have correlation {figure(value, digits)}."
-        yield Finding("correlation", (_term_of(design, a), _term_of(design, b)), value, HIGH_CORRELATION, message)
+        yield Finding("correlation", [_term_of(design, a), _term_of(design, b)], value, HIGH_CORRELATION, message)
 
 
 def _f_against_t(design: Design, inference: Inference) -> Iterator[Finding]:
@@ -96,12 +98,10 @@ def _f_against_t(design: Design, inference: Inference) -> Iterator[Finding]:
             f"Together the predictors are significant (F = {figure(overall.fvalue)}, {probability(overall.pvalue)}), "
             f"but {how_many} at {LEVEL:.0%}."
         )
-        yield Finding("f_vs_t", tuple(design.encoder.terms), overall.pvalue, LEVEL, message)
+        yield Finding("f_vs_t", list(design.encoder.terms), overall.pvalue, LEVEL, message)
 
 
 def _signs(design: Design, inference: Inference, expected_signs: Mapping[str, Any]) -> Iterator[Finding]:
-    if not hasattr(expected_signs, "items"):
-        raise McdiagError("expected_signs must map columns to signs, such as {'x1': '+', 'x2': '-'}.")
     names, unit, expected = design.encoder.names, design.sample.factor.unit, {}
     for name, sign in expected_signs.items():
         if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
@@ -126,7 +126,7 @@ def _signs(design: Design, inference: Inference, expected_signs: Mapping[str, An
         else:
             continue
         message = f"{names[j]} has the coefficient {figure(slope)}, but {reason}."
-        yield Finding("sign", (_term_of(design, j),), slope if j in expected else float(simple[j]), threshold, message)
+        yield Finding("sign", [_term_of(design, j)], slope if j in expected else float(simple[j]), threshold, message)
 
 
 def _unstable_rows(design: Design, inference: Inference) -> Iterator[Finding]:
@@ -139,7 +139,7 @@ def _unstable_rows(design: Design, inference: Inference) -> Iterator[Finding]:
             f"Leaving out row {design.source.index[row]} moves the coefficient of {design.encoder.names[int(column)]} "
             f"by {figure(size)} standard errors."
         )
-        yield Finding("stability", (_term_of(design, int(column)),), float(size), 1.0, message)
+        yield Finding("stability", [_term_of(design, int(column))], float(size), 1.0, message)
 
 
 def _unstable_terms(design: Design, inference: Inference) -> Iterator[Finding]:
@@ -160,7 +160,7 @@ def _unstable_terms(design: Design, inference: Inference) -> Iterator[Finding]:
             f"{figure(inference.estimate.slopes[column])} to {figure(without[term, k])}, by "
             f"{figure(moves[term, k])} standard errors."
         )
-        yield Finding("stability", (left_out, _term_of(design, column)), float(moves[term, k]), 1.0, message)
+        yield Finding("stability", [left_out, _term_of(design, column)], float(moves[term, k]), 1.0, message)
 
 
 def _inflation(design: Design) -> Iterator[Finding]:
@@ -168,7 +168,7 @@ def _inflation(design: Design) -> Iterator[Finding]:
     for i in np.argsort(-adjusted, kind="stable")[: int((adjusted >= MODERATE).sum())].tolist():
         name, value = design.encoder.terms[terms[i]], float(adjusted[i])
         message = f"{name} has {'VIF' if df[i] == 1 else 'GVIF^(1/df)'} {figure(value)} ({severity(value)})."
-        yield Finding("vif", (name,), value, SEVERE if value > SEVERE else MODERATE, message)
+        yield Finding("vif", [name], value, SEVERE if value > SEVERE else MODERATE, message)
 
 
 def _condition(design: Design) -> Iterator[Finding]:
@@ -183,11 +183,11 @@ def _condition(design: Design) -> Iterator[Finding]:
         above = int((table.condition_indices > table.threshold).sum())
         message = (
             f"The {'centred' if table.center else 'uncentred'} condition number is {figure(table.condition_number)}"
-            f" ({counted(above, 'index').replace('indexs', 'indices') if above else 'no index'} above "
+            f" ({above or 'no'} {'indices' if above > 1 else 'index'} above "
             f"{table.threshold:g})"
             + f"; most of the variance of {listing(names)} comes from it" * bool(names)
             + f". {ratio_reading(table.eigenvalue_ratio)}"
         )
         terms = dict.fromkeys(_term_of(design, design.encoder.names.index(name)) for name in names)
         threshold = table.threshold if above else MODERATE_RATIO**0.5
-        yield Finding("condition", tuple(terms), table.condition_number, threshold, message)
+        yield Finding("condition", list(terms), table.condition_number, threshold, message)

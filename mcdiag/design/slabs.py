@@ -1,0 +1,107 @@
+"""A table's numeric columns, left where they are until they are copied into a design.
+
+Adjacent columns that share an array form one slab, so that a wide table costs a few NumPy calls
+and not a few for each column.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from mcdiag.core.blocks import map_blocks
+from mcdiag.core.linalg import Array, Mask
+from mcdiag.design.tables import Table
+from mcdiag.design.values import Coded, read_values
+
+SHORTEST_RUN = 6  # columns; fewer are quicker to take one by one
+
+
+class Slabs:
+    """Reads columns by name. Those that are not numbers are set aside in ``coded``."""
+
+    def __init__(self, table: Table, names: list[str]) -> None:
+        self._rows = len(table.index)
+        self._slabs: list[tuple[list[str], np.ndarray]] = []
+        self.coded: dict[str, Coded] = {}
+        self.integers: set[str] = set()
+        for members, start, kind in _adjacent(table, names):
+            block = table.block(start, start + len(members)) if kind and len(members) >= SHORTEST_RUN else None
+            if block is not None:
+                self._slabs.append((members, block))
+                self.integers.update(members if kind == "i" else ())
+                continue
+            for position, name in enumerate(members, start):
+                values, integer = read_values(table.column(position), name)
+                if isinstance(values, Coded):
+                    self.coded[name] = values
+                else:
+                    self._slabs.append(([name], values[:, None]))
+                if integer:
+                    self.integers.add(name)
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        slab, j = self._places[name]
+        return slab[:, j]
+
+    def suspects(self) -> list[str]:
+        """The columns that may hold NaN or inf. A finite sum clears a column in one read."""
+        floats = [(names, slab) for names, slab in self._slabs if slab.dtype.kind == "f"]
+        if not floats:
+            return []
+
+        def finite(part: slice) -> Mask:
+            sums: Array = np.concatenate([np.einsum("ij->j", slab[part]) for _, slab in floats])
+            return np.isfinite(sums)
+
+        clear = np.all(map_blocks(finite, self._rows, _block_width([slab for _, slab in floats])), axis=0)
+        names = [name for members, _ in floats for name in members]
+        return [names[j] for j in np.flatnonzero(~clear)]
+
+    def copy_to(self, matrix: Array, places: dict[str, int], keep: Mask | None) -> None:
+        """Copy the kept rows of each column named in ``places`` to that column of ``matrix``."""
+        runs = [run for names, slab in self._slabs for run in _runs(slab, [places.get(name, -1) for name in names])]
+        positions = None if keep is None else np.flatnonzero(keep)
+
+        def copy(part: slice) -> None:
+            if positions is None:
+                for source, place in runs:
+                    matrix[part, place] = source[part]
+            elif len(rows := positions[part]):
+                span, offsets = slice(rows[0], rows[-1] + 1), rows - rows[0]
+                for source, place in runs:
+                    matrix[part, place] = np.take(source[span].T, offsets, axis=1).T
+
+        map_blocks(copy, len(matrix), _block_width([source for source, _ in runs]))
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[np.ndarray, int]]:
+        return {name: (slab, j) for names, slab in self._slabs for j, name in enumerate(names)}
+
+
+def _adjacent(table: Table, names: list[str]) -> list[tuple[list[str], int, str]]:
+    """Runs of the named columns that stand side by side with one plain dtype: their names, start and kind."""
+    positions = table.header.locate(names)
+    if len(names) < 2 * SHORTEST_RUN:
+        return [([name], position, "") for name, position in zip(names, positions, strict=True)]
+    order = np.argsort(positions)
+    ordered, kinds = np.array(positions)[order], np.array(table.plain_dtypes())
+    breaks = np.flatnonzero((np.diff(ordered) != 1) | (kinds[ordered[1:]] != kinds[ordered[:-1]])) + 1
+    runs = [run.tolist() for run in np.split(order, breaks)]
+    return [([names[i] for i in run], positions[run[0]], str(kinds[positions[run[0]]])) for run in runs]
+
+
+def _block_width(slabs: list[np.ndarray]) -> int:
+    """The width to size blocks by. Rows stored together must fit in cache; columns can be taken in long runs."""
+    together = [slab.shape[1] for slab in slabs if slab.strides[0] > slab.itemsize]
+    return max(together, default=sum(slab.shape[1] for slab in slabs) // 7 + 1)
+
+
+def _runs(slab: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:
+    """Pieces of a slab whose columns go to adjacent places."""
+    start = 0
+    for j, place in enumerate([*places[1:], -1], 1):
+        if place != places[j - 1] + 1 or places[j - 1] < 0:
+            if places[start] >= 0:
+                yield slab[:, start:j], slice(places[start], places[j - 1] + 1)
+            start = j
