@@ -46,7 +46,7 @@ class Table:
     def block(self, start: int, stop: int) -> np.ndarray | None:
         """Adjacent columns of plain numbers as one array, unless that means copying a tall table."""
         if not self._is_pandas:
-            return np.asarray(self._data[:, start:stop].to_numpy()) if len(self.index) < SHORT else None
+            return np.asarray(self._data[self.header.names[start:stop]].to_numpy()) if len(self.index) < SHORT else None
         part = self._data.iloc[:, start:stop]
         if part.size > 2**22 and not np.may_share_memory(part.iloc[:1].to_numpy(), self.column(start).to_numpy()):
             return part.to_numpy() if len(part) < SHORT else None
