@@ -130,6 +130,7 @@ def ridge():
     ours, fit = timed(lambda: mc.ridge("y ~ .", table).fit("gcv"))
     reply = timed_in_r("ridge_gcv", table, **{"lambda": penalties.tolist()})
     yield beside_r("ridge, k by GCV", size, ours, "R ``lm.ridge``, 100 values", 40, reply, fit.params, atol=1e-3)
+    yield Row("ridge, k by GCV", size, ours, "``X.T @ X``", gram_seconds(table), None)
 
 
 def pcr():

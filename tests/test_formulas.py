@@ -63,6 +63,8 @@ def test_patsy_formulas_keep_columns_names_and_order(formula):
         ("log(`c`, base = 3L)", np.log(DATA.c) / np.log(3)),
         ("scale(a, scale=FALSE)", DATA.a - DATA.a.mean()),
         ("I(t == TRUE)", DATA.t),
+        ("I([abs(a)^2 for a in a])", DATA.a**2),
+        ("I(" + " + ".join(["a^1"] * 190) + ")", 190 * DATA.a),
         ("a.apply(lambda v: v^2 if v > 0 else 0)", DATA.a.clip(0) ** 2),
     ],
 )

@@ -244,13 +244,27 @@ class TestPredict:
         fit = mc.ols("y ~ I((a - a.mean()) / np.std(a)) + I(b > median(b))", data).fit()
         assert_allclose(fit.predict(data.head(2)), fit.fittedvalues.head(2))
 
-    @pytest.mark.parametrize("term", ["a.rank()", "zscore(a)", "np.cumsum(a)", "pd.qcut(a, 3, labels=False)"])
+    @pytest.mark.parametrize(
+        "term", ["I(a / (a @ a))", "a.rank()", "zscore(a)", "np.cumsum(a)", "pd.qcut(a, 3, labels=False)"]
+    )
     def test_other_transforms_of_all_rows_are_refused(self, data, term):
         from scipy.stats import zscore  # noqa: F401
 
         fit = mc.ols(f"y ~ {term}", data).fit()
         with pytest.raises(mc.DataError, match="depends on the other rows"):
             fit.predict(data.head(5))
+
+
+def test_columns_that_differ_only_in_case(data):
+    both = data.assign(A=data.c)
+    fit = mc.ols("y ~ a", both).fit()
+    assert_allclose(fit.update(". ~ . + A", both).params, params("y ~ a + c", data))
+    with pytest.raises(mc.FormulaError, match="pass data"):
+        fit.update(". ~ . + A")
+    with pytest.raises(mc.DataError, match="needs both"):
+        mc.ols("y ~ a + A", both).fit().predict(data)
+    with pytest.raises(mc.FormulaError, match="not a column"):
+        mc.ols("y ~ a + a\u00b2", data.assign(a2=data.c))
 
 
 class TestCorrelationMatrix:

@@ -83,11 +83,12 @@ def updated_design(design: Design, text: str, data: Any = None) -> Design:
     """``text``, in which ``.`` is what was there before, on the same rows."""
     require_text(text)
     held, table = design.source.table(), None if data is None else Table(data)
-    own = held.header
-    extra = [] if table is None else [name for name in table.header.names if own.find(name) is None]
-    names = Names(Table.of_names([*own.names, *extra], held.index), caller_scope(), design.formula.derived)
-    if table is None and design.source.index is not None:
-        names.reminder = " A fit keeps only the columns that it uses; to add another, pass data."
+    own, extra = held.header.names, []
+    if table is not None:
+        same = {table.header.find(name) for name in own}
+        extra = [name for position, name in enumerate(table.header.names) if position not in same]
+    names = Names(Table.of_names([*own, *extra], held.index), caller_scope(), design.formula.derived)
+    names.partial = table is None and design.source.index is not None
     for name in design.formula.columns:
         names.column(name)
     return design.respecified(parse(text, names, old=design.formula), table)

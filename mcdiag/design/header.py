@@ -15,7 +15,7 @@ is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch
 
 def folded(name: str) -> str:
     """A name apart from its case, outer spaces and Unicode form."""
-    return unicodedata.normalize("NFKC", name).strip().casefold()
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 class Header:
@@ -38,7 +38,12 @@ class Header:
     def locate(self, names: list[str]) -> list[int]:
         """The positions of columns that a fit needs."""
         exact = {} if self.repeated else self.positions
-        return [exact[name] if name in exact else self._require(name) for name in names]
+        positions = [exact[name] if name in exact else self._require(name) for name in names]
+        if len(set(positions)) < len(set(names)):
+            twice = Counter(positions).most_common(1)[0][0]
+            pair = listing(repr(name) for name, at in zip(names, positions, strict=True) if at == twice)
+            raise DataError(f"The model needs both {pair}, but the table has only {self.names[twice]!r}.")
+        return positions
 
     def why_absent(self, name: str) -> str:
         """The likely cause of an unknown name, with its remedy."""

@@ -32,11 +32,11 @@ class Names:
         self.header: Header = table.header
         self.spelt: dict[int, str] = {}
         self.notes: list[str] = []
-        self.reminder = ""  # added to the error for an unknown name
+        self.partial = False  # a fit's own columns, where another case may mean one that it did not keep
 
     def column(self, name: str) -> str | None:
         position = self.header.find(name)
-        if position is None:
+        if position is None or (self.partial and not self.is_column(name)):
             return None
         if position not in self.spelt and self.header.names[position] != name:
             self.notes.append(f"{name} is the column {self.header.names[position]!r}.")

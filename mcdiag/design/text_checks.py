@@ -65,7 +65,7 @@ def refuse_near_misses(name: str, levels: Iterable[Any], texts: frozenset[str]) 
 
 
 def _gist(text: str) -> str:
-    return "".join(folded(text).split()).removesuffix(".")
+    return "".join(folded(unicodedata.normalize("NFKC", text)).split()).removesuffix(".")
 
 
 def _disguised_numbers(name: str, numbers: list[str], others: list[str], first: Any) -> str:

@@ -95,7 +95,9 @@ def _unslotted(slot: str) -> str:
 
 
 def _unknown(token: Token, name: str, formula: str, names: Names) -> FormulaError:
-    cause = names.header.why_absent(name) + names.reminder
+    cause = names.header.why_absent(name)
+    if names.partial:
+        cause = f"{nearest(name, names.header.names)} A fit keeps only the columns that it uses; to add one, pass data."
     if names.is_per_row(names.scope.get(name.partition(".")[0])):
         cause = "A variable of yours cannot stand in for one. Add it to the table, and use the column's name alone."
     return pointing(f"{name!r} is not a column. {cause}", formula, token.start, token.stop)

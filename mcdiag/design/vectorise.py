@@ -85,7 +85,7 @@ class Vectoriser(ast.NodeTransformer):
         if not uses_columns(node):
             return self.generic_visit(node)
         function = self.scope.get(node.func.id) if isinstance(node.func, ast.Name) else None
-        numeric = isinstance(function, np.ufunc) or stateful(function)
+        numeric = (isinstance(function, np.ufunc) and not function.signature) or stateful(function)
         known = numeric or _is_one_of(function, _OURS)
         self.by_row &= known and not _is_one_of(function, _REDUCING)
         categorical = _is_one_of(function, functions.CATEGORICAL)
@@ -104,6 +104,7 @@ class Vectoriser(ast.NodeTransformer):
             name = getattr(special.right, "id", "")
             if name in HELPERS:
                 return self._special(name, special.left, node.right, node.col_offset)
+        self.by_row &= not isinstance(node.op, ast.MatMult)
         left, right = self.visit(node.left), self.visit(node.right)
         if isinstance(node.op, ast.Pow):
             return _helper("_power", left, right)
@@ -115,6 +116,7 @@ class Vectoriser(ast.NodeTransformer):
             inner = self._regrouped(name, left, right)
             if inner is not None:
                 return inner
+        self.by_row &= name != "_among" or not uses_columns(right)
         with self._using(self._compared_with([right]) if name == "_among" else self._use):
             return _helper(name, self.visit(left), self.visit(right))
 
@@ -145,9 +147,12 @@ class Vectoriser(ast.NodeTransformer):
         with self._using(self._compared_with([node.left, *node.comparators])):
             return self.generic_visit(node)
 
-    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
-        """The body of a lambda works on single values, as plain Python."""
-        return node
+    def visit(self, node: ast.AST) -> Any:
+        """A lambda or a comprehension works on single values, and stays plain Python."""
+        if isinstance(node, ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp):
+            self.by_row = False
+            return node
+        return super().visit(node)
 
     def _compared_with(self, others: list[ast.expr]) -> set[int] | None:
         """Columns compared with text may hold any text."""

@@ -20,7 +20,7 @@ from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.report import numbers, plots
 from mcdiag.report.blocks import Column, Facts, Table
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import figure, listing
+from mcdiag.wording import counted, figure, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -202,4 +202,4 @@ def sparse_spectrum(design: Design, n_components: int) -> Spectrum:
 
 def require_components(spectrum: Spectrum, count: int) -> None:
     if count > spectrum.rank:
-        raise DataError(f"There are only {spectrum.rank} components, the rank of the predictors, not {count}.")
+        raise DataError(f"The predictors have only {counted(spectrum.rank, 'component')}, their rank, and not {count}.")

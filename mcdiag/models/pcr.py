@@ -23,7 +23,7 @@ from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.trace import Trace
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Table
-from mcdiag.wording import figure, probability
+from mcdiag.wording import counted, figure, probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,7 +120,7 @@ class PCR(ShrinkageModel):
 
 def require_error_df(df: int, count: int) -> None:
     if count >= df:
-        raise DataError(f"{count} components would pass through all {df + 1} rows. Keep at most {df - 1}.")
+        raise DataError(f"{counted(count, 'component')} would pass through all {df + 1} rows. Keep at most {df - 1}.")
 
 
 class PCRResults(ShrinkageResults):
