@@ -168,16 +168,7 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
     design = _design(source, data, rows, reread=True)
     has_fit = design.formula.response is not None and not design.factor.constant[-1] and has_ols(design)
     inference = Inference(Estimate.least_squares(design.solution)) if has_fit else None
-    options = "".join(f", {name}={literal(value) if isinstance(value, str) else name}" for name, value in rows.items())
-    arguments = (
-        f"{literal(source)}, data{options}"
-        if isinstance(source, str)
-        else "fit"
-        if hasattr(source, "model") and hasattr(source, "params")
-        else f"data{options}"
-    )
-    setup = f"fit = mc.ols({arguments}).fit()" if isinstance(source, str) else None
-    return Diagnosis(design, inference, expected_signs, Handle(arguments, setup))
+    return Diagnosis(design, inference, expected_signs, _handle(source, rows))
 
 
 def pca(source: Any, data: Any = None, **rows: Any) -> PCA:
@@ -234,6 +225,16 @@ def compare(*results: Any, names: Sequence[str] | None = None, cv: Any = None, s
         if not isinstance(fit, ShrinkageResults) and not is_fit(fit):
             raise McdiagError(f"compare takes fitted models as separate arguments, not {type(fit).__name__}.")
     return Comparison([fit if isinstance(fit, ShrinkageResults) else wrap(fit) for fit in fits], names, cv, seed)
+
+
+def _handle(source: Any, rows: dict[str, Any]) -> Handle:
+    """The arguments that were given, as the calls in a diagnosis repeat them."""
+    options = "".join(f", {name}={literal(value) if isinstance(value, str) else name}" for name, value in rows.items())
+    if isinstance(source, str):
+        arguments = f"{literal(source)}, data{options}"
+        return Handle(arguments, f"fit = mc.ols({arguments}).fit()")
+    is_a_fit = is_fit(source) or isinstance(source, ShrinkageResults)
+    return Handle("fit" if is_a_fit else f"data{options}", None)
 
 
 def _design(source: Any, data: Any, rows: dict[str, Any], reread: bool = False) -> Design:

@@ -33,6 +33,22 @@ def test_overlapping_dependencies_come_apart(size, seed):
     assert term_sets(x.sample(frac=1, axis=1, random_state=seed)) == {frozenset(s) for s in ("abc", "cde", "afg")}
 
 
+def test_shortening_does_not_trade_one_dependency_for_another():
+    """Correlations in the UScrime data of the R package MASS, where two unemployment rates go together."""
+    names = ["U1", "U2", "GDP", "Ineq", "So", "Ed", "LF", "M.F"]
+    lower = [
+        [1.0],
+        [0.75, 1.0],
+        [0.04, 0.09, 1.0],
+        [-0.06, 0.02, -0.88, 1.0],
+        [-0.17, 0.07, -0.64, 0.74, 1.0],
+        [0.02, -0.22, 0.74, -0.77, -0.7, 1.0],
+        [-0.23, -0.42, 0.29, -0.27, -0.51, 0.56, 1.0],
+        [0.35, -0.02, 0.18, -0.17, -0.31, 0.44, 0.51, 1.0],
+    ]
+    assert any({"U1", "U2"} <= terms for terms in term_sets(mc.from_correlation(pd.DataFrame(lower, names, names), 47)))
+
+
 def test_an_equation_holds_as_printed(cars):
     for dependency in mc.diagnose("mpg ~ .", cars).dependencies:
         values = cars[dependency.coefficients.index] @ dependency.coefficients

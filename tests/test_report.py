@@ -23,7 +23,7 @@ NASTY = ["<b>&amp;</b>", "=1+2", r"$\frac{a$ 50%", "[l](u) *x*|_y_ `z`", "-2 #~^
 
 def everything(fit):
     ridge, pcr = fit.ridge("cv", cv=3), fit.pcr(cv=3)
-    trace = ridge.model.trace([0, 0.1, 1])
+    trace = ridge.trace([0, 0.1, 1])
     return [
         *(fit, fit.vif(), fit.collin(), fit.diagnose(), fit.stability(), fit.pca(), fit.select("vif")),
         *(ridge, pcr, trace, trace.bias_variance(), fit.sparse_pcr(2, nonzero=2, tol=0.1), fit.suggest_rows(2)),

@@ -23,6 +23,7 @@ from mcdiag.core.threads import modest
 
 NEGLIGIBLE = 0.2  # a rise in an equation's squared gap that no column is kept to prevent
 LOOSER = 2.5  # how much wider a gap is accepted in return for a shorter equation
+NOVELTY = 0.5  # how much of an equation's own content a shorter one must keep
 CHANCE = 0.002  # the risk, for each equation, that it or one of its columns is an accident
 
 
@@ -132,7 +133,7 @@ def _is_new(vector: Array, replaced: Array, others: Array) -> bool:
     """Whether ``vector`` adds to the other relations about what the one it replaces did."""
     both = np.column_stack([vector, replaced])
     added = lengths(both - others.T @ np.linalg.lstsq(others.T, both, rcond=None)[0])
-    return bool(added[0] > 0.2 * added[1])
+    return bool(added[0] > NOVELTY * added[1])
 
 
 def _vector(factor: Factor, relation: Relation) -> Array:

@@ -164,9 +164,13 @@ class PCRResults(ShrinkageResults):
         """The F statistic of the regression on the components."""
         return self._on_scores.joint(np.arange(self.n_components)).fvalue
 
+    def trace(self, values: Any = None) -> Trace:
+        """The trace over the number of ordinary components; see :meth:`PCR.trace`."""
+        return PCR(self._design, self.model._regress).trace(values)
+
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The trace over the number of components, with this fit marked."""
-        return PCR(self._design, self.model._regress).trace().plot(ax, mark=self.n_components)
+        return self.trace().plot(ax, mark=self.n_components)
 
     @cached_property
     def _on_scores(self) -> Inference:

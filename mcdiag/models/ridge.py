@@ -116,6 +116,10 @@ class RidgeResults(ShrinkageResults):
         """The same penalty in SAS, in MASS::lm.ridge, and in scikit-learn after a StandardScaler."""
         return pd.Series({"sas": self.k, "mass": self.nobs * self.k, "sklearn": self._design.factor.weight * self.k})
 
+    def trace(self, values: Any = None) -> Trace:
+        """The model's trace; see :meth:`Ridge.trace`."""
+        return self.model.trace(values)
+
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The trace, with this k marked."""
         values = self.model.trace()._index.to_numpy()
