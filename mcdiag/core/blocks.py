@@ -12,6 +12,7 @@ from mcdiag.core.threads import borrowed_threads, modest
 T = TypeVar("T")
 
 BLOCK_CELLS = 200_000
+PARTS_FOR_THREADS = 4
 
 
 def row_blocks(rows: int, width: int) -> list[slice]:
@@ -23,13 +24,13 @@ def row_blocks(rows: int, width: int) -> list[slice]:
 def map_blocks(work: Callable[[slice], T], rows: int, width: int) -> list[T]:
     """``work`` on each block of rows, in order. The blocks do not depend on the number of threads."""
     blocks = row_blocks(rows, width)
-    with modest(rows * width if len(blocks) < 4 else 0):
+    with modest(rows * width if len(blocks) < PARTS_FOR_THREADS else 0):
         return map_parts(work, blocks)
 
 
 def map_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
     """BLAS gains little from its own threads on a narrow block, so each of them is lent to a block instead."""
-    if len(parts) < 4:
+    if len(parts) < PARTS_FOR_THREADS:
         return [work(part) for part in parts]
     with borrowed_threads() as threads, ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, parts))

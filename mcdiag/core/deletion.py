@@ -7,14 +7,8 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.core.inflation import inflation, spans
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, ratio, triangle
 from mcdiag.core.rank import Solution, solve
-from mcdiag.core.robust import orthonormal_rows
+from mcdiag.core.robust import orthonormal_rows, room_left
 from mcdiag.core.sample import Rows
-
-
-def room_left(q: Array) -> Array:
-    """1 - h for rows of Q; NaN for a row without which the design would lose rank."""
-    room = 1 - np.einsum("ij,ij->i", q, q)
-    return np.where(room > 1e-10, room, np.nan)
 
 
 def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) -> Array:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcdiag.core.blocks import row_blocks
+from mcdiag.core.estimate import Basis
 from mcdiag.core.factor import Factor, merge
 from mcdiag.core.linalg import Array, ratio
 from mcdiag.core.sample import Labels, Sample
@@ -98,10 +99,10 @@ class CrossValidation:
         return Losses(np.array(errors), np.array([factor.weight for factor in self.held_out]), degenerate)
 
 
-def lost_columns(whole: Factor, whole_rank: int, part: Factor, part_rank: int) -> int:
+def lost_columns(whole: Basis, part: Basis) -> int:
     """How many columns are constant or aliased in a training set only, other than for want of rows."""
-    constant = int(part.constant[:-1].sum() - whole.constant[:-1].sum())
-    return max(constant, min(whole_rank, part.df) - part_rank, 0)
+    constant = int(part.factor.constant[:-1].sum() - whole.factor.constant[:-1].sum())
+    return max(constant, min(whole.rank, part.factor.df) - part.rank, 0)
 
 
 def best_candidate(losses: Losses, one_se: bool) -> int:

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from mcdiag.core.linalg import Array, Indices, log_volume
+from mcdiag.core.linalg import Array, Indices, log_volume, squared_lengths
 from mcdiag.core.rank import Solution
 
 MODERATE = 5.0
@@ -27,7 +27,7 @@ def adjusted_inflation(unit: Array, duals: Array, starts: Indices) -> Array:
     Fox and Monette's det R11 det R22 / det R equals det R11 det (R^-1)11, which for one
     column is (R^-1)jj.
     """
-    adjusted = np.einsum("ij,ij->i", duals, duals)[starts[:-1]]
+    adjusted = squared_lengths(duals.T)[starts[:-1]]
     for term in np.flatnonzero(np.diff(starts) > 1):
         columns = slice(starts[term], starts[term + 1])
         block = duals[columns]

@@ -11,9 +11,14 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 
+def squared_lengths(matrix: Array) -> Array:
+    """Of each column, for entries known to be of moderate size."""
+    return np.asarray(np.einsum("ij,ij->j", matrix, matrix))
+
+
 def lengths(matrix: Array) -> Array:
     """The length of each column, even where its square is not a float."""
-    result: Array = np.sqrt(np.einsum("ij,ij->j", matrix, matrix))
+    result: Array = np.sqrt(squared_lengths(matrix))
     extreme = (result < 1e-140) | (result > 1e140)
     if extreme.any() and matrix[:, extreme].any():
         with np.errstate(over="ignore"):

@@ -11,7 +11,7 @@ from scipy import optimize
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import CrossValidation, Folds, Losses, lost_columns
-from mcdiag.core.linalg import Array, ratio
+from mcdiag.core.linalg import Array, ratio, squared_lengths
 from mcdiag.core.sample import Rows, Sample
 from mcdiag.core.spectrum import Spectrum
 from mcdiag.errors import DataError
@@ -79,7 +79,7 @@ def press_criterion(spectrum: Spectrum, rows: Rows) -> Criterion:
             alone = room.max(axis=1) > -1e-10  # a row of leverage 1 cannot be predicted from the others
             with np.errstate(all="ignore"):
                 errors /= room
-                return np.where(alone, np.inf, np.einsum("ij,ij->i", errors, errors))
+                return np.where(alone, np.inf, squared_lengths(errors.T))
 
         return np.asarray(np.sum(map_blocks(add_up, *rows.matrix.shape), axis=0))
 
@@ -113,7 +113,7 @@ def _by_vif(spectrum: Spectrum, threshold: float) -> float:
 def _by_cross_validation(sample: Sample, folds: Folds, one_se: bool) -> Choice:
     validation, whole = CrossValidation(sample, folds), sample.spectrum
     spectra = [training.spectrum for training in validation.training()]
-    degenerate = sum(lost_columns(whole.factor, whole.rank, part.factor, part.rank) for part in spectra)
+    degenerate = sum(lost_columns(whole, part) for part in spectra)
 
     def losses(k: Array) -> Losses:
         pairs = zip(validation.held_out, spectra, strict=True)

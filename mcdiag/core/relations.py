@@ -16,7 +16,7 @@ from scipy import linalg, special
 
 from mcdiag.core.factor import Factor
 from mcdiag.core.inflation import MODERATE
-from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
+from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, squared_lengths, triangle
 from mcdiag.core.rank import Relation, Solution
 from mcdiag.core.sweep import Sweep
 from mcdiag.core.threads import modest
@@ -81,7 +81,7 @@ def _pruned(factor: Factor, target: int, others: Indices) -> Relation:
     ceiling = max(1 / MODERATE, squared_gap * (1 + NEGLIGIBLE))
     useful = squared_gap * (1 + 5 * NEGLIGIBLE)
     while len(others) > 1:
-        rises = (duals @ response) ** 2 / np.einsum("ij,ij->i", duals, duals)
+        rises = (duals @ response) ** 2 / squared_lengths(duals.T)
         weakest, df = int(rises.argmin()), max(factor.df - len(others), 1)
         after = squared_gap + rises[weakest]
         by_chance = rises[weakest] < squared_gap * min(special.stdtrit(df, CHANCE / factor.width) ** 2 / df, 3.0)

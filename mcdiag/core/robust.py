@@ -4,7 +4,7 @@ import numpy as np
 
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Basis
-from mcdiag.core.linalg import Array, lengths
+from mcdiag.core.linalg import Array, squared_lengths
 from mcdiag.core.sample import Rows
 
 
@@ -14,14 +14,19 @@ def orthonormal_rows(basis: Basis, rows: Rows, part: slice = slice(None)) -> Arr
     return scores if rows.weights is None else scores * rows.root_weights(part)[:, None]
 
 
+def room_left(q: Array) -> Array:
+    """1 - h for rows of Q; NaN for a row without which the design would lose rank."""
+    room = 1 - squared_lengths(q.T)
+    return np.where(room > 1e-10, room, np.nan)
+
+
 def heteroscedastic_meat(basis: Basis, rows: Rows, residuals: Array, power: int) -> Array:
     """Q' diag(e^2 / (1 - h)^power) Q. A row of leverage 1 has no residual, and adds nothing."""
 
     def add_up(part: slice) -> Array:
         q, errors = orthonormal_rows(basis, rows, part), residuals[part]
         if power:
-            room = 1 - lengths(q.T) ** 2
-            errors = errors / np.where(room > 1e-10, room, np.inf) ** (power / 2)
+            errors = np.nan_to_num(errors / room_left(q) ** (power / 2))
         q *= errors[:, None]
         return q.T @ q
 

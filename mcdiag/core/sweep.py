@@ -9,7 +9,7 @@ and with product 1 on its own. Then the coefficients are ``duals @ y``, and R^-1
 import numpy as np
 
 from mcdiag.core.factor import Factor
-from mcdiag.core.linalg import Array, Indices, Mask, add_outer, triangle
+from mcdiag.core.linalg import Array, Indices, Mask, add_outer, squared_lengths, triangle
 from mcdiag.core.rank import solve
 
 
@@ -19,7 +19,6 @@ class Sweep:
     def __init__(self, factor: Factor, columns: Indices, can_add: bool = False) -> None:
         others = np.setdiff1d(np.arange(factor.width), columns)
         self.solution = solve(factor if np.array_equal(columns, np.arange(factor.width)) else factor.take(columns))
-        self.noise = factor.noise
         kept, aliased = columns[self.solution.kept], columns[self.solution.aliased]
         order = np.concatenate([kept, aliased, others, [factor.width]])
         self.unit = triangle(factor.unit[:, order])[:, np.argsort(order)]
@@ -35,17 +34,13 @@ class Sweep:
         return int(self.inside.sum())
 
     @property
-    def coefficients(self) -> Array:
-        return self.duals @ self.unit[:, -1]
-
-    @property
     def unexplained(self) -> float:
         return float(self.residuals[:, -1] @ self.residuals[:, -1])
 
     @property
     def vif(self) -> Array:
         """diag(R^-1); 0 for a column that is not inside."""
-        return np.asarray(np.einsum("ij,ij->i", self.duals, self.duals))
+        return squared_lengths(self.duals.T)
 
     def drop(self, column: int) -> None:
         direction = self.duals[column] / np.linalg.norm(self.duals[column])
@@ -74,7 +69,7 @@ class Sweep:
 def _explained(vectors: Array, response: Array, starts: Indices, terms: Indices) -> Array:
     """The squared length of the response's projection on each term's columns of ``vectors``."""
     first = starts[terms]
-    explained: Array = ((response @ vectors)[first]) ** 2 / np.einsum("ij,ij->j", vectors, vectors)[first]
+    explained: Array = ((response @ vectors)[first]) ** 2 / squared_lengths(vectors)[first]
     for i in np.flatnonzero(starts[terms + 1] - first > 1):
         block = vectors[:, first[i] : starts[terms[i] + 1]]
         along = triangle(np.column_stack([block, response]))[: block.shape[1], -1]

@@ -109,12 +109,10 @@ class Batch:
 
     def series(self, name: str, integers: bool = False) -> "pd.Series[Any]":
         """One column for an expression: numbers as floats, so that nothing overflows, unless ``integers``."""
+        if integers and name in self.slabs.integers and name not in self.coded:
+            return pd.Series(as_integers(self.numbers(name)), copy=False)
         values = self.values(name)
-        if isinstance(values, Coded):
-            return values.to_series()
-        return pd.Series(
-            as_integers(self.numbers(name)) if integers and name in self.slabs.integers else values, copy=False
-        )
+        return values.to_series() if isinstance(values, Coded) else pd.Series(values, copy=False)
 
     def evaluate(self, expression: Expression, state: State, learn: bool) -> Any:
         for name in expression.compared & self.coded.keys():

@@ -5,7 +5,8 @@ import ast
 import numpy as np
 
 from mcdiag.core.linalg import Mask
-from mcdiag.design.batch import Batch, Request
+from mcdiag.design.batch import Batch
+from mcdiag.design.encoder import request_for
 from mcdiag.design.expression import Unlearned, Variable, columns_of
 from mcdiag.design.tables import Table
 from mcdiag.design.translate import build_expression
@@ -32,8 +33,7 @@ class Condition:
                 used = {variable.columns[slot] for inner in ast.walk(node) if (slot := column_slot(inner)) is not None}
                 sides.append(self._holds(side, sorted(used), table))
             return np.asarray((np.all if isinstance(variable.tree.op, ast.And) else np.any)(sides, axis=0))
-        lenient = not isinstance(variable, str) and variable.keeps_missing
-        batch = Batch(table, Request(columns, frozenset(columns if lenient else ())))
+        batch = Batch(table, request_for([variable], columns))
         holds = np.zeros(len(table.index), dtype=bool)
         if len(batch):
             variables = Variables(batch, {}, learn=not self.in_chunks)

@@ -57,8 +57,9 @@ class _Terms:
     def add(self, other: "_Terms") -> "_Terms":
         if not self.terms:
             self.terms = dict(other.terms)
-        for key, term in other.terms.items():
-            self.terms.setdefault(key, term)
+        else:
+            for key, term in other.terms.items():
+                self.terms.setdefault(key, term)
         return self
 
     def as_one(self) -> "_Terms":

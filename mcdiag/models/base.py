@@ -31,9 +31,7 @@ class InFold:
     def lost(self, whole: Design) -> int:
         if whole.origin is not None:
             return 0
-        return lost_columns(
-            whole.factor, whole.sample.spectrum.rank, self.design.factor, self.design.sample.spectrum.rank
-        )
+        return lost_columns(whole.sample.spectrum, self.design.sample.spectrum)
 
 
 def require_response(design: Design) -> Design:

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from statsmodels.stats.outliers_influence import OLSInfluence
 
-from mcdiag.core.deletion import room_left
 from mcdiag.core.linalg import Array, lengths, ratio
-from mcdiag.core.robust import orthonormal_rows
+from mcdiag.core.robust import orthonormal_rows, room_left
 
 
 class Influence(OLSInfluence):

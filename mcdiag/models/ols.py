@@ -13,7 +13,6 @@ from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import lost_columns
 from mcdiag.core.linalg import Array
-from mcdiag.core.rank import solve
 from mcdiag.design.build import updated_design
 from mcdiag.design.design import Design
 from mcdiag.design.foreign import design_from_model
@@ -155,9 +154,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
     @property
     def std_params(self) -> "pd.Series[float]":
         """Standardised slopes, b_j sd(x_j) / sd(y)."""
-        factor = self._design.sample.factor if self._design.has_constant else self._design.factor
-        slopes = self._results.inference.estimate.slopes * factor.lengths[:-1] / factor.lengths[-1]
-        return pd.Series(slopes, self._design.encoder.names)
+        return self._standardised(self._results.inference.estimate.slopes)
 
     @property
     def rmse(self) -> float:
@@ -319,13 +316,16 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The standardised slopes with their 95% intervals, and the intervals that a VIF of 1 would give."""
         table = self.to_frame().iloc[int(self._design.formula.intercept) :]
-        factor = self._design.sample.factor if self._design.has_constant else self._design.factor
-        margins = (table["upper"] - table["estimate"]) * factor.lengths[:-1] / factor.lengths[-1]
+        margins = self._standardised((table["upper"] - table["estimate"]).to_numpy())
         return plots.intervals(self.std_params, margins, margins / np.sqrt(table["vif"]), ax)
 
     def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
         """The data under the fitted plane for two columns, with the planes that leave out one row each."""
         return plot_plane(self._design, self._results.inference.estimate, x1, x2, ax)
+
+    def _standardised(self, slopes: Array) -> "pd.Series[float]":
+        factor = self._design.sample.factor if self._design.has_constant else self._design.factor
+        return pd.Series(slopes * factor.lengths[:-1] / factor.lengths[-1], self._design.encoder.names)
 
     def _rows(self, exog: Any, transform: bool) -> NewRows:
         by_position = self._design.source.by_position and is_unnamed(exog)
@@ -350,7 +350,6 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         return model_for(design).fit(fit.cov_type, fit.options, fit.use_t)
 
     def _in_fold(self, fold: InFold) -> tuple[Array, int]:
-        factor = fold.design.factor
-        solution = solve(factor)
-        lost = lost_columns(self._design.factor, self._design.solution.rank, factor, solution.rank)
+        solution = fold.design.solution
+        lost = lost_columns(self._design.solution, solution)
         return solution.params(Estimate.least_squares(solution).shares), lost * (self._design.origin is None)

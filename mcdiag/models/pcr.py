@@ -49,7 +49,7 @@ class _Rule:
 
         def fit(training: Sample, _: int) -> tuple[Array, int]:
             own = training.spectrum
-            return own.params(own.leading(counts)), lost_columns(sample.factor, spectrum.rank, own.factor, own.rank)
+            return own.params(own.leading(counts)), lost_columns(spectrum, own)
 
         losses = validation.losses(fit)
         return best_candidate(losses, self.one_se), losses

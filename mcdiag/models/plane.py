@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import position
-from mcdiag.core.deletion import room_left
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.robust import orthonormal_rows
+from mcdiag.core.robust import orthonormal_rows, room_left
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
 from mcdiag.report import plots

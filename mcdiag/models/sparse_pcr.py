@@ -45,13 +45,11 @@ class _Rule:
         return Estimate.least_squares(score_basis(spectrum, loadings[:, : self.count - self.omit])[0]).params
 
     def best_penalty(self, sample: Sample, folds: Folds) -> tuple[float, Array, Losses]:
-        whole_sample, grid = sample.spectrum, penalty_grid(sample.spectrum, self.count)
+        grid = penalty_grid(sample.spectrum, self.count)
 
         def fit(training: Sample, _: int) -> tuple[Array, int]:
             own = training.spectrum
-            return np.array([self.params(own, penalty) for penalty in grid]), lost_columns(
-                sample.factor, whole_sample.rank, own.factor, own.rank
-            )
+            return np.array([self.params(own, penalty) for penalty in grid]), lost_columns(sample.spectrum, own)
 
         losses = CrossValidation(sample, folds).losses(fit)
         return float(grid[best_candidate(losses, self.one_se)]), grid, losses
