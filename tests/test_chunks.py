@@ -1,6 +1,7 @@
 """Chunks and Dask give the in-memory answer."""
 
 import io
+import itertools
 import os
 import pickle
 import tracemalloc
@@ -105,6 +106,30 @@ def test_chunks_that_change_are_noticed(table):
     table["a"] *= 2
     with pytest.raises(mc.DataError, match="not the same"):
         model.fit()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda d: d.assign(a=d.a + 1e-9), lambda d: d[::-1], lambda d: d.assign(g=d.g.to_numpy()[::-1]), lambda d: d[:-1]],
+)
+@pytest.mark.parametrize("at", [1, 2, 3])
+def test_a_change_between_any_two_passes_is_noticed(table, change, at):
+    passes = itertools.count()
+
+    def chunks():
+        return pieces(table if next(passes) < at else change(table))()
+
+    with pytest.raises(mc.DataError, match="not the same"):
+        mc.ols("y ~ scale(a) + g", chunks).fit().update(". ~ . + c")
+
+
+@pytest.mark.parametrize("size", [200, 600, 1201])
+def test_a_row_of_totals_is_caught(table, size):
+    table = table[["y", "a", "c"]]
+    totalled = pd.concat([table, table.sum().to_frame().T], ignore_index=True)
+    for source in (pieces(totalled, size), pieces(totalled, size)(), [totalled, table]):
+        with pytest.raises(mc.DataError, match="row of totals"):
+            mc.ols("y ~ .", source)
 
 
 def peak_bytes(work):

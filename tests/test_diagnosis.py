@@ -187,7 +187,7 @@ def test_a_rare_reference_level_is_not_a_dependency():
 
 
 def test_a_constant_column_is_named_and_spares_the_rest(hald):
-    table = mc.vif(hald.drop(columns="y").assign(const=1.0))
+    table = mc.vif(hald.drop(columns="y").assign(const=2.0))
     assert_allclose(table.to_frame()["vif"], [*mc.vif("y ~ .", hald).to_frame()["vif"], np.inf])
     assert "Constant in the rows used: const" in str(table)
 

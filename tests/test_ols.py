@@ -83,8 +83,10 @@ def test_robust_results_keep_the_methods(data):
 def test_cluster_labels_follow_the_dropped_rows(data):
     holed = data.assign(a=data.a.mask(data.index < 7), firm=[f"f{i % 9}" for i in range(60)])
     expected = smf.ols("y ~ a", data[7:]).fit(cov_type="cluster", cov_kwds={"groups": np.arange(7, 60) % 9})
-    for groups in (holed.firm, holed.firm.to_numpy(), holed.firm[::-1]):
+    for groups in (holed.firm, holed.firm.to_numpy(), holed.firm[7:], holed.firm[:5:-1]):
         assert_allclose(mc.ols("y ~ a", holed).fit("cluster", {"groups": groups}).bse, expected.bse)
+    with pytest.raises(mc.DataError, match="labels and its positions disagree"):
+        mc.ols("y ~ a", holed).fit("cluster", {"groups": holed.firm[::-1]})
 
 
 def test_statsmodels_functions_accept_it(data):

@@ -103,8 +103,9 @@ def test_a_formula_may_handle_missing_values_itself(data):
         (pd.date_range("2020", periods=60, tz="UTC"), "dates"),
         (pd.to_timedelta(range(60), "D"), "dates or times"),
         ([f"id{i}" for i in range(60)], "every row"),
-        (["prof", "Prof ", "wc"] * 20, "'prof' and 'Prof '"),
-        (["caf\u00e9", "cafe\u0301", "bar"] * 20, "typed two ways"),
+        (["prof", "Prof ", "wc"] * 20, "'prof' and 'Prof'"),
+        (["<0.5", "1.2", "3.4"] * 20, "Replace each limit"),
+        (["2", "none", "1"] * 20, "the number that it stands for"),
         (["one"] * 60, "only the level 'one'"),
         ([np.inf] + [1.0] * 59, "infinite in row 0"),
         ([None] * 60, "missing: 'x' in 60"),
@@ -125,13 +126,13 @@ def test_numbers_as_text_are_caught_inside_expressions(data, term):
 
 
 def test_text_that_nearly_matches_a_comparison(data):
-    spaced, fit = data.assign(g=" " + data.g), mc.ols("y ~ I(g == 'q')", data).fit()
+    spaced, fit = data.assign(g=data.g.str.upper()), mc.ols("y ~ I(g == 'q')", data).fit()
     for call in [
         lambda: mc.ols("y ~ ifelse(g == 'q', a, b)", spaced),
         lambda: mc.ols("y ~ a", spaced, subset="g != 'q'"),
         lambda: fit.predict(spaced),
     ]:
-        with pytest.raises(mc.DataError, match="compared with 'q', but holds ' q'"):
+        with pytest.raises(mc.DataError, match="compared with 'q', but holds 'Q'"):
             call()
 
 
@@ -241,12 +242,10 @@ class TestPredict:
                 fit.predict(new)
 
     def test_statistics_keep_their_training_values(self, data):
-        fit = mc.ols("y ~ I((a - a.mean()) / np.std(a)) + I(b > median(b))", data).fit()
+        fit = mc.ols("y ~ I((a - a.mean()) / np.std(a)) + I(b > median(b)) + I(c / (c @ c))", data).fit()
         assert_allclose(fit.predict(data.head(2)), fit.fittedvalues.head(2))
 
-    @pytest.mark.parametrize(
-        "term", ["I(a / (a @ a))", "a.rank()", "zscore(a)", "np.cumsum(a)", "pd.qcut(a, 3, labels=False)"]
-    )
+    @pytest.mark.parametrize("term", ["a.rank()", "zscore(a)", "np.cumsum(a)", "pd.qcut(a, 3, labels=False)"])
     def test_other_transforms_of_all_rows_are_refused(self, data, term):
         from scipy.stats import zscore  # noqa: F401
 
@@ -296,3 +295,112 @@ class TestCorrelationMatrix:
         ]:
             with pytest.raises(mc.DataError, match=hint):
                 call()
+
+
+class TestGuardsSpareGoodData:
+    @pytest.mark.parametrize(
+        "levels",
+        [
+            ["<18", "18-65", ">65"],
+            ["0", "1", "2", "3+"],
+            ["2", "3", "4", "5more"],
+            ["0", "1-5", "6\u201310", "over 10"],
+            ["<$10k", "$10k-$20k", ">=$20k"],
+            ["1", "2", "3 or more"],
+            [*(f"{age}-{age + 4}" for age in range(0, 70, 5)), "70+"],
+        ],
+    )
+    def test_bands_are_levels(self, data, levels):
+        banded = data.assign(x=np.resize(levels, 60))
+        assert_allclose(params("y ~ a + x", banded), params("y ~ a + C(x)", banded))
+
+    @pytest.mark.parametrize(
+        "change",
+        [
+            lambda d: d.sample(frac=1, replace=True, random_state=0),
+            lambda d: d.set_axis([f"id{i}" for i in range(60)]).sample(frac=1, replace=True, random_state=0),
+            lambda d: pd.concat([d[d.k > 1], d.assign(a=d.b)]),
+        ],
+    )
+    def test_repeated_labels_beside_an_empty_column(self, data, change):
+        assert_allclose(params("y ~ a", change(data.assign(note=np.nan))), params("y ~ a", change(data)))
+
+    def test_advice_never_turns_a_group_into_gaps(self, data):
+        with pytest.raises(mc.DataError) as error:
+            mc.ols("y ~ x", data.assign(x=["none", "1", "2"] * 20))
+        assert "na_values" not in str(error.value) and "skiprows" not in str(error.value)
+
+    @pytest.mark.parametrize("formula", ["x ~ a", "y ~ log(x)", "y ~ id"])
+    def test_a_factor_is_advised_only_where_it_would_work(self, data, formula):
+        with pytest.raises(mc.DataError) as error:
+            mc.ols(formula, data.assign(x=data.k.astype(str), id=[f"id{i}" for i in range(60)]))
+        assert "C(" not in str(error.value)
+
+    @pytest.mark.parametrize("names", [["1990", "2000", "2010"], ["0", "1", "2"], ["900", "1450", "905"], [5, 1, 0]])
+    def test_numbers_may_be_names(self, data, names):
+        table = data[["a", "b", "c"]]
+        assert_allclose(mc.vif(table.set_axis(names, axis=1)).to_frame(), mc.vif(table).to_frame())
+
+    @pytest.mark.parametrize("read", [pd.read_csv, pl.read_csv])
+    @pytest.mark.parametrize("columns", [["a", "b", "c"], ["g", "k", "b"], ["k", "k", "a"]])
+    def test_but_not_a_first_row(self, data, read, columns):
+        with pytest.raises(mc.DataError, match="no header"):
+            mc.vif(read(io.BytesIO(data[columns].to_csv(index=False, header=False).encode())))
+
+
+def test_spellings_of_one_level(data):
+    clean = data.assign(g=data.g.replace("p", "caf\u00e9"))
+    typed = clean.assign(g=clean.g.mask(data.index % 3 == 0, " " + clean.g.str.normalize("NFD") + "\u00a0"))
+    for table in (
+        typed,
+        typed.astype({"g": pd.CategoricalDtype(sorted(set(typed.g), key=str.strip))}),
+        [typed[:9], typed[9:]],
+    ):
+        for formula in ("y ~ a * g", "y ~ C(g, Treatment('q'))", "y ~ I(g == 'q') + I(g %in% c('caf\u00e9'))"):
+            fit = mc.ols(formula, table).fit()
+            pd.testing.assert_series_equal(fit.params, params(formula, clean))
+            assert_allclose(fit.predict(typed), fit.predict(clean))
+    assert "are one level" in " ".join(str(mc.vif("~ a + g", typed)).split())
+
+
+@pytest.mark.parametrize("name", ["const", "Intercept"])
+def test_a_column_of_ones_is_the_intercept(data, name):
+    table = data[["y", "a", "b"]]
+    expected, with_ones = params("y ~ .", table), table.assign(**{name: 1})
+    for source in (with_ones, [with_ones[:30], with_ones[30:]]):
+        for formula in ("y ~ .", f"y ~ . - {name}", "y ~ 0 + ."):
+            assert_allclose(params(formula, source), expected)
+    assert_allclose(params(f"y ~ 0 + . - {name}", with_ones), params("y ~ 0 + .", table))
+    with pytest.raises(mc.DataError, match="taken for the intercept"):
+        mc.ols("y ~ .", [with_ones, table.assign(**{name: data.c})])
+
+
+@pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
+class TestSinglePrecision:
+    @pytest.mark.parametrize(
+        "save",
+        [
+            lambda d: d,
+            lambda d: d.astype(float),
+            lambda d: pd.read_csv(io.StringIO(d.astype(float).to_csv(float_format="%.15g", index=False))),
+            lambda d: [d[:7], d[7:]],
+            pl.from_pandas,
+        ],
+    )
+    def test_a_total_is_aliased(self, data, save):
+        table = data[["y", "a", "b", "c"]].assign(s=data.a + data.b).astype("float32")
+        fit = mc.ols("y ~ a + b + s + c", save(table)).fit()
+        assert fit.aliased == ["s"] and fit.diagnose().dependencies[0].equation == "s = a + b"
+        assert_allclose(fit.params.drop("s"), params("y ~ a + b + c", table))
+        assert fit.predict(table).notna().all() and fit.predict(table.assign(s=table.s + 0.01)).isna().all()
+        assert fit.pcr().pca.eigenvalues.iloc[-1] == 0 and fit.select("vif").dropped[0] == "s"
+
+    def test_shares_add_up_to_the_intercept(self, data):
+        parts = data[["b", "c", "w"]].div(data.b + data.c + data.w, axis=0).astype("float32")
+        assert mc.ols("y ~ .", parts.assign(y=data.y)).fit().aliased == ["w"]
+
+    def test_powers_and_exact_integers_are_not(self, data):
+        table = data.assign(x=np.float32(data.a - 6), year=1990.0 + data.index % 30)
+        assert not mc.ols("y ~ poly(x, 9, raw=TRUE) + I(x^10)", table).fit().aliased
+        assert not mc.ols("y ~ x + " + " + ".join(f"I(x^{k})" for k in range(2, 11)), table).fit().aliased
+        assert not mc.ols("y ~ year + y2 + y3", table.assign(y2=table.year**2, y3=table.year**3)).fit().aliased

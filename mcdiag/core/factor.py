@@ -10,6 +10,7 @@ import numpy as np
 from mcdiag.core.linalg import Array, Indices, Mask, lengths, triangle
 
 STORED_ROUNDING = 1e-14  # of a value as it was saved: spreadsheets keep 15 digits
+SINGLE_ROUNDING = 2.0**-23  # of one that was saved as float32
 ARITHMETIC_ROUNDING = 1e-13  # of a centred column, after the reduction
 
 
@@ -26,6 +27,7 @@ class Factor:
     means: Array
     root: Array
     centred: bool = True
+    stored_rounding: Array | None = None  # of each column, unless all are doubles
 
     @property
     def width(self) -> int:
@@ -36,6 +38,11 @@ class Factor:
     def df(self) -> int:
         """The number of dimensions that the rows leave for predictors and error."""
         return self.nobs - self.centred
+
+    @property
+    def rounding(self) -> Array:
+        """The relative rounding in each column's values."""
+        return np.full(len(self.means), STORED_ROUNDING) if self.stored_rounding is None else self.stored_rounding
 
     @cached_property
     def lengths(self) -> Array:
@@ -49,7 +56,7 @@ class Factor:
     @cached_property
     def constant(self) -> Mask:
         """Columns that vary by no more than the rounding in their values."""
-        return self.lengths <= STORED_ROUNDING * self.raw_lengths
+        return self.lengths <= self.rounding * self.raw_lengths
 
     @cached_property
     def scales(self) -> Array:
@@ -69,7 +76,7 @@ class Factor:
     @cached_property
     def noise(self) -> Array:
         """How much of each unit column may be rounding."""
-        return ARITHMETIC_ROUNDING + STORED_ROUNDING * self.raw_lengths / self.scales
+        return ARITHMETIC_ROUNDING + self.rounding * self.raw_lengths / self.scales
 
     @property
     def correlations(self) -> Array:
@@ -86,17 +93,18 @@ class Factor:
     def with_ones(self) -> "Factor":
         """The uncentred factor of [1, X, y]."""
         root = np.column_stack([np.zeros(len(self.root)), self.root])
-        return replace(self, means=np.append(1.0, self.means), root=root).uncentred
+        rounding = np.append(STORED_ROUNDING, self.rounding)
+        return replace(self, means=np.append(1.0, self.means), root=root, stored_rounding=rounding).uncentred
 
     def with_zero_response(self) -> "Factor":
         """The factor of [X, 0], from that of X alone."""
         root = np.column_stack([self.root, np.zeros(len(self.root))])
-        return replace(self, means=np.append(self.means, 0.0), root=root)
+        return replace(self, means=np.append(self.means, 0.0), root=root, stored_rounding=None)
 
     def take(self, columns: Indices | Sequence[int], response: int = -1) -> "Factor":
         """The factor of some of the predictors."""
         order = np.append(np.asarray(columns, dtype=np.intp), response)
-        return replace(self, means=self.means[order], root=self.root[:, order])
+        return replace(self, means=self.means[order], root=self.root[:, order], stored_rounding=self.rounding[order])
 
     def squared_errors(self, params: Array) -> Array:
         """The sum of squared residuals of each column of ``params``, intercept first."""
@@ -122,4 +130,5 @@ def merge(factors: Sequence[Factor]) -> Factor:
         sum(factor.log_weight for factor in factors),
         means,
         triangle(root) if len(root) > len(means) else root,
+        stored_rounding=first.stored_rounding,
     )

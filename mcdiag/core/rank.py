@@ -31,13 +31,19 @@ class Relation:
     def columns(self) -> Indices:
         return np.append(self.others, self.target)
 
+    def rounding(self, factor: Factor) -> float:
+        """That of the least precise column."""
+        return float(factor.rounding[self.columns].max())
+
     def in_original_units(self, factor: Factor) -> tuple[Array, float]:
         """Slopes and constant with x_target = slopes'x_others + constant."""
         slopes = self.weights * factor.lengths[self.target] / factor.scales[self.others]
         parts = np.append(-slopes * factor.means[self.others], factor.means[self.target])
         spread = factor.lengths[self.target] / math.sqrt(factor.weight)
         constant = float(parts.sum())
-        return slopes, 0.0 if abs(constant) <= 1e-11 * (np.abs(parts).sum() + spread) else constant
+        return slopes, 0.0 if abs(constant) <= max(1e-11, self.rounding(factor)) * (
+            np.abs(parts).sum() + spread
+        ) else constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +82,7 @@ class Solution(Basis):
             coefficients = np.append(-relation.in_original_units(factor)[0], 1.0)
             terms = (rows[:, relation.columns] - factor.means[relation.columns]) * coefficients
             size = np.abs(terms).sum(axis=1) + reach * (np.abs(coefficients) @ factor.raw_lengths[relation.columns])
-            broken[:, i] = np.abs(terms.sum(axis=1)) > 1e-12 * size
+            broken[:, i] = np.abs(terms.sum(axis=1)) > max(1e-12, 2 * relation.rounding(factor)) * size
         return broken
 
     @cached_property

@@ -74,7 +74,11 @@ class Mixing:
         return chosen if self.combinations is None else chosen @ self.combinations + (self.offsets if shift else 0.0)
 
     def factor(self, factor: Factor) -> Factor:
-        return replace(factor, means=self.apply(factor.means), root=self.apply(factor.root, shift=False))
+        rounding = factor.rounding[self.columns]
+        if self.combinations is not None:
+            rounding = (rounding[:, None] * (self.combinations != 0)).max(axis=0)
+        means, root = self.apply(factor.means), self.apply(factor.root, shift=False)
+        return replace(factor, means=means, root=root, stored_rounding=rounding)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +95,9 @@ class Sample:
 
     def without(self, labels: Labels, label: int, factor: Factor) -> "Sample":
         """The rows outside one fold, whose factor is already known."""
-        return Sample(factor, _Without(self.reader, labels, label))
+        return Sample(
+            replace(factor, stored_rounding=self.factor.stored_rounding), _Without(self.reader, labels, label)
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -54,7 +54,8 @@ def sparse_components(spectrum: Spectrum, levels: Array, by_count: bool, tol: fl
 def score_factor(factor: Factor, loadings: Array) -> Factor:
     """The factor of [scores, y], the scores being those of predictors with variance 1."""
     root = np.column_stack([(factor.root[:, :-1] / factor.deviations[:-1]) @ loadings, factor.root[:, -1]])
-    return replace(factor, means=np.append(np.zeros(loadings.shape[1]), factor.means[-1]), root=root)
+    means = np.append(np.zeros(loadings.shape[1]), factor.means[-1])
+    return replace(factor, means=means, root=root, stored_rounding=None)
 
 
 def score_basis(spectrum: Spectrum, loadings: Array) -> tuple[Basis, Indices, Array]:

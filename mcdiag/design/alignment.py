@@ -1,14 +1,67 @@
-"""Lining up per-row arguments, weights and subsets, with a table's rows."""
+"""Lining up what the user gives for each row (weights, a subset, folds, groups, more columns) with a table's rows."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.design.tables import Table
 from mcdiag.design.values import read_weights
 from mcdiag.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class RowLabels:
+    """A table's index, and which of its rows are used; ``keep`` is None if all are."""
+
+    every: pd.Index
+    keep: Mask | None = None
+
+    @cached_property
+    def used(self) -> pd.Index:
+        return self.every if self.keep is None else self.every[self.keep]
+
+    def by_position(self, count: int) -> Indices | None:
+        """Where the rows used are among ``count`` values, if those are for the rows used or for every row."""
+        if count == len(self.used):
+            return np.arange(count)
+        return np.flatnonzero(self.keep) if self.keep is not None and count == len(self.every) else None
+
+    def by_label(self, index: pd.Index) -> Indices | None:
+        """Where the rows used are in another index, if it has them all beyond doubt."""
+        if index.equals(self.used) or index.equals(self.every):
+            return self.by_position(len(index))
+        if not index.is_unique or index.nlevels != self.every.nlevels:
+            return None
+        positions = index.get_indexer(self.used)
+        return None if (positions < 0).any() else positions
+
+
+def lined_up(values: Any, labels: RowLabels, name: str, as_statsmodels: bool = False) -> "pd.Series[Any]":
+    """A value for each row used: by label for a Series that has their labels, and otherwise by position.
+
+    statsmodels goes by position alone. So ``as_statsmodels`` refuses a Series for which the two disagree.
+    """
+    is_labelled = isinstance(values, pd.Series)
+    series = values if is_labelled else _as_series(values, name)
+    by_position = labels.by_position(len(series))
+    by_label = labels.by_label(series.index) if is_labelled else None
+    if by_label is not None:
+        found = series.take(by_label).reset_index(drop=True)
+        if as_statsmodels and by_position is not None and not found.equals(_taken(series, by_position)):
+            raise DataError(
+                f"The index of {name} is in another order than the table's, so its labels and its positions disagree. "
+                "To go by position, pass its .to_numpy(); to go by label, its .loc[data.index]."
+            )
+        return found
+    if by_position is None:
+        raise DataError(f"{name} must have one value for each of the {len(labels.every):,} rows, not {len(series):,}.")
+    if is_labelled and not _is_default(series.index) and not _is_default(labels.every):
+        raise DataError(f"The index of {name} does not match the table's. To go by position, pass its .to_numpy().")
+    return _taken(series, by_position)
 
 
 def as_column_name(weights: Any, table: Table) -> Any:
@@ -19,43 +72,46 @@ def as_column_name(weights: Any, table: Table) -> Any:
 
 
 def weights_vector(weights: Any, table: Table) -> Array:
-    return read_weights(_aligned(weights, table, "weights"))
+    weights = np.full(len(table.index), weights) if np.isscalar(weights) else weights
+    return read_weights(lined_up(weights, RowLabels(table.index), "weights"))
 
 
 def subset_mask(subset: Any, table: Table) -> Mask:
     """The rows that a mask, a slice or a list of index labels picks, as ``.loc`` would."""
     index = table.index
-    if not isinstance(subset, slice):
-        if np.ndim(subset) != 1:
-            raise DataError("subset must be a condition in text, a true-or-false value for each row, or row labels.")
-        if pd.api.types.infer_dtype(subset if isinstance(subset, pd.Series) else np.asarray(subset)) == "boolean":
-            return _aligned(subset, table, "subset").astype("boolean").to_numpy(dtype=bool, na_value=False)
-        labels = pd.Index(subset)
-        if len(absent := labels[~labels.isin(index)]):
-            raise DataError(f"subset names the row {absent.tolist()[0]!r}, which is not in the table's index.")
-        if index.is_unique and not labels.is_unique:
-            raise DataError(
-                "subset repeats a row label. For a mask use True and False; to repeat rows, use data.loc[...]."
-            )
-        return np.asarray(index.isin(labels))
-    mask = np.zeros(len(index), dtype=bool)
-    mask[index.slice_indexer(subset.start, subset.stop, subset.step)] = True
+    if isinstance(subset, slice):
+        mask = np.zeros(len(index), dtype=bool)
+        mask[index.slice_indexer(subset.start, subset.stop, subset.step)] = True
+        return mask
+    if np.ndim(subset) != 1:
+        raise DataError("subset must be a condition in text, a true-or-false value for each row, or row labels.")
+    values = subset if isinstance(subset, pd.Series) else _as_series(subset, "subset")
+    if pd.api.types.infer_dtype(values) == "boolean":
+        truths = lined_up(subset, RowLabels(index), "subset")
+        return np.asarray(truths.notna()) & np.asarray(truths.where(truths.notna(), False), dtype=bool)
+    labels = pd.Index(subset)
+    if len(absent := labels[~labels.isin(index)]):
+        raise DataError(f"subset names the row {absent.tolist()[0]!r}, which is not in the table's index.")
+    if not labels.is_unique:
+        raise DataError("subset repeats a row label. For a mask use True and False; to repeat rows, use data.loc[...].")
+    mask = np.asarray(index.isin(labels))
+    if isinstance(subset, pd.Index) and mask.sum() > len(labels):
+        raise DataError("The table's index repeats these labels, so they do not say which rows. Pass a mask instead.")
     return mask
 
 
-def _aligned(values: Any, table: Table, name: str) -> "pd.Series[Any]":
-    """A value for each row: by label for a Series with the table's labels, otherwise by position."""
-    index = table.index
-    if isinstance(values, pd.Series):
-        if values.index.equals(index):
-            return values
-        if values.index.is_unique and index.isin(values.index).all():
-            return values.reindex(index)
-        if not values.index.equals(pd.RangeIndex(len(index))) and not index.equals(pd.RangeIndex(len(values))):
-            raise DataError(f"The index of {name} does not match the table's. To go by position, pass its .to_numpy().")
-    array = np.asarray(values)
-    if array.ndim == 0:
-        array = np.full(len(index), values)
-    if array.squeeze().ndim > 1 or array.size != len(index):
-        raise DataError(f"{name} must have one value for each of the {len(index):,} rows, not {array.size:,}.")
+def _as_series(values: Any, name: str) -> "pd.Series[Any]":
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        raise DataError(f"{name} must be one column, not a table. Pass the column itself.")
+    array = values if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
+    if array.squeeze().ndim > 1 or not array.ndim:
+        raise DataError(f"{name} must have one value for each row, not an array of the shape {array.shape}.")
     return pd.Series(array.ravel())
+
+
+def _taken(series: "pd.Series[Any]", positions: Indices) -> "pd.Series[Any]":
+    return series.take(positions).reset_index(drop=True)
+
+
+def _is_default(index: pd.Index) -> bool:
+    return index.equals(pd.RangeIndex(len(index)))

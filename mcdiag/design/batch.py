@@ -1,6 +1,5 @@
-"""The usable rows of one table: the columns that a formula needs, without the rows that must go."""
+"""The rows of one table that a formula can use: in the subset, of positive weight, and missing in no variable."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -8,13 +7,14 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from mcdiag import limits
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.expression import Expression, State
+from mcdiag.design.evaluation import Evaluation, Unlearned
+from mcdiag.design.expression import Expression, State, Variable, columns_of
 from mcdiag.design.slabs import Slabs
+from mcdiag.design.stored import StoredColumns
 from mcdiag.design.tables import Table
-from mcdiag.design.text_checks import refuse_near_misses
-from mcdiag.design.values import Coded, as_integers, read_weights
+from mcdiag.design.values import Coded, read_weights
+from mcdiag.design.vector import Vector
 from mcdiag.errors import DataError
 from mcdiag.wording import listing
 
@@ -27,18 +27,40 @@ class Subset(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """What to read. A missing value in an ``optional`` column does not drop its row."""
+    """What to read. ``ones`` are columns that were taken for the intercept, and must be all ones."""
 
-    columns: list[str]
-    optional: frozenset[str] = frozenset()
+    variables: list[Variable]
     weights: str | Array | None = None
     subset: Subset | None = None
     missing: str = "drop"
+    ones: tuple[str, ...] = ()
+
+    @cached_property
+    def expressions(self) -> list[Expression]:
+        return [variable for variable in self.variables if not isinstance(variable, str)]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Those of the variables."""
+        return list(dict.fromkeys([name for variable in self.variables for name in columns_of(variable)]))
+
+    @property
+    def all_columns(self) -> list[str]:
+        weights = [self.weights] if isinstance(self.weights, str) else []
+        return [*self.columns, *weights, *self.ones, *(() if self.subset is None else self.subset.columns)]
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """What expressions keep from the training rows: their transforms and statistics, and the types of dates."""
+
+    states: dict[Expression, State] = field(default_factory=dict)
+    date_types: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class RowCounts:
-    """What became of the rows."""
+    """What became of the rows. ``missing`` counts by column or, for a gap that it made itself, by expression."""
 
     read: int = 0
     used: int = 0
@@ -57,36 +79,44 @@ class RowCounts:
             worst = sorted(self.missing, key=self.missing.__getitem__, reverse=True)
             where = listing((f"{name!r} in {self.missing[name]:,}" for name in worst), most=5)
             return f" Of {self.read:,} rows, values are missing: {where}. Leave out the emptiest column, or fill it in."
-        return " The subset, or weights of zero, left out the other rows." * (self.read > 2 * self.used)
+        if self.read > 2 * self.used:
+            return " The subset, or weights of zero, left out the other rows."
+        return ""
 
 
 class Batch:
-    """``keep`` marks the rows that are in the subset, complete and of positive weight; None if all are."""
+    """``keep`` marks the rows used, or is None if all are. Without ``learnt``, the expressions learn from them."""
 
-    def __init__(self, table: Table, request: Request, subset: Mask | None = None) -> None:
-        self.table, self.columns = table, request.columns
+    def __init__(
+        self, table: Table, request: Request, subset: Mask | None = None, learnt: Learnt | None = None
+    ) -> None:
+        self.table, self.request, self.learns, self.learnt = table, request, learnt is None, learnt or Learnt()
         self.slabs = Slabs(table, request.columns)
-        self.coded = self.slabs.coded
+        self.stored = StoredColumns(table, self.slabs, self.learnt.date_types)
+        self.evaluations = {expression: self._evaluation(expression) for expression in request.expressions}
         wanted = _both(subset, None if request.subset is None else request.subset.holds(table))
         weights = _weights(table, request.weights, wanted)
         wanted = _both(wanted, None if weights is None else weights != 0)
-        gaps = dict(self._gaps(wanted))
+        _require_ones(table, request.ones)
+
+        gaps = self._column_gaps(wanted)
         if weights is not None and (absent := _both(wanted, np.isnan(weights))) is not None and absent.any():
             gaps[request.weights if isinstance(request.weights, str) else "weights"] = absent
-        gaps = {name: gap for name, gap in gaps.items() if name not in request.optional}
+        self.keep: Mask | None = _without(wanted, gaps)
+        self._drop_expression_gaps(wanted, gaps)
         if gaps and request.missing == "raise":
             name, gap = next(iter(gaps.items()))
-            raise DataError(f'{name!r} is missing in {self._row(gap)}. Fill it in, or pass missing="drop".')
-        incomplete = np.logical_or.reduce(list(gaps.values())) if gaps else None
-        keep = _both(wanted, None if incomplete is None else ~incomplete)
-        self.keep: Mask | None = None if keep is None or keep.all() else keep
+            raise DataError(
+                f'{name!r} is missing in {first_row(table.index, gap)}. Fill it in, or pass missing="drop".'
+            )
+
         self.weights = None if weights is None else self.kept(weights).copy()
-        self.coded = {name: self.kept(values).trimmed() for name, values in self.coded.items()}
+        self.coded = {name: self.kept(values).trimmed() for name, values in self.slabs.coded.items()}
+        read = len(table.index)
+        used = read if self.keep is None else int(np.count_nonzero(self.keep))
+        incomplete = (read if wanted is None else int(np.count_nonzero(wanted))) - used
         self.counts = RowCounts(
-            len(table.index),
-            len(table.index) if self.keep is None else int(np.count_nonzero(self.keep)),
-            0 if incomplete is None else int(np.count_nonzero(incomplete)),
-            {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()},
+            read, used, incomplete, {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
         )
 
     def __len__(self) -> int:
@@ -107,53 +137,99 @@ class Batch:
         """A numeric column on the rows used, as stored: it may be a view of the user's table."""
         return np.asarray(self.kept(self.slabs[name]))
 
-    def series(self, name: str, integers: bool = False) -> "pd.Series[Any]":
-        """One column for an expression: numbers as floats, so that nothing overflows, unless ``integers``."""
-        if integers and name in self.slabs.integers and name not in self.coded:
-            return pd.Series(as_integers(self.numbers(name)), copy=False)
-        values = self.values(name)
-        return values.to_series() if isinstance(values, Coded) else pd.Series(values, copy=False)
+    def _evaluation(self, expression: Expression) -> Evaluation:
+        states = self.learnt.states
+        state = states.setdefault(expression, {}) if self.learns else states.get(expression, {})
+        return Evaluation(expression, self.stored, state, self.learns)
 
-    def evaluate(self, expression: Expression, state: State, learn: bool) -> Any:
-        for name in expression.compared & self.coded.keys():
-            refuse_near_misses(name, self.coded[name].levels[: limits.LEVELS], expression.texts)
-        return expression.evaluate(self.series, state, learn)
+    def _column_gaps(self, wanted: Mask | None) -> dict[str, Mask]:
+        """The wanted rows in which each column that is a variable by itself is missing."""
+        gaps, plain = {}, set(self.request.variables) if self.stored.suspects else set()
+        for name in (name for name in self.stored.suspects if name in plain):
+            infinite = None if name in self.slabs.coded else _both(np.isinf(self.slabs[name]), wanted)
+            if infinite is not None and infinite.any():
+                row = first_row(self.table.index, infinite)
+                raise DataError(f"{name!r} is infinite in {row}. Correct it, or set it to NaN to drop it.")
+            if (gap := self.stored.gaps(name)) is not None and (gap := gap if wanted is None else gap & wanted).any():
+                gaps[name] = gap
+        return gaps
 
-    def _gaps(self, wanted: Mask | None) -> Iterator[tuple[str, Mask]]:
-        """The wanted rows in which each column is missing."""
-        for name in [*self.slabs.suspects(), *self.coded]:
-            if name in self.coded:
-                gap = self.coded[name].codes < 0
-            else:
-                gap = np.isnan(self.slabs[name])
-                if (infinite := np.isinf(self.slabs[name]) & (True if wanted is None else wanted)).any():
-                    raise DataError(
-                        f"{name!r} is infinite in {self._row(infinite)}. Correct it, or set it to NaN to drop it."
-                    )
-            if (gap := gap if wanted is None else gap & wanted).any():
-                yield name, gap
+    def _drop_expression_gaps(self, wanted: Mask | None, gaps: dict[str, Mask]) -> None:
+        """Which rows are missing may depend on a statistic, and that on the rows used. So go on until both settle."""
+        for evaluation in self.evaluations.values():
+            evaluation.use(self.keep)
+        while self.evaluations:
+            for expression, evaluation in self.evaluations.items():
+                if (missing := self._missing(evaluation, wanted)) is not None:
+                    self._attribute(expression, missing, gaps)
+            before, self.keep = self.keep, _without(wanted, gaps)
+            if self.keep is None or (before is not None and np.array_equal(before, self.keep)):
+                return
+            forgotten = [evaluation.use(self.keep) for evaluation in self.evaluations.values()]
+            if not any(forgotten) or not self.keep.any():
+                return
 
-    def _row(self, marked: Mask) -> str:
-        return first_row(self.table.index, marked)
+    def _missing(self, evaluation: Evaluation, wanted: Mask | None) -> Mask | None:
+        if not len(self.table.index) or (self.keep is not None and not self.keep.any() and self.learns):
+            return None
+        try:
+            with self.stored.explaining(evaluation.expression):
+                return evaluation.missing(wanted)
+        except Unlearned:
+            raise DataError(
+                f"The rows that {evaluation.expression} leaves missing depend on what it learns from all of them, so "
+                "it cannot be computed in chunks. Put a number in place of the part that learns."
+            ) from None
+
+    def _attribute(self, expression: Expression, missing: Mask, gaps: dict[str, Mask]) -> None:
+        """Count each gap against the columns that are missing in that row, or else against the expression."""
+        causes = {name: gap & missing for name in expression.columns if (gap := self.stored.gaps(name)) is not None}
+        causes[expression.label] = missing & ~np.logical_or.reduce([*causes.values()] or [False])
+        for name, gap in causes.items():
+            if gap.any():
+                gaps[name] = gaps[name] | gap if name in gaps else gap
+
+
+def on_every_row(expression: Expression, table: Table, learnt: Learnt | None = None) -> Vector:
+    """An expression's values, with no row dropped. Without ``learnt``, it learns from them all."""
+    stored = StoredColumns(table, Slabs(table, list(expression.columns)), learnt.date_types if learnt else {})
+    state = dict(learnt.states.get(expression, {})) if learnt else {}
+    with stored.explaining(expression):
+        return Evaluation(expression, stored, state, learn=learnt is None).value(None)
 
 
 def first_row(index: pd.Index, marked: Mask) -> str:
     """``row 3 (and 2 more)``."""
-    more = int(np.count_nonzero(marked)) - 1
-    return f"row {index[[int(marked.argmax())]].tolist()[0]!r}" + f" (and {more:,} more)" * (more > 0)
+    row, more = f"row {index[[int(marked.argmax())]].tolist()[0]!r}", int(np.count_nonzero(marked)) - 1
+    return f"{row} (and {more:,} more)" if more else row
 
 
 def _both(first: Mask | None, second: Mask | None) -> Mask | None:
-    return second if first is None else first if second is None else first & second
+    if first is None or second is None:
+        return second if first is None else first
+    return first & second
+
+
+def _without(wanted: Mask | None, gaps: dict[str, Mask]) -> Mask | None:
+    rows = _both(wanted, ~np.logical_or.reduce(list(gaps.values())) if gaps else None)
+    return None if rows is None or rows.all() else rows
 
 
 def _weights(table: Table, weights: str | Array | None, wanted: Mask | None) -> Array | None:
     if weights is None:
         return None
     name = f"The weights column {weights!r}" if isinstance(weights, str) else "The weights"
-    values = read_weights(table.column(table.header.locate([weights])[0])) if isinstance(weights, str) else weights
+    values = read_weights(table.named(weights)) if isinstance(weights, str) else weights
     if (bad := ((values < 0) | np.isinf(values)) & (True if wanted is None else wanted)).any():
         raise DataError(
             f"{name} must not be negative or infinite, but {first_row(table.index, bad)} has {values[bad][0]}."
         )
     return values
+
+
+def _require_ones(table: Table, names: tuple[str, ...]) -> None:
+    for name in names:
+        if not table.holds_ones(table.header.locate([name])[0]):
+            raise DataError(
+                f"{name!r} was taken for the intercept, but is not 1 in every row. If it is a predictor, rename it."
+            )

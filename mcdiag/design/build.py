@@ -9,17 +9,18 @@ import numpy as np
 from mcdiag.arguments import choice
 from mcdiag.core.sample import Mixing, Sample
 from mcdiag.design.alignment import as_column_name, subset_mask, weights_vector
+from mcdiag.design.batch import Request
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.condition import Condition
 from mcdiag.design.design import Design, NoRows
-from mcdiag.design.encoder import Encoder, request_for
+from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
 from mcdiag.design.layout_checks import refuse_misread
 from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.moments import Moments
 from mcdiag.design.names import Names, caller_scope
 from mcdiag.design.parser import parse, parse_condition, require_text
-from mcdiag.design.stream import design_in_chunks
+from mcdiag.design.stream import design_in_chunks, require_by_row
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, FormulaError, McdiagError
 
@@ -48,8 +49,8 @@ def build_design(
     formula = parse(text, names, [weights] if isinstance(weights, str) else [])
     if not formula.variables:
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
-    condition = Condition(parse_condition(subset, names), bool(chunks)) if isinstance(subset, str) else None
-    request = replace(request_for(formula.variables, formula.columns), subset=condition, missing=missing)
+    condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None
+    request = Request(formula.variables, subset=condition, missing=missing, ones=tuple(names.ones))
     if isinstance(data, Moments):
         if weights is not None or subset is not None:
             raise McdiagError("A correlation matrix has no rows, so weights and subset do not apply.")
@@ -57,6 +58,8 @@ def build_design(
     elif chunks:
         if not isinstance(weights, str | None) or not isinstance(subset, str | None):
             raise McdiagError("With chunks, give weights as a column's name, and subset as a condition in text.")
+        if condition is not None:
+            require_by_row(condition.expression, may_learn=False)
         design = design_in_chunks(formula, chunks, replace(request, weights=weights))
     else:
         vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
@@ -71,11 +74,11 @@ def auxiliary_design(design: Design, column: int) -> Design:
     carries = column in view.carriers
     others = np.setdiff1d(np.arange(len(names)) if carries else view.columns, [column])
     formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
-    new = design.derived(Encoder(formula, {}, {}), Mixing(np.append(others, column)))
-    if design.source.index is None:
+    new = design.derived(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
+    if design.source.labels is None:
         return replace(new, source=NoRows(formula.columns))
     rows = new.rows("")
-    held = Held(rows, new.encoder.plain_places, {}, set(), design.source.index, design.source.keep)
+    held = Held(rows, new.encoder.plain_places, {}, {}, {}, design.source.labels)
     return replace(new, sample=Sample(new.sample.factor, rows), source=held)
 
 

@@ -55,7 +55,7 @@ class _InTurn:
         first = self.first(lambda table: table)
         if first is None:
             raise DataError("The data gave no chunks. An iterator can be read only once; make a new one.")
-        self.sample = Table(first.to_frame().iloc[:1000].copy())
+        self.sample = first.head(1000)
 
     def using(self, columns: list[str]) -> "_InTurn":
         return self

@@ -11,12 +11,14 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.core.factor import Factor
 from mcdiag.core.inflation import inflation, owners
-from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.rank import Solution, solve
 from mcdiag.core.sample import Labels, Mixing, Rows, Sample
+from mcdiag.design.alignment import RowLabels, lined_up
 from mcdiag.design.batch import RowCounts
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
+from mcdiag.design.precision import SinglePrecision, rounding_of
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
 
@@ -25,9 +27,17 @@ class Source:
     """Where a design's rows came from, and what is still known of them. By default, only the columns' names."""
 
     names: list[str]
-    index: pd.Index | None = None  # the labels of the rows used, if the rows are held
-    keep: Mask | None = None  # which of the table's rows those are, if not all
+    labels: RowLabels | None = None  # if the rows are held
     by_position = False  # whether new rows with no names are design columns
+
+    @property
+    def index(self) -> pd.Index | None:
+        """The labels of the rows used, if the rows are held."""
+        return None if self.labels is None else self.labels.used
+
+    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
+        """Some columns on every row of the table, if they are held so."""
+        return None
 
     def table(self, columns: list[str] | None = None) -> Table:
         """The original columns on the rows used."""
@@ -129,18 +139,9 @@ class Design:
         assert self.source.index is not None
         return self.source.index
 
-    def per_row(self, values: Any, name: str) -> np.ndarray:
+    def per_row(self, values: Any, name: str, as_statsmodels: bool = False) -> "pd.Series[Any]":
         """A user's value for each row of the table, or for each row used, on the rows used."""
-        index, keep = self.source.index, self.source.keep
-        labelled = isinstance(values, pd.Series | pd.DataFrame) and values.index.is_unique
-        if labelled and index is not None and index.is_unique and index.isin(values.index).all():
-            values = values.loc[index]
-        array = np.asarray(values)
-        if array.ndim and len(array) == self.counts.used:
-            return array
-        if array.ndim and keep is not None and len(array) == len(keep):
-            return array[keep]
-        raise DataError(f"{name} must have one value for each of the {self.counts.used:,} rows, not {array.size:,}.")
+        return lined_up(values, self.source.labels or RowLabels(pd.RangeIndex(self.counts.used)), name, as_statsmodels)
 
     def derived(
         self, encoder: Encoder, mixing: Mixing, choose: Callable[["Design"], "Design"] | None = None, label: str = ""
@@ -162,7 +163,7 @@ class Design:
         """Another formula on the same rows. Where they are not held, the factor serves if it has the columns."""
         known = formula.response == self.formula.response and set(formula.variables) <= set(self.formula.variables)
         if data is None and known and self.source.index is None:
-            encoder = Encoder(formula, self.encoder.states, self.encoder.kinds)
+            encoder = self.encoder.for_formula(formula)
             if set(encoder.names) <= set(self.encoder.names):
                 return self.derived(encoder, self.columns_for(encoder))
         return self.source.rebuilt(self, formula, data)
@@ -184,7 +185,7 @@ class NoRows(Source):
         self.rows("A refit")
 
 
-def checked_factor(encoder: Encoder, factor: Factor) -> Factor:
+def checked_factor(encoder: Encoder, factor: Factor, precision: SinglePrecision | None = None) -> Factor:
     """The factor of a design, with a zero response if it has none, once its sizes are known to be workable."""
     with np.errstate(all="ignore"):
         bad = ~(factor.raw_lengths <= limits.MAGNITUDE) | ((factor.lengths < 1 / limits.MAGNITUDE) & ~factor.constant)
@@ -194,7 +195,9 @@ def checked_factor(encoder: Encoder, factor: Factor) -> Factor:
             f"The values of {name!r} are too large or too small to square (beyond about 1e150 or 1e-150). "
             "Change their units."
         )
-    return factor if encoder.formula.response is not None else factor.with_zero_response()
+    factor = factor if encoder.formula.response is not None else factor.with_zero_response()
+    rounding = None if precision is None else rounding_of(encoder, precision)
+    return factor if rounding is None else replace(factor, stored_rounding=rounding)
 
 
 def require_rows(counts: RowCounts) -> None:

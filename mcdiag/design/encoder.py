@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array
-from mcdiag.design.batch import Request
+from mcdiag.design.batch import Learnt
 from mcdiag.design.coding import Piece, Product, code_terms, combinations, product_names
-from mcdiag.design.expression import Expression, State, Variable, columns_of
+from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.formula import Formula, term_labels
 from mcdiag.design.survey import Kind, Levels
 from mcdiag.design.text_checks import refuse_disguised
@@ -19,20 +20,12 @@ from mcdiag.design.variables import Categorical, Variables
 from mcdiag.errors import DataError, FormulaError
 
 
-def request_for(variables: list[Variable], columns: list[str]) -> Request:
-    """A row is dropped for a missing value, unless every use of that column says what to do with one."""
-    lenient = [v for v in variables if not isinstance(v, str) and v.keeps_missing]
-    if not lenient:
-        return Request(columns)
-    strict = {name for variable in variables if variable not in lenient for name in columns_of(variable)}
-    return Request(columns, frozenset(columns) - strict)
-
-
 class Encoder:
     """A formula with all that it learnt. ``names`` and ``starts`` describe the columns after the intercept."""
 
-    def __init__(self, formula: Formula, states: Mapping[Expression, State], kinds: Mapping[Variable, Kind]) -> None:
-        self.states = {e: states[e] for e in formula.expressions if e in states}
+    def __init__(self, formula: Formula, learnt: Learnt, kinds: Mapping[Variable, Kind]) -> None:
+        states = {e: learnt.states[e] for e in formula.expressions if e in learnt.states}
+        self.learnt = Learnt(states, learnt.date_types)
         self.kinds = {v: kinds[v] for v in formula.variables if v in kinds} if kinds else {}
         terms, self.products = code_terms(formula.terms, formula.intercept, self.kinds)
         self.formula = formula if terms == formula.terms else replace(formula, terms=terms)
@@ -51,6 +44,15 @@ class Encoder:
         if len(set(everything)) < len(everything):
             name = Counter(everything).most_common(1)[0][0]
             raise FormulaError(f"Two columns of the design would be named {name!r}. Rename the table's column.")
+
+    @classmethod
+    def of_numbers(cls, formula: Formula) -> "Encoder":
+        """For a formula whose variables are all numeric columns."""
+        return cls(formula, Learnt(), {})
+
+    def for_formula(self, formula: Formula) -> "Encoder":
+        """For other terms of the same variables."""
+        return Encoder(formula, self.learnt, self.kinds)
 
     @property
     def param_names(self) -> list[str]:
@@ -85,6 +87,15 @@ class Encoder:
                 for row in np.flatnonzero(~piece.contrast.any(axis=1))[:1]:
                     found[str(piece.variable)] = str(kind.labels[row])
         return found
+
+    def reading_other_rows(self) -> list[Expression]:
+        """The predictors whose value in one row may depend on others, as a lag's does."""
+        expressions = self.predictors.formula.expressions
+        return [e for e in expressions if e.reads_other_rows(self.learnt.states.get(e, {}))]
+
+    def merged_levels(self) -> dict[str, tuple[Any, ...]]:
+        """For each factor that has some, the levels that the table spelt in more than one way."""
+        return {str(v): kind.merged for v, kind in self.kinds.items() if isinstance(kind, Levels) and kind.merged}
 
     def encode(self, variables: Variables) -> Array:
         """[X, y], or X alone if there is no response."""

@@ -1,44 +1,34 @@
-"""A computed variable, such as ``log(x)``: evaluating it, and what it learns on the way."""
+"""A computed variable, such as ``log(x)``, and what it learns from the rows."""
 
 import ast
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from types import CodeType
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from mcdiag.design.portable import Portable
-from mcdiag.design.transforms import Poly, Statistic, Transform, raw_powers, start_learning, stateful
+from mcdiag.design.steps import ColumnInput, Rule, Step, plan
+from mcdiag.design.transforms import Statistic, Transform
 
 State = dict[int, Transform | Statistic]
-
-
-class Unlearned(Exception):  # noqa: N818
-    """A transform must see all the chunks before evaluation can go on; this is its summary of one."""
-
-    def __init__(self, call: int, summary: Transform) -> None:
-        self.call, self.summary = call, summary
+"""What each step has learnt, by its number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Expression(Portable):
-    """Code in which ``_c0``, ``_c1``, ... are ``columns``, and ``_i0``, ... the same with integers kept."""
+    """A syntax tree in which placeholders stand for ``columns``, and for the objects in ``scope``."""
 
     label: str
-    source: str
-    tree: ast.expr = field(repr=False)  # as typed, but for the columns' names
-    code: CodeType = field(repr=False)
+    source: str  # as it would be typed
+    tree: ast.expr = field(repr=False)
     columns: tuple[str, ...]
     scope: dict[str, Any] = field(repr=False)
+    root: Step | ColumnInput = field(repr=False)
     key: str
-    as_numbers: frozenset[str]  # columns in which text was not asked for
-    compared: frozenset[str]  # columns compared with text
-    texts: frozenset[str]  # the text that it mentions
-    keeps_missing: bool  # it says what to do with missing values
-    by_row: bool  # each row's value is known to depend on that row alone
     names: tuple[str, ...] = ()  # of its columns, where another program has named them
+
+    @classmethod
+    def of(cls, tree: ast.expr, label: str, source: str, columns: Sequence[str], scope: dict[str, Any]) -> "Expression":
+        return cls(label, source, tree, tuple(columns), scope, plan(tree, tuple(columns), scope), ast.dump(tree))
 
     def __str__(self) -> str:
         return self.label
@@ -49,40 +39,23 @@ class Expression(Portable):
     def __hash__(self) -> int:
         return hash((self.key, self.columns))
 
-    def evaluate(self, series: Callable[[str, bool], "pd.Series[Any]"], state: State, learn: bool) -> Any:
-        """The value on some rows. With ``learn`` they are all the rows, and ``state`` is filled from them."""
+    @property
+    def steps(self) -> list[Step]:
+        return list(self.root.walk()) if isinstance(self.root, Step) else []
 
-        def call(position: int, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-            known = state.get(position)
-            if isinstance(known, Statistic):
-                return known.value
-            if function is Poly and (kwargs.get("raw") or any(args[2:])):
-                function = raw_powers
-            if known is None and stateful(function):
-                known = start_learning(function, args, kwargs)
-                if not learn:
-                    raise Unlearned(position, known)
-                known.finish()
-                state[position] = known
-            if known is not None:
-                return known.apply(*args, **kwargs)
-            value = function(*args, **kwargs)
-            if learn and np.isscalar(value):
-                state[position] = Statistic(value)
-            return value
+    def has(self, *rules: Rule) -> bool:
+        return any(step.rule in rules for step in self.steps)
 
-        with np.errstate(all="ignore"):
-            return eval(self.code, {**self.scope, **self._columns(series), "_call": call})
-
-    def _columns(self, series: Callable[[str, bool], "pd.Series[Any]"]) -> Mapping[str, Any]:
-        used = _names(self.code)
-        slots = ((f"_{kind}{i}", name, kind == "i") for i, name in enumerate(self.columns) for kind in "ci")
-        return {slot: series(name, integers) for slot, name, integers in slots if slot in used}
+    def reads_other_rows(self, state: State) -> bool:
+        """Whether a row's value still depends on others, once what was learnt is held fixed."""
+        return any(step.rule is Rule.ACROSS_ROWS for step in _still_run(self.root, state))
 
 
-def _names(code: CodeType) -> set[str]:
-    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return set(code.co_names).union(*inner)
+def _still_run(step: Step | ColumnInput, state: State) -> Iterator[Step]:
+    if isinstance(step, Step) and not isinstance(state.get(step.number), Statistic):
+        yield step
+        for source in step.inputs.values():
+            yield from _still_run(source, state)
 
 
 Variable = str | Expression

@@ -1,5 +1,6 @@
 """Designs from arrays and from statsmodels fits, whose columns someone else has built."""
 
+import ast
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,11 +18,11 @@ from mcdiag.design import functions
 from mcdiag.design.batch import Request, RowCounts
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
-from mcdiag.design.expression import Variable
+from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.formula import Formula
 from mcdiag.design.memory import Held, design_in_memory
+from mcdiag.design.syntax import slot_for
 from mcdiag.design.tables import Table
-from mcdiag.design.translate import build_expression, slot_for
 from mcdiag.errors import DataError, McdiagError, warn
 
 
@@ -69,7 +70,7 @@ def design_from_model(model: Any, weights: Array | None, response: bool) -> Desi
     if not formula.variables:
         raise DataError("This model has no predictors.")
     design = design_in_memory(
-        formula, Table(frame), Request(formula.columns, weights=weights, missing="raise"), None, False
+        formula, Table(frame), Request(formula.variables, weights=weights, missing="raise"), None, False
     )
     dropped = len(getattr(model.data, "missing_row_idx", ()))
     return replace(
@@ -134,7 +135,8 @@ def _variable(label: str, columns: list[str]) -> Variable:
         return label
     slot = slot_for("cbind")
     python = f"{slot}({', '.join(f'_c{i}' for i in range(len(columns)))})"
-    return replace(build_expression(python, label, label, columns, {slot: functions.cbind}), names=tuple(columns))
+    tree = ast.parse(python, mode="eval").body
+    return replace(Expression.of(tree, label, label, columns, {slot: functions.cbind}), names=tuple(columns))
 
 
 def _reread(model: Any, weights: Array | None, arrays: Design) -> Design | None:

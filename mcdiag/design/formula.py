@@ -27,12 +27,12 @@ def term_labels(terms: Iterable[Term]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """``derived`` holds the definitions of names, made by ``combine``, that stand for expressions."""
+    """``derived`` holds the names, made by ``combine``, that stand for expressions."""
 
     response: Variable | None
     terms: tuple[Term, ...]
     intercept: bool = True
-    derived: Mapping[str, str] = field(default_factory=dict)
+    derived: Mapping[str, Expression] = field(default_factory=dict)
     intercept_name: str = "Intercept"
 
     @cached_property

@@ -1,7 +1,7 @@
-"""What a formula may call: R's functions and patsy's, and the operators that need care."""
+"""The functions that a formula may call. Each of R's takes R's arguments with R's meaning, or refuses them."""
 
-import operator
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,21 +9,12 @@ import pandas as pd
 import patsy
 from patsy.categorical import _CategoricalBox
 
-from mcdiag.design.transforms import Center, Poly, Scale, Standardize
-
-
-@dataclass(frozen=True, eq=False)
-class Categories:
-    """Values that the formula makes categorical on purpose, and how to code them."""
-
-    values: Any
-    contrast: Any = None
-    levels: tuple[Any, ...] | None = None
-    labels: tuple[Any, ...] | None = None
-    reference: Any = None
-
-    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
-        raise TypeError("a factor cannot be used as a number")
+from mcdiag.arguments import number, whole
+from mcdiag.design.bands import Cut, cut_at
+from mcdiag.design.operators import as_number, described, floats
+from mcdiag.design.splines import NaturalSpline
+from mcdiag.design.transforms import Center, Poly, Scale, Standardize, raw_powers
+from mcdiag.design.vector import FLOAT, Categories, kind_of
 
 
 def categories(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
@@ -32,99 +23,159 @@ def categories(data: Any, contrast: Any = None, levels: Any = None) -> Categorie
         data = categories(data.data, data.contrast, data.levels)
     box = data if isinstance(data, Categories) else Categories(data)
     box = box if contrast is None else replace(box, contrast=contrast)
-    return box if levels is None else replace(box, levels=tuple(levels))
+    if levels is not None and box.labels is not None:
+        raise TypeError("give the levels and the labels in one call of factor()")
+    return box if levels is None else replace(box, levels=_listed(levels))
 
 
 def factor(x: Any, levels: Any = None, labels: Any = None) -> Categories:
-    return replace(categories(x, levels=levels), labels=None if labels is None else tuple(labels))
+    if isinstance(x, Categories) and (levels is not None or labels is not None):
+        raise TypeError("give the levels and the labels to the innermost factor()")
+    box = categories(x, levels=levels)
+    return box if labels is None else replace(box, labels=_listed(labels))
+
+
+def as_factor(x: Any) -> Categories:
+    return categories(x)
 
 
 def relevel(x: Any, ref: Any) -> Categories:
+    if not isinstance(ref, str):
+        raise TypeError(f'R reads a number as a position among the levels. Name the level in quotes, as in ref="{ref}"')
+    if isinstance(x, Categories) and x.reference is not None:
+        raise TypeError("a factor has one reference level, so use relevel() once")
     return replace(categories(x), reference=ref)
-
-
-def number(x: Any) -> Any:
-    """Truth values as 0 and 1, for arithmetic."""
-    return x.astype(float) if getattr(x, "dtype", None) == np.dtype(bool) else x
-
-
-def power(base: Any, exponent: Any) -> Any:
-    if np.ndim(base) == 0 and np.ndim(exponent) == 0:
-        result = np.float64(base) ** exponent
-        return int(result) if type(base) is int and type(exponent) is int and 1 <= abs(result) < 2**53 else result
-    if _is_truth(base) and _is_truth(exponent):
-        raise TypeError("^ is a power; for one condition or the other but not both, write !=")
-    return number(base) ** number(exponent)
-
-
-def _is_truth(x: Any) -> bool:
-    return np.asarray(x).dtype == bool
-
-
-def _truth(x: Any) -> Any:
-    if not _is_truth(x) and not np.isin(x, (0, 1)).all():
-        raise TypeError("a condition must be true or false; compare the number with something")
-    return np.asarray(x, dtype=bool)
-
-
-def _joined(join: Any, left: Any, right: Any) -> Any:
-    """Two conditions joined; or two whole numbers bit by bit, as in Python."""
-    if _is_truth(left) or _is_truth(right) or np.any(left % 1) or np.any(right % 1):
-        return join(_truth(left), _truth(right))
-    return join(np.asarray(left, dtype=np.int64), np.asarray(right, dtype=np.int64))
-
-
-def both(left: Any, right: Any) -> Any:
-    return _joined(operator.and_, left, right)
-
-
-def either(left: Any, right: Any) -> Any:
-    return _joined(operator.or_, left, right)
-
-
-def negation(x: Any) -> Any:
-    return ~_truth(x)
-
-
-def among(x: Any, options: Any) -> Any:
-    return pd.Series(x).isin([options] if np.isscalar(options) else options)
 
 
 def identity(x: Any) -> Any:
     return x
 
 
-def log(x: Any, base: float | None = None) -> Any:
-    return np.log(number(x)) if base is None else np.log(number(x)) / np.log(base)
+def log(x: Any, base: Any = None) -> Any:
+    if base is None:
+        return np.log(as_number(x))
+    exact = {2: np.log2, 10: np.log10}.get(base) if np.ndim(base) == 0 else None
+    return exact(as_number(x)) if exact else np.log(as_number(x)) / np.log(as_number(base))
+
+
+def rounded(x: Any, digits: Any = 0) -> Any:
+    """To the nearer of the two candidates as they are stored, and between equals to the even one."""
+    x, scale = as_number(x), 10.0 ** whole("digits", digits, -15, 15)
+    if kind_of(x) in "iu" and digits >= 0:
+        return x
+    low, high = np.floor(x * scale), np.ceil(x * scale)
+    down, up = x - low / scale, high / scale - x
+    return (low + (high - low) * ((up < down) | ((up == down) & (low % 2 == 1)))) / scale
 
 
 def ifelse(test: Any, yes: Any, no: Any) -> Any:
-    return np.where(_truth(test), yes, no)
+    if any(isinstance(branch, list | tuple) for branch in (yes, no)):
+        raise TypeError("each branch must be one value, or a value for each row")
+    if len({described(branch) == "text" for branch in (yes, no)}) > 1:
+        raise TypeError("one branch is text and the other is not")
+    return np.where(floats(test) != 0, yes, no)
 
 
 def vector(*values: Any) -> list[Any]:
-    return list(values)
+    """R's c(), which flattens."""
+    if any(isinstance(value, pd.Series) for value in values):
+        raise TypeError("c() lists constants; to put columns side by side, use cbind()")
+    return [item for value in values for item in _listed(value)]
 
 
 def as_numeric(x: Any) -> Any:
+    """Dates count days from 1970-01-01, and durations days."""
     if isinstance(x, Categories) or isinstance(getattr(x, "dtype", None), pd.CategoricalDtype):
         raise TypeError("the number of a factor's level is ambiguous; convert the column yourself")
-    return pd.to_numeric(pd.Series(x)).astype(float)
+    if np.ndim(x) == 0:
+        return as_numeric(pd.Series([x])).iloc[0]
+    column = pd.Series(x)
+    if kind_of(column) == "M":
+        column = column - pd.Timestamp(0, tz=None if column.dt.tz is None else "UTC").as_unit("s")
+    if kind_of(column) == "m":
+        return column / np.timedelta64(1, "D")
+    return pd.to_numeric(column).astype(FLOAT)
+
+
+def is_na(x: Any) -> Any:
+    return pd.isna(x.values if isinstance(x, Categories) else x)
 
 
 def cbind(*columns: Any) -> Any:
-    return np.column_stack(columns)
+    return np.column_stack([floats(column) for column in columns])
 
 
-def deviation(x: Any) -> Any:
-    return np.std(x, ddof=1)
+def weighted_sum(columns: Any, weights: Any, constant: float) -> Any:
+    return sum(weight * as_number(column) for column, weight in zip(columns, weights, strict=True)) + constant
 
 
-def weighted_sum(columns: Any, weights: Any, constant: float = 0.0) -> Any:
-    return sum(weight * number(column) for column, weight in zip(columns, weights, strict=True)) + constant
+def mean(x: Any, trim: float = 0, na_rm: bool = False) -> Any:
+    if kind_of(x) in "Mm" and not trim:
+        return x.mean()
+    values = floats(x).ravel()
+    if number("trim", trim, 0, 0.5) == 0.5:
+        return np.median(values)
+    left_out = int(len(values) * trim)
+    return np.sort(values)[left_out : len(values) - left_out].mean() if left_out else values.mean()
+
+
+def median(x: Any, *, na_rm: bool = False) -> Any:
+    return x.median() if kind_of(x) in "Mm" else np.median(as_number(x))
+
+
+def variance(x: Any, *, na_rm: bool = False) -> Any:
+    if np.ndim(x) != 1:
+        raise TypeError("it takes one variable")
+    return np.var(floats(x), ddof=1)
+
+
+def deviation(x: Any, *, na_rm: bool = False) -> Any:
+    return np.sqrt(variance(floats(x).ravel()))
+
+
+def quantile(x: Any, probs: Any = (0, 0.25, 0.5, 0.75, 1), *, na_rm: bool = False) -> Any:
+    return np.quantile(floats(x), probs).tolist()
+
+
+def smallest(*values: Any, na_rm: bool = False) -> Any:
+    return _extreme(min, values, na_rm)
+
+
+def largest(*values: Any, na_rm: bool = False) -> Any:
+    return _extreme(max, values, na_rm)
+
+
+def pmin(*values: Any, na_rm: bool = False) -> Any:
+    return _in_each_row(np.fmin if na_rm else np.minimum, values)
+
+
+def pmax(*values: Any, na_rm: bool = False) -> Any:
+    return _in_each_row(np.fmax if na_rm else np.maximum, values)
+
+
+def _extreme(choose: Callable[..., Any], values: tuple[Any, ...], na_rm: bool) -> Any:
+    """The least or greatest of all the values together."""
+    if na_rm and sum(isinstance(value, pd.Series) for value in values) > 1:
+        raise TypeError("with na.rm=TRUE it takes one column")
+    columns = [pd.Series(value if kind_of(value) in "Mm" else np.ravel(as_number(value))) for value in values]
+    return choose(column.min() if choose is min else column.max() for column in columns)
+
+
+def _in_each_row(choose: np.ufunc, values: tuple[Any, ...]) -> Any:
+    if any(isinstance(value, list | tuple) for value in values):
+        raise TypeError("each argument must be one value, or a value for each row")
+    first, *others = (value if described(value) == "a date" else as_number(value) for value in values)
+    for other in others:
+        first = choose(first, other)
+    return first
+
+
+def _listed(values: Any) -> tuple[Any, ...]:
+    return (values,) if np.ndim(values) == 0 else tuple(values)
 
 
 CONTRASTS = {name: getattr(patsy, name) for name in ("Treatment", "Poly", "Sum", "Helmert", "Diff", "ContrastMatrix")}
+
 PATSY_FUNCTIONS: dict[str, Any] = {
     **CONTRASTS,
     **{name: getattr(patsy, name) for name in ("bs", "cr", "cc", "te")},
@@ -133,36 +184,54 @@ PATSY_FUNCTIONS: dict[str, Any] = {
     "center": Center,
     "standardize": Standardize,
     "scale": Scale,
-    "abs": np.abs,
+    "abs": np.absolute,
 }
+_ELEMENTARY = ("log2", "log10", "log1p", "exp", "expm1", "sqrt", "sin", "cos", "tan", "floor", "sign")
 R_FUNCTIONS: dict[str, Any] = {
-    **{
-        name: getattr(np, name)
-        for name in ["log2", "log10", "log1p", "exp", "expm1", "sqrt", "sin", "cos", "tan", "floor", "sign", "round"]
-    },
-    **{name: getattr(np, name) for name in ("mean", "median", "min", "max")},
-    "log": log,
+    **{name: getattr(np, name) for name in _ELEMENTARY},
     "ceiling": np.ceil,
-    "pmin": np.minimum,
-    "pmax": np.maximum,
+    "log": log,
+    "round": rounded,
+    "mean": mean,
+    "median": median,
+    "var": variance,
     "sd": deviation,
+    "quantile": quantile,
+    "min": smallest,
+    "max": largest,
+    "pmin": pmin,
+    "pmax": pmax,
     "factor": factor,
-    "as.factor": factor,
+    "as.factor": as_factor,
     "relevel": relevel,
+    "cut": Cut,
     "ifelse": ifelse,
     "poly": Poly,
+    "ns": NaturalSpline,
     "c": vector,
     "cbind": cbind,
     "as.numeric": as_numeric,
-    "is.na": pd.isna,
-    "weighted_sum": weighted_sum,
+    "is.na": is_na,
 }
-R_CONSTANTS = {"TRUE": True, "FALSE": False, "T": True, "F": False, "NULL": None, "pi": np.pi}
+R_CONSTANTS = {
+    "TRUE": True,
+    "FALSE": False,
+    "T": True,
+    "F": False,
+    "NULL": None,
+    "NA": np.nan,
+    "Inf": np.inf,
+    "pi": np.pi,
+}
 MODULES = {"np": np, "pd": pd}
-CATEGORICAL = (categories, factor, relevel)
+
+ALL = (*PATSY_FUNCTIONS.values(), *R_FUNCTIONS.values(), weighted_sum, raw_powers, cut_at)
+STATISTICS = (mean, median, variance, deviation, quantile, smallest, largest)
+CATEGORICAL = (categories, factor, as_factor, relevel, Cut)
+
 FUNCTION_HINTS = {
     "offset": "There are no offsets. Subtract it from the response: I(y - z) ~ ...",
-    "ns": "For a natural spline, write cr(x, df=4, constraints='center').",
-    "cut": "Write pd.cut(x, [0, 10, 20]).",
     "ln": "The natural logarithm is log().",
+    "lag": "For the value one row earlier, write x.shift(1).",
+    "diff": "For the change since the row before, write x.diff().",
 }

@@ -1,25 +1,21 @@
 """A table's column names, and finding the one that a user means."""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cached_property
 
 from mcdiag.arguments import nearest
+from mcdiag.design.spelling import folded
 from mcdiag.errors import DataError
 from mcdiag.wording import listing
 
 is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch
 
 
-def folded(name: str) -> str:
-    """A name apart from its case, outer spaces and Unicode form."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
-
-
 class Header:
-    def __init__(self, names: Iterable[object]) -> None:
+    def __init__(self, names: Sequence[object]) -> None:
+        self.is_text = all(isinstance(name, str) for name in names[:50])  # as the names read from a file are
         self.names = [name if type(name) is str else str(name) for name in names]
         self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
         self.repeated = set[str]()

@@ -6,72 +6,97 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.linalg import Mask
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Rows, Sample
-from mcdiag.design.batch import Batch, Request
+from mcdiag.design.alignment import RowLabels
+from mcdiag.design.batch import Batch, Learnt, Request
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
-from mcdiag.design.encoder import Encoder, request_for
+from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
-from mcdiag.design.layout_checks import refuse_totals
+from mcdiag.design.layout_checks import Totals
+from mcdiag.design.precision import single_precision
+from mcdiag.design.steps import Rule
 from mcdiag.design.survey import Survey
 from mcdiag.design.tables import Table
-from mcdiag.design.values import Coded, as_integers
+from mcdiag.design.values import Coded
 from mcdiag.design.variables import Variables
+from mcdiag.design.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.errors import DataError
+from mcdiag.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
 class Held(Source):
-    """A fit's own copy of the columns it used. Those that are design columns as they are, it keeps once."""
+    """A fit's own copy of the columns that it used, on the rows used.
+
+    Those that are design columns as they are, it keeps once: at ``places`` in ``rows``, with their
+    ``dtypes`` unless float64. A column that a lag or the like reads is in ``whole``, on every row.
+    """
 
     rows: Rows
     places: dict[str, int]
-    others: dict[str, Array | Coded]
-    integers: set[str]
-    index: pd.Index
-    keep: Mask | None
+    dtypes: dict[str, Any]
+    others: dict[str, "pd.Series[Any] | Coded"]
+    whole: dict[str, "pd.Series[Any]"]
+    labels: RowLabels
 
     def table(self, columns: list[str] | None = None) -> Table:
-        names = [*self.places, *self.others] if columns is None else columns
-        return Table(pd.DataFrame({name: self._column(name) for name in names}, copy=False).set_axis(self.index))
+        names = list(self.places | self.others) if columns is None else columns
+        return _table({name: self._column(name) for name in names}, self.labels.used)
+
+    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
+        if self.labels.keep is None:
+            return self.table(columns).to_frame()
+        if not self.whole.keys() >= set(columns):
+            return None
+        return _table({name: self.whole[name] for name in columns}, self.labels.every).to_frame()
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
-        table = self.table(formula.columns) if data is None else self._overlaid(formula.columns, data)
-        request = replace(request_for(formula.variables, formula.columns), weights=self.rows.weights)
-        new = design_in_memory(formula, table, request, None, check_totals=False)
+        columns, keep = self._overlaid(formula.columns, data, self.labels), self.labels.keep
+        weights, read_whole = self.rows.weights, _read_on_every_row(formula)
+        if keep is None or not read_whole:
+            table, keep = _table(columns, self.labels.used), None
+        else:  # the rows not used need real values only in the columns that are read there
+            nearest = np.maximum(np.cumsum(keep) - 1, 0)
+            columns = {name: column.take(nearest) for name, column in columns.items()}
+            table = _table(columns | self._on_every_row(read_whole, data), self.labels.every)
+            weights = None if weights is None else weights[nearest]
+        new = design_in_memory(formula, table, Request(formula.variables, weights), keep, check_totals=False)
         if new.counts.missing:
             name, count = next(iter(new.counts.missing.items()))
             raise DataError(
-                f"{name!r} is missing in {count:,} of the fit's rows, and a refit keeps the same rows. "
-                f"To drop them, start a new fit: mc.ols({formula.text(8)!r}, data)."
+                f"{name!r} is missing in {counted(count, 'row')} of the fit, and a refit keeps the same rows. "
+                f"To drop them, start a new fit with the formula {formula.text(8)!r}."
             )
-        source = replace(self, **{**vars(new.source), "keep": self.keep})
+        source = replace(self, **{**vars(new.source), "labels": self.labels})
         return replace(design, encoder=new.encoder, sample=new.sample, source=source, origin=None)
 
     def _column(self, name: str) -> "pd.Series[Any]":
-        values = self.others[name] if name in self.others else self.rows.matrix[:, self.places[name]]
-        if isinstance(values, Coded):
-            return values.to_series()
-        return pd.Series(as_integers(values) if name in self.integers else values, copy=False)
+        if name in self.others:
+            values = self.others[name]
+            return values.to_series() if isinstance(values, Coded) else values
+        return pd.Series(self.rows.matrix[:, self.places[name]].astype(self.dtypes.get(name, FLOAT), copy=False))
 
-    def _overlaid(self, columns: list[str], data: Table) -> Table:
-        """The fit's rows, with each column from ``data`` if it is there."""
-        where: Any = None
-        if data.index.equals(self.index):
-            where = slice(None)
-        elif self.keep is not None and len(self.keep) == len(data.index) and data.index[self.keep].equals(self.index):
-            where = self.keep
-        elif data.index.is_unique and self.index.is_unique and self.index.isin(data.index).all():
-            where = data.index.get_indexer(self.index)
-        if where is None:
+    def _overlaid(self, columns: list[str], data: Table | None, labels: RowLabels) -> dict[str, "pd.Series[Any]"]:
+        """Each column from ``data`` if it is there, and otherwise the fit's own."""
+        if data is None:
+            return {name: self._column(name) for name in columns}
+        rows = labels.by_label(data.index) if labels.every.is_unique or not data.index.is_unique else None
+        if rows is None:
             raise DataError("data does not have the rows of the fit. Pass the table that was fitted, with its index.")
         found = {name: data.header.find(name) for name in columns}
-        values = {
-            name: self._column(name) if at is None else data.column(at).iloc[where].reset_index(drop=True)
-            for name, at in found.items()
-        }
-        return Table(pd.DataFrame(values, copy=False).set_axis(self.index))
+        return {name: self._column(name) if at is None else data.column(at).take(rows) for name, at in found.items()}
+
+    def _on_every_row(self, columns: list[str], data: Table | None) -> dict[str, "pd.Series[Any]"]:
+        given = [name for name in columns if data is not None and data.header.find(name) is not None]
+        if absent := [name for name in columns if name not in given and name not in self.whole]:
+            raise DataError(
+                f"The formula reads {absent[0]!r} on every row, and the fit kept only the rows that it used. "
+                "Pass the table as data."
+            )
+        found = self._overlaid(given, data, RowLabels(self.labels.every)) if given else {}
+        return {name: found[name] if name in found else self.whole[name] for name in columns}
 
 
 def design_in_memory(
@@ -79,22 +104,45 @@ def design_in_memory(
 ) -> Design:
     batch = Batch(table, request, subset)
     require_rows(batch.counts)
-    variables = Variables(batch, {}, learn=True)
+    variables = Variables(batch)
     survey = Survey.of(formula, variables)
-    encoder = Encoder(formula, variables.states, survey.kinds(formula))
-    if check_totals:
-        refuse_totals(batch, formula.columns)
+    encoder = Encoder(formula, Learnt(batch.learnt.states, survey.date_types), survey.kinds(formula))
+    if check_totals and (totals := Totals.of(batch)) is not None:
+        totals.refuse(f"Remove it: data.drop(index={totals.last_label!r}).")
     rows = Rows(encoder.encode(variables), batch.weights)
-    places = encoder.plain_places
-    others = dict[str, Array | Coded](batch.coded)
-    others.update(
-        (name, batch.numbers(name).copy()) for name in formula.columns if name not in places and name not in batch.coded
-    )
     with np.errstate(all="ignore"):
-        factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights))
-    held = Held(rows, places, others, batch.slabs.integers, batch.index, batch.keep)
+        factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.slabs))
+    held = _held(formula, batch, rows, encoder.plain_places, factor.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
     return Design(encoder, Sample(factor, reader), held, batch.counts)
+
+
+def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> Held:
+    """``largest`` is a bound on the values in ``rows``, which tells whether floats hold their integers exactly."""
+    stored = batch.table.dtypes_other_than_float(list(places))
+    exact = largest < LARGEST_EXACT_FLOAT
+    dtypes = {name: dtype for name, dtype in stored.items() if dtype.kind == "f" or exact}
+    others: dict[str, pd.Series[Any] | Coded] = {}
+    for name in formula.columns:
+        if name in batch.coded:
+            others[name] = batch.coded[name]
+        elif name not in places or (name in stored and name not in dtypes):
+            others[name] = pd.Series(batch.kept(batch.table.named(name).array), copy=batch.keep is None)
+    read_whole = [] if batch.keep is None else _read_on_every_row(formula)
+    whole = {name: pd.Series(batch.table.named(name).array, copy=True) for name in read_whole}
+    return Held(rows, places, dtypes, others, whole, RowLabels(batch.table.index, batch.keep))
+
+
+def _least(weights: np.ndarray | None) -> float:
+    return 1.0 if weights is None else float(weights.min())
+
+
+def _read_on_every_row(formula: Formula) -> list[str]:
+    return [name for e in formula.expressions if e.has(Rule.ACROSS_ROWS) for name in e.columns]
+
+
+def _table(columns: dict[str, "pd.Series[Any]"], index: pd.Index) -> Table:
+    return Table(pd.DataFrame({name: column.array for name, column in columns.items()}, index, copy=False))
 
 
 class _WithoutResponse(Rows):

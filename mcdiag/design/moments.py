@@ -41,7 +41,7 @@ class Moments(Source):
             raise self._no_rows(str(needs_rows[0]))
         if not formula.intercept and not self.has_means:
             raise DataError("A model without an intercept needs the means. Pass mean= and std= to from_correlation.")
-        encoder = Encoder(formula, {}, {})
+        encoder = Encoder.of_numbers(formula)
         *others, last = self.table().header.locate(formula.columns) or [0]
         factor = checked_factor(encoder, self.factor.take(others, last))
         notes = ("The data are a correlation matrix" + ("." if self.has_std else "; units are standard deviations."),)

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from mcdiag.design import functions
+from mcdiag.design.expression import Expression
 from mcdiag.design.header import Header, is_unnamed
+from mcdiag.design.layout_checks import refuse_missing_header
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, caller
 from mcdiag.wording import listing
@@ -27,11 +29,13 @@ def caller_scope() -> Mapping[str, Any]:
 class Names:
     """The names that one formula can use. A column keeps the spelling it is first given."""
 
-    def __init__(self, table: Table, scope: Mapping[str, Any], derived: Mapping[str, str] | None = None) -> None:
+    def __init__(self, table: Table, scope: Mapping[str, Any], derived: Mapping[str, Expression] | None = None) -> None:
         self.table, self.scope, self.derived = table, scope, derived or {}
         self.header: Header = table.header
         self.spelt: dict[int, str] = {}
         self.notes: list[str] = []
+        self.ones: list[str] = []  # columns that '.' takes for the intercept
+        self.passed_over: set[str] = set()  # all the columns that '.' leaves out
         self.partial = False  # a fit's own columns, where another case may mean one that it did not keep
 
     def column(self, name: str) -> str | None:
@@ -46,25 +50,38 @@ class Names:
         return name in self.header.positions
 
     def all_but(self, excluded: set[str]) -> list[str]:
-        """What ``.`` stands for. Row numbers that were saved with the file, and empty columns, have no header."""
-        names, columns, skipped = self.header.names, [], []
-        for position, name in enumerate(names):
-            if name[:1] in " U_" and is_unnamed(name):
-                if position and self.table.column(position).notna().any():
-                    raise DataError(
-                        f"Column {position + 1} holds values but has no header ({name!r}), so '.' is ambiguous. "
-                        "Name it or drop it; if a title stands above the header, read the file with skiprows=."
-                    )
-                skipped.append(repr(name))
-                continue
-            if name in self.header.repeated:
-                self.header.find(name)
-            if (trimmed := name.strip()) != name and self.header.find(trimmed) == position:
-                name = trimmed
-            columns.append(self.spelt.setdefault(position, name))
-        if skipped:
-            self.notes.append(f"'.' leaves out {listing(skipped)}, for want of a header.")
-        return [name for name in columns if name not in excluded]
+        """What ``.`` stands for: not row numbers that were saved with the file, empty columns, or the intercept."""
+        refuse_missing_header(self.table)
+        columns, headless = [], []
+        for position, name in enumerate(self.header.names):
+            if name in self.table.index_columns:
+                self.passed_over.add(name)
+            elif name[:1] in " U_" and is_unnamed(name):
+                self._require_no_values(position)
+                headless.append(name)
+            else:
+                columns.append(self._spelling(position))
+        if headless:
+            self.notes.append(f"'.' leaves out {listing(map(repr, headless))}, for want of a header.")
+        candidates = [name for name in columns if name.casefold() in ("const", "intercept") and name not in excluded]
+        self.ones = [name for name in candidates if self.table.holds_ones(self.header.locate([name])[0])]
+        self.passed_over.update(headless, self.ones, excluded)
+        return [name for name in columns if name not in self.passed_over]
+
+    def _require_no_values(self, position: int) -> None:
+        if position and self.table.column(position).notna().any():
+            raise DataError(
+                f"Column {position + 1} holds values but has no header ({self.header.names[position]!r}), so '.' is "
+                "ambiguous. Name it or drop it; if a title stands above the header, read the file with skiprows=."
+            )
+
+    def _spelling(self, position: int) -> str:
+        name = self.header.names[position]
+        if name in self.header.repeated:
+            self.header.find(name)
+        if (trimmed := name.strip()) != name and self.header.find(trimmed) == position:
+            name = trimmed
+        return self.spelt.setdefault(position, name)
 
     def function(self, name: str) -> tuple[Any, bool]:
         """What a call of ``name`` runs, and whether only R spells it so. As in R, only functions count."""

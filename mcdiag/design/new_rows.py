@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.batch import Batch, Request
+from mcdiag.design.batch import Batch, Request, on_every_row
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.design import Design
-from mcdiag.design.encoder import request_for
+from mcdiag.design.expression import Expression
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Variables
+from mcdiag.design.vector import Categories
 from mcdiag.errors import DataError
 
 
@@ -51,19 +52,55 @@ def encode_new(design: Design, new: Any) -> NewRows:
     if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
     table = design.source.adapted(table)
-    batch = Batch(table, request_for(formula.variables, formula.columns))
-    variables = Variables(batch, encoder.states)
-    matrix = encoder.encode(variables)
-    for expression in formula.expressions:
-        if not expression.by_row and design.source.index is not None and len(batch):
-            columns = list(expression.columns)
-            training = Batch(design.source.table(columns), Request(columns, frozenset(columns)))
-            if variables.depends_on_other_rows(expression, training):
-                raise DataError(
-                    f"{expression} depends on the other rows, so new rows cannot be given the training transform. "
-                    "Use center() or scale(), or compute it as a column first."
-                )
-    return NewRows(matrix, table.index, batch.keep, batch)
+    for expression in encoder.reading_other_rows():
+        _require_training_meaning(design, expression, table)
+    batch = Batch(table, Request(formula.variables), learnt=encoder.learnt)
+    return NewRows(encoder.encode(Variables(batch)), table.index, batch.keep, batch)
+
+
+def _require_training_meaning(design: Design, expression: Expression, new: Table) -> None:
+    """Raise unless an expression that may read other rows means on the new rows what it meant in the fit.
+
+    It does if they start with the fitted table, whose values stay as they were; or if each table
+    gets the same values alone as when the two are put together.
+    """
+    columns = list(expression.columns)
+    fitted = design.source.whole_columns(columns)
+    if fitted is None:
+        raise DataError(
+            f"{expression} may depend on the other rows, which this fit does not hold, so it cannot be computed for "
+            "new rows. Compute it as a column before the fit."
+        )
+    rows = pd.DataFrame({name: new.named(name) for name in columns}, copy=False)
+    if rows.empty:
+        return
+
+    def values(frame: pd.DataFrame) -> np.ndarray:
+        result = on_every_row(expression, Table(frame), design.encoder.learnt).as_in_pandas(frame.index)
+        return np.asarray(result.values if isinstance(result, Categories) else result)
+
+    before, count = values(fitted), len(fitted)
+    try:
+        alone = values(rows)
+    except DataError:
+        alone = before[:0]
+    continues = all(_same(rows[name].to_numpy()[:count], fitted[name].to_numpy()) for name in columns)
+    if continues and _same(alone[:count], before):
+        return
+    together = values(pd.concat([fitted, rows], ignore_index=True))
+    if not (_same(together[:count], before) and _same(together[count:], alone)):
+        raise DataError(
+            f"{expression} depends on the other rows, so these rows alone would give it another meaning. If it is a "
+            "lag or a window, pass the fitted table with the new rows after it. Otherwise compute it as a column."
+        )
+
+
+def _same(first: np.ndarray, second: np.ndarray) -> bool:
+    if first.shape != second.shape or not np.array_equal(known := pd.notna(first), pd.notna(second)):
+        return False
+    if first.dtype.kind == "f" and second.dtype.kind == "f":
+        return np.allclose(first[known], second[known], rtol=1e-12, atol=0)
+    return np.array_equal(first[known], second[known])
 
 
 def is_unnamed(rows: Any) -> bool:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from mcdiag import limits
 from mcdiag.design.expression import Variable, columns_of
-from mcdiag.design.formula import Formula, Term
+from mcdiag.design.formula import Formula, Term, term_source
 from mcdiag.design.names import Names
 from mcdiag.design.tokens import CLOSING, Token, pointing, read_tokens, typed_label
 from mcdiag.design.translate import translate
@@ -72,6 +72,7 @@ class _Parser:
         self.tokens, self.at = read_tokens(text), 0
         self.comparisons = 0
         self.work = 0
+        self.subtracted: set[object] = set()
 
     def formula(self) -> Formula:
         response = self._response()
@@ -88,6 +89,9 @@ class _Parser:
                 if variable == response or set(own) & set(columns_of(variable)):
                     raise self._error(f"The response {response} is also among the predictors. Remove it there.", start)
         formula = Formula(response, terms, right.intercept is not False, self.names.derived)
+        ones = [name for name in self.names.ones if name not in self.subtracted and (name,) not in terms]
+        if ones and not formula.intercept:  # as in sm.OLS, the table's own column of ones is the intercept
+            formula = replace(formula, intercept=True, intercept_name=ones[0])
         return formula if self.old is None else replace(formula, intercept_name=self.old.intercept_name)
 
     def _response(self) -> Variable | None:
@@ -141,19 +145,37 @@ class _Parser:
             if sign == "+":
                 total.add(part)
             else:
-                for key in part.terms:
-                    total.terms.pop(key, None)
+                self._subtract(total, part, start)
             self._check_size(len(total.terms), start)
             first = False
         return total
 
+    def _subtract(self, total: _Terms, part: _Terms, start: int) -> None:
+        for key, term in part.terms.items():
+            self.subtracted.add(key)
+            if total.terms.pop(key, None) is None and key not in self.names.passed_over:
+                raise self._error(
+                    f"{term_source(term)} is not among the terms before this, so it cannot be subtracted. For a range "
+                    "of columns, as in SAS, join them all with '+'. For a difference, use I().",
+                    start,
+                )
+
     def _product(self) -> _Terms:
         start, left = self.at, self._nesting()
+        operands = [list(left.terms)]
         while operator := self._take("*", "/"):
             right = self._nesting()
+            self._refuse_repeat(operands, right, start)
             crossed = self._cross(left if operator == "*" else self._plain(left, start).as_one(), right, start)
             left = left.add(right).add(crossed) if operator == "*" else left.add(crossed)
         return left
+
+    def _refuse_repeat(self, operands: list[list[object]], new: _Terms, start: int) -> None:
+        """R reads ``x*x`` as x, and SAS as its square. ``new`` joins the operands."""
+        if len(new.terms) == 1 and list(new.terms) in operands:
+            name = term_source(next(iter(new.terms.values())))
+            raise self._error(f"{name} crossed with itself is just {name}. For its square, write I({name}^2).", start)
+        operands.append(list(new.terms))
 
     def _nesting(self) -> _Terms:
         start, left = self.at, self._interaction()
@@ -163,8 +185,11 @@ class _Parser:
 
     def _interaction(self) -> _Terms:
         start, left = self.at, self._power()
+        operands = [list(left.terms)]
         while self._take(":"):
-            left = self._cross(left, self._power(), start)
+            right = self._power()
+            self._refuse_repeat(operands, right, start)
+            left = self._cross(left, right, start)
         return left
 
     def _power(self) -> _Terms:

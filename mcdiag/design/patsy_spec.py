@@ -7,9 +7,9 @@ import numpy as np
 import patsy
 
 from mcdiag.core.linalg import Array
-from mcdiag.design.batch import Batch
-from mcdiag.design.encoder import Encoder, request_for
-from mcdiag.design.expression import Variable, columns_of
+from mcdiag.design.batch import Batch, Request
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.expression import Variable
 from mcdiag.design.survey import Levels
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Categorical, Variables
@@ -28,8 +28,8 @@ class _Factor:
         return str(self.variable)
 
     def eval(self, state: Any, data: Any) -> Any:
-        batch = Batch(Table(data), request_for([self.variable], list(columns_of(self.variable))))
-        value, kind = Variables(batch, self.encoder.states)[self.variable], self.encoder.kinds.get(self.variable)
+        batch = Batch(Table(data), Request([self.variable]), learnt=self.encoder.learnt)
+        value, kind = Variables(batch)[self.variable], self.encoder.kinds.get(self.variable)
         if isinstance(kind, Levels):
             values = np.array(kind.labels, dtype=object)[kind.codes(self.variable, value)]
         else:

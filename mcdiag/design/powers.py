@@ -15,9 +15,9 @@ from mcdiag.design.encoder import Encoder
 from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.formula import Formula, Term, source
 from mcdiag.design.survey import Levels
+from mcdiag.design.syntax import call_of, readable, slot_for, uses_columns
 from mcdiag.design.transforms import Center, Poly
-from mcdiag.design.translate import build_expression, readable, slot_for
-from mcdiag.design.vectorise import uses_columns
+from mcdiag.design.translate import as_expression
 
 Monomial = Counter[str]
 """The power of each atom. An atom is a column or any other expression, as it would be typed."""
@@ -90,15 +90,15 @@ def centred_formula(formula: Formula, atoms: set[str]) -> Formula:
     slot = slot_for("center")
 
     def wrap(node: ast.expr, atom: str, power: int) -> ast.expr:
-        return ast.Call(ast.Name(slot), [node], []) if atom in atoms else node
+        return call_of(slot, node) if atom in atoms else node
 
     def centred(variable: Variable) -> Variable:
         if not monomial((variable,)).keys() & atoms:
             return variable
-        old = build_expression("_c0", "", "", [variable], {}) if isinstance(variable, str) else variable
-        python = ast.unparse(_atoms(old, old.tree, 1, wrap))
-        text = readable(python, old.columns)
-        return build_expression(python, text.replace("`", ""), text, old.columns, {**old.scope, slot: Center})
+        old = as_expression(variable)
+        tree = _atoms(old, old.tree, 1, wrap)
+        text = readable(tree, old.columns)
+        return Expression.of(tree, text.replace("`", ""), text, old.columns, {**old.scope, slot: Center})
 
     return replace(formula, terms=tuple(tuple(map(centred, term)) for term in formula.terms))
 
@@ -118,7 +118,7 @@ def _atoms(expression: Expression, node: ast.expr, power: int, visit: Visit) -> 
         return ast.Call(
             node.func, [_atoms(expression, node.args[0], power * exponent, visit), *node.args[1:]], node.keywords
         )
-    return visit(node, readable(ast.unparse(node), expression.columns), power)
+    return visit(node, readable(node, expression.columns), power)
 
 
 def _call_power(expression: Expression, call: ast.Call) -> int:
@@ -127,7 +127,7 @@ def _call_power(expression: Expression, call: ast.Call) -> int:
     if function is np.power and len(call.args) == 2:
         return _whole(expression, call.args[1])
     if function is Poly:
-        options = dict(zip(("degree", "raw"), call.args[1:], strict=False)) | {k.arg: k.value for k in call.keywords}
+        options = dict(zip(("degree",), call.args[1:], strict=False)) | {k.arg: k.value for k in call.keywords}
         return _whole(expression, options.get("degree")) if _whole(expression, options.get("raw")) else 0
     return 1 if function is functions.identity else 2 if function is np.square else 0
 

@@ -24,25 +24,25 @@ class Slabs:
         self._rows = len(table.index)
         self._slabs: list[tuple[list[str], np.ndarray]] = []
         self.coded: dict[str, Coded] = {}
-        self.integers: set[str] = set()
         for members, start, kind in _adjacent(table, names):
             block = table.block(start, start + len(members)) if kind and len(members) >= SHORTEST_RUN else None
             if block is not None:
                 self._slabs.append((members, block))
-                self.integers.update(members if kind == "i" else ())
                 continue
             for position, name in enumerate(members, start):
-                values, integer = read_values(table.column(position), name)
+                values = read_values(table.column(position), name)
                 if isinstance(values, Coded):
                     self.coded[name] = values
                 else:
                     self._slabs.append(([name], values[:, None]))
-                if integer:
-                    self.integers.add(name)
 
     def __getitem__(self, name: str) -> np.ndarray:
         slab, j = self._places[name]
         return slab[:, j]
+
+    def blocks(self) -> list[tuple[list[str], np.ndarray]]:
+        """Each slab, with its columns' names."""
+        return self._slabs
 
     def suspects(self) -> list[str]:
         """The columns that may hold NaN or inf. A finite sum clears a column in one read."""

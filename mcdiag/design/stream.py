@@ -12,27 +12,35 @@ from mcdiag.core.factor import Factor, merge
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Labels, Rows, Sample
-from mcdiag.design.batch import Batch, Request, RowCounts
+from mcdiag.design.batch import Batch, Learnt, Request, RowCounts
+from mcdiag.design.checksum import checksum
 from mcdiag.design.chunks import Chunks
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
-from mcdiag.design.encoder import Encoder, request_for
-from mcdiag.design.expression import Expression, State
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.expression import Expression
 from mcdiag.design.formula import Formula
+from mcdiag.design.layout_checks import Totals
+from mcdiag.design.precision import SinglePrecision, single_precision
+from mcdiag.design.steps import Rule
 from mcdiag.design.survey import Survey
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Variables
 from mcdiag.errors import DataError
 
+_LEAVE_OUT_TOTALS = "Leave it out when the chunks are read."
 _PASS_A_FUNCTION = "Pass a function that returns the chunks, such as lambda: pd.read_csv(path, chunksize=100_000)."
 
 
 @dataclass(frozen=True, eq=False)
 class _Reduced:
-    """Some chunks as a factor for each fold, with how many rows of each chunk were used."""
+    """Some chunks as a factor for each fold, with each chunk's count of rows used and its checksum."""
 
     factors: list[Factor]
     counts: RowCounts
     sizes: list[int]
+    checksums: list[int]
+    precision: SinglePrecision | None  # None if there were no rows
+    totals: Totals | None
 
 
 @dataclass(eq=False)
@@ -51,13 +59,12 @@ class Stream(Source):
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         if data is not None:
             raise DataError("This fit reads its chunks again for any new column, so update() takes no data.")
-        columns = list(dict.fromkeys([*self.request.columns, *formula.columns]))
-        optional = self.request.optional | (
-            request_for(formula.variables, formula.columns).optional - set(self.request.columns)
-        )
-        new = design_in_chunks(
-            formula, self._again("A refit"), replace(self.request, columns=columns, optional=optional)
-        )
+        request = replace(self.request, variables=list(dict.fromkeys([*self.request.variables, *formula.variables])))
+        chunks = self._again("A refit")
+        unchanged = chunks.using(self.request.all_columns)
+        job = functools.partial(_checksums, self.request, self.encoder.learnt)
+        _require_unchanged(self.whole.checksums, unchanged.reduce(job, _joined))
+        new = design_in_chunks(formula, chunks, request)
         if new.counts.used != design.counts.used:
             raise DataError(
                 "A new column is missing in some of the fit's rows, and a refit keeps the same rows. Start a new fit."
@@ -74,15 +81,10 @@ class Stream(Source):
             return self.whole.factors
         if count > 1000:
             self.rows("Cross-validation with more than 1,000 folds")
-        chunks = _projected(self._again("Cross-validation on other than the default folds"), self.request)
+        chunks = self._again("Cross-validation on other than the default folds").using(self.request.all_columns)
         pieces = np.split(labels, np.cumsum(self.whole.sizes)[:-1])
         again = chunks.reduce(functools.partial(_reduce, self.encoder, self.request, count + 1), _merge, extras=pieces)
-        before, now = merge(self.whole.factors), merge(again.factors)
-        if (
-            before.nobs != now.nobs
-            or (np.abs(before.means - now.means) * before.weight**0.5 > 1e-9 * before.raw_lengths).any()
-        ):
-            raise _changed()
+        _require_unchanged(self.whole.checksums, again.checksums)
         return again.factors[:count]
 
     def _again(self, purpose: str) -> Chunks:
@@ -95,80 +97,117 @@ class Stream(Source):
 
 
 def design_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Design:
-    reading = _projected(chunks, request)
-    encoder = _learn(formula, reading, request)
+    for expression in formula.expressions:
+        require_by_row(expression, may_learn=True)
+    reading = chunks.using(request.all_columns)
+    encoder, checksums = _learn(formula, reading, request)
     count = 1
     extras: Iterable[Any] = ()
     if chunks.once:  # there will be no second pass, so deal the default folds in this one
         count, extras = DEFAULT_FOLDS, itertools.repeat(_dealer())
     whole = reading.reduce(functools.partial(_reduce, encoder, request, count), _merge, extras=extras)
+    _require_unchanged(checksums, whole.checksums)
     require_rows(whole.counts)
+    if whole.totals is not None:
+        whole.totals.refuse(_LEAVE_OUT_TOTALS)
     stream = Stream(None if chunks.once else chunks, chunks.sample.header.names, request, encoder, whole)
     with np.errstate(all="ignore"):
-        factor = checked_factor(encoder, merge(whole.factors))
+        factor = checked_factor(encoder, merge(whole.factors), whole.precision)
     return Design(encoder, Sample(factor, stream), stream, whole.counts)
 
 
-def _projected(chunks: Chunks, request: Request) -> Chunks:
-    weights = [request.weights] if isinstance(request.weights, str) else []
-    return chunks.using([*request.columns, *weights, *(() if request.subset is None else request.subset.columns)])
+def require_by_row(expression: Expression, may_learn: bool) -> None:
+    """Raise unless the code shows that an expression means in each chunk what it means on all the rows."""
+    if expression.has(Rule.STATISTIC) or (expression.has(Rule.LEARNS) and not may_learn):
+        instead = "center() or scale(), or a number" if may_learn else "a number"
+        raise DataError(
+            f"{expression} takes a statistic, which would depend on the other rows of its chunk. In its place, use "
+            f"{instead}."
+        )
+    if expression.has(Rule.ACROSS_ROWS):
+        raise DataError(
+            f"{expression} may depend on the other rows of its chunk. Compute it as a column before the data are cut "
+            "into chunks or, if it works row by row, as each chunk is read."
+        )
 
 
-def _learn(formula: Formula, chunks: Chunks, request: Request) -> Encoder:
-    """One chunk is enough if all is plain numbers. Otherwise each layer of learning takes a pass."""
-    states: dict[Expression, State] = {}
+def _learn(formula: Formula, chunks: Chunks, request: Request) -> tuple[Encoder, list[int] | None]:
+    """One chunk is enough if all is plain numbers. Otherwise each layer of learning takes a pass, with checksums."""
+    learnt = Learnt()
     survey = chunks.first(functools.partial(_glance, formula, request))
     if survey is None or isinstance(survey, Survey):
-        return Encoder(formula, states, (survey or Survey()).kinds(formula))
+        return Encoder(formula, learnt, (survey or Survey()).kinds(formula)), None
     if chunks.once:
         raise DataError(
             f"{survey} must see all the rows before the fit, and an iterator can be read once. {_PASS_A_FUNCTION}"
         )
+    checksums = None
     while True:
-        survey = chunks.reduce(functools.partial(_survey, formula, request, states), _merge_surveys, Survey.finish)
+        survey = chunks.reduce(functools.partial(_survey, formula, request, learnt), _merge_surveys, Survey.finish)
+        _require_unchanged(checksums, survey.checksums)
+        checksums = survey.checksums
+        learnt.date_types.update(survey.date_types)
         if not survey.learning:
-            return Encoder(formula, states, survey.kinds(formula))
-        for (expression, call), transform in survey.learning.items():
-            states.setdefault(expression, {})[call] = transform
+            return Encoder(formula, learnt, survey.kinds(formula)), checksums
+        for (expression, step), transform in survey.learning.items():
+            learnt.states.setdefault(expression, {})[step] = transform
 
 
 def _glance(formula: Formula, request: Request, table: Table) -> Survey | str | None:
     """The survey of one chunk if it settles everything, or else the name of a variable that it does not."""
-    variables = Variables(Batch(table, request), {})
-    if not len(variables.batch):
+    batch = Batch(table, request, learnt=Learnt())
+    if not len(batch):
         return None
-    survey = Survey.of(formula, variables)
+    survey = Survey.of(formula, Variables(batch))
     return survey.unsettled() or survey
 
 
-def _survey(formula: Formula, request: Request, states: dict[Expression, State], table: Table, _: None) -> Survey:
-    return Survey.of(formula, Variables(Batch(table, request), states))
+def _survey(formula: Formula, request: Request, learnt: Learnt, table: Table, _: None) -> Survey:
+    batch = Batch(table, request, learnt=learnt)
+    return replace(Survey.of(formula, Variables(batch)), checksums=[checksum(batch)])
 
 
 def _merge_surveys(surveys: Sequence[Survey]) -> Survey:
     return functools.reduce(Survey.merge, surveys)
 
 
+def _checksums(request: Request, learnt: Learnt, table: Table, _: None) -> list[int]:
+    return [checksum(Batch(table, request, learnt=learnt))]
+
+
+def _joined(lists: Sequence[list[int]]) -> list[int]:
+    return [item for items in lists for item in items]
+
+
 def _reduce(
     encoder: Encoder, request: Request, count: int, table: Table, labels: Labels | Callable[[int], Labels] | None
 ) -> _Reduced:
-    batch = Batch(table, request)
-    variables = Variables(batch, encoder.states)
-    rows = Rows(encoder.encode(variables), batch.weights)
-    for expression in encoder.formula.expressions:
-        variables.require_by_row(expression)
+    batch = Batch(table, request, learnt=encoder.learnt)
+    if (totals := Totals.of(batch)) is not None:
+        totals.refuse(_LEAVE_OUT_TOTALS)
+    rows = Rows(encoder.encode(Variables(batch)), batch.weights)
+    checksums = [] if callable(labels) else [checksum(batch)]  # what is dealt as it comes is read only once
     labels = labels(len(batch)) if callable(labels) else labels
     if count > 1 and (labels is None or len(labels) != len(batch)):
         raise _changed()
     with np.errstate(all="ignore"):
         factors = [reduce_rows(rows.matrix, rows.weights)] if labels is None else rows.split(labels % count, count)
-    return _Reduced(factors, batch.counts, [len(batch)])
+    precision = single_precision(batch.slabs) if len(batch) else None
+    return _Reduced(factors, batch.counts, [len(batch)], checksums, precision, totals)
 
 
 def _merge(parts: Sequence[_Reduced]) -> _Reduced:
+    precisions = [part.precision for part in parts if part.precision is not None]
+    totals = [part.totals for part in parts if part.totals is not None]
     with np.errstate(all="ignore"):
-        factors = [merge(fold) for fold in zip(*(part.factors for part in parts), strict=True)]
-    return _Reduced(factors, sum((p.counts for p in parts), RowCounts()), [size for p in parts for size in p.sizes])
+        return _Reduced(
+            [merge(fold) for fold in zip(*(part.factors for part in parts), strict=True)],
+            sum((part.counts for part in parts), RowCounts()),
+            _joined([part.sizes for part in parts]),
+            _joined([part.checksums for part in parts]),
+            functools.reduce(SinglePrecision.merge, precisions) if precisions else None,
+            functools.reduce(Totals.followed_by, totals) if totals else None,
+        )
 
 
 def _dealer() -> Callable[[int], Labels]:
@@ -182,5 +221,13 @@ def _dealer() -> Callable[[int], Labels]:
     return next_labels
 
 
+def _require_unchanged(before: list[int] | None, now: list[int]) -> None:
+    if before is not None and before != now:
+        raise _changed()
+
+
 def _changed() -> DataError:
-    return DataError("The chunks are not the same as when the model was made. Make the model again.")
+    return DataError(
+        "The chunks are not the same as on an earlier pass. They must give the same rows in the same order each time; "
+        "if you have changed the data, make the model again."
+    )

@@ -11,16 +11,22 @@ from patsy.util import SortAnythingKey
 from mcdiag import limits
 from mcdiag.core.linalg import Indices
 from mcdiag.design.batch import RowCounts
-from mcdiag.design.expression import Expression, Unlearned, Variable
+from mcdiag.design.evaluation import Unlearned
+from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.formula import Formula
-from mcdiag.design.functions import Categories
 from mcdiag.design.portable import Portable
-from mcdiag.design.text_checks import refuse_disguised, same_level_twice
+from mcdiag.design.spelling import canonical
+from mcdiag.design.stored import finer_date_type
+from mcdiag.design.text_checks import disguise, is_time, refuse_disguised, refuse_row_labels, same_level_twice
+from mcdiag.design.tokens import quote
 from mcdiag.design.transforms import Transform
 from mcdiag.design.values import Coded
 from mcdiag.design.variables import Categorical, Value, Variables
+from mcdiag.design.vector import Categories
 from mcdiag.errors import DataError, warn
 from mcdiag.wording import listing
+
+_MAKE_TEXT = frozenset({"apply", "astype", "dt", "map", "str"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,17 +36,18 @@ class Levels(Portable):
     values: tuple[Any, ...]
     labels: tuple[Any, ...]
     contrast: Any = None
+    merged: tuple[Any, ...] = ()  # the levels that the table spelt in more than one way
 
     def codes(self, variable: Variable, values: Value) -> Indices:
         coded = values.coded if isinstance(values, Categorical) else Coded.of(values[:, 0])
         known = {value: i for i, value in enumerate(self.values)}
         for value in coded.levels[coded.counts() > 0].tolist():
-            if value not in known:
+            if canonical(value) not in known:
                 raise DataError(
                     f"{variable} has the level {value!r}, which the fit did not see. "
                     f"It knows {listing(map(repr, self.values))}."
                 )
-        return np.array([known.get(value, 0) for value in coded.levels.tolist()], dtype=np.intp)[coded.codes]
+        return np.array([known.get(canonical(value), 0) for value in coded.levels.tolist()], dtype=np.intp)[coded.codes]
 
 
 Kind = Levels | int
@@ -78,6 +85,8 @@ class Survey:
     found: dict[Variable, Tally | int] = field(default_factory=dict)
     texts: dict[str, Tally] = field(default_factory=dict)  # the columns that are not numbers
     numbers: set[str] = field(default_factory=set)
+    date_types: dict[str, Any] = field(default_factory=dict)
+    checksums: list[int] = field(default_factory=list)
     counts: RowCounts = field(default_factory=RowCounts)
     learning: dict[tuple[Expression, int], Transform] = field(default_factory=dict)
 
@@ -86,14 +95,19 @@ class Survey:
         batch, survey = variables.batch, cls(counts=variables.batch.counts)
         if not len(batch):
             return survey
-        survey.texts = {name: Tally.of(coded) for name, coded in batch.coded.items()}
-        if not variables.learn:
+        columns = set(formula.columns) if batch.coded else set()
+        survey.texts = {name: Tally.of(coded) for name, coded in batch.coded.items() if name in columns}
+        for name in (name for expression in formula.expressions for name in expression.columns):
+            if (dtype := batch.stored.date_type(name)) is not None:
+                survey.date_types[name] = dtype
+        if not batch.learns:
             survey.numbers = {name for name in formula.columns if name not in batch.coded}
+            survey.numbers -= {name for name in survey.numbers if batch.stored.is_empty(name)}
         for expression in formula.expressions:
             try:
                 value = variables[expression]
             except Unlearned as waiting:
-                survey.learning[expression, waiting.call] = waiting.summary
+                survey.learning[expression, waiting.step] = waiting.summary
                 continue
             if isinstance(value, Categorical):
                 survey.found[expression] = Tally.of(value.coded, value.options)
@@ -108,8 +122,11 @@ class Survey:
             for key, value in theirs.items():
                 if mine.setdefault(key, value) is not value and not isinstance(value, int):
                     mine[key].merge(value)
+        for name, dtype in other.date_types.items():
+            self.date_types[name] = finer_date_type(name, self.date_types.get(name, dtype), dtype)
         self.numbers |= other.numbers
         self.counts += other.counts
+        self.checksums += other.checksums
         return self
 
     def finish(self) -> "Survey":
@@ -130,8 +147,12 @@ class Survey:
         """The variables that are not one column of numbers, once their text has been checked."""
         plain = set(formula.variables) if self.texts else set()
         for name, tally in self.texts.items():
-            as_number = name in plain or any(name in expression.as_numbers for expression in formula.expressions)
-            self._check(name, tally, as_number, any(name in e.compared for e in formula.expressions))
+            self._require_one_type(name, tally)
+            if name in plain and not tally.boolean:
+                _check_column(name, tally, is_response=name == formula.response)
+        for variable, result in self.found.items():
+            if isinstance(variable, Expression) and isinstance(result, Tally) and not result.boolean:
+                self._check_result(variable, result)
         found = dict(self.found)
         found.update((name, tally) for name, tally in self.texts.items() if name in plain)
         response = found.pop(formula.response, None) if formula.response is not None else None
@@ -146,53 +167,91 @@ class Survey:
             variable: v if isinstance(v, int) else _levels(variable, v, self.counts) for variable, v in found.items()
         }
 
-    def _check(self, name: str, tally: Tally, as_number: bool, compared: bool) -> None:
-        if name in self.numbers:
+    def _require_one_type(self, name: str, tally: Tally) -> None:
+        if name in self.numbers and tally.counts:
             odd = min(tally.counts, key=lambda value: str(value).replace(".", "", 1).isdigit() and value != ".")
             raise DataError(
                 f"{name!r} holds numbers in some chunks and text such as {odd!r} in others. Read it as one type."
             )
-        if tally.boolean:
-            return
-        if as_number and tally.order is None:
-            refuse_disguised(name, tally.counts)
-        if twice := same_level_twice(name, tally.counts):
-            if (as_number or compared) and tally.order is None:
-                raise DataError(f"{twice} Make them the same, or keep them apart with C({name}).")
+
+    def _check_result(self, expression: Expression, tally: Tally) -> None:
+        """An expression that only passes on numbers stored as text, or dates, has not made a factor on purpose."""
+        on_purpose = tally.options is not None or tally.order is not None
+        on_purpose |= any(step.mentions & _MAKE_TEXT for step in expression.steps)
+        if not on_purpose and is_time(first := next(iter(tally.counts))):
+            raise DataError(
+                f"{expression} gives dates or times, such as {str(first)!r}. "
+                "For a number of days, wrap it in as.numeric()."
+            )
+        if not on_purpose and disguise(expression.label, tally.counts):
+            for name in expression.columns:
+                if name in self.texts and self.texts[name].counts:
+                    refuse_disguised(name, self.texts[name].counts)
+        if twice := same_level_twice(expression.label, tally.counts):
             warn(f"{twice} They are kept apart.")
+
+
+def _check_column(name: str, tally: Tally, is_response: bool) -> None:
+    if tally.order is None:
+        refuse_disguised(name, tally.counts, may_be_factor=not is_response)
+    if is_response:
+        return
+    if tally.order is None:
+        refuse_row_labels(name, tally.counts)
+    if twice := same_level_twice(name, tally.counts):
+        if tally.order is None:
+            raise DataError(f"{twice} Make them the same, or keep them apart with C({quote(name)}).")
+        warn(f"{twice} They are kept apart.")
 
 
 def _levels(variable: Variable, tally: Tally, counts: RowCounts) -> Levels:
     options = tally.options or Categories(None)
     if len(tally.counts) > limits.LEVELS:
         raise DataError(f"{variable} has more than the limit of {limits.LEVELS:,} levels. Group them, or leave it out.")
-    order = options.levels or tally.order or sorted(tally.counts, key=SortAnythingKey)
-    if (
-        unlisted := [value for value in tally.counts if value not in set(order) and tally.counts[value]]
-        if options.levels
-        else []
-    ):
+    spellings: dict[Any, list[Any]] = {}
+    for value in (value for value, count in tally.counts.items() if count):
+        spellings.setdefault(canonical(value), []).append(value)
+    labels = _labels(variable, spellings, tally.order, options)
+    if options.reference is not None:
+        first = [value for value, label in labels.items() if _matches(label, options.reference)]
+        if not first:
+            raise DataError(
+                f"{variable} has no level {options.reference!r}. It has {listing(map(repr, labels.values()))}."
+            )
+        labels = {first[0]: labels[first[0]], **labels}
+    if len(labels) < 2:
+        remedy = counts.shortage() or " Leave it out."
+        raise DataError(f"{variable} has only the level {next(iter(labels))!r} in the rows used.{remedy}")
+    merged = tuple(value for value in labels if len(spellings[value]) > 1)
+    return Levels(tuple(labels), tuple(labels.values()), options.contrast, merged)
+
+
+def _labels(
+    variable: Variable, spellings: dict[Any, list[Any]], stored_order: tuple[Any, ...] | None, options: Categories
+) -> dict[Any, Any]:
+    """The levels in use, in their order, each with what it is called."""
+    given = options.levels or stored_order
+    order = {canonical(value): value for value in given or sorted(spellings, key=SortAnythingKey)}
+    if unlisted := [value for value in spellings if value not in order]:
         raise DataError(
             f"{variable} has the value {unlisted[0]!r}, which is not among the levels given. Add it to them."
         )
-    if options.labels is not None and len(set(options.labels)) != len(order):
-        raise DataError(f"{variable} has {len(order)} levels, and needs a different label for each.")
-    named = {value: label for value, label in zip(order, options.labels or order, strict=True) if value in tally.counts}
-    if options.reference is not None:
-        first = [value for value, label in named.items() if _matches(label, options.reference)]
-        if not first:
-            raise DataError(
-                f"{variable} has no level {options.reference!r}. It has {listing(map(repr, named.values()))}."
-            )
-        named = {first[0]: named[first[0]], **named}
-    if len(named) < 2:
-        remedy = counts.shortage() or " Leave it out."
-        raise DataError(f"{variable} has only the level {next(iter(named))!r} in the rows used.{remedy}")
-    return Levels(tuple(named), tuple(named.values()), options.contrast)
+    used = [value for value in order if value in spellings]
+    if options.labels is None and options.levels:
+        return {value: order[value] for value in used}
+    if options.labels is None:
+        return {value: spellings[value][0] if len(spellings[value]) == 1 else value for value in used}
+    labelled = list(order) if options.levels else used
+    if len(options.labels) != len(labelled) or len(set(options.labels)) != len(labelled):
+        raise DataError(
+            f"{variable} has {len(labelled)} levels in the rows used, and needs a different label for each. "
+            "To label more, list them all in levels=."
+        )
+    return {value: label for value, label in zip(labelled, options.labels, strict=True) if value in spellings}
 
 
-def _matches(label: Any, reference: Any) -> bool:
+def _matches(label: Any, reference: str) -> bool:
     """R's levels are all text, so ref="4" means the number 4."""
-    return bool(
-        label == reference or (isinstance(reference, str) and label == pd.to_numeric(reference, errors="coerce"))
-    )
+    if isinstance(label, bool | np.bool_):
+        return str(label).upper() == reference.upper()
+    return bool(canonical(label) == canonical(reference) or label == pd.to_numeric(reference, errors="coerce"))

@@ -1,6 +1,8 @@
 """Taking any kind of in-memory table as a pandas DataFrame."""
 
+import sys
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 from mcdiag.design.header import Header
 from mcdiag.errors import DataError
 
+_FEW_COLUMNS = 12
 SHORT = 2000  # rows; with fewer, a copy costs less than taking the columns one by one
 
 
@@ -20,6 +23,7 @@ class Table:
         self._is_pandas = isinstance(self._data, pd.DataFrame)
         if self._is_pandas and self._data.columns.nlevels > 1:
             raise DataError("The table's columns have several header levels. Give each column one name.")
+        self._columns: dict[int, pd.Series[Any]] = {}
         self.header = Header(self._data.columns.tolist() if self._is_pandas else self._data.columns)
         self.index: pd.Index = self._data.index if self._is_pandas else pd.RangeIndex(len(self._data))
 
@@ -30,18 +34,59 @@ class Table:
         table.index = table.index if index is None else index
         return table
 
+    @cached_property
+    def index_columns(self) -> set[str]:
+        """Where Arrow and Parquet keep the index of the pandas table that they were made from."""
+        schema = None if self._is_pandas else getattr(self._data.to_native(), "schema", None)
+        recorded = (getattr(schema, "pandas_metadata", None) or {}).get("index_columns", [])
+        unnamed = {f"__index_level_{level}__" for level in range(10)}
+        return {name for name in recorded if isinstance(name, str)} | (unnamed & self.header.positions.keys())
+
     def column(self, position: int) -> "pd.Series[Any]":
-        if self._is_pandas:
-            name = self._data.columns[position]
-            column: pd.Series[Any] = self._data[name] if self._data.columns.is_unique else self._data.iloc[:, position]
-            return column
-        return _from_narwhals(self._data.get_column(self.header.names[position]))
+        if position not in self._columns:
+            if not self._is_pandas:
+                column = _from_narwhals(self._data.get_column(self.header.names[position]))
+            elif self._data.columns.is_unique:
+                column = self._data[self._data.columns[position]]
+            else:
+                column = self._data.iloc[:, position]
+            if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind not in "fiu":
+                column = _from_arrow(column.array.__arrow_array__()).set_axis(self.index)
+            self._columns[position] = column
+        return self._columns[position]
+
+    def named(self, name: str) -> "pd.Series[Any]":
+        """A column that the model needs, under the name that the model has for it."""
+        column = self.column(self.header.locate([name])[0])
+        return column if column.name == name else column.rename(name)
+
+    def holds_ones(self, position: int) -> bool:
+        column = self.column(position).dropna()
+        return not len(column) or (column.dtype.kind in "fiu" and bool((column == 1).all()))
 
     def to_frame(self) -> pd.DataFrame:
         if self._is_pandas:
             frame: pd.DataFrame = self._data
             return frame
         return pd.DataFrame({name: self.column(j) for j, name in enumerate(self.header.names)})
+
+    def head(self, count: int) -> "Table":
+        """A copy of the first rows."""
+        return Table(self._data.head(count).copy() if self._is_pandas else self._data.head(count).to_native())
+
+    def dtypes_other_than_float(self, names: list[str]) -> dict[str, np.dtype[Any]]:
+        """Of these numeric columns, those that are integers or float32, with their types."""
+        positions = self.header.locate(names)
+        if self._is_pandas and len(names) > _FEW_COLUMNS:
+            dtypes = self._data.dtypes.tolist()
+            found = [dtypes[position] for position in positions]
+        else:
+            found = [self.column(position).dtype for position in positions]
+        plain = {dtype: np.dtype(getattr(dtype, "numpy_dtype", dtype)) for dtype in set(found) if dtype.kind in "fiu"}
+        wanted = {dtype: numpy for dtype, numpy in plain.items() if numpy != np.float64}
+        return (
+            {name: wanted[dtype] for name, dtype in zip(names, found, strict=True) if dtype in wanted} if wanted else {}
+        )
 
     def block(self, start: int, stop: int) -> np.ndarray | None:
         """Adjacent columns of plain numbers as one array, unless that means copying a tall table."""
@@ -55,7 +100,7 @@ class Table:
     def plain_dtypes(self) -> list[str]:
         """For each column 'f' or 'i' if it is a plain array of floats or integers, else ''."""
         if not self._is_pandas:
-            return ["f" * dtype.is_float() for dtype in self._data.schema.values()]
+            return ["f" if dtype.is_float() else "" for dtype in self._data.schema.values()]
         dtypes = self._data.dtypes.tolist()
         kinds = {id(d): d.kind * (d.kind in "fi") if isinstance(d, np.dtype) else "" for d in set(dtypes)}
         return [kinds.get(id(dtype), "") for dtype in dtypes]
@@ -73,6 +118,8 @@ def _native(data: Any) -> Any:
             raise DataError(f"The data do not form a table: {error}. Give columns of equal length.") from error
     import narwhals
 
+    if (pyarrow := sys.modules.get("pyarrow")) is not None and isinstance(data, pyarrow.RecordBatch):
+        data = pyarrow.Table.from_batches([data])
     table = narwhals.from_native(data, pass_through=True)
     if isinstance(table, narwhals.LazyFrame) and table.implementation.is_polars():
         table = table.collect()
@@ -88,22 +135,49 @@ def _native(data: Any) -> Any:
 def _from_python(data: Any) -> pd.DataFrame:
     if isinstance(data, Mapping):
         one_row = all(np.ndim(value) == 0 for value in data.values())
-        return pd.DataFrame(dict(data), index=[0] if one_row else None, copy=False)
+        columns = {name: _unmasked(values) for name, values in data.items()}
+        return pd.DataFrame(columns, index=[0] if one_row else None, copy=False)
     frame = pd.DataFrame(data, copy=False)
     if isinstance(frame.columns, pd.RangeIndex):
         frame.columns = pd.Index([f"x{j + 1}" for j in range(frame.shape[1])], dtype=object)
     return frame
 
 
+def _unmasked(values: Any) -> Any:
+    """pandas would hold masked integers as floats, and lose the last digits of large ones."""
+    if isinstance(values, np.ma.MaskedArray) and values.dtype.kind in "iu":
+        return pd.arrays.IntegerArray(values.data, np.ma.getmaskarray(values))
+    return values
+
+
 def _from_narwhals(column: Any) -> "pd.Series[Any]":
+    """narwhals' own conversion needs pyarrow, and loses time zones and a dictionary's nulls."""
     import narwhals
 
-    if column.dtype == narwhals.Categorical and column.implementation.is_pyarrow():
-        return pd.Series(column.to_pandas())
-    if column.dtype in (narwhals.Enum, narwhals.Categorical):
-        levels = getattr(column.dtype, "categories", None)
-        return pd.Series(pd.Categorical(column.cast(narwhals.String).to_numpy(), levels))
-    if column.dtype.is_integer() and column.null_count():
-        return pd.Series(column.to_numpy()).astype("Int64")
+    dtype = column.dtype
+    if column.implementation.is_pyarrow():
+        return _from_arrow(column.to_native())
+    if dtype in (narwhals.Enum, narwhals.Categorical):
+        levels = column.to_native().dtype.categories.to_list() if dtype == narwhals.Enum else None
+        return pd.Series(pd.Categorical(column.cast(narwhals.String).to_numpy(), levels, ordered=levels is not None))
+    if dtype.is_integer() and column.null_count():
+        return _integers_with_gaps(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
+    if (zone := getattr(dtype, "time_zone", None)) is not None:
+        in_utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.Series(in_utc).dt.tz_localize("UTC").dt.tz_convert(zone)
     values = column.to_numpy()
-    return pd.Series(values, dtype=values.dtype, copy=False)
+    if values.ndim != 1:
+        return pd.Series(values.tolist())
+    return pd.Series(values, dtype=values.dtype if values.dtype.kind == "O" else None, copy=False)
+
+
+def _from_arrow(array: Any) -> "pd.Series[Any]":
+    import pyarrow
+
+    if pyarrow.types.is_integer(array.type) and array.null_count:
+        return _integers_with_gaps(np.asarray(array.fill_null(0)), np.asarray(array.is_null()))
+    return pd.Series(array.to_pandas(date_as_object=False))
+
+
+def _integers_with_gaps(values: np.ndarray, gaps: np.ndarray) -> "pd.Series[Any]":
+    return pd.Series(pd.arrays.IntegerArray(values, gaps))

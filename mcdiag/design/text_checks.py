@@ -1,12 +1,15 @@
 """Text that is probably not meant as categories: numbers, dates, row labels and slips of spelling."""
 
 import datetime
+import itertools
 import re
-import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from mcdiag.design.header import folded
+import pandas as pd
+
+from mcdiag.design.spelling import canonical, folded, gist
 from mcdiag.design.tokens import quote
 from mcdiag.errors import DataError
 
@@ -17,66 +20,95 @@ _DATE = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{2,4}|[A-Za-z]{3,9} \d\d?, \d{4}"
     r"|\d\d? [A-Za-z]{3,9} \d{4})([ T].*)?"
 ).fullmatch
+_EDGE = r"[$€£¥]?\s*\d[\d.,]*\s*[kKmM%]?"
+_BAND = re.compile(
+    rf"(?i)(?:(?:[<>≤≥]=?|under|over|below|above|up to|less than|more than)\s*{_EDGE}"
+    rf"|{_EDGE}\s*(?:\+|plus|(?:or|and|&)?\s*(?:more|over|above|older|less|fewer|under)|(?:[-\u2013]|to)\s*{_EDGE}))"
+    r"(?:\s*[^\W\d]+)?"
+).fullmatch
+_MOST_READ, _MOST_COUNTS = 2000, 30
 _PLACEHOLDER = re.compile(r"(?i)[.?*\u2013\u2014-]+|n[./]?a\.?|#.*[!?]|#n/a|nan|null|missing").fullmatch
 
 
-def refuse_disguised(name: str, counts: Mapping[Any, int]) -> None:
-    """Raise if these values, with their counts, are numbers, dates or a label for each row."""
-    on_purpose = f"To treat it as categories, write C({quote(name)})."
-    total, sample = sum(counts.values()), dict(list(counts.items())[:2000])
-    texts = {str(value).strip(): count for value, count in sample.items()}
-    half = sum(sample.values()) / 2
-    first = next(iter(counts))
-    is_time = isinstance(first, datetime.date | datetime.time | datetime.timedelta) or type(first).__name__ == "Period"
-    if is_time or sum(count for text, count in texts.items() if _DATE(text)) > half:
+def refuse_disguised(name: str, counts: Mapping[Any, int], may_be_factor: bool = False) -> None:
+    """Raise if these values, with their counts, are numbers or dates. Only a term by itself ``may_be_factor``."""
+    if (problem := disguise(name, counts)) is not None:
+        repeats = len(counts) < sum(counts.values())
+        on_purpose = f" To treat it as categories, write C({quote(name)})." if may_be_factor and repeats else ""
+        raise DataError(f"{name!r} holds {problem}{on_purpose}")
+
+
+def refuse_row_labels(name: str, counts: Mapping[Any, int]) -> None:
+    if len(counts) == sum(counts.values()) > 2:
         raise DataError(
-            f"{name!r} holds dates or times, such as {str(first)!r}. Convert them to a number, "
-            f"such as days since the first. {on_purpose}"
+            f"{name!r} holds text with a different value in every row, such as {str(next(iter(counts)))!r}, so it "
+            "cannot be a predictor. Leave it out or, if it labels the rows, make it the index."
         )
-    numbers = [text for text in texts if _NUMBER(text) or (len(texts) > 12 and _WITH_UNIT(text))]
-    others = [text for text in texts if text not in set(numbers)] if numbers else []
+
+
+def disguise(name: str, counts: Mapping[Any, int]) -> str | None:
+    """What the values really are, with the remedy; None if they are categories."""
+    texts = Counter[str]()
+    for value, count in itertools.islice(counts.items(), _MOST_READ):
+        texts[str(value).strip()] += count
+    first, half = next(iter(counts)), texts.total() / 2
+    if is_time(first):
+        return f"dates or times, such as {str(first)!r}. For a number of days, write as.numeric({quote(name)})."
+    if sum(count for text, count in texts.items() if _DATE(text)) > half:
+        return (
+            f"dates stored as text, such as {str(first)!r}. Convert it with pd.to_datetime and, for a number of days, "
+            f"write as.numeric({quote(name)})."
+        )
+    if _are_bands(texts):
+        return None
+    numbers = {text: None for text in texts if _NUMBER(text) or (len(texts) > 12 and _WITH_UNIT(text))}
+    others = [text for text in texts if text not in numbers]
     if numbers and (sum(texts[text] for text in numbers) > half or all(map(_PLACEHOLDER, others))):
-        raise DataError(f"{name!r} holds {_disguised_numbers(name, numbers, others, first)} {on_purpose}")
-    if len(counts) == total > 2:
-        raise DataError(
-            f"{name!r} holds text with a different value in every row, such as {str(first)!r}, so it cannot be a "
-            f"predictor. If it labels the rows, make it the index or leave it out: . - {quote(name)}. {on_purpose}"
-        )
-
-
-def same_level_twice(name: str, counts: Mapping[Any, int]) -> str | None:
-    """Says which two levels differ only in case, spaces, a final period or Unicode form, if any do."""
-    seen: dict[str, str] = {}
-    for level in counts:
-        if isinstance(level, str) and (other := seen.setdefault(_gist(level), level)) != level:
-            show = ascii if unicodedata.normalize("NFC", other) == unicodedata.normalize("NFC", level) else repr
-            return f"{name!r} has the levels {show(other)} and {show(level)}, which look like one typed two ways."
+        return _mixed_with_text(name, others, texts) if others else _disguised_numbers(list(numbers))
     return None
 
 
-def refuse_near_misses(name: str, levels: Iterable[Any], texts: frozenset[str]) -> None:
-    """Raise if a column is compared with text that one of its levels nearly is."""
-    meant = {_gist(text): text for text in texts}
-    for level in levels:
-        if isinstance(level, str) and level not in texts and _gist(level) in meant:
-            raise DataError(
-                f"{name!r} is compared with {meant[_gist(level)]!r}, but holds {level!r}. Make them the same."
-            )
+def is_time(value: Any) -> bool:
+    return isinstance(value, datetime.date | datetime.time | datetime.timedelta | pd.Period)
 
 
-def _gist(text: str) -> str:
-    return "".join(folded(unicodedata.normalize("NFKC", text)).split()).removesuffix(".")
+def _are_bands(texts: Mapping[str, int]) -> bool:
+    """Levels such as 18-65 and 3+, with at most a run of counts beside them. Measurements beside <5 are not."""
+    plain = [text for text in texts if _NUMBER(text) and not _BAND(text)]
+    if not any(map(_BAND, texts)) or not all(text.isdecimal() for text in plain) or len(plain) > _MOST_COUNTS:
+        return False
+    counts = [int(text) for text in plain]
+    return not counts or max(counts) - min(counts) < 2 * len(counts)
 
 
-def _disguised_numbers(name: str, numbers: list[str], others: list[str], first: Any) -> str:
-    if others:
-        odd = others[0]
-        if folded(odd) == folded(name):
-            return f"numbers, and its own header {odd!r} again. Remove the repeated header row."
-        if odd == str(first).strip() and not _PLACEHOLDER(odd):
-            return f"numbers below the text {odd!r}. If that is a row of units, read the file with skiprows=[1]."
+def same_level_twice(name: str, levels: Iterable[Any]) -> str | None:
+    """Says which two levels differ only in case, inner spaces or a final period, if any do."""
+    seen: dict[str, str] = {}
+    for level in map(canonical, levels):
+        if isinstance(level, str) and (other := seen.setdefault(gist(level), level)) != level:
+            return f"{name!r} has the levels {other!r} and {level!r}, which look like one typed two ways."
+    return None
+
+
+def _mixed_with_text(name: str, others: list[str], texts: Mapping[str, int]) -> str:
+    odd = next((text for text in others if not _PLACEHOLDER(text)), None)
+    if odd is None:
+        return f"numbers mixed with text such as {others[0]!r}. If that means missing, read it with na_values={others}."
+    if folded(odd) == folded(name):
+        return f"numbers, and its own header {odd!r} again. Remove the repeated header row."
+    if odd == next(iter(texts)) and texts[odd] == 1:
+        return f"numbers below the text {odd!r}. If that is a row of units, read the file with skiprows=[1]."
+    return (
+        f"numbers mixed with text such as {odd!r}. Replace that by the number that it stands for, or by NaN only "
+        "if it means missing, and convert the column with pd.to_numeric."
+    )
+
+
+def _disguised_numbers(numbers: list[str]) -> str:
+    if limit := next((text for text in numbers if text[0] in "<>"), None):
         return (
-            f"numbers mixed with text such as {odd!r}. If that marks a missing value, read it with na_values=[{odd!r}]."
+            f"numbers stored as text, with limits such as {limit!r}. Replace each limit by the number that you "
+            "want for it, and convert the column with pd.to_numeric."
         )
     odd = next((text for text in numbers if not re.fullmatch(r"[-+]?[\d]*\.?\d*(?:[eE][-+]?\d+)?", text)), "")
     if not odd:

@@ -4,6 +4,8 @@ Each learns in three steps, so that chunks and workers can share the job: ``summ
 rows, ``merge`` two summaries, and ``finish`` the last summary into a function of new rows.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,11 +17,17 @@ from mcdiag.arguments import whole
 from mcdiag.core.factor import merge
 from mcdiag.core.linalg import Array
 from mcdiag.core.reduction import reduce_rows
+from mcdiag.design.operators import as_number, floats
 from mcdiag.design.portable import Portable
 
 
 class Transform(Portable):
     """Made from the rows of one chunk, with the arguments of the call."""
+
+    @staticmethod
+    def without_learning(*args: Any, **kwargs: Any) -> Callable[..., Any] | None:
+        """A plain function that does the same, if these arguments leave nothing to learn."""
+        return None
 
     def merge(self, other: Any) -> None:
         raise NotImplementedError
@@ -33,13 +41,13 @@ class Transform(Portable):
 
 class Center(Transform):
     def __init__(self, x: Any, *options: Any, **named_options: Any) -> None:
-        self.factor = reduce_rows(np.asarray(x, dtype=float).reshape(len(x), -1))
+        self.factor = reduce_rows(floats(x).reshape(len(x), -1))
 
     def merge(self, other: "Center") -> None:
         self.factor = merge([self.factor, other.factor])
 
     def apply(self, x: Any) -> Any:
-        return x - self.factor.means.squeeze()
+        return as_number(x) - self.factor.means.squeeze()
 
     def _spread(self, ddof: int, about_mean: bool = True) -> Any:
         factor = self.factor if about_mean else self.factor.uncentred
@@ -52,7 +60,7 @@ class Scale(Center):
     """R's scale(): the divisor is n - 1. patsy's keywords still work."""
 
     def apply(self, x: Any, center: Any = True, scale: Any = True, rescale: bool = True, ddof: int = 1) -> Any:
-        x = super().apply(x) if center is True else x - center
+        x = super().apply(x) if center is True else as_number(x) - center
         if scale is False or not rescale:
             return x
         if scale is True and not isinstance(center, bool):
@@ -75,11 +83,15 @@ class Poly(Transform):
     quadrature rule with those moments, and two rules merge as if they were weighted rows.
     """
 
-    def __init__(self, x: Any, degree: Any = 1, raw: bool = False) -> None:
+    def __init__(self, x: Any, degree: Any = 1, *, raw: bool = False) -> None:
         if np.ndim(degree) or np.ndim(x) != 1:
             raise ValueError("poly() takes one variable and a degree")
         self.degree = whole("the degree", degree, 1, limits.DEGREE)
-        self._summarise(np.asarray(x, dtype=float), np.ones(len(x)))
+        self._summarise(floats(x), np.ones(len(x)))
+
+    @staticmethod
+    def without_learning(*args: Any, **kwargs: Any) -> Callable[..., Any] | None:
+        return raw_powers if kwargs.get("raw") else None
 
     def merge(self, other: "Poly") -> None:
         (x, w), (other_x, other_w) = self._rule(), other._rule()
@@ -89,8 +101,8 @@ class Poly(Transform):
         if len(self.centres) <= self.degree:
             raise ValueError(f"the degree must be less than the number of distinct values, {len(self.centres)}")
 
-    def apply(self, x: Any, degree: Any = 1, raw: bool = False) -> Array:
-        x = np.asarray(x, dtype=float) - self.origin
+    def apply(self, x: Any, degree: Any = 1, *, raw: bool = False) -> Array:
+        x = floats(x) - self.origin
         columns = [np.zeros(len(x)), np.full(len(x), self.weight**-0.5)]
         for centre, before, after in zip(self.centres, [0.0, *self.links], self.links, strict=False):
             columns.append(((x - centre) * columns[-1] - before * columns[-2]) / after)
@@ -124,10 +136,10 @@ class Poly(Transform):
         return nodes + self.origin, self.weight * vectors[0] ** 2
 
 
-def raw_powers(x: Any, degree: Any = 1, raw: bool = True) -> Array:
+def raw_powers(x: Any, degree: Any = 1, *, raw: bool = True) -> Array:
     """poly(x, degree, raw=TRUE), which has nothing to learn."""
     degrees = range(1, whole("the degree", degree, 1, limits.DEGREE) + 1)
-    return np.array([np.asarray(x, dtype=float) ** k for k in degrees]).T
+    return np.array([floats(x) ** k for k in degrees]).T
 
 
 class PatsyTransform(Transform):
@@ -135,11 +147,7 @@ class PatsyTransform(Transform):
 
     def __init__(self, cls: type, *args: Any, **kwargs: Any) -> None:
         if cls.__module__.startswith("patsy."):
-            options = {**dict(zip(("df", "knots", "degree"), args[1:], strict=False)), **kwargs}
-            if cls.__name__ != "TE" and options.get("df") is not None:
-                whole("df", options["df"], 0, limits.SPLINE_COLUMNS)
-            if cls.__name__ == "BS":
-                whole("the degree", options.get("degree", 3), 0, limits.DEGREE)
+            _check_spline(cls.__name__, args, kwargs)
         self.learner, self.calls = cls(), [(args, kwargs)]
 
     def merge(self, other: "PatsyTransform") -> None:
@@ -155,6 +163,35 @@ class PatsyTransform(Transform):
         return self.learner.transform(*args, **kwargs)
 
 
+def _check_spline(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """Refuse one of patsy's splines before it takes too much memory."""
+    for values in args if name == "TE" else args[:1]:
+        as_number(np.asarray(values) if name == "TE" else values)
+    if name == "TE":
+        columns = math.prod(np.shape(basis)[1] if np.ndim(basis) == 2 else 1 for basis in args)
+        most = limits.COLUMNS if kwargs.get("constraints") is None else limits.SQUARE
+        if columns > most:
+            raise ValueError(f"its {columns:,} columns are past the limit of {most:,}. Give each spline a lower df")
+    else:
+        options = {**dict(zip(("df", "knots", "degree"), args[1:], strict=False)), **kwargs}
+        columns = spline_columns(options.get("df"), options.get("knots"))
+        if name == "BS":
+            whole("the degree", options.get("degree", 3), 0, limits.DEGREE)
+    require_room(len(args[0]), columns)
+
+
+def spline_columns(df: Any, knots: Any) -> int:
+    """About how many columns a spline has, once that is known to be within the limit."""
+    if df is not None:
+        return whole("df", df, 0, limits.SPLINE_COLUMNS)
+    return whole("the number of knots", 0 if knots is None else np.size(knots), 0, limits.SPLINE_COLUMNS)
+
+
+def require_room(rows: int, columns: int) -> None:
+    if rows * columns > limits.CELLS:
+        raise ValueError(f"{rows:,} rows of {columns:,} columns are past the limit of {limits.CELLS:,} cells")
+
+
 @dataclass(frozen=True)
 class Statistic:
     """The training value of a call that reduces a column to one number, such as ``x.mean()``."""
@@ -166,6 +203,10 @@ def stateful(function: Any) -> bool:
     return hasattr(function, "__patsy_stateful_transform__") or (
         isinstance(function, type) and issubclass(function, Transform)
     )
+
+
+def without_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
+    return function.without_learning(*args, **kwargs) if isinstance(function, type) else None
 
 
 def start_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Transform:

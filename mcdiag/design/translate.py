@@ -5,15 +5,12 @@ columns so that no name is ever run as code::
 
     _f0(_c0 ** 2 > 3 and _c1)
 
-``and`` has the precedence of R's ``&``. The syntax tree is then rewritten to work on vectors::
-
-    _call(0, _f0, _both(_power(_c0, 2) > 3, _c1))
+``and`` has the precedence of R's ``&``. The syntax tree is then broken into ``steps``.
 """
 
 import ast
+import copy
 import keyword
-import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,15 +22,12 @@ from mcdiag.design import functions
 from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.names import ABSENT, Names
 from mcdiag.design.portable import captured
-from mcdiag.design.tokens import Token, patsy_label, pointing, quote, read_tokens, typed_label
-from mcdiag.design.vectorise import HELPERS, Vectoriser, depth
+from mcdiag.design.syntax import PERCENT_OPERATORS, PercentOperators, column_slot, depth, slot_for
+from mcdiag.design.tokens import Token, patsy_label, pointing, quote, typed_label
 from mcdiag.errors import FormulaError
 
-_R_OPERATORS = {"^": "**", "&&": "and", "||": "or", "!": "not", "%%": "@_mod@", "%/%": "@_div@", "%in%": "@_among@"}
+_R_OPERATORS = {"^": "**", "&&": "and", "||": "or", "!": "not", **PERCENT_OPERATORS}
 _OPERATORS = {"&": "and", "|": "or", **_R_OPERATORS}
-_KEEPS_MISSING = re.compile(
-    r"(\b(fillna|ffill|bfill|interpolate|isnan?|isnull|notna|notnull|nan_to_num)|^is\.na)$"
-).search
 
 
 def translate(tokens: Sequence[Token], formula: str, names: Names) -> Variable:
@@ -49,49 +43,24 @@ def translate(tokens: Sequence[Token], formula: str, names: Names) -> Variable:
     return _Translator(tokens, formula, names).expression()
 
 
-def build_expression(python: str, label: str, source: str, columns: Sequence[str], scope: dict[str, Any]) -> Expression:
-    """An Expression from Python text that names columns and objects by their slots."""
-    vectoriser = Vectoriser(scope)
-    with warnings.catch_warnings(action="ignore"):
-        tree = ast.parse(python, mode="eval").body
-        code = compile(ast.fix_missing_locations(vectoriser.visit(ast.parse(python, mode="eval"))), "<formula>", "eval")
-    called = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
-    calls = [getattr(function, "attr", None) or _unslotted(getattr(function, "id", "")) for function in called]
-    return Expression(
-        label=label,
-        source=source,
-        tree=tree,
-        code=code,
-        columns=tuple(columns),
-        scope={**scope, **HELPERS},
-        key=ast.dump(tree),
-        as_numbers=frozenset(columns[i] for i in vectoriser.as_numbers),
-        compared=frozenset(columns[i] for i in vectoriser.compared),
-        texts=frozenset(vectoriser.texts),
-        keeps_missing=any(map(_KEEPS_MISSING, calls)),
-        by_row=vectoriser.by_row,
-    )
+def as_expression(variable: Variable) -> Expression:
+    if isinstance(variable, Expression):
+        return variable
+    return Expression.of(ast.Name("_c0", ast.Load()), variable, quote(variable), [variable], {})
 
 
-def slot_for(name: str) -> str:
-    """The placeholder for a function or constant: a Python name, whatever it is called."""
-    return "_v" + name.encode(errors="surrogatepass").hex()
-
-
-def readable(python: str, columns: Sequence[str]) -> str:
-    """Python text with slots, as a user would type it in a formula."""
-    for special in ("%%", "%/%", "%in%"):
-        python = python.replace(_R_OPERATORS[special].replace("@", " @ ").strip(), special)
-    python = python.replace(" ** ", "^").replace("raw=True", "raw=TRUE")
-    return re.sub(r"\b_c(\d+)\b|\b_v\w+", lambda m: quote(columns[int(m[1])]) if m[1] else _unslotted(m[0]), python)
-
-
-def _unslotted(slot: str) -> str:
-    return (
-        bytes.fromhex(slot[2:].rstrip("_")).decode(errors="replace")
-        if re.fullmatch(r"_v([0-9a-f]{2})+_?", slot)
-        else slot
-    )
+def embedded(expression: Expression, columns: list[str], scope: dict[str, Any]) -> ast.expr:
+    """An expression's tree as part of another, whose ``columns`` and ``scope`` gain what it captured."""
+    tree, suffix = copy.deepcopy(expression.tree), f"_{len(scope)}"
+    columns += [name for name in expression.columns if name not in columns]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and (slot := column_slot(node)) is not None:
+            node.id = f"_c{columns.index(expression.columns[slot])}"
+        elif isinstance(node, ast.Name) and node.id in expression.scope:
+            value = expression.scope[node.id]
+            node.id += "" if scope.get(node.id, value) is value else suffix
+            scope[node.id] = value
+    return tree
 
 
 def _unknown(token: Token, name: str, formula: str, names: Names) -> FormulaError:
@@ -108,6 +77,7 @@ class _Translator:
         self.tokens, self.formula, self.names = tokens, formula, names
         self.columns: list[str] = []
         self.scope: dict[str, Any] = {}
+        self.captured: dict[str, tuple[str, bool]] = {}  # a function and a constant may share a name
         self.unresolved: dict[str, Token] = {}
         self.r_spelling = False
 
@@ -123,14 +93,14 @@ class _Translator:
             raise self._error("This uses no column of the table. Each variable must be computed from its columns.")
         label = typed_label(self.tokens) if self.r_spelling else patsy_label(self.tokens)
         try:
-            return build_expression(python, label, typed_label(self.tokens, backticks=True), self.columns, self.scope)
+            tree = PercentOperators().visit(tree)
+            return Expression.of(tree, label, typed_label(self.tokens, backticks=True), self.columns, self.scope)
         except SyntaxError as error:
             raise self._error(f"This expression cannot be used: {error.msg}.") from error
 
     def _parse(self, python: str) -> ast.expr:
         try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(python, mode="eval").body
+            tree = ast.parse(python, mode="eval").body
         except (RecursionError, MemoryError):
             tree = None
         except (SyntaxError, ValueError):
@@ -172,9 +142,7 @@ class _Translator:
     def _column(self, token: Token, name: str) -> str:
         if name in self.names.derived:
             self.r_spelling = True
-            inner = _Translator([], "", Names(self.names.table, self.names.scope))
-            inner.columns, inner.scope = self.columns, self.scope
-            return f"({inner._python(read_tokens(self.names.derived[name])[:-1])})"
+            return f"({ast.unparse(embedded(self.names.derived[name], self.columns, self.scope))})"
         column = self.names.column(name)
         if column is None:
             raise _unknown(token, name, self.formula, self.names)
@@ -185,7 +153,8 @@ class _Translator:
     def _name(self, token: Token, before: str, after: str) -> str:
         text, names = token.text, self.names
         if after == "=":
-            return text
+            self.r_spelling |= "." in text
+            return text.replace(".", "_")  # as in na.rm
         if keyword.iskeyword(text) and (after == "(" or not names.is_column(text)):
             return text
         if after == "(" and ("." not in text or text in functions.R_FUNCTIONS):
@@ -197,7 +166,7 @@ class _Translator:
         heads = [".".join(parts[:count]) for count in range(len(parts) - (after == "("), 0, -1)]
         head = next((head for head in heads if names.is_column(head) or head in names.derived), None)
         value = names.constant(parts[0]) if head is None else ABSENT
-        if head is None and value is ABSENT and text not in ("TRUE", "FALSE"):
+        if head is None and value is ABSENT and text not in ("TRUE", "FALSE", "NA", "Inf"):
             head = next((head for head in heads if names.header.find(head) is not None), None)
         if head is not None:
             self.r_spelling |= "." in head or keyword.iskeyword(head)
@@ -233,8 +202,9 @@ class _Translator:
         slot = slot_for(name)
         if copy and not np.isscalar(value) and not isinstance(value, np.ufunc):
             value = captured(value)
-        if slot in self.scope and callable(self.scope[slot]) != callable(value):
+        while slot in self.scope and (name, callable(value)) != self.captured.get(slot):
             slot += "_"
+        self.captured[slot] = (name, callable(value))
         self.scope[slot] = value
         return slot
 

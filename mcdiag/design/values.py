@@ -9,10 +9,11 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.design.operators import described
+from mcdiag.design.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.errors import DataError
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
-EXACT = 2**53  # from here on a float cannot hold every whole number
 _TRUTHS = pd.Index([False, True])
 
 
@@ -23,6 +24,7 @@ class Coded:
     codes: Indices
     levels: pd.Index
     order: tuple[Any, ...] | None = None
+    ordered: bool = False
 
     @classmethod
     def of(cls, values: Any) -> "Coded":
@@ -32,6 +34,10 @@ class Coded:
     @property
     def is_boolean(self) -> bool:
         return self.levels.dtype == bool and self.order is None
+
+    @property
+    def is_text(self) -> bool:
+        return len(self.levels) > 0 and described(self.levels) == "text"
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -56,50 +62,49 @@ class Coded:
 
     def to_series(self) -> "pd.Series[Any]":
         if self.order is not None:
-            return pd.Series(pd.Categorical.from_codes(self.codes, self.levels).set_categories(self.order))
+            return pd.Series(
+                pd.Categorical.from_codes(self.codes, self.levels).set_categories(self.order, self.ordered)
+            )
         if self.codes.min(initial=0) >= 0:
             return pd.Series(self.levels.take(self.codes))
         return pd.Series(self.levels).reindex(self.codes).reset_index(drop=True)
 
 
-def read_values(column: "pd.Series[Any]", name: str) -> tuple[Array | Coded, bool]:
-    """The values (numbers may be a view of the column), and whether they were stored as integers."""
+def read_values(column: "pd.Series[Any]", name: str) -> np.ndarray | Coded:
+    """Numbers keep their type unless they have gaps, and may be a view of the column."""
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
-        return column.to_numpy(), dtype.kind != "f"
+        return column.to_numpy()
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = np.array(column.cat.codes, dtype=np.intp)
-        return Coded(codes, dtype.categories, tuple(dtype.categories.tolist())), False
+        codes = np.array(column.array.codes, dtype=np.intp)  # type: ignore[attr-defined]
+        return _without_blanks(Coded(codes, dtype.categories, tuple(dtype.categories.tolist()), bool(dtype.ordered)))
     if dtype == np.dtype(bool):
-        return Coded(column.to_numpy().astype(np.intp), _TRUTHS), False
+        return Coded(column.to_numpy().astype(np.intp), _TRUTHS)
     if dtype.kind in "iu" and not column.hasnans:
-        return column.to_numpy(dtype=np.int64 if dtype.kind == "i" else np.uint64), True
+        return column.to_numpy(dtype=np.dtype(np.int64 if dtype.kind == "i" else np.uint64))
     if dtype.kind in "fiu":
-        return column.to_numpy(dtype=float, na_value=np.nan), dtype.kind != "f"
+        return column.to_numpy(dtype=FLOAT, na_value=np.nan)
     try:
         coded = _without_blanks(Coded.of(column))
     except (TypeError, NotImplementedError) as error:
         raise DataError(f"{name!r} holds lists or other containers. Give one value in each cell.") from error
-    kind = pd.api.types.infer_dtype(coded.levels.to_numpy(dtype=object)) if len(coded.levels) else "empty"
+    kind = pd.api.types.infer_dtype(np.asarray(coded.levels)) if len(coded.levels) else "empty"
     if kind == "boolean":
-        return Coded(np.append(coded.levels.to_numpy(dtype=np.intp), -1)[coded.codes], _TRUTHS), False
+        return Coded(np.append(np.asarray(coded.levels, dtype=np.intp), -1)[coded.codes], _TRUTHS)
     if kind == "complex":
         raise DataError(f"{name!r} holds complex numbers. Use their real part or their modulus.")
     if kind in _NUMBERS:
-        return np.append(coded.levels.to_numpy(dtype=float), np.nan)[coded.codes], kind == "integer"
-    if "dictionary" in str(dtype):
-        return Coded(coded.codes, pd.Index(coded.levels.tolist())), False
-    return coded, False
+        return np.append(np.asarray(coded.levels, dtype=FLOAT), np.nan)[coded.codes]
+    return coded
 
 
-def as_integers(values: np.ndarray) -> np.ndarray:
-    """A copy of whole numbers as integers, unless floats have had to hold a gap or too many digits."""
-    exact = values.dtype.kind != "f" or (np.abs(values) < EXACT).all()
-    return values.astype(np.int64) if exact and values.dtype != np.uint64 else values.copy()
+def require_exact_levels(name: str, levels: np.ndarray) -> None:
+    if np.abs(levels).max(initial=0) >= LARGEST_EXACT_FLOAT:
+        raise DataError(f"The levels of {name} have too many digits to tell apart as numbers. Read them as text.")
 
 
 def read_weights(column: "pd.Series[Any]") -> Array:
-    values = read_values(column, "weights")[0]
+    values = read_values(column, "weights")
     if isinstance(values, Coded):
         if not values.is_boolean:
             raise DataError(f"The weights must be numbers, not text such as {str(values.levels[0])!r}.")
@@ -112,4 +117,4 @@ def _without_blanks(coded: Coded) -> Coded:
     if coded.levels.dtype.kind not in "OU":
         return coded
     blank = np.array([isinstance(level, str) and not level.strip() for level in coded.levels.tolist()], dtype=bool)
-    return Coded(np.where(blank[coded.codes], -1, coded.codes), coded.levels).trimmed() if blank.any() else coded
+    return replace(coded, codes=np.where(blank[coded.codes], -1, coded.codes)).trimmed() if blank.any() else coded

@@ -150,5 +150,5 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
             f"If {listing(pair)} measure one thing, replace them by an index.",
             f"fit.combine({literal(pair)}, name={literal(name)})",
         )
-    if has_rows and verdict == "severe" and all(expression.by_row for expression in design.formula.expressions):
+    if has_rows and verdict == "severe" and not design.encoder.reading_other_rows():
         yield Item("If you can collect more data, see where it would break the pattern.", "fit.suggest_rows(4)")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.factor import Factor
+from mcdiag.core.factor import SINGLE_ROUNDING, Factor
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.inflation import owners
 from mcdiag.core.linalg import Array, Indices, lengths
@@ -16,6 +16,7 @@ from mcdiag.diagnostics.causes import are_dummies, cause
 from mcdiag.diagnostics.equation import equation
 from mcdiag.wording import figure, probability
 
+SINGLE_DIGITS = 5  # that an exact relation among float32 columns can be trusted to
 NEAR_CONSTANT = 1e-5  # a standard deviation, as a share of the mean
 
 
@@ -99,6 +100,9 @@ def describe(
     if relation.gap:
         weights, sd = _simplest(factor, local, weights)
         constant = float(weights @ factor.means[local])
+    elif relation.rounding(factor) >= SINGLE_ROUNDING:
+        weights = np.array([float(f"{weight:.{SINGLE_DIGITS}g}") for weight in weights])
+        constant = float(f"{constant:.{SINGLE_DIGITS}g}")
     target = int(np.flatnonzero(local == relation.target)[0])
     return Dependency(
         terms=[encoder.terms[term] for term in terms],

@@ -10,8 +10,13 @@ def overview(design: Design) -> list[tuple[str, str]]:
         facts.append(("Weights", design.weighting))
     if references := design.encoder.reference_levels():
         facts.append(("Reference", listing((f"{name} = {level}" for name, level in references.items()), most=20)))
-    if design.notes:
-        facts.append(("Note", " ".join(design.notes[:8])))
+    merged = [
+        f"In {name}, spellings of {listing(map(repr, levels))} that differ only in outer spaces or Unicode form "
+        "are one level."
+        for name, levels in design.encoder.merged_levels().items()
+    ]
+    if notes := [*merged, *design.notes]:
+        facts.append(("Note", " ".join(notes[:8])))
     return facts
 
 

@@ -72,7 +72,7 @@ def read_folds(design: Design, cv: Any, seed: int) -> Folds:
     if np.ndim(cv) == 0:
         return Folds(whole("cv", cv, 2, max(design.factor.nobs, 10)), seed)
     labels = design.per_row(cv, "cv")
-    if labels.ndim != 1 or pd.isna(labels).any():
+    if labels.hasnans:
         raise DataError("cv must give one fold label for each row, and none may be missing.")
     return Folds(given=pd.factorize(labels)[0])
 

@@ -43,9 +43,11 @@ def infer(
         return Inference(estimate, meat, use_t=use_t), {"description": descriptions[kind], "use_t": use_t}
     for name in {"groups", "time"} & options.keys():
         values = options[name]
-        if isinstance(values, list | tuple) and values and np.ndim(values[0]):
-            values = np.column_stack([design.per_row(column, name) for column in values])
-        options[name] = _as_codes(design.per_row(values, name), name)
+        if np.ndim(values) == 2:
+            values = values if isinstance(values, list | tuple) else [c for _, c in pd.DataFrame(values).items()]
+        else:
+            values = [values]
+        options[name] = _as_codes(np.column_stack([design.per_row(c, name, True) for c in values]).squeeze(), name)
     q = orthonormal_rows(estimate.basis, rows)
     model = linear_model.OLS(residuals, q, hasconst=False)
     model.rank = q.shape[1]

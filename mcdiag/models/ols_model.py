@@ -46,8 +46,8 @@ class ModelData(PandasData):
 
     @property
     def missing_row_idx(self) -> list[int]:
-        keep = self.design.source.keep
-        return [] if keep is None else np.flatnonzero(~keep).tolist()
+        labels = self.design.source.labels
+        return [] if labels is None or labels.keep is None else np.flatnonzero(~labels.keep).tolist()
 
     @property
     def k_constant(self) -> int:

@@ -1,7 +1,9 @@
 """Changing a model's variables: centring powers and products, and combining terms into an index."""
 
+import ast
 import functools
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +11,12 @@ from mcdiag.arguments import choice, position
 from mcdiag.core.sample import Mixing
 from mcdiag.core.spectrum import decompose
 from mcdiag.design.design import Design
-from mcdiag.design.encoder import Encoder
-from mcdiag.design.formula import source
-from mcdiag.design.names import Names, caller_scope
-from mcdiag.design.parser import parse_condition
+from mcdiag.design.expression import Expression, Variable
+from mcdiag.design.functions import weighted_sum
 from mcdiag.design.powers import centred_formula, hierarchy, uncentred_atoms
-from mcdiag.design.tables import Table
+from mcdiag.design.syntax import call_of, slot_for
 from mcdiag.design.tokens import quote
+from mcdiag.design.translate import as_expression, embedded
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.wording import listing
 
@@ -45,7 +46,7 @@ def combined(design: Design, terms: list[str], name: str, method: str) -> Design
     needed = set(hierarchy(encoder)[:, 1].tolist())
     for term in chosen:
         variables = design.formula.terms[term]
-        learns = any(state for expression, state in encoder.states.items() if expression in variables)
+        learns = any(state for expression, state in encoder.learnt.states.items() if expression in variables)
         if variables in encoder.products or term in needed or learns:
             raise FormulaError(
                 f"{encoder.terms[term]} cannot be combined: only plain numeric terms can, and not those that an "
@@ -70,15 +71,14 @@ def _combined(design: Design, labels: list[str], name: str, method: str) -> Desi
     leading = spectrum.loadings[:, 0] * (-1 if spectrum.loadings[0, 0] < 0 else 1)
     weights = (leading if method == "pc1" else np.where(leading < 0, -1.0, 1.0) / len(chosen)) / factor.deviations[:-1]
     offset = -float(weights @ factor.means[:-1])
-    parts = ", ".join(source(formula.terms[term][0]) for term in chosen)
-    derived = {**formula.derived, name: f"weighted_sum([{parts}], {weights.tolist()}, {offset!r})"}
-    index = parse_condition(quote(name), Names(Table.of_names(formula.columns), caller_scope(), derived))
+    index = _weighted_sum(name, [formula.terms[term][0] for term in chosen], weights.tolist(), offset)
+    derived = {**formula.derived, name: index}
     terms = [
         (index,) if i == min(chosen) else term
         for i, term in enumerate(formula.terms)
         if i == min(chosen) or i not in chosen
     ]
-    new = Encoder(replace(formula, terms=tuple(terms), derived=derived), encoder.states, encoder.kinds)
+    new = encoder.for_formula(replace(formula, terms=tuple(terms), derived=derived))
     places = {column: j for j, column in enumerate(encoder.names)}
     combinations, offsets = np.zeros((width + 1, len(new.names) + 1)), np.zeros(len(new.names) + 1)
     for j, column in enumerate(new.names):
@@ -91,3 +91,14 @@ def _combined(design: Design, labels: list[str], name: str, method: str) -> Desi
     signed = listing("-" * int(weight < 0) + encoder.terms[term] for term, weight in zip(chosen, weights, strict=True))
     result = design.derived(new, Mixing(np.arange(width + 1), combinations, offsets), again, f"combine {name}")
     return replace(result, notes=(*design.notes, f"{name} is the {what} of the z-scores of {signed}."))
+
+
+def _weighted_sum(name: str, parts: list[Variable], weights: list[float], offset: float) -> Expression:
+    """Built from the parts as they were captured, so that it means what they meant in the fit."""
+    slot, columns = slot_for("weighted_sum"), list[str]()
+    scope: dict[str, Any] = {slot: weighted_sum}
+    trees = [embedded(as_expression(part), columns, scope) for part in parts]
+    call = call_of(
+        slot, ast.List(trees, ast.Load()), *(ast.parse(repr(x), mode="eval").body for x in (weights, offset))
+    )
+    return Expression.of(ast.parse(ast.unparse(call), mode="eval").body, name, quote(name), columns, scope)

@@ -13,7 +13,6 @@ from mcdiag.core.inflation import SEVERE, owners
 from mcdiag.core.linalg import Mask
 from mcdiag.core.selection import Search, Step
 from mcdiag.design.design import Design
-from mcdiag.design.encoder import Encoder
 from mcdiag.design.powers import hierarchy
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import McdiagError
@@ -52,7 +51,7 @@ def search_terms(
 
 def _narrowed(design: Design, chosen: Mask, rules: tuple[str, str, float, Sequence[str]]) -> Design:
     terms = tuple(term for term, stays in zip(design.formula.terms, chosen, strict=True) if stays)
-    encoder = Encoder(replace(design.formula, terms=terms), design.encoder.states, design.encoder.kinds)
+    encoder = design.encoder.for_formula(replace(design.formula, terms=terms))
     again, criterion = functools.partial(_select_again, rules), rules[0]
     new = design.derived(encoder, design.columns_for(encoder), again, f"select {criterion}")
     return replace(new, selected=design.selected or criterion != "vif")
