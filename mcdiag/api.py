@@ -6,7 +6,6 @@ from typing import Any
 from statsmodels.regression.linear_model import WLS as StatsmodelsWLS  # noqa: N811
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import Inference
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
 from mcdiag.design.foreign import design_from_fit, is_fit
@@ -26,7 +25,15 @@ from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.sparse_pcr import SparsePCR
 
 
-def ols(formula: str, data: Any, *, weights: Any = None, subset: Any = None, missing: str = "drop") -> OLS | WLS:
+def ols(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    cluster: str | None = None,
+) -> OLS | WLS:
     """A least-squares model, in place of ``statsmodels.formula.api.ols``.
 
     Parameters
@@ -41,7 +48,10 @@ def ols(formula: str, data: Any, *, weights: Any = None, subset: Any = None, mis
     subset : str, mask or labels, optional
         The rows to use, such as ``"year <= 1959"``.
     missing : {"drop", "raise"}
-        What to do with a row that lacks a value in a column of the formula.
+        What to do with a row in which a variable of the formula is missing.
+    cluster : str, optional
+        A column's name. Standard errors are then robust to correlation within its groups, t has
+        one degree of freedom fewer than there are groups, and numbered folds keep each group whole.
 
     Examples
     --------
@@ -49,10 +59,18 @@ def ols(formula: str, data: Any, *, weights: Any = None, subset: Any = None, mis
     >>> fit.params.round(3).to_dict()
     {'Intercept': 52.577, 'x1': 1.468, 'x2': 0.662}
     """
-    return model_for(build_design(formula, data, weights, subset, missing))
+    return model_for(build_design(formula, data, weights, subset, missing, cluster))
 
 
-def ridge(formula: str, data: Any, *, weights: Any = None, subset: Any = None, missing: str = "drop") -> Ridge:
+def ridge(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    cluster: str | None = None,
+) -> Ridge:
     """A ridge model: slopes from (R + kI)^-1, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -60,10 +78,18 @@ def ridge(formula: str, data: Any, *, weights: Any = None, subset: Any = None, m
     >>> round(mc.ridge("y ~ .", hald).fit(k="gcv").k, 4)
     0.0269
     """
-    return Ridge(build_design(formula, data, weights, subset, missing), fit_design)
+    return Ridge(build_design(formula, data, weights, subset, missing, cluster), fit_design)
 
 
-def pcr(formula: str, data: Any, *, weights: Any = None, subset: Any = None, missing: str = "drop") -> PCR:
+def pcr(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    cluster: str | None = None,
+) -> PCR:
     """A regression on principal components, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -71,10 +97,18 @@ def pcr(formula: str, data: Any, *, weights: Any = None, subset: Any = None, mis
     >>> round(mc.pcr("y ~ .", hald).fit(omit=1).rsquared, 3)
     0.982
     """
-    return PCR(build_design(formula, data, weights, subset, missing), fit_design)
+    return PCR(build_design(formula, data, weights, subset, missing, cluster), fit_design)
 
 
-def sparse_pcr(formula: str, data: Any, *, weights: Any = None, subset: Any = None, missing: str = "drop") -> SparsePCR:
+def sparse_pcr(
+    formula: str,
+    data: Any,
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    cluster: str | None = None,
+) -> SparsePCR:
     """A regression on sparse components, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -82,7 +116,7 @@ def sparse_pcr(formula: str, data: Any, *, weights: Any = None, subset: Any = No
     >>> mc.sparse_pcr("y ~ .", hald).fit(2, penalty=0.5).n_components
     2
     """
-    return SparsePCR(build_design(formula, data, weights, subset, missing), fit_design)
+    return SparsePCR(build_design(formula, data, weights, subset, missing, cluster), fit_design)
 
 
 def wrap(result: Any) -> OLSResults:
@@ -151,7 +185,7 @@ def collin(
 def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | None = None, **rows: Any) -> Diagnosis:
     """A verdict, the equations behind it, the six textbook signs, and what to do next.
 
-    ``source``, ``data`` and ``rows`` are as in :func:`vif`. ``expected_signs`` maps columns to
+    ``source``, ``data`` and ``rows`` are as in :func:`vif`, with ``cluster`` too. ``expected_signs`` maps columns to
     ``"+"`` or ``"-"``. The suggested calls assume that your objects are named ``fit`` and ``data``.
 
     Examples
@@ -167,7 +201,7 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
         )
     design = _design(source, data, rows, reread=True)
     has_fit = design.formula.response is not None and not design.factor.constant[-1] and has_ols(design)
-    inference = Inference(Estimate.least_squares(design.solution)) if has_fit else None
+    inference = design.inference(Estimate.least_squares(design.solution)) if has_fit else None
     return Diagnosis(design, inference, expected_signs, _handle(source, rows))
 
 
@@ -208,7 +242,7 @@ def sparse_pca(
     return SparsePCA(_design(source, data, rows), n_components, penalty, nonzero, tol)
 
 
-def compare(*results: Any, names: Sequence[str] | None = None, cv: Any = None, seed: int = 0) -> Comparison:
+def compare(*results: Any, names: Sequence[str] | None = None, cv: Any = None, seed: int | None = None) -> Comparison:
     """Coefficients side by side and, with ``cv``, prediction error on shared folds.
 
     ``cv`` is a number of folds, ``"loo"`` or a label for each row. Every choice that the data made
@@ -239,7 +273,7 @@ def _handle(source: Any, rows: dict[str, Any]) -> Handle:
 
 def _design(source: Any, data: Any, rows: dict[str, Any], reread: bool = False) -> Design:
     """The design behind anything that a diagnostic accepts."""
-    if unknown := rows.keys() - {"weights", "subset", "missing"}:
+    if unknown := rows.keys() - {"weights", "subset", "missing", *(["cluster"] if reread else [])}:
         raise McdiagError(f"There is no argument {min(unknown)!r}.")
     if isinstance(source, str):
         if data is None:

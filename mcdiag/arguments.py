@@ -29,6 +29,12 @@ def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     return int(value)
 
 
+def flag(name: str, value: Any) -> bool:
+    if value is None or isinstance(value, str) or getattr(value, "ndim", 0) or value not in (True, False):
+        raise McdiagError(f"{name} must be True or False, not {_shown(value)}.")
+    return bool(value)
+
+
 def several(value: Any) -> list[Any]:
     """One value or many, as a list."""
     single = isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0

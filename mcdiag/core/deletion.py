@@ -7,7 +7,7 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.core.inflation import inflation, spans
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, ratio, triangle
 from mcdiag.core.rank import Solution, solve
-from mcdiag.core.robust import orthonormal_rows, room_left
+from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 from mcdiag.core.sample import Rows
 
 
@@ -18,11 +18,11 @@ def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) ->
     """
     first = int(estimate.factor.centred)
     scale = np.where(bse[first:] > 0, bse[first:], np.inf)
-    spread, t = estimate.spread[first:] / scale[:, None], estimate.slopes / scale
+    spread, t = estimate.cov_root[first:] / scale[:, None], estimate.slopes / scale
 
     def changes(part: slice) -> Array:
         q = orthonormal_rows(estimate.basis, rows, part)
-        falls = (spread @ q.T) * (residuals[part] / room_left(q))
+        falls = (spread @ q.T) * (residuals[part] / one_minus_leverage(q))
         flips = (falls * np.sign(t)[:, None] > np.abs(t)[:, None]).sum(axis=0)
         np.abs(falls, out=falls)
         return np.column_stack([falls.max(axis=0), falls.argmax(axis=0), flips])
@@ -53,7 +53,7 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
         first = int(factor.centred)
         others = 1 - q[:, 0] ** 2 if first else 1.0
         change = 1 - by_term((own_axes @ q.T[first:]) ** 2) / others
-        change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / room_left(q)
+        change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / one_minus_leverage(q)
         change[sizes > 1] = np.abs(change[sizes > 1]) ** (1 / sizes[sizes > 1, None])
         return np.asarray(np.nan_to_num((whole * change).max(axis=0), nan=np.inf, posinf=np.inf))
 
@@ -72,7 +72,7 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
     dependence it may free an aliased column, so those few fits are solved afresh.
     """
     estimate, width = Estimate.least_squares(solution), solution.factor.width
-    first, spread, coordinates = int(estimate.factor.centred), estimate.spread, estimate.coordinates
+    first, spread, coordinates = int(estimate.factor.centred), estimate.cov_root, estimate.coordinates
     unit = np.nan_to_num(ratio(spread, lengths(spread.T)[:, None]))[first:]
     removed = np.zeros((len(starts) - 1, len(coordinates)))
     for term, columns in enumerate(spans(starts)):

@@ -75,7 +75,7 @@ class Basis:
         factor = self.factor
         scores = np.empty((self.rank + factor.centred, len(rows)))
         scores[: int(factor.centred)] = 1 / math.sqrt(factor.weight)
-        np.matmul(self._per_unit.T, (rows - factor.means[:-1]).T, out=scores[int(factor.centred) :])
+        np.matmul(self.per_unit.T, (rows - factor.means[:-1]).T, out=scores[int(factor.centred) :])
         return scores.T
 
     def leverage(self, rows: Array) -> Array:
@@ -83,7 +83,8 @@ class Basis:
         return stack_blocks(lambda part: lengths(self.scores(rows[part]).T) ** 2, *rows.shape)
 
     @cached_property
-    def _per_unit(self) -> Array:
+    def per_unit(self) -> Array:
+        """The directions for columns in their original units."""
         return self.directions / self.factor.scales[:-1, None]
 
 
@@ -150,7 +151,7 @@ class Estimate:
         return math.sqrt(self.unexplained) <= math.hypot(*(self.factor.noise * np.append(self.std_params, 1.0)))
 
     @cached_property
-    def spread(self) -> Array:
+    def cov_root(self) -> Array:
         """B, which turns the response's coordinates into ``params``: their covariance is s^2 B B'."""
         factor = self.factor
         slopes = self.basis.directions * self.shares / factor.scales[:-1, None]
@@ -168,10 +169,6 @@ class Estimate:
         factor = self.factor
         level = math.sqrt(factor.weight) * factor.means[-1]
         return np.append(level, self.basis.effects * factor.lengths[-1])[1 - factor.centred :]
-
-    @property
-    def bse(self) -> Array:
-        return self.rmse * lengths(self.spread.T)
 
     def predict(self, rows: Array) -> Array:
         """Fitted values for rows of X, taken about the means so that large terms do not cancel."""

@@ -6,14 +6,14 @@ its own factor. So the rows are read once, however many fits are tried.
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mcdiag.core.blocks import row_blocks
 from mcdiag.core.estimate import Basis
 from mcdiag.core.factor import Factor, merge
-from mcdiag.core.linalg import Array, ratio
+from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.sample import Labels, Sample
 from mcdiag.errors import DataError
 from mcdiag.progress import track
@@ -23,18 +23,32 @@ DEFAULT_FOLDS = 10
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """How rows are dealt: into ``count`` seeded folds, by ``given`` labels, or else one row to a fold."""
+    """How rows are dealt: into ``count`` folds, or else one to a fold. The rows of one of the ``units`` stay together.
+
+    Folds are dealt from the ``seed`` or, if ``consecutive``, are blocks of neighbours.
+    """
 
     count: int | None = DEFAULT_FOLDS
     seed: int = 0
-    given: Labels | None = None
+    units: Labels | None = None
+    consecutive: bool = False
 
     def labels(self, nobs: int) -> Labels:
-        if self.given is not None:
-            return np.unique(self.given, return_inverse=True)[1]
-        if self.count is None or self.count >= nobs:
-            return np.arange(nobs)
-        return np.concatenate([deal(part, self.count, self.seed) for part in row_blocks(nobs, 1)])
+        if self.units is None:
+            return self._of(nobs)
+        found, codes = np.unique(self.units, return_inverse=True)
+        return self._of(len(found))[codes]
+
+    def on(self, rows: Mask | Indices) -> "Folds":
+        """The same way of dealing, for some of the rows."""
+        return self if self.units is None else replace(self, units=self.units[rows])
+
+    def _of(self, items: int) -> Labels:
+        if self.count is None or self.count >= items:
+            return np.arange(items)
+        if self.consecutive:
+            return np.arange(items) * self.count // items
+        return np.concatenate([deal(part, self.count, self.seed) for part in row_blocks(items, 1)])
 
 
 def deal(rows: slice, count: int, seed: int) -> Labels:

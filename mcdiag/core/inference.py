@@ -13,7 +13,10 @@ import numpy as np
 from scipy import linalg, special
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.linalg import Array, Indices, lengths, ratio
+from mcdiag.core.linalg import Array, Indices, Mask, lengths, ratio
+
+UNSEEN = 1e-6  # the part of a contrast of length 1 that may lie in a blind direction by rounding
+NO_VARIANCE = 1e-13  # as a share of the largest, or of the classical variance
 
 
 class FTest(NamedTuple):
@@ -22,15 +25,24 @@ class FTest(NamedTuple):
     df_num: int
     df_denom: float
 
+    @property
+    def is_beyond_covariance(self) -> bool:
+        """Whether there are constraints to test, but the covariance cannot estimate the variance of them all."""
+        return self.df_num > 0 and math.isnan(self.fvalue)
+
 
 @dataclass(frozen=True, eq=False)
 class Inference:
-    """``meat`` is M over the squared length of the response; None stands for the classical s^2 I."""
+    """``meat`` is M over the squared length of the response; None stands for the classical s^2 I.
+
+    The rows of ``blind`` are directions whose variance M cannot estimate.
+    """
 
     estimate: Estimate
     meat: Array | None = None
     clustered_df: float | None = None
     use_t: bool = True
+    blind: Array | None = None
 
     @property
     def df(self) -> float:
@@ -39,7 +51,7 @@ class Inference:
     @cached_property
     def bse(self) -> Array:
         """NaN for an aliased column."""
-        spread = self.estimate.spread
+        spread = self.estimate.cov_root
         return np.where(spread.any(axis=1), self.errors(spread), np.nan)
 
     @property
@@ -61,23 +73,43 @@ class Inference:
         if self.meat is None:
             return self.estimate.rmse * sizes
         unit = contrasts / np.where(sizes > 0, sizes, 1.0)[:, None]
-        with np.errstate(invalid="ignore"):
-            return np.asarray(self._size * sizes * np.sqrt(np.einsum("ij,ij->i", unit @ self.meat, unit)))
+        variances = np.einsum("ij,ij->i", unit @ self.meat, unit)
+        estimable = (sizes == 0) | (~self._is_unseen(unit) & (variances >= self._least_variance))
+        return np.asarray(self._size * sizes * np.sqrt(np.where(estimable, variances, np.nan)))
 
     def covariance(self, left: Array, right: Array) -> Array:
         """Between two sets of combinations of the coordinates."""
-        size = self.estimate.rmse if self.meat is None else self._size
         with np.errstate(over="ignore", invalid="ignore"):
-            return (size * left if self.meat is None else size * left @ self.meat) @ (size * right).T
+            if self.meat is None:
+                return (self.estimate.rmse * left) @ (self.estimate.rmse * right).T
+            unknown = [0 * self.errors(np.atleast_2d(side)).reshape(side.shape[:-1]) for side in (left, right)]
+            return np.asarray((self._size * left @ self.meat) @ (self._size * right).T + np.add.outer(*unknown))
+
+    @property
+    def why_no_error(self) -> str:
+        """Why a standard error is NaN, though its column is not aliased."""
+        if self.blind is None:
+            return "this covariance gives it no positive variance."
+        alone = (
+            "a row of leverage 1" if self.clustered_df is None else "a single cluster, as a cluster's own dummy does"
+        )
+        return f"it rests on {alone}. The fit is exact there, so the residuals cannot show its variance."
+
+    @property
+    def why_no_test(self) -> str:
+        """Why a test is beyond the covariance."""
+        if self.blind is not None:
+            return f"part of {self.why_no_error}"
+        return "it has more constraints than the covariance has rank, as happens with too few clusters."
 
     def wald(self, constraints: Array, targets: Array) -> FTest:
         """Tests ``constraints @ params = targets``. Aliased columns, and constraints that repeat, do not count."""
-        rows = _independent_rows(constraints * self.estimate.spread.any(axis=1))
-        return self.on_coordinates(constraints[rows] @ self.estimate.spread, targets[rows])
+        rows = _independent_rows(constraints * self.estimate.cov_root.any(axis=1))
+        return self.on_coordinates(constraints[rows] @ self.estimate.cov_root, targets[rows])
 
     def joint(self, columns: Indices) -> FTest:
         """Tests that some predictors' coefficients are all zero."""
-        contrasts = self.estimate.spread[columns + self.estimate.factor.centred]
+        contrasts = self.estimate.cov_root[columns + self.estimate.factor.centred]
         contrasts = contrasts[contrasts.any(axis=1)]
         return self.on_coordinates(contrasts, np.zeros(len(contrasts)))
 
@@ -91,8 +123,10 @@ class Inference:
         variances = np.full(len(gaps), self.estimate.unexplained / self.estimate.df_resid)
         if self.meat is not None and self.meat.any():
             variances, axes = np.linalg.eigh(q.T @ self.meat @ q)
-            real = np.abs(variances) >= 1e-13 * np.abs(variances).max()
-            gaps, variances = axes[:, real].T @ gaps, variances[real]
+            least = max(NO_VARIANCE * np.abs(variances).max(), self._least_variance)
+            if self._is_unseen(q.T).any() or np.abs(variances).min() < least:
+                return FTest(math.nan, math.nan, len(gaps), self.df)
+            gaps = axes.T @ gaps
         fvalue = float(ratio(gaps**2, variances).mean())
         return FTest(fvalue, float(special.fdtrc(len(gaps), self.df, fvalue)), len(gaps), self.df)
 
@@ -105,6 +139,16 @@ class Inference:
             return FTest(fvalue, float(special.fdtrc(count - 1, self.df, fvalue)), count - 1, self.df)
         contrasts = np.eye(count) if constant is None else linalg.null_space(constant[None]).T
         return self.on_coordinates(contrasts, np.zeros(len(contrasts)))
+
+    def _is_unseen(self, unit_contrasts: Array) -> Mask:
+        if self.blind is None:
+            return np.zeros(len(unit_contrasts), dtype=bool)
+        return np.asarray(lengths(self.blind @ unit_contrasts.T) > UNSEEN)
+
+    @property
+    def _least_variance(self) -> float:
+        """Below this, what a sandwich gives for a contrast of length 1 is only rounding."""
+        return NO_VARIANCE**1.5 * self.estimate.unexplained / self.estimate.factor.nobs
 
     @property
     def _size(self) -> float:

@@ -19,5 +19,7 @@ def refined(estimate: Estimate, rows: Rows) -> Estimate:
     errors = values[:, -1] - values[:, :-1] @ estimate.slopes - estimate.params[:first].sum()
     errors *= 1.0 if rows.weights is None else rows.weights
     gradient = errors @ (values[:, :-1] - factor.means[:-1])
-    coordinates = np.append([errors.sum() / np.sqrt(factor.weight)] * first, gradient @ estimate.spread[first:, first:])
-    return replace(estimate, correction=estimate.spread @ coordinates.astype(float))
+    coordinates = np.append(
+        [errors.sum() / np.sqrt(factor.weight)] * first, gradient @ estimate.cov_root[first:, first:]
+    )
+    return replace(estimate, correction=estimate.cov_root @ coordinates.astype(float))

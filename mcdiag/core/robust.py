@@ -1,11 +1,107 @@
-"""Per-row quantities in the orthonormal basis, where units cannot hurt."""
+"""Sandwich covariances, in the orthonormal basis where units cannot hurt.
+
+Each gives the covariance M of a fit's coordinates, its ``meat``. A fit that keeps shares f of its
+directions Q has the hat matrix Q f Q', so the estimators run on Q sqrt(f) as they would on Q.
+
+A direction that lives on one cluster alone is fitted exactly there. Its residuals then say
+nothing of its variance, and the covariance is ``blind`` to it.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.estimate import Basis
-from mcdiag.core.linalg import Array, squared_lengths
+from mcdiag.core.estimate import Basis, Estimate
+from mcdiag.core.inference import Inference
+from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.sample import Rows
+
+LEVERAGE_ROUNDING = 1e-10  # a leverage this close to 1 is 1
+HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
+CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
+_NEARLY_SINGULAR = 1e-8  # the ratio of a meat's eigenvalues from which blind directions are looked for
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """A covariance type with all that it needs: ``groups`` and ``time`` have a code for each row used."""
+
+    name: str = "nonrobust"  # as the user spelt it
+    kind: str = "nonrobust"
+    use_t: bool = True
+    groups: tuple[Indices, ...] = ()
+    time: Indices | None = None
+    lag_weights: Array | None = None  # from lag 0
+    correction: str | None = None  # for small samples: "hac" or "cluster"
+    df: int | None = None  # of t, if not the residual degrees of freedom
+    scale: float = 1.0
+    description: str = "Standard Errors assume that the covariance matrix of the errors is correctly specified."
+    column: str | None = None  # the one that has the clusters
+
+    @property
+    def needs_rows(self) -> bool:
+        return self.kind not in ("nonrobust", "fixed scale")
+
+    def without_rows(self) -> "Covariance":
+        return replace(self, groups=(), time=None)
+
+    def inference(self, estimate: Estimate, rows: Rows | None) -> Inference:
+        size = estimate.factor.lengths[-1]
+        if self.kind == "nonrobust":
+            return Inference(estimate, use_t=self.use_t)
+        if self.kind == "fixed scale":
+            return Inference(estimate, np.eye(len(estimate.coordinates)) * (self.scale / size / size), use_t=self.use_t)
+        assert rows is not None
+        hat = _Hat(estimate, rows)
+        meat, blind = self._sandwich(hat)
+        blind = None if blind is None or not len(blind) else hat.directions_in_basis(blind)
+        return Inference(estimate, hat.meat_in_basis(meat), self.df, self.use_t, blind)
+
+    def _sandwich(self, hat: "_Hat") -> "_Sandwich":
+        if self.kind in HETEROSCEDASTIC:
+            meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind])
+            return _Sandwich(meat * self._small_sample(hat, 0), blind)
+        if self.kind in CLUSTERED:
+            return self._clustered(hat)
+        assert self.lag_weights is not None
+        if self.time is not None:
+            sums = hat.sums(self.time)
+            meat = _with_lags(sums, self.lag_weights) * self._small_sample(hat, len(np.unique(self.time)))
+            return _Sandwich(meat, _blind(hat, self.time, sums))
+        units = self.groups[0] if self.groups else None
+        meat = _with_lags(hat.rows() * hat.residuals[:, None], self.lag_weights, units)
+        return _Sandwich(meat * self._small_sample(hat, 0 if units is None else units.max() + 1), None)
+
+    def _clustered(self, hat: "_Hat") -> "_Sandwich":
+        """Two ways of clustering are added, less the clustering by both at once."""
+        parts = [(1, codes) for codes in self.groups]
+        if len(self.groups) == 2:
+            first, second = self.groups
+            parts.append((-1, np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]))
+        meat, blind = np.zeros((hat.width, hat.width)), [np.zeros((0, hat.width))]
+        for sign, codes in parts:
+            sums, count = hat.sums(codes), codes.max() + 1
+            if sign > 0:
+                blind.append(_blind(hat, codes, sums))
+            if self.kind == "cluster":
+                meat += sign * sums.T @ sums * self._small_sample(hat, count)
+            else:
+                moves = _jackknife(hat, codes, sums)
+                moves -= moves.mean(axis=0) if self.kind == "cluster-jk" else 0.0
+                meat += sign * moves.T @ moves * ((count - 1) / count if self.correction else 1.0)
+        return _Sandwich(meat, np.vstack(blind))
+
+    def _small_sample(self, hat: "_Hat", clusters: int) -> float:
+        nobs, df_resid = hat.estimate.factor.nobs, hat.estimate.df_resid
+        if self.correction == "hac":
+            return nobs / df_resid
+        if self.correction == "cluster":
+            return clusters / (clusters - 1) * (nobs - 1) / df_resid
+        return 1.0
 
 
 def orthonormal_rows(basis: Basis, rows: Rows, part: slice = slice(None)) -> Array:
@@ -14,20 +110,107 @@ def orthonormal_rows(basis: Basis, rows: Rows, part: slice = slice(None)) -> Arr
     return scores if rows.weights is None else scores * rows.root_weights(part)[:, None]
 
 
-def room_left(q: Array) -> Array:
+def one_minus_leverage(q: Array) -> Array:
     """1 - h for rows of Q; NaN for a row without which the design would lose rank."""
-    room = 1 - squared_lengths(q.T)
-    return np.where(room > 1e-10, room, np.nan)
+    rest = 1 - squared_lengths(q.T)
+    return np.where(rest > LEVERAGE_ROUNDING, rest, np.nan)
 
 
-def heteroscedastic_meat(basis: Basis, rows: Rows, residuals: Array, power: int) -> Array:
-    """Q' diag(e^2 / (1 - h)^power) Q. A row of leverage 1 has no residual, and adds nothing."""
+class _Sandwich(NamedTuple):
+    meat: Array
+    blind: Array | None  # a row of length 1 for each direction
 
-    def add_up(part: slice) -> Array:
-        q, errors = orthonormal_rows(basis, rows, part), residuals[part]
+
+class _Hat:
+    """Q sqrt(f) for the directions that a fit keeps, and its weighted residuals over the length of the response."""
+
+    def __init__(self, estimate: Estimate, data: Rows) -> None:
+        self.estimate, self.data = estimate, data
+        shares = np.append(1.0, estimate.shares)[1 - estimate.factor.centred :]
+        self._kept = np.flatnonzero(shares > 0)
+        self._roots, self.width = np.sqrt(shares[self._kept]), len(self._kept)
+        self._keeps_all = bool((shares == 1).all())
+        self.residuals = estimate.residuals(data.matrix) * data.root_weights() / estimate.factor.lengths[-1]
+
+    def rows(self, part: slice = slice(None)) -> Array:
+        return self._shrunken(orthonormal_rows(self.estimate.basis, self.data, part))
+
+    def sums(self, codes: Indices) -> Array:
+        """Each group's sum of rows times residuals. Adding first spares a product for every row."""
+        factor, weighted = self.estimate.factor, self.residuals * self.data.root_weights()
+        totals = [
+            np.bincount(codes, weighted * (x - mean))
+            for x, mean in zip(self.data.predictors.T, factor.means, strict=False)
+        ]
+        level = np.bincount(codes, weighted) / np.sqrt(factor.weight)
+        slopes = np.reshape(totals, (factor.width, len(level))).T @ self.estimate.basis.per_unit
+        return self._shrunken(np.column_stack([level, slopes]) if factor.centred else slopes)
+
+    def meat_in_basis(self, meat: Array) -> Array:
+        count = len(self.estimate.coordinates)
+        full = np.zeros((count, count))
+        full[np.ix_(self._kept, self._kept)] = meat / self._roots / self._roots[:, None]
+        return full
+
+    def directions_in_basis(self, directions: Array) -> Array:
+        full = np.zeros((len(directions), len(self.estimate.coordinates)))
+        full[:, self._kept] = directions
+        return full
+
+    def _shrunken(self, q: Array) -> Array:
+        return q if self._keeps_all else q[:, self._kept] * self._roots
+
+
+def _heteroscedastic(hat: _Hat, power: int) -> _Sandwich:
+    """Q' diag(e^2 / (1 - h)^power) Q. In a row of leverage 1, that is 0 / 0."""
+
+    def add_up(part: slice) -> _Sandwich:
+        q, errors, alone = hat.rows(part), hat.residuals[part], np.zeros((0, hat.width))
         if power:
-            errors = np.nan_to_num(errors / room_left(q) ** (power / 2))
+            rest = one_minus_leverage(q)
+            errors, alone = np.nan_to_num(errors / rest ** (power / 2)), q[np.isnan(rest)]
         q *= errors[:, None]
-        return q.T @ q
+        return _Sandwich(q.T @ q, alone)
 
-    return np.asarray(np.sum(map_blocks(add_up, *rows.matrix.shape), axis=0))
+    meats, blind = zip(*map_blocks(add_up, *hat.data.matrix.shape), strict=True)
+    return _Sandwich(np.sum(meats, axis=0), np.vstack(blind))
+
+
+def _with_lags(terms: Array, weights: Array, units: Indices | None = None) -> Array:
+    """The weighted sum of the terms' products at each lag; with ``units``, only within one."""
+    meat = weights[0] * terms.T @ terms
+    for lag in range(1, min(len(weights), len(terms))):
+        later = terms[lag:] if units is None else terms[lag:] * (units[lag:] == units[:-lag])[:, None]
+        product = later.T @ terms[:-lag]
+        meat += weights[lag] * (product + product.T)
+    return np.asarray(meat)
+
+
+def _by_group(q: Array, codes: Indices, groups: Indices) -> Iterator[tuple[Array, Array]]:
+    """For each of some groups, the eigenvalues of Q_g'Q_g that may be nonzero, and their vectors as rows."""
+    order = np.argsort(codes, kind="stable")
+    ends = list(itertools.pairwise(np.searchsorted(codes[order], np.arange(codes.max() + 2)).tolist()))
+    for group in groups.tolist():
+        _, values, vectors = np.linalg.svd(q[order[slice(*ends[group])]], full_matrices=False)
+        yield values**2, vectors
+
+
+def _blind(hat: _Hat, codes: Indices, sums: Array) -> Array:
+    """The directions that live on a single group. They leave the groups' sums short of full rank."""
+    spread = np.linalg.eigvalsh(sums.T @ sums)
+    rounding = LEVERAGE_ROUNDING * hat.residuals @ hat.residuals / len(codes)
+    if spread[0] > max(_NEARLY_SINGULAR * spread[-1], rounding):
+        return np.zeros((0, hat.width))
+    q = hat.rows()
+    suspects = np.flatnonzero(np.bincount(codes, squared_lengths(q.T)) > 1 - LEVERAGE_ROUNDING)
+    found = [vectors[1 - values < LEVERAGE_ROUNDING] for values, vectors in _by_group(q, codes, suspects)]
+    return np.vstack([np.zeros((0, hat.width)), *found])
+
+
+def _jackknife(hat: _Hat, codes: Indices, sums: Array) -> Array:
+    """How far the coordinates fall without each group: (I - Q_g'Q_g)^-1 Q_g'e_g."""
+    moves = np.zeros_like(sums)
+    for group, (values, vectors) in enumerate(_by_group(hat.rows(), codes, np.arange(len(sums)))):
+        seen = 1 - values >= LEVERAGE_ROUNDING
+        moves[group] = (vectors[seen] @ sums[group] / (1 - values[seen])) @ vectors[seen]
+    return moves

@@ -34,6 +34,7 @@ class Request:
     subset: Subset | None = None
     missing: str = "drop"
     ones: tuple[str, ...] = ()
+    groupings: tuple[str, ...] = ()  # columns of labels, such as clusters
 
     @cached_property
     def expressions(self) -> list[Expression]:
@@ -41,8 +42,9 @@ class Request:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those of the variables."""
-        return list(dict.fromkeys([name for variable in self.variables for name in columns_of(variable)]))
+        """Those of the variables, and the groupings."""
+        names = [name for variable in self.variables for name in columns_of(variable)]
+        return list(dict.fromkeys([*names, *self.groupings]))
 
     @property
     def all_columns(self) -> list[str]:
@@ -144,7 +146,7 @@ class Batch:
 
     def _column_gaps(self, wanted: Mask | None) -> dict[str, Mask]:
         """The wanted rows in which each column that is a variable by itself is missing."""
-        gaps, plain = {}, set(self.request.variables) if self.stored.suspects else set()
+        gaps, plain = {}, {*self.request.variables, *self.request.groupings} if self.stored.suspects else set()
         for name in (name for name in self.stored.suspects if name in plain):
             infinite = None if name in self.slabs.coded else _both(np.isinf(self.slabs[name]), wanted)
             if infinite is not None and infinite.any():

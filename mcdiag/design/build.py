@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import choice
+from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Mixing, Sample
 from mcdiag.design.alignment import as_column_name, subset_mask, weights_vector
 from mcdiag.design.batch import Request
@@ -31,6 +32,7 @@ def build_design(
     weights: Any = None,
     subset: Any = None,
     missing: str = "drop",
+    cluster: str | None = None,
     scope: Mapping[str, Any] | None = None,
 ) -> Design:
     require_text(text)
@@ -42,11 +44,12 @@ def build_design(
     weights = weights if chunks else as_column_name(weights, table)
     weighting = None if weights is None else "a vector"
     if isinstance(weights, str):
-        column = names.column(weights)
-        if column is None:
-            raise DataError(f"weights={weights!r} is not a column. {table.header.why_absent(weights)}")
-        weighting = weights = column
-    formula = parse(text, names, [weights] if isinstance(weights, str) else [])
+        weighting = weights = _column(names, "weights", weights)
+    if cluster is not None:
+        if chunks or isinstance(data, Moments):
+            raise DataError("cluster needs individual rows, which only a table in memory gives.")
+        cluster = _column(names, "cluster", cluster)
+    formula = parse(text, names, [name for name in (weights, cluster) if isinstance(name, str)])
     if not formula.variables:
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
     condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None
@@ -64,8 +67,17 @@ def build_design(
     else:
         vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
-        design = design_in_memory(formula, table, replace(request, weights=vector), mask)
+        design = design_in_memory(formula, table, replace(request, weights=vector), mask, cluster=cluster)
     return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
+
+
+def _column(names: Names, argument: str, name: Any) -> str:
+    if not isinstance(name, str):
+        raise McdiagError(f"{argument} must be the name of a column, not {type(name).__name__}.")
+    column = names.column(name)
+    if column is None:
+        raise DataError(f"{argument}={name!r} is not a column. {names.header.why_absent(name)}")
+    return column
 
 
 def auxiliary_design(design: Design, column: int) -> Design:
@@ -76,6 +88,7 @@ def auxiliary_design(design: Design, column: int) -> Design:
     formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
     new = design.derived(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
     if design.source.labels is None:
+        new = new.with_covariance(Covariance()) if new.covariance.needs_rows else new
         return replace(new, source=NoRows(formula.columns))
     rows = new.rows("")
     held = Held(rows, new.encoder.plain_places, {}, {}, {}, design.source.labels)

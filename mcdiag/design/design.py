@@ -1,7 +1,8 @@
 """A formula applied to data: all that models and diagnostics start from."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -9,10 +10,13 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
+from mcdiag.core.estimate import Estimate
 from mcdiag.core.factor import Factor
+from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import inflation, owners
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.rank import Solution, solve
+from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Labels, Mixing, Rows, Sample
 from mcdiag.design.alignment import RowLabels, lined_up
 from mcdiag.design.batch import RowCounts
@@ -90,6 +94,7 @@ class Design:
     weighting: str | None = None
     notes: tuple[str, ...] = ()
     has_means: bool = True
+    covariance: Covariance = field(default_factory=Covariance)
     origin: Origin | None = None
     selected: bool = False  # its terms, or those it was made from, were chosen with the response's help
 
@@ -131,6 +136,18 @@ class Design:
             return np.append(1.0, np.zeros(self.solution.rank))
         return self.solution.scores(self.sample.factor.means[None, :-1])[0] if self.has_constant else None
 
+    def with_covariance(self, covariance: Covariance) -> "Design":
+        """The same design, which keeps all that it has worked out."""
+        twin = copy.copy(self)
+        vars(twin)["covariance"] = covariance
+        return twin
+
+    def inference(self, estimate: Estimate) -> Inference:
+        """For a fit to this design, with the design's type of covariance."""
+        covariance = self.covariance
+        rows = self.rows(f"A covariance of the type {covariance.name!r}") if covariance.needs_rows else None
+        return covariance.inference(estimate, rows)
+
     def rows(self, purpose: str) -> Rows:
         return self.sample.reader.rows(purpose)
 
@@ -157,7 +174,13 @@ class Design:
 
     def without_rows(self) -> "Design":
         removed = NoRows(self.formula.columns)
-        return replace(self, sample=Sample(self.sample.factor, removed), source=removed, origin=None)
+        return replace(
+            self,
+            sample=Sample(self.sample.factor, removed),
+            source=removed,
+            origin=None,
+            covariance=self.covariance.without_rows(),
+        )
 
     def respecified(self, formula: Formula, data: Table | None = None) -> "Design":
         """Another formula on the same rows. Where they are not held, the factor serves if it has the columns."""

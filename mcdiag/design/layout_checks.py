@@ -102,7 +102,9 @@ class Totals:
 
     @classmethod
     def of(cls, batch: Batch) -> "Totals | None":
-        numeric = (name for name in batch.request.columns if name not in batch.coded)
+        numeric = (
+            name for name in batch.request.columns if name not in batch.coded and name not in batch.request.groupings
+        )
         names = [name for name, _ in zip(numeric, range(_TOTALLED_COLUMNS), strict=False)]
         if len(names) < 2 or not len(batch):
             return None

@@ -11,6 +11,7 @@ from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Rows, Sample
 from mcdiag.design.alignment import RowLabels
 from mcdiag.design.batch import Batch, Learnt, Request
+from mcdiag.design.covariance import by_column
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
@@ -100,9 +101,14 @@ class Held(Source):
 
 
 def design_in_memory(
-    formula: Formula, table: Table, request: Request, subset: Mask | None, check_totals: bool = True
+    formula: Formula,
+    table: Table,
+    request: Request,
+    subset: Mask | None,
+    check_totals: bool = True,
+    cluster: str | None = None,
 ) -> Design:
-    batch = Batch(table, request, subset)
+    batch = Batch(table, request if cluster is None else replace(request, groupings=(cluster,)), subset)
     require_rows(batch.counts)
     variables = Variables(batch)
     survey = Survey.of(formula, variables)
@@ -114,7 +120,10 @@ def design_in_memory(
         factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.slabs))
     held = _held(formula, batch, rows, encoder.plain_places, factor.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
-    return Design(encoder, Sample(factor, reader), held, batch.counts)
+    design = Design(encoder, Sample(factor, reader), held, batch.counts)
+    if cluster is None:
+        return design
+    return design.with_covariance(by_column(cluster, batch.stored.groups(cluster, batch.keep)[0]))
 
 
 def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> Held:

@@ -98,7 +98,7 @@ def _exact(design: Design) -> Iterator[Item]:
         yield Item(
             f"Some columns of {listing(partly)} cannot be estimated, as when levels never occur together or one factor "
             "is nested in another. Merge levels, or test the term as a whole.",
-            "fit.anova()",
+            "fit.anova(typ=2)",
         )
 
 

@@ -57,7 +57,9 @@ class Dependency:
         """The cause and the joint test, in words."""
         kind = "Exact" if self.exact else "Near"
         text = f"{kind} dependence" + (f" ({self.cause})." if self.cause else ".")
-        if (test := self.f_test) is not None and test.df_num:
+        if (test := self.f_test) is not None and test.is_beyond_covariance:
+            text += " This covariance cannot test these terms together."
+        elif test is not None and test.df_num:
             text += (
                 f" Joint test: F({test.df_num}, {test.df_denom:.0f}) = {figure(test.fvalue)}, "
                 f"{probability(test.pvalue)}."

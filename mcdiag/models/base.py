@@ -1,19 +1,21 @@
 """What all models and all fits share."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import whole
+from mcdiag.arguments import flag, whole
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses, lost_columns
+from mcdiag.core.inference import Inference
 from mcdiag.core.sample import Labels
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, encode_new, training_rows
 from mcdiag.errors import DataError, FormulaError, McdiagError
-from mcdiag.wording import counted
+from mcdiag.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class InFold:
 
     def inner(self, folds: Folds) -> Folds:
         """A fit's own folds, on these rows."""
-        return folds if folds.given is None else Folds(given=folds.given[self.labels != self.label])
+        return folds.on(self.labels != self.label)
 
     def lost(self, whole: Design) -> int:
         if whole.origin is not None:
@@ -62,37 +64,61 @@ def missing_counts(design: Design) -> "pd.Series[int]":
     return pd.Series([design.counts.missing.get(name, 0) for name in names], list(names), dtype=int)
 
 
-def read_folds(design: Design, cv: Any, seed: int) -> Folds:
-    """The folds that ``cv`` asks for: a number of them, "loo", or a label for each row."""
-    seed = whole("seed", seed, 0, 2**32 - 1)
+def covariance_notes(design: Design, inference: Inference, names: Sequence[str]) -> list[str]:
+    """What kind the standard errors are, and why any is not there."""
+    if design.covariance.kind == "nonrobust":
+        return []
+    notes = [design.covariance.description.rstrip(".") + "."]
+    if len(absent := np.flatnonzero(np.isnan(inference.bse) & inference.estimate.cov_root.any(axis=1))):
+        notes.append(f"There is no standard error for {listing(names[j] for j in absent)}: {inference.why_no_error}")
+    return notes
+
+
+def read_folds(design: Design, cv: Any, seed: int | None) -> Folds:
+    """The folds that ``cv`` asks for: a number of them (10 by default), "loo", or a label for each row."""
+    if isinstance(cv, str) and cv != "loo":
+        raise McdiagError(f'cv must be a number of folds, "loo", or a fold label for each row, not {cv!r}.')
     if isinstance(cv, str):
-        if cv != "loo":
-            raise McdiagError(f'cv must be a number of folds, "loo", or a fold label for each row, not {cv!r}.')
-        return Folds(None)
-    if np.ndim(cv) == 0:
-        return Folds(whole("cv", cv, 2, max(design.factor.nobs, 10)), seed)
-    labels = design.per_row(cv, "cv")
-    if labels.hasnans:
-        raise DataError("cv must give one fold label for each row, and none may be missing.")
-    return Folds(given=pd.factorize(labels)[0])
+        folds = Folds(None)
+    elif np.ndim(cv) == 0:
+        folds = _numbered_folds(design, DEFAULT_FOLDS if cv is None else cv)
+    else:
+        labels = design.per_row(cv, "cv")
+        if labels.hasnans:
+            raise DataError("cv must give one fold label for each row, and none may be missing.")
+        folds = Folds(None, units=pd.factorize(labels)[0])
+    if seed is not None and (folds.count is None or folds.consecutive):
+        raise McdiagError("These folds are not dealt at random, so they take no seed. Leave it out.")
+    return folds if seed is None else replace(folds, seed=whole("seed", seed, 0, 2**32 - 1))
 
 
-def sets_folds(cv: Any, seed: int, one_se: bool) -> bool:
-    """Whether any option of cross-validation differs from its default."""
-    return bool(one_se or seed) or not (isinstance(cv, int) and cv == DEFAULT_FOLDS)
+def _numbered_folds(design: Design, count: Any) -> Folds:
+    """Rows whose errors may be correlated are held out together."""
+    covariance, count = design.covariance, whole("cv", count, 2, max(design.factor.nobs, DEFAULT_FOLDS))
+    if covariance.groups:
+        return Folds(count, units=covariance.groups[0])
+    return Folds(count, units=covariance.time, consecutive=covariance.lag_weights is not None)
+
+
+def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:
+    """Whether any option of cross-validation was given."""
+    return flag("one_se", one_se) or cv is not None or seed is not None
 
 
 def folds_note(folds: Folds, losses: Losses, nobs: int) -> str:
     count = len(losses.weights)
-    how = (
-        "leave-one-out"
-        if count == nobs
-        else f"{count} given folds"
-        if folds.given is not None
-        else f"{count} folds, seed {folds.seed}"
-    )
-    lost = (
-        f" In {counted(losses.degenerate, 'case')} a column was constant or aliased within a fold, and got no "
-        "coefficient of its own there."
-    )
-    return f"Cross-validation: {how}." + lost * bool(losses.degenerate)
+    if count == nobs:
+        how = "leave-one-out"
+    elif folds.count is None:
+        how = f"{count} given folds"
+    elif folds.consecutive:
+        how = f"{count} blocks of consecutive {'rows' if folds.units is None else 'periods'}"
+    else:
+        how = f"{count} folds{'' if folds.units is None else ' of whole clusters'}, seed {folds.seed}"
+    note = f"Cross-validation: {how}."
+    if losses.degenerate:
+        note += (
+            f" In {counted(losses.degenerate, 'case')} a column was constant or aliased within a fold, and got no "
+            "coefficient of its own there."
+        )
+    return note

@@ -40,7 +40,7 @@ class Comparison(Result):
     {'ols': 2.91, 'pcr 3': 2.63}
     """
 
-    def __init__(self, fits: Sequence[Fit], names: Sequence[str] | None, cv: Any, seed: int) -> None:
+    def __init__(self, fits: Sequence[Fit], names: Sequence[str] | None, cv: Any, seed: int | None) -> None:
         labels = _default_names(fits) if names is None else [str(name) for name in several(names)]
         if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
             raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
@@ -50,13 +50,15 @@ class Comparison(Result):
         rows = [(fit.rmse, fit.rsquared, fit.vif().to_frame()["adjusted_vif"].max()) for fit in fits]
         self.criteria = pd.DataFrame(rows, labels, ["rmse", "rsquared", "max_vif"])
         self._losses: Losses | None = None
+        if cv is None and seed is not None:
+            raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
         if cv is not None:
             if odd := self._on_other_data():
                 raise DataError(
                     f"{odd!r} has other rows, weights or response than {labels[0]!r}, so they cannot share folds. Fit "
                     "all on the same complete rows."
                 )
-            self._folds = read_folds(fits[0]._design, cv, seed)
+            self._folds = read_folds(_with_most_structure(fits), cv, seed)
             self._losses = _cross_validate(self._fits, self._folds)
             self.criteria["cv_rmse"], self.criteria["cv_se"] = self._losses.rmse, self._losses.se
 
@@ -153,6 +155,12 @@ def _default_names(fits: Sequence[Fit]) -> list[str]:
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names
+
+
+def _with_most_structure(fits: Sequence[Fit]) -> Design:
+    """The first design whose errors are correlated between rows, if any is: all the fits share its folds."""
+    designs = [fit._design for fit in fits]
+    return next((d for d in designs if d.covariance.groups or d.covariance.lag_weights is not None), designs[0])
 
 
 def _lineage(design: Design) -> tuple[Design, list[Origin]]:

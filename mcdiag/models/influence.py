@@ -7,7 +7,7 @@ import numpy as np
 from statsmodels.stats.outliers_influence import OLSInfluence
 
 from mcdiag.core.linalg import Array, lengths, ratio
-from mcdiag.core.robust import orthonormal_rows, room_left
+from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 
 
 class Influence(OLSInfluence):
@@ -17,9 +17,9 @@ class Influence(OLSInfluence):
         super().__init__(results)
         model = results.model
         self.k_vars, self.exog, self.endog, self.resid = model.rank, model.wexog, model.wendog, results.wresid
-        self._spread = model.estimate.spread
+        self._spread = model.estimate.cov_root
         self._q = orthonormal_rows(model.estimate.basis, model.data.design.rows("get_influence()"))
-        self._room = room_left(self._q)
+        self._room = one_minus_leverage(self._q)
 
     @cached_property
     def hat_matrix_diag(self) -> Array:

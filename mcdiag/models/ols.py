@@ -1,6 +1,7 @@
 """Ordinary and weighted least squares, as statsmodels results with mcdiag's methods."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import pandas as pd
 from statsmodels.regression import linear_model
 from statsmodels.regression._prediction import PredictionResults
 
-from mcdiag.arguments import choice, number, several
+from mcdiag.arguments import choice, flag, number, several, whole
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import lost_columns
 from mcdiag.core.linalg import Array
 from mcdiag.design.build import updated_design
+from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.foreign import design_from_model
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
@@ -27,6 +29,7 @@ from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models import ols_summary, respecify
+from mcdiag.models.anova import anova_table
 from mcdiag.models.base import InFold, has_ols, missing_counts, predictions, require_response, rows_for
 from mcdiag.models.ols_model import LazyModel, ModelData
 from mcdiag.models.ols_statistics import Statistics
@@ -63,7 +66,7 @@ class _LeastSquares(LazyModel):
 
     def fit(
         self,
-        cov_type: str = "nonrobust",
+        cov_type: str | None = None,
         cov_kwds: Mapping[str, Any] | None = None,
         use_t: bool | None = None,
         *,
@@ -72,13 +75,21 @@ class _LeastSquares(LazyModel):
     ) -> "OLSResults":
         """Fit by least squares.
 
-        ``cov_type``, ``cov_kwds`` and ``use_t`` are statsmodels'. Its ``method`` is accepted, and
-        changes nothing. Of columns in an exact dependence the last is aliased, with a warning.
+        ``cov_type``, ``cov_kwds`` and ``use_t`` are statsmodels'. So is ``method``, whose two values
+        ask for the same solution. Of columns in an exact dependence the last is aliased, with a warning.
         """
         choice("method", method, ("qr", "pinv"))
-        design = self.data.design
-        cov_kwds = cov_kwds or cov_kwargs  # statsmodels 0.14's linear_reset spells it so
-        results = fit_design(design, cov_type, cov_kwds, use_t, self)
+        if cov_kwds and cov_kwargs:
+            raise McdiagError("cov_kwargs is another spelling of cov_kwds. Give one of them.")
+        design, options = self.data.design, cov_kwds or cov_kwargs  # statsmodels 0.14's linear_reset spells it so
+        own = design.covariance
+        if own.column is not None and (options or cov_type not in (None, "cluster")):
+            raise McdiagError(f"The model has cluster={own.column!r}. Leave that out, or else cov_type and cov_kwds.")
+        if own.column is None and (cov_type is not None or options):
+            design = design.with_covariance(read_covariance(design, cov_type or "nonrobust", options, use_t))
+        elif use_t is not None:
+            design = design.with_covariance(replace(own, use_t=flag("use_t", use_t)))
+        results = fit_design(design, self)
         if len(design.solution.aliased):
             warn(
                 f"Exact dependence: {listing(exact_equations(design), most=5)}. The coefficient of "
@@ -101,13 +112,7 @@ def model_for(design: Design) -> OLS | WLS:
     return model
 
 
-def fit_design(
-    design: Design,
-    cov_type: str = "nonrobust",
-    cov_kwds: Mapping[str, Any] | None = None,
-    use_t: bool | None = None,
-    model: Any = None,
-) -> "OLSResults":
+def fit_design(design: Design, model: Any = None) -> "OLSResults":
     count = len(design.encoder.param_names)
     if not count:
         raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
@@ -116,7 +121,7 @@ def fit_design(
             f"Too few rows: {counted(design.factor.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS needs "
             f"more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr.{design.counts.shortage()}"
         )
-    return OLSResults(Statistics(model or model_for(design), cov_type, dict(cov_kwds or {}), use_t))
+    return OLSResults(Statistics(model or model_for(design), design))
 
 
 class OLSResults(Result, linear_model.RegressionResultsWrapper):
@@ -198,9 +203,14 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         blocks = ols_summary.default_blocks(fit, yname, names, number("alpha", alpha, 0, 1), slim)
         return Summary(title or f"{type(fit.model).__name__} Regression Results", blocks, digits, width)
 
-    def anova(self) -> pd.DataFrame:
-        """The sequential analysis of variance, as R's ``anova``. It works with aliased columns, and on chunks."""
-        return pd.DataFrame(ols_summary.sequential_anova(self._results), [*self._design.encoder.terms, "Residual"])
+    def anova(self, typ: int = 1) -> pd.DataFrame:
+        """An F test of each term, with the fit's covariance. It works with aliased columns, and on chunks.
+
+        Type 1 takes each term after those before it, as R's ``anova``; type 2 after all that do not
+        contain it; and type 3 after all the others, so that with interactions it depends on the coding.
+        """
+        typ = {"I": 1, "II": 2, "III": 3}.get(typ, typ) if isinstance(typ, str) else typ
+        return anova_table(self._design, self._results.inference, whole("typ", typ, 1, 3))
 
     def predict(self, new: Any = None, transform: bool = True, *, exog: Any = None) -> "pd.Series[float]":
         """One prediction for each new row: NaN if an input is missing, or the row breaks an exact dependence.
@@ -226,7 +236,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
             rows.padded(inference.estimate.predict(matrix) + gaps),
             rows.padded(errors**2 + gaps),
             fit.scale / weights,
-            df=fit.df_resid,
+            df=inference.df,
             dist="t" if fit.use_t else "norm",
             row_labels=rows.index if row_labels is None else row_labels,
         )
@@ -234,13 +244,14 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
     def get_robustcov_results(self, cov_type: str = "HC1", use_t: bool | None = None, **cov_kwds: Any) -> "OLSResults":
         """The same fit with another covariance."""
         fit = self._results
-        return fit_design(self._design, cov_type, cov_kwds, fit.use_t if use_t is None else use_t, fit.model)
+        covariance = read_covariance(self._design, cov_type, cov_kwds, fit.use_t if use_t is None else use_t)
+        return fit_design(self._design.with_covariance(covariance), fit.model)
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only the factor still works."""
         fit = self._results
-        fit.model, fit.options = model_for(self._design.without_rows()), {}
-        fit.cov_kwds = {name: value for name, value in fit.cov_kwds.items() if name not in ("groups", "time")}
+        fit.design = self._design.without_rows()
+        fit.model = model_for(fit.design)
         fit.__dict__ = fit.__getstate__()
 
     def vif(self, by: str = "term", threshold: float = 10) -> VIF:
@@ -346,8 +357,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         return np.where(broken.any(axis=1), np.nan, 0.0)
 
     def _refit(self, design: Design) -> "OLSResults":
-        fit = self._results
-        return model_for(design).fit(fit.cov_type, fit.options, fit.use_t)
+        return model_for(design).fit()
 
     def _in_fold(self, fold: InFold) -> tuple[Array, int]:
         solution = fold.design.solution

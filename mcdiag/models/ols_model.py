@@ -85,7 +85,7 @@ class ModelData(PandasData):
             raise DataError(
                 "statsmodels would count the aliased "
                 f"{listing(self.xnames[j + self.design.formula.intercept] for j in aliased)} "
-                "as a degree of freedom in its tests of terms. Use fit.anova(), or remove the dependence."
+                "as a degree of freedom in its tests of terms. Use fit.anova(typ=2), or remove the dependence."
             )
         return design_info(self.design.encoder)
 
@@ -166,17 +166,17 @@ class LazyModel:
     @cached_property
     def normalized_cov_params(self) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            return self.estimate.spread @ self.estimate.spread.T
+            return self.estimate.cov_root @ self.estimate.cov_root.T
 
     @cached_property
     def pinv_wexog(self) -> Array:
-        return self.estimate.spread @ orthonormal_rows(self.estimate.basis, self.data.design.rows("pinv_wexog")).T
+        return self.estimate.cov_root @ orthonormal_rows(self.estimate.basis, self.data.design.rows("pinv_wexog")).T
 
     @cached_property
     def effects(self) -> Array:
         """Q'y, a value for each column: the squares are the sequential sums of squares."""
         effects = np.zeros(len(self.estimate.params))
-        effects[self.estimate.spread.any(axis=1)] = self.estimate.coordinates
+        effects[self.estimate.cov_root.any(axis=1)] = self.estimate.coordinates
         return effects
 
     @cached_property

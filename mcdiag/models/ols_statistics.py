@@ -13,11 +13,11 @@ from statsmodels.stats.contrast import ContrastResults
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import Array, lengths, ratio
 from mcdiag.core.selection import log_likelihood
+from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.errors import warn
-from mcdiag.models.covariance import infer
+from mcdiag.errors import McdiagError, warn
 from mcdiag.models.influence import Influence
 from mcdiag.models.ols_model import LazyModel
 
@@ -25,11 +25,10 @@ from mcdiag.models.ols_model import LazyModel
 class Statistics(linear_model.OLSResults):
     """The unlabelled results that statsmodels' wrapper dresses in pandas."""
 
-    def __init__(self, model: LazyModel, cov_type: str, options: dict[str, Any], use_t: bool | None) -> None:
-        self.model, self.cov_type = model, cov_type
+    def __init__(self, model: LazyModel, design: Design) -> None:
+        self.model, self.design, self.cov_type = model, design, design.covariance.name
         self._cache: dict[str, Any] = {}
-        self.inference, self.cov_kwds = infer(self.design, model.estimate, cov_type, options, use_t)
-        self.options = {name: self.cov_kwds.get(name, value) for name, value in options.items() if name != "use_t"}
+        self.inference = design.inference(model.estimate)
         self.params, self.k_constant = model.estimate.params, model.k_constant
         self.df_model, self.df_resid = model.df_model, model.df_resid
         if self.inference.clustered_df is not None:
@@ -40,8 +39,16 @@ class Statistics(linear_model.OLSResults):
         return {name: value for name, value in vars(self).items() if name not in lazy} | {"_cache": {}}
 
     @property
-    def design(self) -> Design:
-        return self.model.data.design
+    def cov_kwds(self) -> dict[str, Any]:
+        covariance = self.design.covariance
+        keywords: dict[str, Any] = {"use_t": covariance.use_t, "description": covariance.description}
+        if covariance.kind == "fixed scale":
+            keywords["scale"] = covariance.scale
+        if covariance.lag_weights is not None:
+            keywords["maxlags"] = len(covariance.lag_weights) - 1
+        if covariance.groups:
+            keywords["groups"] = np.column_stack(covariance.groups).squeeze()
+        return keywords
 
     @property
     def nobs(self) -> float:
@@ -144,7 +151,8 @@ class Statistics(linear_model.OLSResults):
 
     def _heteroscedastic(self, kind: str) -> Array:
         if kind not in self._robust:
-            self._robust[kind] = infer(self.design, self.inference.estimate, kind, {}, self.use_t)[0]
+            covariance = read_covariance(self.design, kind, None, self.use_t)
+            self._robust[kind] = self.design.with_covariance(covariance).inference(self.inference.estimate)
         return self._covariance(self._robust[kind])
 
     cov_HC0 = property(lambda self: self._heteroscedastic("HC0"))  # noqa: N815
@@ -153,16 +161,18 @@ class Statistics(linear_model.OLSResults):
     cov_HC3 = property(lambda self: self._heteroscedastic("HC3"))  # noqa: N815
 
     def _covariance(self, inference: Inference) -> Array:
-        return inference.covariance(inference.estimate.spread, inference.estimate.spread)
+        return inference.covariance(inference.estimate.cov_root, inference.estimate.cov_root)
 
     def cov_params(
         self, r_matrix: Any = None, column: Any = None, scale: Any = None, cov_p: Any = None, other: Any = None
     ) -> Any:
-        if scale is not None and cov_p is None and self.inference.meat is None:
+        if scale is not None:
+            if cov_p is not None or self.inference.meat is not None:
+                raise McdiagError("scale applies only to the classical covariance. Leave it out.")
             cov_p = self.normalized_cov_params * scale
         if r_matrix is None or column is not None or cov_p is not None:
             return super().cov_params(r_matrix, column, None, cov_p, other)
-        spread = self.inference.estimate.spread
+        spread = self.inference.estimate.cov_root
         left, right = (np.asarray(side) @ spread for side in (r_matrix, r_matrix if other is None else other))
         return self.inference.covariance(left, right)
 
@@ -170,7 +180,7 @@ class Statistics(linear_model.OLSResults):
         """statsmodels' t test of each linear hypothesis."""
         constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
         effect = constraints @ self.params
-        errors = self._inference_with(cov_p).errors(constraints @ self.inference.estimate.spread)
+        errors = self._inference_with(cov_p).errors(constraints @ self.inference.estimate.cov_root)
         errors = errors.reshape(1, 1) if len(errors) == 1 else errors
         statistic, df = ratio(effect - targets, errors), self.inference.df
         if self.use_t if use_t is None else use_t:
@@ -190,9 +200,10 @@ class Statistics(linear_model.OLSResults):
         constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
         if invcov is not None:
             return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=True)
-        test = self._inference_with(cov_p).wald(constraints, targets)
-        if 0 < test.df_num < len(constraints) and self.inference.meat is not None:
-            warn(f"Only {test.df_num} of the {len(constraints)} constraints can be tested with this covariance.")
+        inference = self._inference_with(cov_p)
+        test = inference.wald(constraints, targets)
+        if test.is_beyond_covariance:
+            warn(f"This hypothesis cannot be tested: {inference.why_no_test}")
         df = df_constraints or test.df_num
         statistic: Any = test.fvalue * test.df_num
         statistic = np.array([[statistic]]) if scalar is False else statistic
@@ -205,12 +216,12 @@ class Statistics(linear_model.OLSResults):
         if cov_p is None:
             return self.inference
         for known in (self.inference, *self._robust.values()):
-            if np.array_equal(cov_p, self._covariance(known)):
+            if np.array_equal(cov_p, self._covariance(known), equal_nan=True):
                 return replace(known, clustered_df=self.inference.clustered_df)
-        spread = self.inference.estimate.spread * self.design.factor.lengths[-1]
+        spread = self.inference.estimate.cov_root * self.design.factor.lengths[-1]
         sizes = np.maximum(lengths(spread.T), 1e-300)
         back = np.linalg.pinv(spread / sizes[:, None]) / sizes
-        return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T)
+        return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T, blind=None)
 
     def compare_lm_test(self, restricted: Any, *args: Any, **kwargs: Any) -> Any:
         return super().compare_lm_test(getattr(restricted, "_results", restricted), *args, **kwargs)

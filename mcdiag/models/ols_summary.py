@@ -6,9 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from mcdiag.core.inflation import owners
 from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.collin import Collin
@@ -16,6 +14,7 @@ from mcdiag.diagnostics.dependencies import exact_equations
 from mcdiag.diagnostics.diagnosis import in_brief, verdict_of
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import column_inflation
+from mcdiag.models.base import covariance_notes
 from mcdiag.models.ols_statistics import Statistics
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Table, Text
@@ -67,7 +66,9 @@ def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Table:
     columns = [Column("", xname, numbers.plain, left=True)]
     for header, (name, column) in zip(headers, values.items(), strict=True):
         columns.append(Column(header, column, numbers.p_value if name == "p" else numbers.significant))
-    notes = [fit.cov_kwds["description"].rstrip(".") + "."] * (fit.cov_type != "nonrobust")
+    notes = covariance_notes(design, fit.inference, xname)
+    if fit.inference.overall(design.constant_coordinates).is_beyond_covariance:
+        notes.append(f"There is no overall F test: {fit.inference.why_no_test}")
     if len(design.solution.aliased):
         words = {"0": "aliased", "B": "partner", "1": ""}
         columns.append(Column("", [words[df] for df in _degrees(design)], numbers.plain, left=True))
@@ -162,22 +163,6 @@ def _parameter_estimates(fit: Statistics, xname: Sequence[str]) -> Table:
         Column("Tolerance", np.append([np.nan] * first, 1 / vif), numbers.sas),
         Column("Variance\nInflation", np.append([0.0] * first, vif), numbers.sas),
     ]
-    return Table("Parameter Estimates", columns, sas=True).cut(
+    return Table("Parameter Estimates", columns, covariance_notes(design, fit.inference, xname), sas=True).cut(
         np.append([np.inf] * first, vif), "the largest VIFs", 200
     )
-
-
-def sequential_anova(fit: Statistics) -> dict[str, Any]:
-    """Each term's sum of squares after those before it; aliased columns have none, and no df."""
-    design, first = fit.design, int(fit.design.formula.intercept)
-    term_of, count = owners(design.encoder.starts), len(design.encoder.terms)
-    squares = np.bincount(term_of, fit.model.effects[first:] ** 2, count).astype(float)
-    df = np.bincount(term_of[design.solution.kept], minlength=count).astype(float)
-    f = ratio(ratio(squares, df), fit.mse_resid)
-    return {
-        "df": np.append(df, fit.df_resid),
-        "sum_sq": np.append(squares, fit.ssr),
-        "mean_sq": np.append(ratio(squares, df), fit.mse_resid),
-        "F": np.append(f, np.nan),
-        "PR(>F)": np.append(special.fdtrc(df, fit.df_resid, f), np.nan),
-    }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.linalg import lengths
+from mcdiag.core.linalg import Array, lengths
 from mcdiag.design.design import Design
 from mcdiag.models.base import has_ols
 from mcdiag.report import numbers
@@ -24,7 +24,7 @@ def outest_table(design: Design, ridge: bool, fits: Sequence[tuple[float, Estima
     ols = Estimate.least_squares(design.solution) if has_ols(design) else None
     if ols is not None:
         kinds += ["PARMS", "SEB"]
-        rows += [np.r_[nan, nan, ols.rmse, ols.params], np.r_[nan, nan, ols.rmse, ols.bse]]
+        rows += [np.r_[nan, nan, ols.rmse, ols.params], np.r_[nan, nan, ols.rmse, _errors(design, ols, ols.rmse)]]
     for value, fit in fits:
         setting = (value, nan) if ridge else (nan, design.factor.width - value)
         rmse = fit.rmse if not ridge else nan if ols is None else fit.rmse_on(ols.df_resid)
@@ -32,12 +32,18 @@ def outest_table(design: Design, ridge: bool, fits: Sequence[tuple[float, Estima
         rows += [
             np.r_[setting, nan, nan, fit.basis.vif(fit.shares)],
             np.r_[setting, rmse, fit.params],
-            np.r_[setting, rmse, rmse * lengths(fit.spread.T)],
+            np.r_[setting, rmse, _errors(design, fit, rmse)],
             np.r_[setting, rmse, 0.0, fit.std_params],
         ]
     table = pd.DataFrame(np.array(rows), columns=["_RIDGE_", "_PCOMIT_", "_RMSE_", *design.encoder.param_names])
     table.insert(0, "_TYPE_", kinds, allow_duplicates=True)
     return table
+
+
+def _errors(design: Design, fit: Estimate, rmse: float) -> Array:
+    if design.covariance.kind == "nonrobust":
+        return rmse * lengths(fit.cov_root.T)
+    return design.inference(fit).errors(fit.cov_root)
 
 
 def outest_listing(table: pd.DataFrame) -> Table:

@@ -1,12 +1,13 @@
 """Principal components regression."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from scipy import linalg
 
 from mcdiag.arguments import number, several, whole
 from mcdiag.core.estimate import Estimate
@@ -72,8 +73,8 @@ class PCR(ShrinkageModel):
         *,
         omit: int | None = None,
         variance: float | None = None,
-        cv: Any = 10,
-        seed: int = 0,
+        cv: Any = None,
+        seed: int | None = None,
         one_se: bool = False,
     ) -> "PCRResults":
         """Regress on the largest principal components of the correlation matrix.
@@ -84,7 +85,7 @@ class PCR(ShrinkageModel):
             Keep this many, omit this many of the smallest (SAS's ``PCOMIT=``), or keep enough for
             this share of the predictors' variance. With none of them, cross-validation chooses.
         cv, seed, one_se
-            A number of folds, ``"loo"`` or a label for each row; the seed that deals the folds; and
+            A number of folds (10 by default), ``"loo"`` or a label for each row; the seed that deals the folds; and
             whether to take the fewest components within one standard error of the best.
         """
         spectrum, factor = spectrum_of(self._design), self._design.factor
@@ -174,8 +175,18 @@ class PCRResults(ShrinkageResults):
 
     @cached_property
     def _on_scores(self) -> Inference:
+        """The scores span what the fit does, so their coefficients are combinations of its coordinates."""
         scores = score_factor(self._design.factor, self.pca._vectors[:, self._used])
-        return Inference(Estimate.least_squares(solve(scores)))
+        on_scores = Estimate.least_squares(solve(scores))
+        if (meat := self._inference.meat) is None:
+            return Inference(on_scores)
+        factor = self._design.factor
+        per_score = (self.pca._vectors[:, self._used] / factor.deviations[:-1, None]) @ on_scores.basis.per_unit
+        turn = linalg.block_diag(
+            1.0, (factor.root[:, :-1] @ per_score).T @ (factor.root[:, :-1] @ self._estimate.basis.per_unit)
+        )
+        blind = None if self._inference.blind is None else self._inference.blind @ turn.T
+        return replace(self._inference, estimate=on_scores, meat=turn @ meat @ turn.T, blind=blind)
 
     @property
     def _setting(self) -> float:
@@ -216,6 +227,8 @@ class PCRResults(ShrinkageResults):
         notes = [
             f"F({test.df_num}, {test.df_denom:.0f}) = {figure(test.fvalue, 4)}, {probability(test.pvalue)}."
         ] * bool(test.df_num)
+        if test.is_beyond_covariance:
+            notes = [f"There is no F test: {self._on_scores.why_no_test}"]
         blocks: list[Block] = [
             Table("Regression on the scores", columns, notes).cut(-np.arange(len(table)), "the first", 21)
         ]

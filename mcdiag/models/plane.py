@@ -7,7 +7,7 @@ import pandas as pd
 
 from mcdiag.arguments import position
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.robust import orthonormal_rows, room_left
+from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
 from mcdiag.report import plots
@@ -30,7 +30,7 @@ def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: 
     at[:, pair] = np.vstack([[[low_x, low_y], [high_x, low_y], [high_x, high_y], [low_x, high_y]], values[shown]])
     heights = estimate.predict(at)
     q = orthonormal_rows(estimate.basis, rows)
-    falls = np.nan_to_num(residuals * rows.root_weights() / room_left(q))[:, None] * (
+    falls = np.nan_to_num(residuals * rows.root_weights() / one_minus_leverage(q))[:, None] * (
         q @ estimate.basis.scores(at[:4]).T
     )
     planes = heights[:4] - falls[np.argsort(-np.abs(falls).max(axis=1))[:MOST_PLANES]]

@@ -9,6 +9,7 @@ import pandas as pd
 from mcdiag.arguments import choice, number, several
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import Folds
+from mcdiag.core.inflation import SEVERE
 from mcdiag.core.linalg import Array
 from mcdiag.core.penalty import MOST_EDF, RULES, choose_k
 from mcdiag.diagnostics.pca import spectrum_of
@@ -36,7 +37,13 @@ class Ridge(ShrinkageModel):
     name = "Ridge Regression"
 
     def fit(
-        self, k: float | str = "gcv", *, threshold: float = 10, cv: Any = 10, seed: int = 0, one_se: bool = False
+        self,
+        k: float | str = "gcv",
+        *,
+        threshold: float | None = None,
+        cv: Any = None,
+        seed: int | None = None,
+        one_se: bool = False,
     ) -> "RidgeResults":
         """Fit with ``k`` added to the diagonal of the correlation matrix, as SAS's ``RIDGE=``.
 
@@ -46,14 +53,17 @@ class Ridge(ShrinkageModel):
             A number of at least 0, or a rule: ``"gcv"``, ``"loo"``, ``"cv"``, ``"hkb"``,
             ``"hkb-iter"``, ``"lw"`` or ``"vif"``.
         threshold : float
-            For ``"vif"``, the largest VIF allowed.
+            For ``"vif"``, the largest VIF allowed; 10 by default.
         cv, seed, one_se
-            For ``"cv"``: a number of folds, ``"loo"`` or a label for each row; the seed that deals
+            For ``"cv"``: a number of folds (10 by default), ``"loo"`` or a label for each row; the seed that deals
             the folds; and whether to take the largest k within one standard error of the best.
         """
         rule = choice("k", k, RULES) if isinstance(k, str) else number("k", k)
         if rule != "cv" and sets_folds(cv, seed, one_se):
             raise McdiagError('cv, seed and one_se apply only to k="cv". Add that, or leave them out.')
+        if rule != "vif" and threshold is not None:
+            raise McdiagError('threshold applies only to k="vif". Add that, or leave it out.')
+        threshold = SEVERE if threshold is None else threshold
         self._require_ols(rule)
         return RidgeResults(
             self, rule, number("threshold", threshold, 1e-6), read_folds(self._design, cv, seed), one_se

@@ -11,13 +11,21 @@ import pandas as pd
 from mcdiag.arguments import choice
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import Folds, Losses
-from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import FormulaError, McdiagError
-from mcdiag.models.base import InFold, folds_note, has_ols, missing_counts, predictions, require_response, rows_for
+from mcdiag.models.base import (
+    InFold,
+    covariance_notes,
+    folds_note,
+    has_ols,
+    missing_counts,
+    predictions,
+    require_response,
+    rows_for,
+)
 from mcdiag.models.outest import outest_listing, outest_table
 from mcdiag.report import curves, numbers
 from mcdiag.report.blocks import Block, Column, Facts, Table
@@ -64,6 +72,7 @@ class ShrinkageResults(Result):
 
     def __init__(self, model: ShrinkageModel, estimate: Estimate, folds: Folds) -> None:
         self.model, self._design, self._estimate, self._folds = model, model._design, estimate, folds
+        self._inference = self._design.inference(estimate)
         self._tried: pd.Index | None = None
         self._losses: Losses | None = None
 
@@ -87,13 +96,18 @@ class ShrinkageResults(Result):
 
     @property
     def bse(self) -> "pd.Series[float]":
-        """Standard errors, which leave out the bias."""
-        return pd.Series(self._estimate.bse, self._design.encoder.param_names)
+        """Standard errors, of the model's covariance type. They leave out the bias."""
+        return pd.Series(self._bse, self._design.encoder.param_names)
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance matrix of ``params``."""
-        names, spread = self._design.encoder.param_names, self._estimate.spread
-        return pd.DataFrame(Inference(self._estimate).covariance(spread, spread), names, names)
+        names, spread = self._design.encoder.param_names, self._estimate.cov_root
+        return pd.DataFrame(self._inference.covariance(spread, spread), names, names)
+
+    @property
+    def cov_type(self) -> str:
+        """The covariance type, which is that of the model or the OLS fit that this came from."""
+        return self._design.covariance.name
 
     @property
     def nobs(self) -> int:
@@ -157,7 +171,7 @@ class ShrinkageResults(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """``estimate``, ``se`` and ``vif`` for each coefficient."""
-        columns = {"estimate": self._estimate.params, "se": self._estimate.bse, "vif": np.append(np.nan, self._vif)}
+        columns = {"estimate": self._estimate.params, "se": self._bse, "vif": np.append(np.nan, self._vif)}
         return pd.DataFrame(columns, self._design.encoder.param_names)
 
     def outest(self) -> pd.DataFrame:
@@ -177,7 +191,7 @@ class ShrinkageResults(Result):
         columns = [
             Column("", design.encoder.param_names, numbers.plain, left=True),
             Column("coef", estimate.params),
-            Column("std err", estimate.bse),
+            Column("std err", self._bse),
             Column("std coef", standard),
             Column("VIF", np.append(np.nan, self._vif)),
         ]
@@ -185,6 +199,7 @@ class ShrinkageResults(Result):
             columns.append(Column("OLS coef", Estimate.least_squares(design.solution).params))
         notes = [
             "The estimates are biased, and the standard errors leave that out, so there are no p-values or intervals.",
+            *covariance_notes(design, self._inference, design.encoder.param_names),
             *self._notes(),
         ]
         if self._losses is not None:
@@ -197,6 +212,10 @@ class ShrinkageResults(Result):
         if (table := self.cv_table) is None:
             raise McdiagError("This fit was not chosen by cross-validation, so it has no curve.")
         return curves.cv_curve(table, self._setting, ax)
+
+    @property
+    def _bse(self) -> Array:
+        return self._inference.errors(self._estimate.cov_root)
 
     @property
     def _vif(self) -> Array:

@@ -75,8 +75,8 @@ class SparsePCR(ShrinkageModel):
         nonzero: Any = None,
         omit: int = 0,
         tol: float = 1e-3,
-        cv: Any = 10,
-        seed: int = 0,
+        cv: Any = None,
+        seed: int | None = None,
         one_se: bool = False,
     ) -> "SparsePCRResults":
         """Extract ``n_components`` sparse components, and regress on all but the last ``omit``.

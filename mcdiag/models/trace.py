@@ -57,7 +57,8 @@ class Trace(Result):
     @property
     def bse(self) -> pd.DataFrame:
         """Standard errors."""
-        return pd.DataFrame(np.array([fit.bse for fit in self._fits()]), self._index, self._design.encoder.param_names)
+        errors = [self._design.inference(fit).errors(fit.cov_root) for fit in self._fits()]
+        return pd.DataFrame(np.array(errors), self._index, self._design.encoder.param_names)
 
     @property
     def vif(self) -> pd.DataFrame:
