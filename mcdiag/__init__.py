@@ -12,7 +12,7 @@ from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, FormulaError, McdiagError, McdiagWarning
 from mcdiag.models.compare import Comparison
-from mcdiag.models.ols import OLSResults
+from mcdiag.models.ols import OLS, OLSResults
 from mcdiag.models.pcr import PCR, PCRResults
 from mcdiag.models.ridge import Ridge, RidgeResults
 from mcdiag.models.selection import Selection
@@ -25,6 +25,7 @@ from mcdiag.report.summary import Summary
 __version__ = "0.1.0"
 
 __all__ = [
+    "OLS",
     "PCA",
     "PCR",
     "VIF",

@@ -3,12 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from statsmodels.regression.linear_model import WLS as StatsmodelsWLS  # noqa: N811
-
 from mcdiag.core.estimate import Estimate
-from mcdiag.design.build import build_design
+from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.design.design import Design
-from mcdiag.design.foreign import design_from_fit, is_fit
+from mcdiag.design.foreign import design_from_fit, is_fit, is_least_squares
 from mcdiag.diagnostics.advice import Handle, literal
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.diagnosis import Diagnosis
@@ -23,16 +21,18 @@ from mcdiag.models.ridge import Ridge
 from mcdiag.models.selection import Selection
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.sparse_pcr import SparsePCR
+from mcdiag.models.wrapping import wrapped
 
 
 def ols(
     formula: str,
     data: Any,
+    subset: Any = None,
     *,
     weights: Any = None,
-    subset: Any = None,
     missing: str = "drop",
     cluster: str | None = None,
+    eval_env: Any = None,
 ) -> OLS | WLS:
     """A least-squares model, in place of ``statsmodels.formula.api.ols``.
 
@@ -52,6 +52,8 @@ def ols(
     cluster : str, optional
         A column's name. Standard errors are then robust to correlation within its groups, t has
         one degree of freedom fewer than there are groups, and numbered folds keep each group whole.
+    eval_env : dict or int, optional
+        As in statsmodels: the names that the formula may use, in place of the caller's.
 
     Examples
     --------
@@ -59,7 +61,8 @@ def ols(
     >>> fit.params.round(3).to_dict()
     {'Intercept': 52.577, 'x1': 1.468, 'x2': 0.662}
     """
-    return model_for(build_design(formula, data, weights, subset, missing, cluster))
+    rows = {"weights": weights, "subset": subset, "missing": missing, "cluster": cluster}
+    return model_for(design_in_environment(formula, data, eval_env, **rows))
 
 
 def ridge(
@@ -120,7 +123,9 @@ def sparse_pcr(
 
 
 def wrap(result: Any) -> OLSResults:
-    """A statsmodels OLS or WLS fit, solved again with mcdiag's methods attached and its covariance type kept.
+    """A statsmodels OLS or WLS fit, solved again with mcdiag's methods attached.
+
+    It keeps the rows, the columns and the covariance. A fit that they would not reproduce is refused.
 
     Examples
     --------
@@ -128,17 +133,7 @@ def wrap(result: Any) -> OLSResults:
     >>> mc.wrap(smf.ols("y ~ x1 + x2", hald).fit(cov_type="HC3")).diagnose().verdict
     'none'
     """
-    if isinstance(result, OLSResults):
-        return result
-    if not is_fit(result) or not isinstance(result.model, StatsmodelsWLS) or not hasattr(result, "cov_type"):
-        what = type(getattr(result, "model", result)).__name__
-        raise McdiagError(f"wrap takes the result of a statsmodels OLS or WLS .fit(), not {what}.")
-    options = {name: value for name, value in result.cov_kwds.items() if value is not None}
-    if not options.pop("adjust_df", True) and result.cov_type.lower().startswith(("cluster", "hac-")):
-        options["df_correction"] = False
-    for name in ("description", "use_t"):
-        options.pop(name, None)
-    return model_for(design_from_fit(result, reread=True)).fit(result.cov_type, options, result.use_t)
+    return wrapped(result)
 
 
 def vif(source: Any, data: Any = None, by: str = "term", threshold: float = 10, **rows: Any) -> VIF:
@@ -194,7 +189,7 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
     'none'
     """
     source = source.results if isinstance(source, Selection) else source
-    if is_fit(source) and isinstance(source.model, StatsmodelsWLS) and data is None and not rows:
+    if is_fit(source) and (isinstance(source, OLSResults) or is_least_squares(source)) and data is None and not rows:
         fit = wrap(source)
         return Diagnosis(
             fit._design, fit.inference, expected_signs, Handle("fit", "fit = mc.wrap(fit)" * (fit is not source))

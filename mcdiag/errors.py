@@ -4,6 +4,8 @@ import sys
 import warnings
 from types import FrameType
 
+from patsy import PatsyError  # what smf.ols raises, so that a handler for it goes on working
+
 
 class McdiagError(ValueError):
     """Base of every error that mcdiag raises; on its own, a bad argument.
@@ -16,7 +18,7 @@ class McdiagError(ValueError):
     """
 
 
-class FormulaError(McdiagError):
+class FormulaError(PatsyError, McdiagError):
     """The formula cannot be read, or names something that does not exist.
 
     Examples
@@ -31,7 +33,7 @@ class FormulaError(McdiagError):
     """
 
 
-class DataError(McdiagError):
+class DataError(PatsyError, McdiagError):
     """The data cannot support the request.
 
     Examples
@@ -40,6 +42,10 @@ class DataError(McdiagError):
     Traceback (most recent call last):
     mcdiag.errors.DataError: Too few rows: 3 rows for 5 coefficients...
     """
+
+
+class ArgumentTypeError(McdiagError, TypeError):
+    """An argument of the wrong type, where statsmodels raises a TypeError."""
 
 
 class McdiagWarning(UserWarning):

@@ -1,6 +1,7 @@
 """The OLS results as a stand-in for statsmodels', and where they must do better."""
 
 import copy
+import inspect
 import pickle
 import re
 import subprocess
@@ -13,8 +14,10 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from statsmodels.imputation.mice import MICE, MICEData
 from statsmodels.stats import diagnostic
 from statsmodels.stats.anova import anova_lm
+from statsmodels.stats.mediation import Mediation
 from statsmodels.stats.outliers_influence import OLSInfluence
 
 import mcdiag as mc
@@ -192,9 +195,90 @@ class TestWrap:
         data["a"] = data.c
         assert_allclose(mc.wrap(theirs).params, theirs.params)
 
+    def test_clusters_go_by_position_as_they_did(self, data):
+        shuffled = data.sample(frac=1, random_state=0)
+        theirs = smf.ols("y ~ a", shuffled).fit(cov_type="cluster", cov_kwds={"groups": pd.Series(np.arange(60) // 5)})
+        assert_allclose(mc.wrap(theirs).bse, theirs.bse)
+
+    def test_a_term_that_holds_the_ones_stays_whole(self, data):
+        theirs = smf.ols("y ~ 0 + C(g, Sum) + scale(a)", data).fit()
+        pd.testing.assert_series_equal(mc.wrap(theirs).params, theirs.params)
+        assert_allclose(mc.wrap(theirs).rsquared, theirs.rsquared)
+
+    def test_what_it_would_not_reproduce_is_refused(self, data):
+        model, x = smf.ols("y ~ a + b + c", data), sm.add_constant(data[["a", "b"]])
+        edited = model.fit()
+        edited._results.params = edited._results.params * 1.01
+        for result, hint in [
+            (model.fit_regularized(alpha=0.3, refit=True), "penalised"),
+            (model.fit_regularized(alpha=0.3, L1_wt=0), "penalised"),
+            (sm.OLS(data.y, x, hasconst=False).fit(), "hasconst"),
+            (sm.WLS(data.y, x, 1.0 * data.t).fit(), "weight 0"),
+            (edited, "not those of least squares"),
+            (sm.GLSAR(data.y, x, rho=1).fit(), "GLSAR"),
+            (type("Mine", (sm.OLS,), {})(data.y, x).fit(), "Mine"),
+        ]:
+            with pytest.raises(mc.McdiagError, match=hint):
+                mc.wrap(result)
+
+    def test_diagnostics_refuse_a_restricted_fit(self, data):
+        counts = data.assign(t=1 * data.t)
+        for result in (
+            smf.glm("k ~ a + b", counts, family=sm.families.Poisson()).fit_constrained("a = b"),
+            smf.poisson("k ~ a + b", counts).fit_constrained("a = b", disp=0),
+            smf.logit("t ~ a + b", counts).fit_regularized(alpha=1, disp=0),
+        ):
+            with pytest.raises(mc.McdiagError, match="penalised or constrained"):
+                mc.vif(result)
+
     def test_xor_is_pointed_out(self, data):
         with pytest.warns(mc.McdiagWarning, match="XOR"):
             mc.vif(smf.ols("y ~ k + I(k^2)", data).fit())
+
+
+class TestStatsmodelsTools:
+    @pytest.mark.parametrize("method", ["parametric", "boot"])
+    def test_mediation(self, data, method):
+        table, effects = data.assign(t=1.0 * data.t), []
+        for ols in (mc.ols, smf.ols):
+            mediation = Mediation(ols("y ~ a + t + np.log(c) + g", table), ols("a ~ t + g", table), "t", "a")
+            np.random.seed(0)  # noqa: NPY002
+            seeded = {"rng": np.random.RandomState(0)} if "rng" in inspect.signature(mediation.fit).parameters else {}
+            effects.append(mediation.fit(method, n_rep=5, **seeded).summary()["Estimate"])
+        assert_allclose(*effects)
+
+    def test_multiple_imputation(self, data):
+        holed = data[["y", "a", "b"]].mask(np.arange(180).reshape(60, 3) % 17 == 0)
+        pooled = MICE("y ~ a + I(b^2)", mc.OLS, MICEData(holed)).fit(n_burnin=1, n_imputations=3)
+        fits = pooled.model.results_list
+        assert_allclose(pooled.params, np.mean([fit.params for fit in fits], axis=0))
+        assert [fit.nobs for fit in fits] == [60] * 3 and "I(b^2)" in str(pooled.summary())
+
+    @pytest.mark.parametrize("options", [{}, {"L1_wt": 0}, {"refit": True}])
+    def test_a_regularized_fit_predicts_from_the_original_columns(self, data, options):
+        ours, theirs = (ols(FORMULA, data).fit_regularized(alpha=0.05, **options) for ols in (mc.ols, smf.ols))
+        assert_allclose(pickle.loads(pickle.dumps(ours)).predict(data[::7]), theirs.predict(data[::7]))
+
+    def test_a_weighted_model_is_made_again_with_its_weights(self, data):
+        model = mc.ols(FORMULA, data, weights="w")
+        assert_allclose(type(model)(model.endog, model.exog, **model._get_init_kwds()).fit().bse, model.fit().bse)
+
+    def test_eval_env(self, data):
+        expected = mc.ols("y ~ I(a * 2) + c", data).fit().params
+        assert_allclose(mc.ols("y ~ I(a * m) + z", data, eval_env={"m": 2, "z": data.c[::-1]}).fit().params, expected)
+        with pytest.raises(patsy.PatsyError, match="not a column"):
+            mc.ols("y ~ I(a * expected)", data, eval_env=-1)
+
+    def test_inputs_that_only_statsmodels_takes_lose_their_incomplete_rows(self, data):
+        class Lazy(dict):
+            def __missing__(self, name):
+                return holed[name]
+
+        holed = data[["y", "a"]].assign(a=data.a.mask(data.index == 0))
+        fit = mc.ols("y ~ a", Lazy()).fit()
+        for new in (Lazy(), holed.to_records()):
+            with pytest.warns(UserWarning, match="have been dropped"):
+                assert_allclose(fit.predict(new), fit.fittedvalues)
 
 
 def results_of(fit):

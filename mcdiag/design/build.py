@@ -1,15 +1,16 @@
 """From a user's formula and data, of any kind, to a Design."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mcdiag.arguments import choice
 from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Mixing, Sample
-from mcdiag.design.alignment import as_column_name, subset_mask, weights_vector
+from mcdiag.design.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
 from mcdiag.design.batch import Request
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.condition import Condition
@@ -19,10 +20,11 @@ from mcdiag.design.formula import Formula
 from mcdiag.design.layout_checks import refuse_misread
 from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.moments import Moments
-from mcdiag.design.names import Names, caller_scope
+from mcdiag.design.names import Names, caller_scope, given_scope
 from mcdiag.design.parser import parse, parse_condition, require_text
 from mcdiag.design.stream import design_in_chunks, require_by_row
-from mcdiag.design.tables import Table
+from mcdiag.design.tables import Table, looked_up
+from mcdiag.design.tokens import read_tokens
 from mcdiag.errors import DataError, FormulaError, McdiagError
 
 
@@ -37,6 +39,7 @@ def build_design(
 ) -> Design:
     require_text(text)
     choice("missing", missing, ("drop", "raise"))
+    data = looked_up(data, _names_in(text))
     chunks = None if isinstance(data, Moments) else as_chunks(data)
     table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
     refuse_misread(table)
@@ -69,6 +72,21 @@ def build_design(
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
         design = design_in_memory(formula, table, replace(request, weights=vector), mask, cluster=cluster)
     return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
+
+
+def design_in_environment(text: str, data: Any, eval_env: Any, **rows: Any) -> Design:
+    """With statsmodels' ``eval_env``. Vectors that are handed over in one, on purpose, join the table's columns."""
+    scope = None if eval_env is None else given_scope(eval_env)
+    if scope is not None and not isinstance(eval_env, int) and isinstance(data, pd.DataFrame):
+        require_text(text)
+        names, labels = Names(Table(data), scope), RowLabels(data.index)
+        vectors = [n for n in _names_in(text) if not names.is_column(n) and names.is_per_row(scope.get(n))]
+        data = data.assign(**{name: lined_up(scope[name], labels, name).array for name in vectors})
+    return build_design(text, data, scope=scope, **rows)
+
+
+def _names_in(text: str) -> Iterator[str]:
+    yield from (token.name for token in read_tokens(text) if token.kind in ("name", "quoted"))
 
 
 def _column(names: Names, argument: str, name: Any) -> str:

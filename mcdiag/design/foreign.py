@@ -1,7 +1,6 @@
 """Designs from arrays and from statsmodels fits, whose columns someone else has built."""
 
 import ast
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +10,7 @@ import patsy
 from scipy import special
 from statsmodels.base.model import Results
 from statsmodels.base.wrapper import ResultsWrapper
-from statsmodels.regression.linear_model import OLS, WLS
+from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults
 
 from mcdiag.core.linalg import Array
 from mcdiag.design import functions
@@ -24,6 +23,8 @@ from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.syntax import slot_for
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, McdiagError, warn
+
+_MARKS_OF_RESTRICTION = ("regularized", "constraints", "results_constrained")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,17 +56,15 @@ def design_from_model(model: Any, weights: Array | None, response: bool) -> Desi
     if model.exog is None:
         raise DataError("This fit's data have been removed, so its design is not known.")
     names, exog = [str(name) for name in model.exog_names], np.asarray(model.exog)
-    intercept = bool((exog[:, 0] == 1).all())
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     groups = [(name, [name]) for name in names] if spec is None else _term_columns(spec, names)
+    intercept = len(groups[0][1]) == 1 and bool((exog[:, 0] == 1).all())
     terms = tuple((_variable(label, columns),) for label, columns in groups[intercept:])
     frame = pd.DataFrame(exog, columns=names, index=model.data.row_labels, copy=False)
     target = str(model.endog_names) if response else None
     if target is not None:
         target += "_" * (target in names)
-        frame = frame.copy(deep=False)
-        with warnings.catch_warnings(action="ignore"):
-            frame[target] = model.endog
+        frame = pd.concat([frame, pd.Series(np.ravel(model.endog), frame.index, name=target)], axis=1)
     formula = Formula(target, terms, intercept, intercept_name=names[0] if intercept else "Intercept")
     if not formula.variables:
         raise DataError("This model has no predictors.")
@@ -84,7 +83,7 @@ def design_from_model(model: Any, weights: Array | None, response: bool) -> Desi
 def design_from_fit(result: Any, reread: bool) -> Design:
     """The design of a statsmodels fit. With ``reread``, from its formula if that gives the very same columns."""
     model = result.model
-    linear = isinstance(model, WLS)
+    linear = is_least_squares(result)
     weights = _information(result)
     design = design_from_model(model, weights, response=linear)
     if isinstance(getattr(model, "formula", None), str):
@@ -99,33 +98,55 @@ def is_fit(source: Any) -> bool:
     return isinstance(source, ResultsWrapper | Results)
 
 
+def is_least_squares(result: Any) -> bool:
+    return type(result.model) in (OLS, WLS)
+
+
+def _require_known(result: Any) -> None:
+    """Only exact types are known: GEE, say, is a subclass of GLM with another covariance."""
+    from statsmodels.discrete import discrete_model as discrete
+    from statsmodels.genmod import generalized_linear_model as generalized
+
+    known = {
+        OLS: (OLSResults, RegressionResults),
+        WLS: (OLSResults, RegressionResults),
+        generalized.GLM: (generalized.GLMResults,),
+        discrete.Logit: (discrete.LogitResults,),
+        discrete.Probit: (discrete.ProbitResults,),
+        discrete.Poisson: (discrete.PoissonResults,),
+    }
+    model, inner = type(result.model), getattr(result, "_results", result)
+    if model not in known:
+        raise McdiagError(
+            f"A {model.__name__} fit is not supported; OLS, WLS, GLM, Logit, Probit and Poisson are. For the "
+            "collinearity of its predictors alone, pass a formula and the data."
+        )
+    is_restricted = any(getattr(inner, name, None) is not None for name in _MARKS_OF_RESTRICTION)
+    if type(inner) not in known[model] or is_restricted:
+        raise McdiagError(
+            f"This {model.__name__} fit is penalised or constrained, so its variances are not those of its design. "
+            "For the plain fit, pass result.model.fit()."
+        )
+
+
 def _information(result: Any) -> Array | None:
     """The weight of each row in X'WX, the expected information."""
-    from statsmodels.discrete.discrete_model import Logit, Poisson, Probit
-    from statsmodels.genmod.generalized_linear_model import GLM
-
-    model = result.model
-    if isinstance(model, WLS):
-        return None if isinstance(model, OLS) else np.asarray(model.weights, dtype=float)
-    if isinstance(model, GLM):
-        return np.asarray(np.abs(model.hessian_factor(np.asarray(result.params), scale=1.0, observed=False)))
-    if type(model) in (Logit, Poisson):
-        return np.asarray(np.abs(model.hessian_factor(np.asarray(result.params))))
-    if type(model) is Probit:
-        eta = model.exog @ np.asarray(result.params) + getattr(model, "offset", 0.0)
+    _require_known(result)
+    model, params, kind = result.model, np.asarray(result.params), type(result.model).__name__
+    if is_least_squares(result):
+        return None if kind == "OLS" else np.asarray(model.weights, dtype=float)
+    if kind == "GLM":
+        return np.asarray(np.abs(model.hessian_factor(params, scale=1.0, observed=False)))
+    if kind == "Probit":
+        eta = model.exog @ params + getattr(model, "offset", 0.0)
         return np.asarray(np.exp(-(eta**2) - special.log_ndtr(eta) - special.log_ndtr(-eta)) / (2 * np.pi))
-    raise McdiagError(
-        f"A {type(model).__name__} fit is not supported; OLS, WLS, GLM, Logit, Probit and Poisson are. "
-        "Pass its formula and data instead."
-    )
+    return np.asarray(np.abs(model.hessian_factor(params)))
 
 
 def _term_columns(spec: Any, names: list[str]) -> list[tuple[str, list[str]]]:
     slices = spec.term_name_slices if isinstance(spec, patsy.DesignInfo) else spec.term_slices
     groups = [(str(term), names[columns]) for term, columns in slices.items() if names[columns]]
-    if [name for _, columns in groups for name in columns] != names or (
-        len(groups[0][1]) > 1 and names[0] == "Intercept"
-    ):
+    if [name for _, columns in groups for name in columns] != names:
         return [(name, [name]) for name in names]
     return groups
 
@@ -145,8 +166,7 @@ def _reread(model: Any, weights: Array | None, arrays: Design) -> Design | None:
         frame = pd.DataFrame(model.data.frame)
         used = np.delete(np.arange(len(frame)), getattr(model.data, "missing_row_idx", []))
         padded = None if weights is None else pd.Series(weights, index=used).reindex(range(len(frame))).to_numpy()
-        with warnings.catch_warnings(action="ignore"):
-            design = build_design(text, frame, padded)
+        design = build_design(text, frame, padded)
     except (ValueError, AttributeError, IndexError):
         return None
     ours, theirs = design.rows("").matrix, arrays.rows("").matrix

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Mask
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Rows, Sample
 from mcdiag.design.alignment import RowLabels
@@ -16,6 +16,7 @@ from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
 from mcdiag.design.layout_checks import Totals
+from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.precision import single_precision
 from mcdiag.design.steps import Rule
 from mcdiag.design.survey import Survey
@@ -115,15 +116,29 @@ def design_in_memory(
     encoder = Encoder(formula, Learnt(batch.learnt.states, survey.date_types), survey.kinds(formula))
     if check_totals and (totals := Totals.of(batch)) is not None:
         totals.refuse(f"Remove it: data.drop(index={totals.last_label!r}).")
+    design = _encoded(encoder, variables)
+    if cluster is None:
+        return design
+    return design.with_covariance(by_column(cluster, batch.stored.groups(cluster, batch.keep)[0]))
+
+
+def on_other_rows(design: Design, table: Table, weights: Array | None) -> Design:
+    """A design's columns, with the levels and transforms that it has learnt, on another table."""
+    for expression in design.encoder.reading_other_rows():
+        require_training_meaning(design, expression, table)
+    batch = Batch(table, Request(design.formula.variables, weights), learnt=design.encoder.learnt)
+    require_rows(batch.counts)
+    return replace(_encoded(design.encoder, Variables(batch)), weighting=design.weighting)
+
+
+def _encoded(encoder: Encoder, variables: Variables) -> Design:
+    batch, formula = variables.batch, encoder.formula
     rows = Rows(encoder.encode(variables), batch.weights)
     with np.errstate(all="ignore"):
         factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.slabs))
     held = _held(formula, batch, rows, encoder.plain_places, factor.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
-    design = Design(encoder, Sample(factor, reader), held, batch.counts)
-    if cluster is None:
-        return design
-    return design.with_covariance(by_column(cluster, batch.stored.groups(cluster, batch.keep)[0]))
+    return Design(encoder, Sample(factor, reader), held, batch.counts)
 
 
 def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> Held:

@@ -5,16 +5,17 @@ import math
 from collections import ChainMap
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from patsy import EvalEnvironment
 
 from mcdiag.design import functions
 from mcdiag.design.expression import Expression
 from mcdiag.design.header import Header, is_unnamed
 from mcdiag.design.layout_checks import refuse_missing_header
 from mcdiag.design.tables import Table
-from mcdiag.errors import DataError, caller
+from mcdiag.errors import ArgumentTypeError, DataError, caller
 from mcdiag.wording import listing
 
 ABSENT: Any = object()
@@ -24,6 +25,20 @@ def caller_scope() -> Mapping[str, Any]:
     """The variables at the user's line."""
     frame = caller()[0]
     return ChainMap(frame.f_locals, frame.f_globals)
+
+
+def given_scope(eval_env: Any) -> Mapping[str, Any]:
+    """The names in statsmodels' ``eval_env``: a dict, patsy's environment, a number of frames up, or -1 for none."""
+    if isinstance(eval_env, EvalEnvironment):
+        return cast("Mapping[str, Any]", eval_env.namespace)
+    if isinstance(eval_env, Mapping):
+        return eval_env
+    if type(eval_env) is not int or eval_env < -1:
+        raise ArgumentTypeError(f"eval_env must be a dict of names, or a number of frames up, not {eval_env!r}.")
+    frame = caller()[0]
+    for _ in range(eval_env):
+        frame = frame.f_back or frame
+    return {} if eval_env == -1 else ChainMap(frame.f_locals, frame.f_globals)
 
 
 class Names:

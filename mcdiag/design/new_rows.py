@@ -12,7 +12,7 @@ from mcdiag.design.batch import Batch, Request, on_every_row
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.design import Design
 from mcdiag.design.expression import Expression
-from mcdiag.design.tables import Table
+from mcdiag.design.tables import Table, looked_up
 from mcdiag.design.variables import Variables
 from mcdiag.design.vector import Categories
 from mcdiag.errors import DataError
@@ -48,17 +48,17 @@ def encode_new(design: Design, new: Any) -> NewRows:
     formula = encoder.formula
     if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1):
         new = pd.DataFrame([new.to_dict()], index=[new.name or 0])
-    table = Table(new)
+    table = Table(looked_up(new, formula.columns))
     if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
     table = design.source.adapted(table)
     for expression in encoder.reading_other_rows():
-        _require_training_meaning(design, expression, table)
+        require_training_meaning(design, expression, table)
     batch = Batch(table, Request(formula.variables), learnt=encoder.learnt)
     return NewRows(encoder.encode(Variables(batch)), table.index, batch.keep, batch)
 
 
-def _require_training_meaning(design: Design, expression: Expression, new: Table) -> None:
+def require_training_meaning(design: Design, expression: Expression, new: Table) -> None:
     """Raise unless an expression that may read other rows means on the new rows what it meant in the fit.
 
     It does if they start with the fitted table, whose values stay as they were; or if each table

@@ -8,8 +8,9 @@ import patsy
 
 from mcdiag.core.linalg import Array
 from mcdiag.design.batch import Batch, Request
-from mcdiag.design.encoder import Encoder
-from mcdiag.design.expression import Variable
+from mcdiag.design.design import Design
+from mcdiag.design.expression import Expression, Variable
+from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.survey import Levels
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Categorical, Variables
@@ -21,14 +22,17 @@ class _Factor:
 
     origin = None
 
-    def __init__(self, variable: Variable, encoder: Encoder) -> None:
-        self.variable, self.encoder = variable, encoder
+    def __init__(self, variable: Variable, design: Design) -> None:
+        self.variable, self.design, self.encoder = variable, design, design.encoder
 
     def name(self) -> str:
         return str(self.variable)
 
     def eval(self, state: Any, data: Any) -> Any:
-        batch = Batch(Table(data), Request([self.variable]), learnt=self.encoder.learnt)
+        table = Table(data)
+        if isinstance(self.variable, Expression) and self.variable in self.encoder.reading_other_rows():
+            require_training_meaning(self.design, self.variable, table)
+        batch = Batch(table, Request([self.variable]), learnt=self.encoder.learnt)
         value, kind = Variables(batch)[self.variable], self.encoder.kinds.get(self.variable)
         if isinstance(kind, Levels):
             values = np.array(kind.labels, dtype=object)[kind.codes(self.variable, value)]
@@ -50,9 +54,10 @@ def read_hypothesis(typed: Any, names: list[str]) -> tuple[Array, Array]:
     return constraint.coefs, constraint.constants.ravel()
 
 
-def design_info(encoder: Encoder) -> Any:
+def design_info(design: Design) -> Any:
+    encoder = design.encoder
     formula = encoder.predictors.formula
-    factors = {variable: _Factor(variable, encoder) for variable in formula.variables}
+    factors = {variable: _Factor(variable, design) for variable in formula.variables}
     infos = {}
     for variable, factor in factors.items():
         kind = encoder.kinds.get(variable, 1)

@@ -1,7 +1,9 @@
 """Taking any kind of in-memory table as a pandas DataFrame."""
 
+import contextlib
 import sys
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -104,6 +106,22 @@ class Table:
         dtypes = self._data.dtypes.tolist()
         kinds = {id(d): d.kind * (d.kind in "fi") if isinstance(d, np.dtype) else "" for d in set(dtypes)}
         return [kinds.get(id(dtype), "") for dtype in dtypes]
+
+
+def is_lazy_mapping(data: Any) -> bool:
+    """Whether it is a dict that lists no columns and fetches each on request, as patsy allows."""
+    return isinstance(data, dict) and not data and hasattr(data, "__missing__") and not isinstance(data, defaultdict)
+
+
+def looked_up(data: Any, names: Iterable[str]) -> Any:
+    """A lazy mapping as a dict of those of ``names`` that it has. Any other data stay as they are."""
+    if not is_lazy_mapping(data):
+        return data
+    columns = {}
+    for name in names:
+        with contextlib.suppress(KeyError):
+            columns[name] = data[name]
+    return columns
 
 
 def _native(data: Any) -> Any:

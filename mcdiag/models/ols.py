@@ -1,24 +1,28 @@
 """Ordinary and weighted least squares, as statsmodels results with mcdiag's methods."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from statsmodels.regression import linear_model
 from statsmodels.regression._prediction import PredictionResults
+from statsmodels.tools.sm_exceptions import ValueWarning
 
 from mcdiag.arguments import choice, flag, number, several, whole
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import lost_columns
 from mcdiag.core.linalg import Array
-from mcdiag.design.build import updated_design
+from mcdiag.design.build import design_in_environment, updated_design
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.foreign import design_from_model
+from mcdiag.design.memory import on_other_rows
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
+from mcdiag.design.tables import Table, is_lazy_mapping
 from mcdiag.diagnostics.advice import Handle
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.dependencies import exact_equations
@@ -35,6 +39,7 @@ from mcdiag.models.ols_model import LazyModel, ModelData
 from mcdiag.models.ols_statistics import Statistics
 from mcdiag.models.pcr import PCR, PCRResults
 from mcdiag.models.plane import plot_plane
+from mcdiag.models.regularized import regularized
 from mcdiag.models.ridge import Ridge, RidgeResults
 from mcdiag.models.selection import Selection
 from mcdiag.models.sparse_pcr import SparsePCR
@@ -47,22 +52,51 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+@dataclass(frozen=True, eq=False)
+class TrainedFormula:
+    """A model's formula with all that it has learnt, which statsmodels hands back to make the model again."""
+
+    design: Design
+
+
 class _LeastSquares(LazyModel):
     def __init__(
-        self, endog: Any, exog: Any = None, weights: Any = None, missing: str = "none", hasconst: bool | None = None
+        self,
+        endog: Any,
+        exog: Any = None,
+        weights: Any = None,
+        missing: str = "none",
+        hasconst: bool | None = None,
+        *,
+        formula: TrainedFormula | None = None,
     ) -> None:
         """From arrays, which is how statsmodels refits a model in its tests and plots."""
+        if formula is not None and (clusters := formula.design.covariance.column) is not None:
+            raise McdiagError(f"statsmodels would fit this model again without cluster={clusters!r}. Leave that out.")
         arrays = linear_model.WLS(endog, exog, 1.0 if weights is None else weights, missing, hasconst)
         self.data = ModelData(design_from_model(arrays, None if weights is None else arrays.weights, response=True))
+        if hasconst is not None and hasconst != self.k_constant:
+            raise McdiagError(f"hasconst={hasconst} disagrees with the columns. Leave it out.")
+
+    @classmethod
+    def from_formula(cls, formula: Any, data: Any, subset: Any = None, *, eval_env: Any = None, **rows: Any) -> Any:
+        """The same as :func:`mcdiag.ols`, for statsmodels' tools that take a class, such as ``MICE``."""
+        if isinstance(formula, TrainedFormula):
+            return model_for(on_other_rows(formula.design, Table(data), **{"weights": None, **rows}))
+        return model_for(design_in_environment(formula, data, eval_env, subset=subset, **rows))
+
+    def _get_init_kwds(self) -> dict[str, Any]:
+        design = self.data.design
+        return {"formula": TrainedFormula(design), **({"weights": self.weights} if design.weighting else {})}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} model {self.data.design.formula.text(8)}; call .fit()>"
 
     def fit_regularized(self, *args: Any, **kwargs: Any) -> Any:
         """statsmodels' elastic net, on the same design."""
-        y, x = self.data.orig_endog, self.data.orig_exog
-        plain = linear_model.WLS(y, x, self.weights) if self.data.design.weighting else linear_model.OLS(y, x)
-        return plain.fit_regularized(*args, **kwargs)
+        if self.data.design.covariance.column is not None:
+            raise McdiagError("fit_regularized has no clustered errors. Make the model without cluster.")
+        return regularized(self, args, kwargs)
 
     def fit(
         self,
@@ -71,14 +105,18 @@ class _LeastSquares(LazyModel):
         use_t: bool | None = None,
         *,
         method: str = "qr",
+        start_params: Any = None,
         cov_kwargs: Mapping[str, Any] | None = None,
     ) -> "OLSResults":
         """Fit by least squares.
 
-        ``cov_type``, ``cov_kwds`` and ``use_t`` are statsmodels'. So is ``method``, whose two values
-        ask for the same solution. Of columns in an exact dependence the last is aliased, with a warning.
+        ``cov_type``, ``cov_kwds`` and ``use_t`` are statsmodels'. So are ``method`` and ``start_params``,
+        all of whose values lead to the one solution. Of columns in an exact dependence the last is
+        aliased, with a warning.
         """
         choice("method", method, ("qr", "pinv"))
+        if start_params is not None and np.shape(start_params) != (len(self.exog_names),):
+            raise McdiagError(f"start_params must have {len(self.exog_names)} values, one for each coefficient.")
         if cov_kwds and cov_kwargs:
             raise McdiagError("cov_kwargs is another spelling of cov_kwds. Give one of them.")
         design, options = self.data.design, cov_kwds or cov_kwargs  # statsmodels 0.14's linear_reset spells it so
@@ -99,7 +137,13 @@ class _LeastSquares(LazyModel):
 
 
 class OLS(_LeastSquares, linear_model.OLS):
-    """The model that :func:`mcdiag.ols` returns; with weights, its twin ``WLS``."""
+    """The model that :func:`mcdiag.ols` returns, for statsmodels' tools that take a class.
+
+    Examples
+    --------
+    >>> mc.OLS.from_formula("y ~ x1", hald).fit().params.round(2).tolist()
+    [81.48, 1.87]
+    """
 
 
 class WLS(_LeastSquares, linear_model.WLS):
@@ -218,8 +262,15 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         Columns are matched by name. With ``transform=False`` the rows are design columns already.
         ``exog`` is statsmodels' name for ``new``.
         """
-        rows = self._rows(exog if new is None else new, transform)
-        return predictions(self._results.inference.estimate, rows) + rows.padded(self._estimable(rows))
+        if new is not None and exog is not None:
+            raise McdiagError("exog is another name for new. Give one of them.")
+        new = exog if new is None else new
+        rows = self._rows(new, transform)
+        values = predictions(self._results.inference.estimate, rows) + rows.padded(self._estimable(rows))
+        if rows.keep is not None and (isinstance(new, np.recarray) or is_lazy_mapping(new)):
+            warnings.warn("As in statsmodels, rows with nan values have been dropped.", ValueWarning, stacklevel=2)
+            return values[rows.keep]
+        return values
 
     def get_prediction(
         self, exog: Any = None, transform: bool = True, weights: Any = None, row_labels: Any = None

@@ -87,7 +87,7 @@ class ModelData(PandasData):
                 f"{listing(self.xnames[j + self.design.formula.intercept] for j in aliased)} "
                 "as a degree of freedom in its tests of terms. Use fit.anova(typ=2), or remove the dependence."
             )
-        return design_info(self.design.encoder)
+        return design_info(self.design)
 
     @property
     def design_info(self) -> Any:
