@@ -5,13 +5,13 @@ From one round to the next the active set seldom changes, so the last one is tri
 checked against the optimality conditions. The lasso path is walked only when that fails.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from mcdiag.core.estimate import Basis
 from mcdiag.core.factor import Factor
+from mcdiag.core.lasso import lasso_knots
 from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.rank import solve
 from mcdiag.core.spectrum import Spectrum, leading_signs
@@ -85,16 +85,6 @@ def _movement(old: Array, new: Array) -> float:
     return float(np.minimum(np.abs(new - old).max(axis=0), np.abs(new + old).max(axis=0)).max())
 
 
-def _lasso_path(gram: Array, c: Array, steps: int, floor: float = 0.0) -> Array:
-    """The solution at each knot, until ``steps`` are taken or half the penalty falls to ``floor``."""
-    from sklearn.linear_model import lars_path_gram
-
-    scale = 1e6 / max(np.abs(c).max(), 1e-300)  # the solver's tolerances are absolute
-    with warnings.catch_warnings(action="ignore"):
-        path = lars_path_gram(c * scale, gram, n_samples=1, method="lasso", alpha_min=floor * scale, max_iter=steps)[2]
-    return np.where(np.abs(path) > 1e-13 * np.abs(path).max(), path / scale, 0.0)
-
-
 class _ByPenalty:
     def __init__(self, gram: Array, penalty: float) -> None:
         self.gram, self.bound = gram, penalty / 2
@@ -107,7 +97,7 @@ class _ByPenalty:
             return np.zeros_like(c)
         b = self._from_guess(c, np.sign(c) * (np.abs(c) > self.bound) if self.signs is None else self.signs)
         if b is None:
-            b = _lasso_path(self.gram, c, 50 * len(c), self.bound)[:, -1]
+            *_, b = lasso_knots(self.gram, c, self.bound)
         self.signs = np.sign(b)
         return b
 
@@ -156,16 +146,13 @@ class _ByCount:
         return not self.guessed or bool((np.sign(self._walk(c)) == guess).all())
 
     def _walk(self, c: Array) -> Array:
-        steps = self.count
-        while True:
-            path = _lasso_path(self.gram, c, steps)
-            enough = np.flatnonzero(np.count_nonzero(path, axis=0) >= self.count)
-            if len(enough) or path.shape[1] <= steps or steps > 50 * len(c):
+        if not c.any():
+            return np.zeros_like(c)
+        for knot, b in enumerate(lasso_knots(self.gram, c), 1):  # noqa: B007
+            if np.count_nonzero(b) >= self.count:
                 break
-            steps *= 2
-        knot = enough[0] if len(enough) else -1
-        self.signs = np.sign(path[:, knot]) if self.warm and knot == self.count else None
-        return np.asarray(path[:, knot])
+        self.signs = np.sign(b) if self.warm and knot == self.count else None
+        return b
 
     def _from_guess(self, c: Array, signs: Array) -> Array | None:
         """On the guessed segment b = u - t v. Lower t until another column's pull reaches it."""
