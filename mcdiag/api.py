@@ -136,7 +136,7 @@ def wrap(result: Any) -> OLSResults:
     return wrapped(result)
 
 
-def vif(source: Any, data: Any = None, by: str = "term", threshold: float = 10, **rows: Any) -> VIF:
+def vif(source: Any, data: Any = None, by: str | None = None, threshold: float = 10, **rows: Any) -> VIF:
     """Variance inflation factors, (R^-1)_jj; for a term of several columns, the generalised VIF.
 
     Parameters
@@ -145,7 +145,7 @@ def vif(source: Any, data: Any = None, by: str = "term", threshold: float = 10, 
         A formula, one- or two-sided, with ``data``; a table or 2-D array of predictors; or a fit,
         mcdiag's or statsmodels' (OLS, WLS, GLM, Logit, Probit, Poisson).
     by : {"term", "column"}
-        A row for each term, or for each design column as in SAS.
+        A row for each term (the default), or for each design column as in SAS and for a shrunken fit.
     threshold : float
         A VIF above it is severe; from 5 is moderate.
     **rows
@@ -157,8 +157,8 @@ def vif(source: Any, data: Any = None, by: str = "term", threshold: float = 10, 
     [3.25, 1.06, 3.14]
     """
     if isinstance(source, ShrinkageResults) and data is None and not rows:
-        return source.vif(by, threshold)
-    return VIF(_design(source, data, rows), fit_design, by, threshold)
+        return source.vif("column" if by is None else by, threshold)
+    return VIF(_design(source, data, rows), fit_design, "term" if by is None else by, threshold)
 
 
 def collin(
@@ -189,6 +189,10 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
     'none'
     """
     source = source.results if isinstance(source, Selection) else source
+    if isinstance(source, ShrinkageResults):
+        raise McdiagError(
+            "A diagnosis describes least squares, not a shrunken fit. Use its vif(), or pass its formula and data."
+        )
     if is_fit(source) and (isinstance(source, OLSResults) or is_least_squares(source)) and data is None and not rows:
         fit = wrap(source)
         return Diagnosis(
@@ -262,7 +266,7 @@ def _handle(source: Any, rows: dict[str, Any]) -> Handle:
     if isinstance(source, str):
         arguments = f"{literal(source)}, data{options}"
         return Handle(arguments, f"fit = mc.ols({arguments}).fit()")
-    is_a_fit = is_fit(source) or isinstance(source, ShrinkageResults)
+    is_a_fit = is_fit(source) or isinstance(source, ShrinkageModel)
     return Handle("fit" if is_a_fit else f"data{options}", None)
 
 

@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from mcdiag.errors import McdiagError
 from mcdiag.wording import listing
 
@@ -30,7 +32,7 @@ def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
 
 
 def flag(name: str, value: Any) -> bool:
-    if value is None or isinstance(value, str) or getattr(value, "ndim", 0) or value not in (True, False):
+    if not isinstance(value, numbers.Integral | np.bool_) or value not in (True, False):
         raise McdiagError(f"{name} must be True or False, not {_shown(value)}.")
     return bool(value)
 

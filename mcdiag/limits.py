@@ -1,5 +1,7 @@
 """Sizes beyond which a request is refused before any memory is taken."""
 
+from mcdiag.errors import DataError
+
 COLUMNS = 50_000  # terms, and design columns
 SQUARE = 10_000  # the side of any square matrix: the smaller of rows and columns
 CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
@@ -12,3 +14,8 @@ DEGREE = 30  # of poly() and bs()
 SPLINE_COLUMNS = 1_000
 SUGGESTED_ROWS = 1_000
 MAGNITUDE = 1e153  # a column's length; its square must be a float
+
+
+def require_square(side: int, what: str, remedy: str) -> None:
+    if side > SQUARE:
+        raise DataError(f"{what} would have {side:,} rows and columns, past the limit of {SQUARE:,}. {remedy}")

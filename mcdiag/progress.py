@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from mcdiag.arguments import flag
+
 T = TypeVar("T")
 
 DELAY = 2.0  # seconds
@@ -21,7 +23,7 @@ def show_progress(on: bool = True) -> None:
     >>> mc.show_progress(True)
     """
     global enabled
-    enabled = bool(on)
+    enabled = flag("on", on)
 
 
 def track(items: Iterable[T], unit: str, total: int | None = None) -> Iterator[T]:

@@ -1,5 +1,7 @@
 """Made-up tables for the tests."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 
@@ -62,3 +64,12 @@ def planted(seed, rows=None):
 def term_sets(*arguments):
     """The dependencies that a diagnosis finds, in the form that ``planted`` gives them."""
     return {frozenset(dependency.terms) for dependency in mc.diagnose(*arguments).dependencies}
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

@@ -4,7 +4,6 @@ import io
 import itertools
 import os
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -14,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import mcdiag as mc
 from mcdiag import progress
-from tests.data import mixed, noise
+from tests.data import mixed, noise, peak_bytes
 
 FORMULA = "y ~ poly(a, 2) + b + bs(c, df=4) + g + C(k) + center(scale(w)^2) + t"
 
@@ -130,15 +129,6 @@ def test_a_row_of_totals_is_caught(table, size):
     for source in (pieces(totalled, size), pieces(totalled, size)(), [totalled, table]):
         with pytest.raises(mc.DataError, match="row of totals"):
             mc.ols("y ~ .", source)
-
-
-def peak_bytes(work):
-    tracemalloc.start()
-    try:
-        work()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_memory():

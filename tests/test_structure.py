@@ -10,7 +10,7 @@ from pathlib import Path
 import mcdiag as mc
 
 ROOT = Path(__file__).parent.parent
-SHARED = {"errors", "arguments", "wording", "limits", "progress"}
+SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking"}
 MAY_IMPORT = {
     "core": set(),
     "report": set(),

@@ -23,7 +23,7 @@ import numpy as np
 
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.factor import Factor
-from mcdiag.core.linalg import Array, lengths
+from mcdiag.core.linalg import Array, Indices, lengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,10 @@ class Basis:
     @property
     def rank(self) -> int:
         return len(self.effects)
+
+    def leading(self, count: Indices | int) -> Array:
+        """The shares that keep the first ``count`` directions."""
+        return (np.arange(self.rank) < np.asarray(count)[..., None]).astype(float)
 
     def std_params(self, shares: Array) -> Array:
         return (shares * self.effects) @ self.directions.T

@@ -16,7 +16,8 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, Indices, Mask, lengths, ratio
 
 UNSEEN = 1e-6  # the part of a contrast of length 1 that may lie in a blind direction by rounding
-NO_VARIANCE = 1e-13  # as a share of the largest, or of the classical variance
+NO_VARIANCE = 1e-13  # as a share of the largest
+ROUNDING_VARIANCE = 1e-20  # as a share of the classical variance
 
 
 class FTest(NamedTuple):
@@ -148,7 +149,7 @@ class Inference:
     @property
     def _least_variance(self) -> float:
         """Below this, what a sandwich gives for a contrast of length 1 is only rounding."""
-        return NO_VARIANCE**1.5 * self.estimate.unexplained / self.estimate.factor.nobs
+        return ROUNDING_VARIANCE * self.estimate.unexplained / self.estimate.factor.nobs
 
     @property
     def _size(self) -> float:

@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev
 from scipy import optimize
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.estimate import Estimate
+from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.folds import CrossValidation, Folds, Losses, lost_columns
 from mcdiag.core.linalg import Array, ratio, squared_lengths
 from mcdiag.core.sample import Rows, Sample
@@ -55,7 +55,7 @@ def choose_k(sample: Sample, rule: str | float, threshold: float, folds: Folds, 
     return _by_hoerl_kennard(spectrum, variance, iterate=rule == "hkb-iter")
 
 
-def press_criterion(spectrum: Spectrum, rows: Rows) -> Criterion:
+def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
     """PRESS, in units of the total sum of squares, for each row of shares."""
     factor = spectrum.factor
 

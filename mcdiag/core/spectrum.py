@@ -6,7 +6,7 @@ import numpy as np
 
 from mcdiag.core.estimate import Basis
 from mcdiag.core.factor import Factor
-from mcdiag.core.linalg import Array, Indices, lengths, svd
+from mcdiag.core.linalg import Array, lengths, svd
 from mcdiag.core.rank import Solution
 from mcdiag.core.reduction import GRAM_CONDITION
 
@@ -26,10 +26,6 @@ class Spectrum(Basis):
         """The shares l / (l + k)."""
         shares: Array = self.eigenvalues / (self.eigenvalues + np.asarray(k)[..., None])
         return shares
-
-    def leading(self, count: Indices | int) -> Array:
-        """The shares that keep the first ``count`` components."""
-        return (np.arange(self.rank) < np.asarray(count)[..., None]).astype(float)
 
 
 def decompose(factor: Factor) -> Spectrum:

@@ -11,6 +11,7 @@ from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.design.tables import Table
 from mcdiag.design.values import read_weights
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class RowLabels:
         return None if (positions < 0).any() else positions
 
 
+@one_thread_at_a_time()
 def lined_up(values: Any, labels: RowLabels, name: str, as_statsmodels: bool = False) -> "pd.Series[Any]":
     """A value for each row used: by label for a Series that has their labels, and otherwise by position.
 
@@ -76,6 +78,7 @@ def weights_vector(weights: Any, table: Table) -> Array:
     return read_weights(lined_up(weights, RowLabels(table.index), "weights"))
 
 
+@one_thread_at_a_time()
 def subset_mask(subset: Any, table: Table) -> Mask:
     """The rows that a mask, a slice or a list of index labels picks, as ``.loc`` would."""
     index = table.index
@@ -88,7 +91,7 @@ def subset_mask(subset: Any, table: Table) -> Mask:
     values = subset if isinstance(subset, pd.Series) else _as_series(subset, "subset")
     if pd.api.types.infer_dtype(values) == "boolean":
         truths = lined_up(subset, RowLabels(index), "subset")
-        return np.asarray(truths.notna()) & np.asarray(truths.where(truths.notna(), False), dtype=bool)
+        return np.asarray(truths.where(truths.notna(), False), dtype=bool)
     labels = pd.Index(subset)
     if len(absent := labels[~labels.isin(index)]):
         raise DataError(f"subset names the row {absent.tolist()[0]!r}, which is not in the table's index.")

@@ -57,7 +57,7 @@ def cut_at(
     names = _intervals(edges, include_lowest, right, dig_lab) if labels is None else np.ravel(labels).tolist()
     if len(set(names)) != len(edges) - 1 or len(names) != len(edges) - 1:
         raise ValueError(f"the {len(edges) - 1} bands need a different label each")
-    return Categories(pd.Categorical.from_codes(bands, names))
+    return Categories(pd.Categorical.from_codes(bands, pd.Index(names)))
 
 
 def _intervals(edges: Array, include_lowest: bool, right: bool, digits: int) -> list[str]:

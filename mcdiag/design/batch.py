@@ -186,7 +186,7 @@ class Batch:
     def _attribute(self, expression: Expression, missing: Mask, gaps: dict[str, Mask]) -> None:
         """Count each gap against the columns that are missing in that row, or else against the expression."""
         causes = {name: gap & missing for name in expression.columns if (gap := self.stored.gaps(name)) is not None}
-        causes[expression.label] = missing & ~np.logical_or.reduce([*causes.values()] or [False])
+        causes[expression.label] = missing & ~np.logical_or.reduce(list(causes.values())) if causes else missing
         for name, gap in causes.items():
             if gap.any():
                 gaps[name] = gaps[name] | gap if name in gaps else gap

@@ -58,8 +58,8 @@ def build_design(
     condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None
     request = Request(formula.variables, subset=condition, missing=missing, ones=tuple(names.ones))
     if isinstance(data, Moments):
-        if weights is not None or subset is not None:
-            raise McdiagError("A correlation matrix has no rows, so weights and subset do not apply.")
+        if weights is not None or subset is not None or missing != "drop":
+            raise McdiagError("A correlation matrix has no rows, so weights, subset and missing do not apply.")
         design = data.design(formula)
     elif chunks:
         if not isinstance(weights, str | None) or not isinstance(subset, str | None):

@@ -14,7 +14,7 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.core.factor import Factor
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import inflation, owners
-from mcdiag.core.linalg import Array, Indices
+from mcdiag.core.linalg import Array, Indices, triangle
 from mcdiag.core.rank import Solution, solve
 from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Labels, Mixing, Rows, Sample
@@ -23,6 +23,7 @@ from mcdiag.design.batch import RowCounts
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
 from mcdiag.design.precision import SinglePrecision, rounding_of
+from mcdiag.design.privacy import without_captured_rows
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
 
@@ -173,13 +174,15 @@ class Design:
         return Mixing(np.array([*(places[name] for name in encoder.names), -1]))
 
     def without_rows(self) -> "Design":
-        removed = NoRows(self.formula.columns)
+        """A wide design's root is its rows but for one reflection, so that is made a triangle too."""
+        removed, factor = NoRows(self.formula.columns), self.sample.factor
         return replace(
             self,
-            sample=Sample(self.sample.factor, removed),
+            encoder=without_captured_rows(self.encoder, factor.nobs),
+            sample=Sample(replace(factor, root=triangle(factor.root)), removed),
             source=removed,
-            origin=None,
             covariance=self.covariance.without_rows(),
+            origin=None,
         )
 
     def respecified(self, formula: Formula, data: Table | None = None) -> "Design":

@@ -31,6 +31,7 @@ from mcdiag.design.vector import (
     kind_of,
     worst_status,
 )
+from mcdiag.errors import DataError
 
 Rows = Mask | None
 """Some of the table's rows, or None for all of them."""
@@ -59,6 +60,11 @@ class Evaluation:
     """With ``learn`` the table is all the training rows, and ``state`` is filled from those that are used."""
 
     def __init__(self, expression: Expression, columns: Columns, state: State, learn: bool) -> None:
+        if expression.is_emptied:
+            raise DataError(
+                f"{expression} used an object of yours that may hold rows, so remove_data() discarded it, and it "
+                "cannot be computed again. Before the fit, make it a column, or have it use only single values."
+            )
         self.expression, self.columns, self.state, self.learn = expression, columns, state, learn
         self._scope = {**expression.scope, **OPERATORS}
         self._used: Rows = None

@@ -25,6 +25,7 @@ class Expression(Portable):
     root: Step | ColumnInput = field(repr=False)
     key: str
     names: tuple[str, ...] = ()  # of its columns, where another program has named them
+    is_emptied: bool = False  # by remove_data, since what it captured may have held rows
 
     @classmethod
     def of(cls, tree: ast.expr, label: str, source: str, columns: Sequence[str], scope: dict[str, Any]) -> "Expression":

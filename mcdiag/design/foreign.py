@@ -23,6 +23,7 @@ from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.syntax import slot_for
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.locking import one_thread_at_a_time
 
 _MARKS_OF_RESTRICTION = ("regularized", "constraints", "results_constrained")
 
@@ -80,6 +81,7 @@ def design_from_model(model: Any, weights: Array | None, response: bool) -> Desi
     )
 
 
+@one_thread_at_a_time()
 def design_from_fit(result: Any, reread: bool) -> Design:
     """The design of a statsmodels fit. With ``reread``, from its formula if that gives the very same columns."""
     model = result.model

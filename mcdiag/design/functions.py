@@ -89,11 +89,11 @@ def as_numeric(x: Any) -> Any:
         raise TypeError("the number of a factor's level is ambiguous; convert the column yourself")
     if np.ndim(x) == 0:
         return as_numeric(pd.Series([x])).iloc[0]
-    column = pd.Series(x)
+    column: Any = pd.Series(x)
     if kind_of(column) == "M":
         column = column - pd.Timestamp(0, tz=None if column.dt.tz is None else "UTC").as_unit("s")
     if kind_of(column) == "m":
-        return column / np.timedelta64(1, "D")
+        return column / pd.Timedelta(1, "D").as_unit("s")
     return pd.to_numeric(column).astype(FLOAT)
 
 

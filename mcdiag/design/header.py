@@ -16,6 +16,7 @@ is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch
 class Header:
     def __init__(self, names: Sequence[object]) -> None:
         self.is_text = all(isinstance(name, str) for name in names[:50])  # as the names read from a file are
+        self.labels = names  # as the table has them
         self.names = [name if type(name) is str else str(name) for name in names]
         self.positions = dict(zip(self.names, range(len(self.names)), strict=True))
         self.repeated = set[str]()

@@ -25,6 +25,7 @@ from mcdiag.design.values import Coded
 from mcdiag.design.variables import Variables
 from mcdiag.design.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted
 
 
@@ -165,6 +166,7 @@ def _read_on_every_row(formula: Formula) -> list[str]:
     return [name for e in formula.expressions if e.has(Rule.ACROSS_ROWS) for name in e.columns]
 
 
+@one_thread_at_a_time()
 def _table(columns: dict[str, "pd.Series[Any]"], index: pd.Index) -> Table:
     return Table(pd.DataFrame({name: column.array for name, column in columns.items()}, index, copy=False))
 

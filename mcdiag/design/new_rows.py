@@ -16,6 +16,7 @@ from mcdiag.design.tables import Table, looked_up
 from mcdiag.design.variables import Variables
 from mcdiag.design.vector import Categories
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ def encode_new(design: Design, new: Any) -> NewRows:
     return NewRows(encoder.encode(Variables(batch)), table.index, batch.keep, batch)
 
 
+@one_thread_at_a_time()
 def require_training_meaning(design: Design, expression: Expression, new: Table) -> None:
     """Raise unless an expression that may read other rows means on the new rows what it meant in the fit.
 

@@ -19,6 +19,7 @@ from mcdiag.design.text_checks import refuse_disguised
 from mcdiag.design.values import require_exact_levels
 from mcdiag.design.vector import MISSING, Vector, kind_of
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 
 
 class StoredColumns:
@@ -47,6 +48,7 @@ class StoredColumns:
     def is_empty(self, name: str) -> bool:
         return (gaps := self.gaps(name)) is not None and bool(gaps.all())
 
+    @one_thread_at_a_time()
     def vector(self, name: str) -> Vector:
         if name not in self._vectors:
             gaps = self.gaps(name)
@@ -63,7 +65,8 @@ class StoredColumns:
     def explaining(self, expression: Expression) -> Iterator[None]:
         """Say why an expression cannot be computed. Most often, one of its columns is text."""
         try:
-            yield
+            with one_thread_at_a_time():
+                yield
         except (Unlearned, DataError):
             raise
         except Exception as error:
@@ -80,6 +83,7 @@ class StoredColumns:
         values = self.vector(name).values if name in self._slabs.coded else None
         return values.dtype if values is not None and kind_of(values) in "Mm" else None
 
+    @one_thread_at_a_time()
     def groups(self, name: str, rows: Mask | None) -> tuple[Indices, pd.Index]:
         """Each row's group, numbered from 0 in order of appearance, and the groups' labels."""
         codes, labels = pd.factorize(self.vector(name).at(rows).values)
@@ -100,7 +104,7 @@ def finer_date_type(name: str, first: Any, second: Any) -> Any:
 
 def _timestamps(dates: "pd.Series[Any]") -> "pd.Series[Any]":
     try:
-        return pd.to_datetime(dates)
+        return pd.Series(pd.to_datetime(dates))
     except ValueError as error:
         raise DataError(f"The dates in {dates.name!r} are not of one kind: {error}") from error
 
@@ -114,7 +118,8 @@ def _brought_to(dtype: Any, values: "pd.Series[Any]", name: str) -> "pd.Series[A
         before = "no time zone" if zone is None else f"the time zone {zone}"
         remedy = f".dt.tz_localize({None if zone is None else str(zone)!r})"
         raise DataError(f"{name!r} had {before} in the fit, and so must here. If it is in local time, use {remedy}.")
-    return (values if zone is None else values.dt.tz_convert(zone)).dt.as_unit(_unit(dtype))
+    in_zone: Any = values if zone is None else values.dt.tz_convert(zone)
+    return pd.Series(in_zone.dt.as_unit(_unit(dtype)))
 
 
 def _unit(dtype: Any) -> Any:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from mcdiag.design.header import Header
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 
 _FEW_COLUMNS = 12
 SHORT = 2000  # rows; with fewer, a copy costs less than taking the columns one by one
@@ -44,12 +45,13 @@ class Table:
         unnamed = {f"__index_level_{level}__" for level in range(10)}
         return {name for name in recorded if isinstance(name, str)} | (unnamed & self.header.positions.keys())
 
+    @one_thread_at_a_time()
     def column(self, position: int) -> "pd.Series[Any]":
         if position not in self._columns:
             if not self._is_pandas:
                 column = _from_narwhals(self._data.get_column(self.header.names[position]))
             elif self._data.columns.is_unique:
-                column = self._data[self._data.columns[position]]
+                column = self._data[self.header.labels[position]]
             else:
                 column = self._data.iloc[:, position]
             if isinstance(column.dtype, pd.ArrowDtype) and column.dtype.kind not in "fiu":
@@ -72,6 +74,7 @@ class Table:
             return frame
         return pd.DataFrame({name: self.column(j) for j, name in enumerate(self.header.names)})
 
+    @one_thread_at_a_time()
     def head(self, count: int) -> "Table":
         """A copy of the first rows."""
         return Table(self._data.head(count).copy() if self._is_pandas else self._data.head(count).to_native())
@@ -150,6 +153,7 @@ def _native(data: Any) -> Any:
     return table
 
 
+@one_thread_at_a_time()
 def _from_python(data: Any) -> pd.DataFrame:
     if isinstance(data, Mapping):
         one_row = all(np.ndim(value) == 0 for value in data.values())

@@ -206,7 +206,8 @@ def stateful(function: Any) -> bool:
 
 
 def without_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
-    return function.without_learning(*args, **kwargs) if isinstance(function, type) else None
+    is_ours = isinstance(function, type) and issubclass(function, Transform)
+    return function.without_learning(*args, **kwargs) if is_ours else None
 
 
 def start_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Transform:

@@ -12,6 +12,7 @@ from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.design.operators import described
 from mcdiag.design.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 _TRUTHS = pd.Index([False, True])
@@ -27,6 +28,7 @@ class Coded:
     ordered: bool = False
 
     @classmethod
+    @one_thread_at_a_time()
     def of(cls, values: Any) -> "Coded":
         codes, levels = pd.factorize(values)
         return cls(codes, pd.Index(levels))
@@ -60,6 +62,7 @@ class Coded:
             return self
         return replace(self, codes=np.append(np.cumsum(used) - 1, -1)[self.codes], levels=self.levels[used])
 
+    @one_thread_at_a_time()
     def to_series(self) -> "pd.Series[Any]":
         if self.order is not None:
             return pd.Series(
@@ -75,8 +78,14 @@ def read_values(column: "pd.Series[Any]", name: str) -> np.ndarray | Coded:
     dtype = column.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiu":
         return column.to_numpy()
+    return _converted(column, name)
+
+
+@one_thread_at_a_time()
+def _converted(column: "pd.Series[Any]", name: str) -> np.ndarray | Coded:
+    dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        codes = np.array(column.array.codes, dtype=np.intp)  # type: ignore[attr-defined]
+        codes = np.array(column.array.codes, dtype=np.intp)
         return _without_blanks(Coded(codes, dtype.categories, tuple(dtype.categories.tolist()), bool(dtype.ordered)))
     if dtype == np.dtype(bool):
         return Coded(column.to_numpy().astype(np.intp), _TRUTHS)

@@ -47,7 +47,7 @@ class Vector:
         if isinstance(values, np.ma.MaskedArray) or not isinstance(values, pd.Series | pd.DataFrame | np.ndarray):
             values = np.asarray(values) if np.ndim(values) == 2 else pd.Series(values, index)
         gaps = np.asarray(pd.isna(values))
-        return cls.with_gaps_at(values, gaps.any(axis=1) if gaps.ndim == 2 else gaps, absent)
+        return cls.with_gaps_at(values, np.asarray(gaps.any(axis=1)) if gaps.ndim == 2 else gaps, absent)
 
     @classmethod
     def with_gaps_at(cls, values: Any, gaps: Mask, absent: int) -> "Vector":

@@ -1,12 +1,13 @@
 """Condition indices and variance proportions, as SAS's COLLIN and COLLINOINT."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.arguments import number
+from mcdiag.arguments import flag, number
 from mcdiag.core.inflation import MODERATE
 from mcdiag.core.linalg import Indices, ratio
 from mcdiag.core.rank import solve
@@ -43,7 +44,7 @@ class Collin(Result):
     """
 
     def __init__(self, design: Design, center: bool = False, threshold: float = 30, proportion: float = 0.5) -> None:
-        self._design, self.center = design, bool(center)
+        self._design, self.center = design, flag("center", center)
         self.threshold, self.proportion = number("threshold", threshold, 1), number("proportion", proportion, 0, 1)
         names = design.encoder.names
         if len(names) > limits.SQUARE // 2:
@@ -125,8 +126,14 @@ class Collin(Result):
     def _numbers(self) -> pd.Index:
         return pd.RangeIndex(1, len(self._values) + 1, name="number")
 
-    def _table(self, sas: bool, digits: int | None = None, most: int = MOST_SHOWN) -> Table:
-        """The table, cut to the smallest eigenvalues and the variables with most at stake in them."""
+    def _table(
+        self, sas: bool, digits: int | None = None, most: int = MOST_SHOWN, names: Sequence[str] | None = None
+    ) -> Table:
+        """The table, cut to the smallest eigenvalues and the variables with most at stake in them.
+
+        ``names``, one for each of the model's coefficients, replace the variables' own.
+        """
+        shown = self._names if names is None else [names[j + self._design.formula.intercept] for j in self._columns]
         count = len(self._values)
         rows = slice(max(count - most, 0), count)
         at_stake = np.argsort(-self._shares[-max(most // 4, 1) :].sum(axis=0), kind="stable")
@@ -136,7 +143,7 @@ class Collin(Result):
             Column("Eigenvalue" if sas else "eigenvalue", self._values[rows], style),
             Column("Condition\nIndex" if sas else "index", self._indices[rows], style),
             *(
-                Column(self._names[j], self._shares[rows, j], style if sas else numbers.share)
+                Column(shown[j], self._shares[rows, j], style if sas else numbers.share)
                 for j in np.sort(at_stake[:most])
             ),
         ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, SEVERE
 from mcdiag.design.design import Design
@@ -14,6 +15,7 @@ from mcdiag.diagnostics.dependencies import Dependency, find_dependencies
 from mcdiag.diagnostics.findings import HIGH_CORRELATION, Finding, find_all
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import severity, term_inflation
+from mcdiag.limits import require_square
 from mcdiag.report import plots
 from mcdiag.report.blocks import Block, Facts, Item, Text
 from mcdiag.report.summary import Result, Summary
@@ -33,7 +35,7 @@ _SIGNS = {
 }
 
 
-def verdict_of(design: Design) -> tuple[str, str]:
+def verdict_of(design: Design, digits: int = 3) -> tuple[str, str]:
     """The verdict, and the sentence that gives its reason."""
     terms, df, adjusted = term_inflation(design)
     if not len(terms):
@@ -47,11 +49,10 @@ def verdict_of(design: Design) -> tuple[str, str]:
         return verdict, f"Exact. The data cannot give separate coefficients for {involved}."
     kind = ("" if design.has_constant else "uncentred ") + ("VIF" if df[worst] == 1 else "GVIF^(1/df)")
     rule = f"from {MODERATE:g} is moderate, above {SEVERE:g} severe"
-    effect = f", so its standard error is {figure(value**0.5, 2)} times what uncorrelated predictors would give"
-    return (
-        verdict,
-        f"{verdict.title()}. The largest {kind} is {figure(value)}, for {name} ({rule}){effect * (verdict != 'none')}.",
-    )
+    reason = f"{verdict.title()}. The largest {kind} is {figure(value, digits)}, for {name} ({rule})"
+    if verdict != "none":
+        reason += f", so its standard error is {figure(value**0.5, 2)} times what uncorrelated predictors would give"
+    return verdict, f"{reason}."
 
 
 def in_brief(design: Design) -> Text:
@@ -88,7 +89,7 @@ class Diagnosis(Result):
         self, design: Design, inference: Inference | None, expected_signs: Mapping[str, Any] | None, handle: Handle
     ) -> None:
         self._design, self._has_fit = design, inference is not None
-        self.verdict, self._reason = verdict_of(design)
+        self.verdict = verdict_of(design)[0]
         self.findings: list[Finding] = find_all(design, inference, expected_signs)
         self.dependencies: list[Dependency] = []
         if not _is_wide(design):  # there, any n columns give an equation, so none means anything
@@ -100,6 +101,7 @@ class Diagnosis(Result):
     def correlations(self) -> pd.DataFrame:
         """The correlation matrix of the design columns; NaN for a constant one."""
         factor, names = self._design.sample.factor, self._design.encoder.names
+        require_square(len(names), "The correlation matrix", "findings has the strongest pairs.")
         undefined = np.where(factor.constant[:-1], np.nan, 0.0)
         return pd.DataFrame(factor.correlations.clip(-1, 1) + undefined + undefined[:, None], names, names)
 
@@ -108,8 +110,9 @@ class Diagnosis(Result):
         return pd.DataFrame([vars(finding) for finding in self.findings], columns=list(Finding.__annotations__))
 
     def summary(self, *, digits: int | None = None) -> Summary:
-        """The verdict, the equations, the signs and the next steps."""
-        blocks: list[Block] = [Facts(overview(self._design)), Text("Verdict", [self._reason])]
+        """The verdict, the equations, the signs and the next steps. ``digits`` sets those of the VIFs."""
+        shown = 3 if digits is None else whole("digits", digits, 1, 17)
+        blocks: list[Block] = [Facts(overview(self._design)), Text("Verdict", [verdict_of(self._design, shown)[1]])]
         if self.dependencies:
             items = [Item(dependency.remarks, dependency.equation, wraps=True) for dependency in self.dependencies[:6]]
             if len(self.dependencies) > 6:
@@ -128,14 +131,14 @@ class Diagnosis(Result):
         elif self.verdict != "none" and not _is_wide(self._design):
             few = "No equation among the terms stands out from chance: the rows are few for so many columns."
             blocks.append(Text("Why", [few if self._design.factor.width > 3 else "No equation links separate terms."]))
-        blocks += [Text("Signs", items=self._signs()), Text("What to do", items=self._steps)]
+        blocks += [Text("Signs", items=self._signs(shown)), Text("What to do", items=self._steps)]
         return Summary("Collinearity Diagnosis", blocks, digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The correlation heat map."""
         return plots.correlations(self.correlations, ax)
 
-    def _signs(self) -> list[Item]:
+    def _signs(self, digits: int) -> list[Item]:
         items, absent = [], []
         for kind, title in _SIGNS.items():
             found = [finding for finding in self.findings if finding.kind == kind]
@@ -147,7 +150,7 @@ class Diagnosis(Result):
             elif kind == "vif" and _is_wide(self._design):
                 items.append(Item(f"{title}: infinite for {counted(len(found), 'term')}."))
             elif kind == "vif":
-                items.append(Item(f"{title}: {listing(f'{f.terms[0]} {figure(f.value)}' for f in found)}."))
+                items.append(Item(f"{title}: {listing(f'{f.terms[0]} {figure(f.value, digits)}' for f in found)}."))
             else:
                 more = f" ({len(found) - 3:,}{' or more others' if len(found) >= 1000 else ' more'} in .findings.)" * (
                     len(found) > 3

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import position
-from mcdiag.core.blocks import row_blocks
 from mcdiag.core.deletion import term_deletions
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, SEVERE, owners
@@ -23,6 +22,7 @@ HIGH_CORRELATION = 0.8
 CLEAR_CORRELATION = 0.3
 LEVEL = 0.05
 MOST_PAIRS = 1000
+STRIP_CELLS = 500_000
 _SIGNS = {"+": 1, "positive": 1, 1: 1, "-": -1, "negative": -1, -1: -1}
 
 
@@ -69,9 +69,12 @@ def _correlations(design: Design) -> Iterator[Finding]:
     z, term_of, names = design.sample.factor.unit[:, :-1], owners(design.encoder.starts), design.encoder.names
     pairs = np.zeros((0, 3))
     floor = HIGH_CORRELATION - 1e-12
-    for strip in row_blocks(len(names), 1 + len(names) // 1000 * 8):
+    height = max(STRIP_CELLS // max(len(names), 1), 1)
+    for strip in (slice(start, start + height) for start in range(0, len(names), height)):
         r = z[:, strip].T @ z[:, strip.start :]
-        i, j = np.nonzero((np.abs(r) >= floor) & (term_of[strip, None] < term_of[strip.start :]))
+        i, j = np.divmod(np.flatnonzero((r >= floor) | (r <= -floor)), r.shape[1])
+        apart = term_of[i + strip.start] < term_of[j + strip.start]
+        i, j = i[apart], j[apart]
         pairs = np.vstack([pairs, np.column_stack([i + strip.start, j + strip.start, r[i, j]])])
         if len(pairs) > MOST_PAIRS:
             pairs = pairs[np.argpartition(-np.abs(pairs[:, 2]), MOST_PAIRS)[:MOST_PAIRS]]
@@ -106,7 +109,9 @@ def _signs(design: Design, inference: Inference, expected_signs: Mapping[str, An
     for name, sign in expected_signs.items():
         if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
             raise McdiagError(f"The expected sign of {name!r} must be '+', '-', 1 or -1, not {sign!r}.")
-        expected[position(name, names, "column")] = _SIGNS[sign]
+        expected[column := position(name, names, "column")] = _SIGNS[sign]
+        if design.solution.involved[column]:
+            raise DataError(f"{name} is in an exact dependence, so its coefficient has no sign to check. Leave it out.")
     simple, estimate = unit[:, -1] @ unit[:, :-1], inference.estimate
     readable = ~design.solution.involved & (np.abs(estimate.std_params) > 1e-10)
     for j in np.flatnonzero(readable).tolist():

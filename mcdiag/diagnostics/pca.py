@@ -1,8 +1,9 @@
 """Principal components of the correlation matrix, ordinary and sparse."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, encode_new, training_rows
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.report import numbers, plots
+from mcdiag.report import canvas, numbers, plots
 from mcdiag.report.blocks import Column, Facts, Table
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, figure, listing
@@ -87,6 +88,13 @@ class PCA(Result):
         """The scores of new rows, with the training means and scales."""
         return self._scores(encode_new(self._design, new))
 
+    def without_rows(self, design: Design) -> Self:
+        """The same components, over a design whose rows have been removed."""
+        twin = copy.copy(self)
+        twin._design = design
+        vars(twin).pop("scores", None)
+        return twin
+
     def to_frame(self) -> pd.DataFrame:
         """``eigenvalue``, ``sdev``, ``proportion`` and ``cumulative`` for each component."""
         return pd.concat([self.eigenvalues, self.sdev, self.proportion, self.cumulative], axis=1)
@@ -97,12 +105,14 @@ class PCA(Result):
         shown = np.arange(count) if count <= 14 else np.r_[:5, count - 2 : count]
         columns = [Column("", self._labels, numbers.plain, left=True)]
         columns += [Column(self._variance if name == "eigenvalue" else name, frame[name].to_numpy()) for name in frame]
-        variances = Table("", columns + self._more_columns(), self._notes()).cut(self._values, "the largest", 20)
+        variances = Table("", columns + self._more_columns(), self._notes()).cut(
+            self._values, "the largest", "to_frame()", 20
+        )
         columns = [Column("", self._design.encoder.names, numbers.plain, left=True)]
         columns += [Column(self._labels[i], self._vectors[:, i], numbers.share) for i in shown]
         notes = [f"Showing the first 5 and last 2 of {count:,} components."] * (count > 14)
         loadings = Table("Loadings", columns, notes).cut(
-            np.abs(self._vectors[:, shown]).max(axis=1), "the largest loadings", 30
+            np.abs(self._vectors[:, shown]).max(axis=1), "the largest loadings", "loadings", 30
         )
         return Summary(self._title, [Facts(overview(self._design)), variances, loadings], digits)
 
@@ -110,8 +120,10 @@ class PCA(Result):
         """The scree plot."""
         return plots.scree(self.eigenvalues.rename(self._variance), self.cumulative, ax)
 
-    def plot_loadings(self, ax: "Axes | None" = None, n_components: int = 12) -> "Axes":
-        """The loadings of the first components."""
+    def plot_loadings(self, ax: "Axes | None" = None, n_components: int | None = None) -> "Axes":
+        """The loadings of the first components: by default 12, or 4 as curves where the predictors are many."""
+        if n_components is None:
+            n_components = 12 if len(self._vectors) <= canvas.MOST_LABELS else 4
         return plots.loadings(self.loadings.iloc[:, : whole("n_components", n_components, 1)], ax)
 
     def biplot(self, ax: "Axes | None" = None, components: Sequence[int] | None = None) -> "Axes":

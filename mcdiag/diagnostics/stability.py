@@ -79,16 +79,16 @@ class Stability(Result):
     def summary(self, *, digits: int | None = None) -> Summary:
         """The rows that matter most, and the coefficients with each term left out."""
         rows, vif = self.rows, self._max_vif
-        change, without = rows["max_change"].to_numpy(), rows["max_vif"].to_numpy()
+        change, flips, without = rows.to_numpy().T
         columns = [
             Column("row left out", rows.index, numbers.plain, left=True),
             Column("largest move (SEs)", change),
-            Column("sign flips", rows["sign_flips"].to_numpy(), numbers.count),
+            Column("sign flips", flips, numbers.count),
             Column("largest VIF", without),
         ]
         shift = np.abs(np.log2(without / vif)) if np.isfinite(vif) else 0.0
         table = Table("Leaving out one row", columns).cut(
-            np.fmax(np.nan_to_num(change), shift), "those that move a slope or a VIF most", 15
+            np.fmax(np.nan_to_num(change), shift), "those that move a slope or a VIF most", "rows", 15
         )
         blocks: list[Block] = [Facts(overview(self._design)), table]
         if len(self._design.encoder.names) <= 20:

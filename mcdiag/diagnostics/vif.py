@@ -104,7 +104,7 @@ class VIF(Result):
         levels = [severity(value, self.threshold).replace("none", "") for value in self._adjusted.tolist()]
         if any(levels):
             columns.append(Column("level", levels, numbers.plain, left=True))
-        table = Table("", columns, self._notes(general)).cut(self._adjusted, "the largest VIFs")
+        table = Table("", columns, self._notes(general)).cut(self._adjusted, "the largest VIFs", "to_frame()")
         return Summary("Variance Inflation Factors", [Facts(overview(self._design)), table], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -9,9 +9,11 @@ from mcdiag.core.inflation import owners
 from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.errors import warn
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import listing
 
 
+@one_thread_at_a_time()
 def anova_table(design: Design, inference: Inference, typ: int) -> pd.DataFrame:
     encoder, first, solution = design.encoder, int(design.formula.intercept), design.solution
     term_of, terms = owners(encoder.starts), [set(term) for term in design.formula.terms]
@@ -29,7 +31,7 @@ def anova_table(design: Design, inference: Inference, typ: int) -> pd.DataFrame:
     if untested := [label for label, (_, test) in tests.items() if test.is_beyond_covariance]:
         warn(f"There is no F test for {listing(untested)}: {inference.why_no_test}")
     estimate = inference.estimate
-    rows = [(test.df_num, squares, test.fvalue, test.pvalue) for squares, test in tests.values()]
+    rows = [(float(test.df_num), squares, test.fvalue, test.pvalue) for squares, test in tests.values()]
     rows.append((estimate.df_resid, estimate.ssr, np.nan, np.nan))
     table = pd.DataFrame(rows, [*tests, "Residual"], ["df", "sum_sq", "F", "PR(>F)"], dtype=float)
     table.insert(2, "mean_sq", ratio(table["sum_sq"].to_numpy(), table["df"].to_numpy()))

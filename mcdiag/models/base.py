@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import flag, whole
+from mcdiag.arguments import whole
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses, lost_columns
 from mcdiag.core.inference import Inference
@@ -70,7 +70,9 @@ def covariance_notes(design: Design, inference: Inference, names: Sequence[str])
         return []
     notes = [design.covariance.description.rstrip(".") + "."]
     if len(absent := np.flatnonzero(np.isnan(inference.bse) & inference.estimate.cov_root.any(axis=1))):
-        notes.append(f"There is no standard error for {listing(names[j] for j in absent)}: {inference.why_no_error}")
+        notes.append(
+            f"There is no standard error for {listing(names[j] for j in absent.tolist())}: {inference.why_no_error}"
+        )
     return notes
 
 
@@ -102,7 +104,7 @@ def _numbered_folds(design: Design, count: Any) -> Folds:
 
 def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:
     """Whether any option of cross-validation was given."""
-    return flag("one_se", one_se) or cv is not None or seed is not None
+    return one_se or cv is not None or seed is not None
 
 
 def folds_note(folds: Folds, losses: Losses, nobs: int) -> str:

@@ -14,11 +14,12 @@ from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design, Origin
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.base import InFold, folds_note, read_folds
 from mcdiag.models.ols import OLSResults
 from mcdiag.models.shrinkage import ShrinkageResults
-from mcdiag.report import numbers, plots
-from mcdiag.report.blocks import Column, Facts, Table, Text
+from mcdiag.report import plots
+from mcdiag.report.blocks import Facts, Table, Text, frame_columns, label_column
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import figure
 
@@ -45,10 +46,6 @@ class Comparison(Result):
         if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
             raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
         self._fits = dict(zip(labels, fits, strict=True))
-        self.params = pd.concat({name: fit.params for name, fit in self._fits.items()}, axis=1, sort=False)
-        self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
-        rows = [(fit.rmse, fit.rsquared, fit.vif().to_frame()["adjusted_vif"].max()) for fit in fits]
-        self.criteria = pd.DataFrame(rows, labels, ["rmse", "rsquared", "max_vif"])
         self._losses: Losses | None = None
         if cv is None and seed is not None:
             raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
@@ -60,6 +57,16 @@ class Comparison(Result):
                 )
             self._folds = read_folds(_with_most_structure(fits), cv, seed)
             self._losses = _cross_validate(self._fits, self._folds)
+        self._tabulate()
+
+    @one_thread_at_a_time()
+    def _tabulate(self) -> None:
+        self.params = pd.concat({name: fit.params for name, fit in self._fits.items()}, axis=1, sort=False)
+        self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
+        self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
+        rows = [(fit.rmse, fit.rsquared, fit.vif().to_frame()["adjusted_vif"].max()) for fit in self._fits.values()]
+        self.criteria = pd.DataFrame(rows, list(self._fits), ["rmse", "rsquared", "max_vif"])
+        if self._losses is not None:
             self.criteria["cv_rmse"], self.criteria["cv_se"] = self._losses.rmse, self._losses.se
 
     def to_frame(self) -> pd.DataFrame:
@@ -76,18 +83,12 @@ class Comparison(Result):
             for name, d in designs.items()
             if d.formula.terms != first.formula.terms or d.formula.response != first.formula.response
         ]
-        columns = [
-            Column("", self.params.index, numbers.plain, left=True),
-            *(Column(c, self.params[c].to_numpy()) for c in self.params),
-        ]
-        size = self.std_params.abs().max(axis=1).reindex(self.params.index)
+        columns = [label_column(self.params.index), *frame_columns(self.params)]
+        size = self._largest_std_params
         coefficients = Table("Coefficients in original units", columns).cut(
-            size, "the largest standardised coefficients", 40
+            size, "the largest standardised coefficients", "params", 40
         )
-        columns = [
-            Column("", self.criteria.index, numbers.plain, left=True),
-            *(Column(c, self.criteria[c].to_numpy()) for c in self.criteria),
-        ]
+        columns = [label_column(self.criteria.index), *frame_columns(self.criteria)]
         return Summary(
             "Comparison of Models",
             [Facts(facts), coefficients, Table("Criteria", columns), Text("", self._reading())],

@@ -230,7 +230,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         yname: str | None = None,
         xname: Sequence[str] | None = None,
         title: str | None = None,
-        alpha: float = 0.05,
+        alpha: float | None = None,
         slim: bool = False,
         *,
         style: str = "default",
@@ -243,9 +243,20 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
             raise McdiagError(f"xname must have {len(fit.params)} names, one for each coefficient, not {len(names)}.")
         yname = str(yname or self._design.formula.response)
         if choice("style", style, ("default", "sas")) == "sas":
+            if alpha is not None or slim or digits is not None:
+                raise McdiagError('SAS\'s listing has its own formats, so style="sas" takes no alpha, slim or digits.')
             return Summary(title or "The REG Procedure", ols_summary.sas_blocks(fit, yname, names), digits, width)
-        blocks = ols_summary.default_blocks(fit, yname, names, number("alpha", alpha, 0, 1), slim)
+        alpha = 0.05 if alpha is None else number("alpha", alpha, 0, 1)
+        blocks = ols_summary.default_blocks(fit, yname, names, alpha, flag("slim", slim))
         return Summary(title or f"{type(fit.model).__name__} Regression Results", blocks, digits, width)
+
+    def cov_params(
+        self, r_matrix: Any = None, column: Any = None, scale: Any = None, cov_p: Any = None, other: Any = None
+    ) -> Any:
+        """The covariance of ``params``, or of some combinations of them, with statsmodels' arguments."""
+        covariance = self._results.cov_params(r_matrix, column, scale, cov_p, other)
+        is_whole = r_matrix is None and column is None
+        return self._results.model.data.wrap_output(covariance, "cov") if is_whole else covariance
 
     def anova(self, typ: int = 1) -> pd.DataFrame:
         """An F test of each term, with the fit's covariance. It works with aliased columns, and on chunks.
@@ -299,7 +310,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         return fit_design(self._design.with_covariance(covariance), fit.model)
 
     def remove_data(self) -> None:
-        """Discard the rows. All that needs only the factor still works."""
+        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
         fit = self._results
         fit.design = self._design.without_rows()
         fit.model = model_for(fit.design)
@@ -391,7 +402,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
 
     def _rows(self, exog: Any, transform: bool) -> NewRows:
         by_position = self._design.source.by_position and is_unnamed(exog)
-        if exog is not None and (by_position or not transform):
+        if exog is not None and (by_position or not flag("transform", transform)):
             return design_rows(self._design, exog)
         return rows_for(self._design, exog)
 

@@ -199,7 +199,7 @@ class Statistics(linear_model.OLSResults):
         """statsmodels' Wald test, with an answer that does not depend on the units."""
         constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
         if invcov is not None:
-            return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=True)
+            return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=scalar is not False)
         inference = self._inference_with(cov_p)
         test = inference.wald(constraints, targets)
         if test.is_beyond_covariance:

@@ -51,7 +51,7 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
     blocks: list[Block] = [Facts(overview(design), left + right), _coefficients(fit, xname, alpha)]
     if not slim and design.solution.rank and 1 < design.factor.width <= 1000:
         collin = Collin(design, center=not design.has_means)
-        table = collin._table(sas=False, most=8)
+        table = collin._table(sas=False, most=8, names=xname)
         if collin.condition_number > collin.threshold and design.has_constant and verdict_of(design)[0] == "none":
             table = replace(
                 table, notes=[*table.notes, "The high index is with the intercept only: it comes from large means."]
@@ -82,7 +82,7 @@ def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Table:
         notes.append("The model has no constant, so R-squared and the VIFs are uncentred.")
     if fit.inference.estimate.is_perfect:
         notes.append("The fit is perfect, so the standard errors and tests measure only rounding.")
-    return Table("", columns, notes).cut(values["vif"], "the largest VIFs")
+    return Table("", columns, notes).cut(values["vif"], "the largest VIFs", "to_frame()")
 
 
 def _degrees(design: Design) -> list[str]:
@@ -124,7 +124,7 @@ def sas_blocks(fit: Statistics, yname: str, xname: Sequence[str]) -> list[Block]
     blocks.append(_parameter_estimates(fit, xname))
     if design.solution.rank:
         forms = [False] * design.has_means + [True] * design.formula.intercept
-        blocks += [Collin(design, center)._table(sas=True) for center in forms]
+        blocks += [Collin(design, center)._table(sas=True, names=xname) for center in forms]
     return blocks
 
 
@@ -164,5 +164,5 @@ def _parameter_estimates(fit: Statistics, xname: Sequence[str]) -> Table:
         Column("Variance\nInflation", np.append([0.0] * first, vif), numbers.sas),
     ]
     return Table("Parameter Estimates", columns, covariance_notes(design, fit.inference, xname), sas=True).cut(
-        np.append([np.inf] * first, vif), "the largest VIFs", 200
+        np.append([np.inf] * first, vif), "the largest VIFs", "to_frame()", 200
     )

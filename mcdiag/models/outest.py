@@ -13,6 +13,7 @@ from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Table
 
 MOST_COLUMNS = 40
+NO_SPARSE_OUTEST = "SAS's OUTEST= rows describe ordinary components, not sparse ones. Use to_frame() or summary()."
 
 
 def outest_table(design: Design, ridge: bool, fits: Sequence[tuple[float, Estimate]]) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from mcdiag.arguments import number, several, whole
+from mcdiag.arguments import flag, number, several, whole
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import CrossValidation, Folds, Losses, best_candidate, lost_columns
 from mcdiag.core.inference import Inference
@@ -23,7 +23,7 @@ from mcdiag.models.base import InFold, read_folds, sets_folds
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.trace import Trace
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Table
+from mcdiag.report.blocks import Block, Column, Table, frame_columns
 from mcdiag.wording import counted, figure, probability
 
 if TYPE_CHECKING:
@@ -96,7 +96,7 @@ class PCR(ShrinkageModel):
             total = factor.width if factor.width <= factor.df else spectrum.rank
             n_components = min(total - whole("omit", omit, 0, total), spectrum.rank)
         count = None if n_components is None else self._checked(n_components)
-        rule = _Rule(count, None if variance is None else number("variance", variance, 1e-9, 1), bool(one_se))
+        rule = _Rule(count, None if variance is None else number("variance", variance, 1e-9, 1), flag("one_se", one_se))
         folds = read_folds(self._design, cv, seed)
         count, losses = rule.choose(self._design.sample, folds)
         results = PCRResults(self, Estimate(spectrum, spectrum.leading(count)), folds, rule, np.arange(count))
@@ -111,7 +111,7 @@ class PCR(ShrinkageModel):
         counts = list(range(most + 1)) if values is None else [self._checked(count) for count in several(values)]
         if not counts:
             raise McdiagError("A trace needs at least one value.")
-        return Trace(self._design, pd.Index(counts, name="n_components"), spectrum.leading(np.array(counts)))
+        return Trace(self._design, spectrum, pd.Index(counts, name="n_components"), spectrum.leading(np.array(counts)))
 
     def _checked(self, count: int) -> int:
         require_components(self._design.sample.spectrum, count := whole("n_components", count))
@@ -173,6 +173,13 @@ class PCRResults(ShrinkageResults):
         """The trace over the number of components, with this fit marked."""
         return self.trace().plot(ax, mark=self.n_components)
 
+    def remove_data(self) -> None:
+        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        components = self.pca
+        super().remove_data()
+        self.pca = components.without_rows(self._design)
+        vars(self).pop("_on_scores", None)
+
     @cached_property
     def _on_scores(self) -> Inference:
         """The scores span what the fit does, so their coefficients are combinations of its coordinates."""
@@ -218,11 +225,9 @@ class PCRResults(ShrinkageResults):
         columns = [
             Column("", table.index, numbers.plain, left=True),
             Column(self.pca._variance, np.append(math.nan, self.pca._values[self._used])),
-            *(
-                Column(header, table[name].to_numpy())
-                for header, name in (("coef", "estimate"), ("std err", "se"), ("t", "t"))
+            *frame_columns(
+                table.iloc[:, :4].set_axis(["coef", "std err", "t", "P>|t|"], axis=1), {"P>|t|": numbers.p_value}
             ),
-            Column("P>|t|", table["p"].to_numpy(), numbers.p_value),
         ]
         notes = [
             f"F({test.df_num}, {test.df_denom:.0f}) = {figure(test.fvalue, 4)}, {probability(test.pvalue)}."
@@ -230,14 +235,18 @@ class PCRResults(ShrinkageResults):
         if test.is_beyond_covariance:
             notes = [f"There is no F test: {self._on_scores.why_no_test}"]
         blocks: list[Block] = [
-            Table("Regression on the scores", columns, notes).cut(-np.arange(len(table)), "the first", 21)
+            Table("Regression on the scores", columns, notes).cut(
+                -np.arange(len(table)), "the first", "component_table", 21
+            )
         ]
         if (curve := self.cv_table) is not None:
             columns = [
                 Column(str(curve.index.name), curve.index, numbers.count),
-                *(Column(c, curve[c].to_numpy()) for c in curve),
+                *frame_columns(curve),
             ]
-            blocks.append(Table("Cross-validation", columns).cut(-curve["cv_rmse"], "the lowest errors", 15))
+            blocks.append(
+                Table("Cross-validation", columns).cut(-curve.to_numpy()[:, 0], "the lowest errors", "cv_table", 15)
+            )
         return blocks
 
     def _in_fold(self, fold: InFold) -> tuple[Array, int]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import choice, position
+from mcdiag.core.linalg import lengths
 from mcdiag.core.sample import Mixing
 from mcdiag.core.spectrum import decompose
 from mcdiag.design.design import Design
@@ -20,6 +21,8 @@ from mcdiag.design.translate import as_expression, embedded
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.wording import listing
 
+SAME_FIT = 1e-9  # the relative difference in the length of the residuals
+
 
 def centred(design: Design) -> Design:
     atoms = uncentred_atoms(design.encoder, design.has_constant)
@@ -30,7 +33,24 @@ def centred(design: Design) -> Design:
             f"Centring {atom} would change the fit, because the model lacks the lower term {missing}. "
             f"Add it first: fit.update({'. ~ . + ' + str(missing)!r})."
         )
-    return design.respecified(centred_formula(design.formula, free)) if free else design
+    if not free:
+        return design
+    new = design.respecified(centred_formula(design.formula, free))
+    if not _is_same_fit(design, new):
+        raise FormulaError(
+            f"Centring {listing(sorted(free))} would change this fit, though its terms look complete. Write the "
+            "model with an intercept, and with each variable in one form only."
+        )
+    return new
+
+
+def _is_same_fit(old: Design, new: Design) -> bool:
+    """Centring may only do better in one way: by telling apart powers that rounding had aliased."""
+    before, after = old.solution, new.solution
+    if after.rank != before.rank:
+        return after.rank > before.rank and not old.factor.constant.any()
+    rounding = SAME_FIT * before.remainder + lengths(before.directions * old.factor.noise[:-1, None]).sum()
+    return bool(abs(after.remainder - before.remainder) <= rounding)
 
 
 def combined(design: Design, terms: list[str], name: str, method: str) -> Design:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, number, several
+from mcdiag.arguments import choice, flag, number, several
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import Folds
 from mcdiag.core.inflation import SEVERE
@@ -66,7 +66,7 @@ class Ridge(ShrinkageModel):
         threshold = SEVERE if threshold is None else threshold
         self._require_ols(rule)
         return RidgeResults(
-            self, rule, number("threshold", threshold, 1e-6), read_folds(self._design, cv, seed), one_se
+            self, rule, number("threshold", threshold, 1e-6), read_folds(self._design, cv, seed), flag("one_se", one_se)
         )
 
     def trace(self, values: Any = None) -> Trace:
@@ -78,7 +78,7 @@ class Ridge(ShrinkageModel):
         if not (ks := [number("k", k) for k in several(values)]):
             raise McdiagError("A trace needs at least one value.")
         self._require_ols(min(ks))
-        return Trace(self._design, pd.Index(ks, name="k"), spectrum.ridge(np.array(ks)))
+        return Trace(self._design, spectrum, pd.Index(ks, name="k"), spectrum.ridge(np.array(ks)))
 
     def _has_full_ols(self) -> bool:
         factor = self._design.factor
@@ -153,10 +153,10 @@ class RidgeResults(ShrinkageResults):
         return [("k", self.k), ("Chosen by", rule), ("Effective df", self.edf)]
 
     def _notes(self) -> list[str]:
-        scales = self.equivalents
+        _, mass, sklearn = self.equivalents.tolist()
         notes = [
-            f"k is added to the correlation matrix, as SAS's RIDGE=. It is lambda = {figure(scales['mass'], 4)} in "
-            f"MASS::lm.ridge, and alpha = {figure(scales['sklearn'], 4)} in scikit-learn after scaling."
+            f"k is added to the correlation matrix, as SAS's RIDGE=. It is lambda = {figure(mass, 4)} in "
+            f"MASS::lm.ridge, and alpha = {figure(sklearn, 4)} in scikit-learn after scaling."
         ]
         if has_ols(self._design):
             sas = self._estimate.rmse_on(self._design.factor.df - self._design.solution.rank)

@@ -16,6 +16,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.powers import hierarchy
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import McdiagError
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import curves, numbers
 from mcdiag.report.blocks import Column, Facts, Table, Text
 from mcdiag.report.summary import Result, Summary
@@ -119,10 +120,16 @@ class Selection(Result):
         values: pd.Series[float] = self.results.predict(new)
         return values
 
+    def remove_data(self) -> None:
+        """Discard the rows, here and in ``results``."""
+        self._design = self._design.without_rows()
+        self.results.remove_data()
+
     def to_frame(self) -> pd.DataFrame:
         """The same as ``steps``."""
         return self.steps
 
+    @one_thread_at_a_time()
     def summary(self, *, digits: int | None = None) -> Summary:
         """The steps, and the model that they lead to."""
         steps, name = self.steps, self.criterion if self.criterion == "p" else self.criterion.upper()
@@ -146,7 +153,7 @@ class Selection(Result):
                 notes.append(f"A VIF of {figure(worst)} remains, in a term that is kept or that another builds on.")
         elif self.results.cov_type != "nonrobust":
             notes.append(f"The steps use classical tests; the results keep the {self.results.cov_type} covariance.")
-        table = Table("", columns).cut(steps.index, "the last steps")
+        table = Table("", columns).cut(steps.index, "the last steps", "steps")
         return Summary("Selection of Terms", [Facts(facts), table, Text("", notes)], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -16,6 +16,7 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import FormulaError, McdiagError
+from mcdiag.limits import require_square
 from mcdiag.models.base import (
     InFold,
     covariance_notes,
@@ -101,6 +102,7 @@ class ShrinkageResults(Result):
 
     def cov_params(self) -> pd.DataFrame:
         """The covariance matrix of ``params``."""
+        require_square(len(self._estimate.params), "The covariance matrix", "bse has the roots of its diagonal.")
         names, spread = self._design.encoder.param_names, self._estimate.cov_root
         return pd.DataFrame(self._inference.covariance(spread, spread), names, names)
 
@@ -163,11 +165,23 @@ class ShrinkageResults(Result):
 
     def vif(self, by: str = "column", threshold: float = 10) -> VIF:
         """diag(C), for each design column; it may be below 1."""
+        if by == "term" and len(self._design.encoder.names) > len(self._design.encoder.terms):
+            raise McdiagError('A shrunken fit has a VIF for each column, and none for a term. Use by="column".')
         return VIF(self._design, self.model._regress, by, threshold, self._vif)
 
     def predict(self, new: Any = None) -> "pd.Series[float]":
         """One prediction for each new row, from the original columns; NaN where an input is missing."""
         return predictions(self._estimate, rows_for(self._design, new))
+
+    def remove_data(self) -> None:
+        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        self._design = self._design.without_rows()
+        self.model = type(self.model)(self._design, self.model._regress)
+        self._estimate = replace(self._estimate, basis=replace(self._estimate.basis, factor=self._design.factor))
+        self._inference = replace(self._inference, estimate=self._estimate)
+        self._folds = self._folds.on(np.arange(0))
+        vars(self).pop("fittedvalues", None)
+        vars(self).pop("resid", None)
 
     def to_frame(self) -> pd.DataFrame:
         """``estimate``, ``se`` and ``vif`` for each coefficient."""
@@ -182,6 +196,8 @@ class ShrinkageResults(Result):
         """The estimates beside those of OLS; or the OUTEST= rows, with ``style="sas"``."""
         design, estimate = self._design, self._estimate
         if choice("style", style, ("default", "sas")) == "sas":
+            if digits is not None:
+                raise McdiagError('SAS\'s listing has its own formats, so style="sas" takes no digits.')
             return Summary(
                 "The REG Procedure", [Facts(overview(design), sas=True), outest_listing(self.outest())], digits, width
             )
@@ -204,7 +220,9 @@ class ShrinkageResults(Result):
         ]
         if self._losses is not None:
             notes.append(folds_note(self._folds, self._losses, self.nobs))
-        table = Table("", columns, notes).cut(np.abs(standard), "the largest standardised coefficients", 40)
+        table = Table("", columns, notes).cut(
+            np.abs(standard), "the largest standardised coefficients", "to_frame()", 40
+        )
         return Summary(self.model.name, [Facts(overview(design), pairs), table, *self._more_blocks()], digits, width)
 
     def plot_cv(self, ax: "Axes | None" = None) -> "Axes":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import number, whole
+from mcdiag.arguments import flag, number, several, whole
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import CrossValidation, Folds, Losses, best_candidate, lost_columns
 from mcdiag.core.linalg import Array
@@ -16,9 +16,10 @@ from mcdiag.core.spectrum import Spectrum
 from mcdiag.diagnostics.pca import SparsePCA, sparse_spectrum
 from mcdiag.errors import McdiagError
 from mcdiag.models.base import InFold, read_folds, sets_folds
-from mcdiag.models.outest import outest_table
+from mcdiag.models.outest import NO_SPARSE_OUTEST
 from mcdiag.models.pcr import PCRResults, require_error_df
 from mcdiag.models.shrinkage import ShrinkageModel
+from mcdiag.models.trace import Trace
 from mcdiag.wording import listing
 
 if TYPE_CHECKING:
@@ -86,7 +87,7 @@ class SparsePCR(ShrinkageModel):
         """
         design = self._design
         spectrum, count = sparse_spectrum(design, n_components), int(n_components)
-        rule = _Rule(count, whole("omit", omit, 0, count - 1), number("tol", tol), bool(one_se))
+        rule = _Rule(count, whole("omit", omit, 0, count - 1), number("tol", tol), flag("one_se", one_se))
         require_error_df(design.factor.df, count - rule.omit)
         folds, grid, losses = read_folds(design, cv, seed), None, None
         if penalty is None and nonzero is None:
@@ -115,8 +116,16 @@ class SparsePCRResults(PCRResults):
     penalty: Any
 
     def outest(self) -> pd.DataFrame:
-        """The rows that SAS's OUTEST= data set has for ordinary components."""
-        return outest_table(self._design, False, [(self.n_components, self._estimate)])
+        """Refused, as SAS has no such rows for sparse components."""
+        raise McdiagError(NO_SPARSE_OUTEST)
+
+    def trace(self, values: Any = None) -> Trace:
+        """The fits on the first few of this fit's sparse components; by default, on each number of them."""
+        basis, count = self._estimate.basis, self.n_components
+        counts = range(count + 1) if values is None else [whole("n_components", m, 0, count) for m in several(values)]
+        if not counts:
+            raise McdiagError("A trace needs at least one value.")
+        return Trace(self._design, basis, pd.Index(counts, name="n_components"), basis.leading(np.array(counts)))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The sparse loadings."""
@@ -132,7 +141,11 @@ class SparsePCRResults(PCRResults):
 
     @property
     def _chosen_by(self) -> str:
-        return "given" if self._losses is None else f"cv (penalty {self.penalty:.3g})"
+        return (
+            "given"
+            if self._losses is None
+            else f"cv{', one SE' if self._rule.one_se else ''} (penalty {self.penalty:.3g})"
+        )
 
     def _notes(self) -> list[str]:
         empty = [f"PC{i + 1}" for i in range(self._rule.count - self._rule.omit) if i not in self._used]

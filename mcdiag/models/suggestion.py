@@ -87,10 +87,10 @@ class SuggestedRows(Result):
             Column("", self.vif.index, numbers.plain, left=True),
             *(Column(c, self.vif[c].to_numpy()) for c in self.vif),
         ]
-        vif = Table("VIF", columns).cut(self.vif["before"], "the largest VIFs", 30)
+        vif = Table("VIF", columns).cut(self.vif["before"], "the largest VIFs", "vif", 30)
         return Summary(
             "Suggested Rows",
-            [Facts(overview(self._design)), rows.cut(self.leverage, "the highest leverage"), vif],
+            [Facts(overview(self._design)), rows.cut(self.leverage, "the highest leverage", "rows"), vif],
             digits,
         )
 
@@ -159,6 +159,8 @@ def _choices(design: Design, bounds: Mapping[str, Any]) -> dict[str, pd.Index]:
     for j, name in enumerate(formula.columns):
         column = table.column(j).dropna()
         if column.dtype.kind not in "fi" or (name in discrete and column.nunique() <= 50):
+            if given.get(name) == []:
+                raise McdiagError(f"The bounds of {name!r} must list at least one level.")
             choices[name] = pd.Index(given.get(name) or column.drop_duplicates())
             continue
         ends = given.get(name, [column.min(), column.max()])

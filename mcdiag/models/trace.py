@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import number
-from mcdiag.core.estimate import Estimate
+from mcdiag.arguments import number, position
+from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.linalg import Array, lengths
 from mcdiag.core.penalty import press_criterion
+from mcdiag.core.spectrum import Spectrum
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.base import has_ols
-from mcdiag.models.outest import outest_table
+from mcdiag.models.outest import NO_SPARSE_OUTEST, outest_table
 from mcdiag.report import curves, numbers
 from mcdiag.report.blocks import Column, Facts, Table
 from mcdiag.report.summary import Result, Summary
@@ -40,19 +41,18 @@ class Trace(Result):
     [282.51, 5.95]
     """
 
-    def __init__(self, design: Design, index: pd.Index, shares: Array) -> None:
-        self._design, self._index, self._shares = design, index, shares
-        self._spectrum = design.sample.spectrum
+    def __init__(self, design: Design, basis: Basis, index: pd.Index, shares: Array) -> None:
+        self._design, self._basis, self._index, self._shares = design, basis, index, shares
 
     @property
     def params(self) -> pd.DataFrame:
         """Coefficients in original units."""
-        return pd.DataFrame(self._spectrum.params(self._shares), self._index, self._design.encoder.param_names)
+        return pd.DataFrame(self._basis.params(self._shares), self._index, self._design.encoder.param_names)
 
     @property
     def std_params(self) -> pd.DataFrame:
         """Standardised slopes."""
-        return pd.DataFrame(self._spectrum.std_params(self._shares), self._index, self._design.encoder.names)
+        return pd.DataFrame(self._basis.std_params(self._shares), self._index, self._design.encoder.names)
 
     @property
     def bse(self) -> pd.DataFrame:
@@ -63,12 +63,12 @@ class Trace(Result):
     @property
     def vif(self) -> pd.DataFrame:
         """diag(C)."""
-        return pd.DataFrame(self._spectrum.vif(self._shares), self._index, self._design.encoder.names)
+        return pd.DataFrame(self._basis.vif(self._shares), self._index, self._design.encoder.names)
 
     @cached_property
     def criteria(self) -> pd.DataFrame:
         """``rmse``, ``rsquared``, ``edf``, ``gcv`` and, where rows are held, ``press``."""
-        spectrum, total = self._spectrum, self._design.factor.lengths[-1] ** 2
+        spectrum, total = self._basis, self._design.factor.lengths[-1] ** 2
         columns = {
             "rmse": np.array([fit.rmse for fit in self._fits()]),
             "rsquared": spectrum.rsquared(self._shares),
@@ -81,6 +81,8 @@ class Trace(Result):
 
     def outest(self) -> pd.DataFrame:
         """The rows of SAS's OUTEST= data set."""
+        if not isinstance(self._basis, Spectrum):
+            raise McdiagError(NO_SPARSE_OUTEST)
         return outest_table(self._design, self._index.name == "k", list(zip(self._index, self._fits(), strict=True)))
 
     def bias_variance(self, beta: Any = None, sigma: float | None = None) -> "BiasVariance":
@@ -89,17 +91,16 @@ class Trace(Result):
         ``beta`` (by name, or in the order of ``params``) and ``sigma`` are the true values in
         original units. By default the OLS fit stands in for them, which overstates the bias.
         """
-        design, spectrum = self._design, self._spectrum
+        design, basis = self._design, self._basis
         factor = design.factor
         if (beta is None or sigma is None) and not has_ols(design):
             raise DataError("There is no OLS fit to stand in for the truth. Give both beta and sigma.")
-        ols = Estimate.least_squares(spectrum)
+        ols = Estimate.least_squares(design.sample.spectrum)
         truth = ols.std_params if beta is None else self._slopes(beta) * factor.lengths[:-1] / factor.lengths[-1]
         noise = (ols.rmse if sigma is None else number("sigma", sigma)) / factor.lengths[-1]
-        along = truth @ spectrum.loadings
-        unseen = np.sum((truth - spectrum.loadings @ along) ** 2) if spectrum.rank < factor.width else 0.0
-        variance = noise**2 * (self._shares**2 @ (1 / spectrum.eigenvalues))
-        bias = lengths(((1 - self._shares) * along).T) ** 2 + unseen
+        z = factor.unit[:, :-1]
+        expected = (self._shares * ((z @ truth) @ (z @ basis.directions))) @ basis.directions.T
+        variance, bias = noise**2 * basis.vif(self._shares).sum(axis=1), lengths((expected - truth).T) ** 2
         table = BiasVariance({"variance": variance, "squared_bias": bias, "mse": variance + bias}, self._index)
         table.attrs.update(facts=overview(design), plugged_in=beta is None)
         return table
@@ -113,16 +114,19 @@ class Trace(Result):
         index, params = _index_column(self._index), self.params
         evenly = -np.abs(np.arange(len(self._index)) % -(-len(self._index) // 15))
         columns = [index, *(Column(name, self.criteria[name].to_numpy()) for name in self.criteria)]
-        columns.append(Column("max VIF", self._spectrum.vif(self._shares).max(axis=1)))
+        columns.append(Column("max VIF", self._basis.vif(self._shares).max(axis=1)))
         most = len(evenly) if len(evenly) <= 30 else int((evenly == 0).sum())
         criteria = Table("Criteria", columns, ["Predictors are centred and scaled to length 1."]).cut(
-            evenly, "evenly spaced", most
+            evenly, "evenly spaced", "criteria", most
         )
-        largest = np.sort(np.argsort(-np.abs(self._spectrum.std_params(self._shares)).max(axis=0))[:14]) + 1
+        largest = np.sort(np.argsort(-np.abs(self._basis.std_params(self._shares)).max(axis=0))[:14]) + 1
         columns = [index, *(Column(params.columns[j], params.iloc[:, j].to_numpy()) for j in [0, *largest])]
         notes = [f"Showing the 14 largest of {params.shape[1] - 1:,} slopes."] * (params.shape[1] > 15)
-        coefficients = Table("Coefficients in original units", columns, notes).cut(evenly, "evenly spaced", most)
+        coefficients = Table("Coefficients in original units", columns, notes).cut(
+            evenly, "evenly spaced", "params", most
+        )
         title = "Ridge Trace" if self._index.name == "k" else "Principal Components Trace"
+        title = title if isinstance(self._basis, Spectrum) else f"Sparse {title}"
         return Summary(title, [Facts(overview(self._design)), criteria, coefficients], digits)
 
     def plot(self, ax: "Axes | None" = None, mark: float | None = None) -> Any:
@@ -130,11 +134,14 @@ class Trace(Result):
         return curves.trace(self.std_params, self.vif, mark, ax)
 
     def _fits(self) -> Any:
-        return (Estimate(self._spectrum, shares) for shares in self._shares)
+        return (Estimate(self._basis, shares) for shares in self._shares)
 
     def _slopes(self, beta: Any) -> Array:
         names = self._design.encoder.names
-        values = pd.Series(beta).reindex(names) if isinstance(beta, dict | pd.Series) else np.ravel(beta)
+        is_named = isinstance(beta, dict | pd.Series)
+        for name in beta.keys() if is_named else ():
+            position(name, self._design.encoder.param_names, "column")
+        values = pd.Series(beta).reindex(names) if is_named else np.ravel(beta)
         slopes = np.asarray(pd.to_numeric(values, errors="coerce"), dtype=float)
         if len(slopes) not in (len(names), len(names) + 1) or not np.isfinite(slopes).all():
             raise McdiagError(f"beta must give a number for each of the {len(names)} slopes.")
@@ -169,7 +176,7 @@ class BiasVariance(Result, pd.DataFrame):
                 "overstates the bias."
             )
         columns = [_index_column(self.index), *(Column(str(name), self[name].to_numpy()) for name in self.columns)]
-        table = Table("", columns, notes).cut(-self["mse"], "the lowest MSE")
+        table = Table("", columns, notes).cut(-self["mse"], "the lowest MSE", "to_frame()")
         return Summary("Bias and Variance", [Facts(self.attrs.get("facts", [])), table], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]

@@ -6,6 +6,7 @@ import numpy as np
 
 from mcdiag.design.foreign import design_from_fit, is_fit, is_least_squares
 from mcdiag.errors import McdiagError
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.ols import OLSResults, model_for
 
 ACCURATE_CONDITION = 1e6  # up to this condition number, statsmodels' answer is good enough to check ours against
@@ -47,6 +48,7 @@ def _covariance_keywords(result: Any) -> dict[str, Any]:
     return {name: value for name, value in keywords.items() if name not in ("description", "use_t")}
 
 
+@one_thread_at_a_time()
 def _agree(ours: OLSResults, theirs: Any) -> bool:
     """To within a small part of a standard error, or the rounding in a perfect fit."""
     errors, their_errors = ours.bse.to_numpy(), np.asarray(theirs.bse)

@@ -1,14 +1,15 @@
 """What a summary is made of: facts, tables and text, with their numbers still numbers."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.report.numbers import Style, by_type, significant
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.report.numbers import Style, by_type, plain, significant
 
 MOST_ROWS = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
@@ -35,6 +36,18 @@ class Column:
         return cells if self.style is significant else [one_line(cell) for cell in cells]
 
 
+def label_column(index: pd.Index, header: str = "") -> Column:
+    return Column(header, index.tolist(), plain, left=True)
+
+
+@one_thread_at_a_time()
+def frame_columns(frame: pd.DataFrame, styles: Mapping[str, Style] | None = None) -> list[Column]:
+    """A frame's columns under their own names. Those of the style ``plain`` are text."""
+    chosen = [(styles or {}).get(str(name), significant) for name in frame.columns]
+    pairs = zip(frame.items(), chosen, strict=True)
+    return [Column(name, column.to_numpy(), style, left=style is plain) for (name, column), style in pairs]
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The first column labels the rows. ``spanner`` names the columns from ``spanned`` on."""
@@ -46,14 +59,14 @@ class Table:
     spanner: str = ""
     spanned: int = 0
 
-    def cut(self, badness: Any, what: str, most: int = MOST_ROWS) -> "Table":
-        """At most ``most`` rows, in their order: those of greatest ``badness``."""
+    def cut(self, badness: Any, what: str, source: str, most: int = MOST_ROWS) -> "Table":
+        """At most ``most`` rows, in their order: those of greatest ``badness``. ``source`` has them all."""
         count = len(self.columns[0].values)
         if count <= most:
             return self
         rows = np.sort(np.argsort(-np.nan_to_num(np.asarray(badness, dtype=float), nan=np.inf), kind="stable")[:most])
         columns = [replace(column, values=[column.values[i] for i in rows]) for column in self.columns]
-        note = f"Showing {most} of {count:,} rows: {what}. to_frame() has them all."
+        note = f"Showing {most} of {count:,} rows: {what}. {source} has them all."
         return replace(self, columns=columns, notes=[note, *self.notes])
 
     def cells(self, digits: int) -> tuple[list[str], list[tuple[str, ...]]]:

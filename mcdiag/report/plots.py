@@ -72,8 +72,14 @@ def loadings(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     if len(table) <= canvas.MOST_LABELS:
         return _grid(table.where(table != 0), ax, "RdBu_r", -1, "Loadings", "loading")
     ax = canvas.axes(ax, 7.5)
-    for colour, name in zip(COLOURS[:4], table.columns, strict=False):
-        ax.plot(table[name].to_numpy(), color=colour, label=name, linewidth=1.2)
+    for i, name in enumerate(table.columns):
+        ax.plot(
+            table[name].to_numpy(),
+            "-" if i < len(COLOURS) else "--",
+            color=COLOURS[i % len(COLOURS)],
+            label=name,
+            linewidth=1.2,
+        )
     ticks = np.linspace(0, len(table) - 1, 7).astype(int)
     ax.set_xticks(ticks, [label(name) for name in table.index[ticks]])
     ax.set(title="Loadings", xlabel="predictor", ylabel="loading")
