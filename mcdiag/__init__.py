@@ -22,7 +22,7 @@ from mcdiag.models.trace import BiasVariance, Trace
 from mcdiag.progress import show_progress
 from mcdiag.report.summary import Summary
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "OLS",
