@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 import patsy
-from patsy.contrasts import code_contrast_matrix
-from patsy.redundancy import pick_contrasts_for_term
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array
 from mcdiag.design.expression import Variable
 from mcdiag.design.formula import Term, term_source
+from mcdiag.design.patsy_internals import code_contrast_matrix, pick_contrasts_for_term
 from mcdiag.design.survey import Kind, Levels
 from mcdiag.errors import DataError, FormulaError
 

@@ -11,12 +11,12 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from patsy.categorical import _CategoricalBox
 
 from mcdiag.core.linalg import Mask
 from mcdiag.design import functions, operators
 from mcdiag.design.expression import Expression, State
 from mcdiag.design.overflow import without_overflow
+from mcdiag.design.patsy_internals import CategoricalBox
 from mcdiag.design.steps import OPERATORS, ColumnInput, Rule, Step
 from mcdiag.design.transforms import Statistic, Transform, start_learning
 from mcdiag.design.vector import (
@@ -156,7 +156,7 @@ class Evaluation:
             elif isinstance(step.function, np.ufunc):
                 values = {key: _for_ufunc(step.function, value) for key, value in values.items()}
             result = eval(step.code, {**self._scope, **values, "_function": function or step.function})
-            return functions.categories(result) if isinstance(result, _CategoricalBox) else result
+            return functions.categories(result) if isinstance(result, CategoricalBox) else result
 
         if function is not None or step.mentions & _WORK_ON_SINGLE_VALUES:
             return run(inputs)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import patsy
-from patsy.categorical import _CategoricalBox
 
 from mcdiag.arguments import number, whole
 from mcdiag.design.bands import Cut, cut_at
 from mcdiag.design.operators import as_number, described, floats
+from mcdiag.design.patsy_internals import CategoricalBox
 from mcdiag.design.splines import NaturalSpline
 from mcdiag.design.transforms import Center, Poly, Scale, Standardize, raw_powers
 from mcdiag.design.vector import FLOAT, Categories, kind_of
@@ -19,7 +19,7 @@ from mcdiag.design.vector import FLOAT, Categories, kind_of
 
 def categories(data: Any, contrast: Any = None, levels: Any = None) -> Categories:
     """patsy's C()."""
-    if isinstance(data, _CategoricalBox):
+    if isinstance(data, CategoricalBox):
         data = categories(data.data, data.contrast, data.levels)
     box = data if isinstance(data, Categories) else Categories(data)
     box = box if contrast is None else replace(box, contrast=contrast)

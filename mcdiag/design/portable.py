@@ -5,7 +5,8 @@ import pickle
 from typing import Any
 
 import cloudpickle
-from patsy.util import no_pickling
+
+from mcdiag.design.patsy_internals import refuses_pickling
 
 
 class Portable:
@@ -25,7 +26,7 @@ def captured(value: Any) -> Any:
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, obj: Any) -> Any:
-        if getattr(type(obj), "__getstate__", None) is no_pickling:
+        if refuses_pickling(obj):
             return object.__new__, (type(obj),), vars(obj)
         return super().reducer_override(obj)
 

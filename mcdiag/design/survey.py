@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from patsy.util import SortAnythingKey
 
 from mcdiag import limits
 from mcdiag.core.linalg import Indices
@@ -14,6 +13,7 @@ from mcdiag.design.batch import RowCounts
 from mcdiag.design.evaluation import Unlearned
 from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.formula import Formula
+from mcdiag.design.patsy_internals import SortAnythingKey
 from mcdiag.design.portable import Portable
 from mcdiag.design.spelling import canonical
 from mcdiag.design.stored import finer_date_type

@@ -6,9 +6,8 @@ import tokenize
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from patsy.tokens import pretty_untokenize
-
 from mcdiag import limits
+from mcdiag.design.patsy_internals import pretty_untokenize
 from mcdiag.errors import FormulaError
 
 # What slides and PDFs put in place of operators.

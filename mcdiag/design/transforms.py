@@ -7,7 +7,7 @@ rows, ``merge`` two summaries, and ``finish`` the last summary into a function o
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
@@ -18,6 +18,7 @@ from mcdiag.core.factor import merge
 from mcdiag.core.linalg import Array
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.design.operators import as_number, floats
+from mcdiag.design.patsy_internals import stateful_class
 from mcdiag.design.portable import Portable
 
 
@@ -200,18 +201,19 @@ class Statistic:
 
 
 def stateful(function: Any) -> bool:
-    return hasattr(function, "__patsy_stateful_transform__") or (
-        isinstance(function, type) and issubclass(function, Transform)
-    )
+    return _is_ours(function) or stateful_class(function) is not None
 
 
 def without_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
-    is_ours = isinstance(function, type) and issubclass(function, Transform)
-    return function.without_learning(*args, **kwargs) if is_ours else None
+    return function.without_learning(*args, **kwargs) if _is_ours(function) else None
 
 
 def start_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Transform:
-    if hasattr(function, "__patsy_stateful_transform__"):
-        return PatsyTransform(function.__patsy_stateful_transform__, *args, **kwargs)
+    if (cls := stateful_class(function)) is not None:
+        return PatsyTransform(cls, *args, **kwargs)
     transform: Transform = function(*args, **kwargs)
     return transform
+
+
+def _is_ours(function: Any) -> TypeGuard[type[Transform]]:
+    return isinstance(function, type) and issubclass(function, Transform)
