@@ -15,8 +15,10 @@ from mcdiag.design.batch import Request
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.condition import Condition
 from mcdiag.design.design import Design, NoRows
+from mcdiag.design.dot import names_of
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.formula import Formula
+from mcdiag.design.header import Header
 from mcdiag.design.layout_checks import refuse_misread
 from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.moments import Moments
@@ -43,7 +45,7 @@ def build_design(
     chunks = None if isinstance(data, Moments) else as_chunks(data)
     table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
     refuse_misread(table)
-    names = Names(table, caller_scope() if scope is None else scope)
+    names = names_of(table, caller_scope() if scope is None else scope)
     weights = weights if chunks else as_column_name(weights, table)
     weighting = None if weights is None else "a vector"
     if isinstance(weights, str):
@@ -79,7 +81,7 @@ def design_in_environment(text: str, data: Any, eval_env: Any, **rows: Any) -> D
     scope = None if eval_env is None else given_scope(eval_env)
     if scope is not None and not isinstance(eval_env, int) and isinstance(data, pd.DataFrame):
         require_text(text)
-        names, labels = Names(Table(data), scope), RowLabels(data.index)
+        names, labels = names_of(Table(data), scope), RowLabels(data.index)
         vectors = [n for n in _names_in(text) if not names.is_column(n) and names.is_per_row(scope.get(n))]
         data = data.assign(**{name: lined_up(scope[name], labels, name).array for name in vectors})
     return build_design(text, data, scope=scope, **rows)
@@ -121,7 +123,7 @@ def updated_design(design: Design, text: str, data: Any = None) -> Design:
     if table is not None:
         same = {table.header.find(name) for name in own}
         extra = [name for position, name in enumerate(table.header.names) if position not in same]
-    names = Names(Table.of_names([*own, *extra], held.index), caller_scope(), design.formula.derived)
+    names = Names(Header([*own, *extra]), caller_scope(), len(held.index), derived=design.formula.derived)
     names.partial = table is None and design.source.index is not None
     for name in design.formula.columns:
         names.column(name)

@@ -78,6 +78,10 @@ class Encoder:
                 places.pop(variable, None)
         return places
 
+    @property
+    def factors(self) -> set[Variable]:
+        return {variable for variable, kind in self.kinds.items() if isinstance(kind, Levels)}
+
     def reference_levels(self) -> dict[str, str]:
         """For each factor that has one, the level that all its columns leave at zero."""
         found = {}

@@ -51,6 +51,11 @@ class Formula:
             return cast("list[str]", self.variables)
         return list(dict.fromkeys([name for variable in self.variables for name in columns_of(variable)]))
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether every term is a column by itself."""
+        return all(len(term) == 1 and isinstance(term[0], str) for term in self.terms)
+
     def text(self, most: int | None = None) -> str:
         """The formula written out, or with only ``most`` terms of it."""
         terms = self.terms

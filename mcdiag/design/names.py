@@ -3,34 +3,33 @@
 import builtins
 import math
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from patsy import EvalEnvironment
 
 from mcdiag.design import functions
 from mcdiag.design.expression import Expression
-from mcdiag.design.header import Header, is_unnamed
-from mcdiag.design.layout_checks import refuse_missing_header
-from mcdiag.design.tables import Table
-from mcdiag.errors import ArgumentTypeError, DataError, caller
+from mcdiag.design.header import Header
+from mcdiag.errors import ArgumentTypeError, caller
 from mcdiag.wording import listing
 
 ABSENT: Any = object()
+Scope = Mapping[str, Any]
 
 
-def caller_scope() -> Mapping[str, Any]:
+def caller_scope() -> Scope:
     """The variables at the user's line."""
     frame = caller()[0]
     return ChainMap(frame.f_locals, frame.f_globals)
 
 
-def given_scope(eval_env: Any) -> Mapping[str, Any]:
+def given_scope(eval_env: Any) -> Scope:
     """The names in statsmodels' ``eval_env``: a dict, patsy's environment, a number of frames up, or -1 for none."""
     if isinstance(eval_env, EvalEnvironment):
-        return cast("Mapping[str, Any]", eval_env.namespace)
+        return cast("Scope", eval_env.namespace)
     if isinstance(eval_env, Mapping):
         return eval_env
     if type(eval_env) is not int or eval_env < -1:
@@ -41,13 +40,31 @@ def given_scope(eval_env: Any) -> Mapping[str, Any]:
     return {} if eval_env == -1 else ChainMap(frame.f_locals, frame.f_globals)
 
 
-class Names:
-    """The names that one formula can use. A column keeps the spelling it is first given."""
+class Dot(NamedTuple):
+    """The positions of the columns that ``.`` does not stand for."""
 
-    def __init__(self, table: Table, scope: Mapping[str, Any], derived: Mapping[str, Expression] | None = None) -> None:
-        self.table, self.scope, self.derived = table, scope, derived or {}
-        self.header: Header = table.header
-        self.spelt: dict[int, str] = {}
+    headless: Sequence[int] = ()
+    saved_index: Sequence[int] = ()
+    ones: Sequence[int] = ()
+
+
+class Names:
+    """The names that one formula can use. A column keeps the spelling it is first given.
+
+    ``row_count`` tells a vector of the caller's from a constant, and ``dot`` is asked only if the formula has a ``.``.
+    """
+
+    def __init__(
+        self,
+        header: Header,
+        scope: Scope,
+        row_count: int,
+        dot: Callable[[], Dot] = Dot,
+        derived: Mapping[str, Expression] | None = None,
+    ) -> None:
+        self.header, self.scope, self.derived = header, scope, derived or {}
+        self._row_count, self._dot = row_count, dot
+        self._spellings: dict[int, str] = {}
         self.notes: list[str] = []
         self.ones: list[str] = []  # columns that '.' takes for the intercept
         self.passed_over: set[str] = set()  # all the columns that '.' leaves out
@@ -57,38 +74,23 @@ class Names:
         position = self.header.find(name)
         if position is None or (self.partial and not self.is_column(name)):
             return None
-        if position not in self.spelt and self.header.names[position] != name:
+        if position not in self._spellings and self.header.names[position] != name:
             self.notes.append(f"{name} is the column {self.header.names[position]!r}.")
-        return self.spelt.setdefault(position, name)
+        return self._spellings.setdefault(position, name)
 
     def is_column(self, name: str) -> bool:
         return name in self.header.positions
 
     def all_but(self, excluded: set[str]) -> list[str]:
         """What ``.`` stands for: not row numbers that were saved with the file, empty columns, or the intercept."""
-        refuse_missing_header(self.table)
-        columns, headless = [], []
-        for position, name in enumerate(self.header.names):
-            if name in self.table.index_columns:
-                self.passed_over.add(name)
-            elif name[:1] in " U_" and is_unnamed(name):
-                self._require_no_values(position)
-                headless.append(name)
-            else:
-                columns.append(self._spelling(position))
-        if headless:
-            self.notes.append(f"'.' leaves out {listing(map(repr, headless))}, for want of a header.")
-        candidates = [name for name in columns if name.casefold() in ("const", "intercept") and name not in excluded]
-        self.ones = [name for name in candidates if self.table.holds_ones(self.header.locate([name])[0])]
-        self.passed_over.update(headless, self.ones, excluded)
+        dot, names = self._dot(), self.header.names
+        unwanted = {*dot.headless, *dot.saved_index}
+        columns = [self._spelling(position) for position in range(len(names)) if position not in unwanted]
+        if dot.headless:
+            self.notes.append(f"'.' leaves out {listing(repr(names[j]) for j in dot.headless)}, for want of a header.")
+        self.ones = [name for name in map(self._spelling, dot.ones) if name not in excluded]
+        self.passed_over.update((names[position] for position in unwanted), self.ones, excluded)
         return [name for name in columns if name not in self.passed_over]
-
-    def _require_no_values(self, position: int) -> None:
-        if position and self.table.column(position).notna().any():
-            raise DataError(
-                f"Column {position + 1} holds values but has no header ({self.header.names[position]!r}), so '.' is "
-                "ambiguous. Name it or drop it; if a title stands above the header, read the file with skiprows=."
-            )
 
     def _spelling(self, position: int) -> str:
         name = self.header.names[position]
@@ -96,7 +98,7 @@ class Names:
             self.header.find(name)
         if (trimmed := name.strip()) != name and self.header.find(trimmed) == position:
             name = trimmed
-        return self.spelt.setdefault(position, name)
+        return self._spellings.setdefault(position, name)
 
     def function(self, name: str) -> tuple[Any, bool]:
         """What a call of ``name`` runs, and whether only R spells it so. As in R, only functions count."""
@@ -130,4 +132,4 @@ class Names:
         sized = isinstance(value, list | tuple | range) or (
             isinstance(getattr(value, "shape", None), tuple) and value.shape != ()
         )
-        return sized and len(value) == len(self.table.index)
+        return sized and len(value) == self._row_count

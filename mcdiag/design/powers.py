@@ -1,20 +1,17 @@
-"""Terms as products of powers: which terms build on which, and centring their variables."""
+"""Terms as products of powers: what is multiplied in each, and centring those variables."""
 
 import ast
 import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mcdiag.core.linalg import Indices
 from mcdiag.design import functions
-from mcdiag.design.encoder import Encoder
 from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.formula import Formula, Term, source
-from mcdiag.design.survey import Levels
 from mcdiag.design.syntax import call_of, readable, slot_for, uses_columns
 from mcdiag.design.transforms import Center, Poly
 from mcdiag.design.translate import as_expression
@@ -41,46 +38,24 @@ def monomial(term: Term) -> Monomial:
     return powers
 
 
-def hierarchy(encoder: Encoder) -> Indices:
-    """Pairs of a term and another that must stay while it does: its parts, or one that its coding rests on."""
-    terms = encoder.formula.terms
-    if not encoder.products and not encoder.formula.expressions:
-        return np.zeros((0, 2), dtype=np.intp)
-    monomials = [monomial(term) for term in terms]
-    holding: dict[str, list[int]] = {}
-    for i, powers in enumerate(monomials):
-        holding.setdefault(min(powers, default=""), []).append(i)
-    pairs = {
-        (i, j)
-        for i, powers in enumerate(monomials)
-        for atom in powers
-        for j in holding.get(atom, ())
-        if monomials[j] < powers
-    }
-    factors = {variable for variable, kind in encoder.kinds.items() if isinstance(kind, Levels)}
-    suppliers: dict[frozenset[Variable], int] = {frozenset(): -1} if encoder.formula.intercept else {}
-    for i, term in enumerate(terms):
-        own = [variable for variable in term if variable in factors]
-        for part in itertools.chain.from_iterable(itertools.combinations(own, k) for k in range(len(own) + 1)):
-            if 0 <= (j := suppliers.setdefault(frozenset(term).difference(own).union(part), i)) != i:
-                pairs.add((i, j))
-    return np.array(sorted(pairs), dtype=np.intp).reshape(-1, 2)
+def uncentred_atoms(formula: Formula, blocks: Collection[Variable], has_constant: bool) -> dict[str, str | None]:
+    """The numeric atoms inside powers and products, each with a missing lower term that bars centring it.
 
-
-def uncentred_atoms(encoder: Encoder, has_constant: bool) -> dict[str, str | None]:
-    """The numeric atoms inside powers and products, each with a missing lower term that bars centring it."""
-    terms = encoder.formula.terms
-    if not encoder.products and not encoder.formula.expressions:
+    ``blocks`` are the variables that are not one column of numbers.
+    """
+    if formula.is_plain:
         return {}
-    families = [_with_lower_powers(term) for term in terms]
-    fixed = {atom for variable in encoder.kinds if not _raw_degree(variable) for atom in monomial((variable,))}
-    everything = list(itertools.chain.from_iterable(families))
-    present = {frozenset(powers.items()) for powers in [*everything, *[Counter[str]()] * has_constant]}
-    inside = (atom for powers in everything if powers.total() > 1 for atom in powers)
-    atoms: dict[str, str | None] = {a: None for a in inside if a not in fixed and not _is_centred(a)}
-    for powers in everything:
+    monomials = [powers for term in formula.terms for powers in _with_lower_powers(term)]
+    present = {frozenset(powers.items()) for powers in monomials}
+    if has_constant:
+        present.add(frozenset())
+    fixed = {atom for variable in blocks if not _raw_degree(variable) for atom in monomial((variable,))}
+    inside = (atom for powers in monomials if powers.total() > 1 for atom in powers)
+    atoms: dict[str, str | None] = {atom: None for atom in inside if atom not in fixed and not _is_centred(atom)}
+    for powers in monomials:
         for atom in powers.keys() & atoms.keys():
-            if frozenset((lower := powers - Counter([atom])).items()) not in present:
+            lower = powers - Counter([atom])
+            if frozenset(lower.items()) not in present:
                 atoms[atom] = ":".join(a if k == 1 else f"I({a}^{k})" for a, k in lower.items()) or "1"
     return atoms
 
@@ -129,7 +104,9 @@ def _call_power(expression: Expression, call: ast.Call) -> int:
     if function is Poly:
         options = dict(zip(("degree",), call.args[1:], strict=False)) | {k.arg: k.value for k in call.keywords}
         return _whole(expression, options.get("degree")) if _whole(expression, options.get("raw")) else 0
-    return 1 if function is functions.identity else 2 if function is np.square else 0
+    if function is np.square:
+        return 2
+    return 1 if function is functions.identity else 0
 
 
 def _function(expression: Expression, node: ast.expr) -> Any:

@@ -31,11 +31,9 @@ class Table:
         self.index: pd.Index = self._data.index if self._is_pandas else pd.RangeIndex(len(self._data))
 
     @classmethod
-    def of_names(cls, names: list[str], index: pd.Index | None = None) -> "Table":
+    def of_names(cls, names: list[str]) -> "Table":
         """A header with no values, to read a formula against."""
-        table = cls(pd.DataFrame(np.empty((0, len(names))), columns=names))
-        table.index = table.index if index is None else index
-        return table
+        return cls(pd.DataFrame(np.empty((0, len(names))), columns=names))
 
     @cached_property
     def index_columns(self) -> set[str]:

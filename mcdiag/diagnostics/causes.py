@@ -41,7 +41,7 @@ def are_dummies(factor: Factor, columns: Indices) -> Mask:
 
 def off_centre_atoms(design: Design, terms: Indices) -> dict[str, str | None]:
     """Of the variables in these terms' powers and products, those whose mean is far enough from 0 to matter."""
-    atoms = uncentred_atoms(design.encoder, design.has_constant)
+    atoms = uncentred_atoms(design.formula, design.encoder.kinds, design.has_constant)
     if not atoms:
         return {}
     factor, monomials = design.sample.factor, [monomial(term) for term in design.formula.terms]

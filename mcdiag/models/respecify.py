@@ -14,7 +14,8 @@ from mcdiag.core.spectrum import decompose
 from mcdiag.design.design import Design
 from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.functions import weighted_sum
-from mcdiag.design.powers import centred_formula, hierarchy, uncentred_atoms
+from mcdiag.design.hierarchy import hierarchy
+from mcdiag.design.powers import centred_formula, uncentred_atoms
 from mcdiag.design.syntax import call_of, slot_for
 from mcdiag.design.tokens import quote
 from mcdiag.design.translate import as_expression, embedded
@@ -25,7 +26,7 @@ SAME_FIT = 1e-9  # the relative difference in the length of the residuals
 
 
 def centred(design: Design) -> Design:
-    atoms = uncentred_atoms(design.encoder, design.has_constant)
+    atoms = uncentred_atoms(design.formula, design.encoder.kinds, design.has_constant)
     free = {atom for atom, missing in atoms.items() if missing is None}
     if atoms and not free:
         atom, missing = next(iter(atoms.items()))
@@ -63,7 +64,7 @@ def combined(design: Design, terms: list[str], name: str, method: str) -> Design
         raise McdiagError(f"name must be text that is not yet a column or a term of the model, not {name!r}.")
     if not design.has_constant:
         raise FormulaError("An index of z-scores needs a model with an intercept.")
-    needed = set(hierarchy(encoder)[:, 1].tolist())
+    needed = set(hierarchy(design.formula, encoder.factors)[:, 1].tolist())
     for term in chosen:
         variables = design.formula.terms[term]
         learns = any(state for expression, state in encoder.learnt.states.items() if expression in variables)

@@ -13,7 +13,7 @@ from mcdiag.core.inflation import SEVERE, owners
 from mcdiag.core.linalg import Mask
 from mcdiag.core.selection import Search, Step
 from mcdiag.design.design import Design
-from mcdiag.design.powers import hierarchy
+from mcdiag.design.hierarchy import hierarchy
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import McdiagError
 from mcdiag.locking import one_thread_at_a_time
@@ -35,7 +35,7 @@ def search_terms(
     encoder, view = design.encoder, design.predictors
     kept, needs = (
         np.isin(np.array(encoder.terms, dtype=object), keep) if keep else np.zeros(len(encoder.terms), bool),
-        hierarchy(encoder),
+        hierarchy(design.formula, encoder.factors),
     )
     if not len(view.carriers):
         return Search(criterion, direction, threshold, encoder.starts, kept, needs).run(design.factor)

@@ -1,0 +1,28 @@
+"""Which of a table's columns ``.`` stands for."""
+
+from mcdiag.design.header import is_unnamed
+from mcdiag.design.layout_checks import refuse_missing_header
+from mcdiag.design.names import Dot, Names, Scope
+from mcdiag.design.tables import Table
+from mcdiag.errors import DataError
+
+_INTERCEPT_NAMES = ("const", "intercept")
+
+
+def names_of(table: Table, scope: Scope) -> Names:
+    """What a formula may name: the table's columns, and the caller's objects."""
+    return Names(table.header, scope, len(table.index), lambda: _dot(table))
+
+
+def _dot(table: Table) -> Dot:
+    refuse_missing_header(table)
+    names = table.header.names
+    headless = [j for j, name in enumerate(names) if name[:1] in " U_" and is_unnamed(name)]
+    for position in headless:
+        if position and table.column(position).notna().any():  # the first may be row numbers, saved with the file
+            raise DataError(
+                f"Column {position + 1} holds values but has no header ({names[position]!r}), so '.' is ambiguous. "
+                "Name it or drop it; if a title stands above the header, read the file with skiprows=."
+            )
+    ones = [j for j, name in enumerate(names) if name.strip().casefold() in _INTERCEPT_NAMES and table.holds_ones(j)]
+    return Dot(headless, [table.header.positions[name] for name in table.index_columns], ones)
