@@ -11,13 +11,7 @@ import mcdiag as mc
 
 ROOT = Path(__file__).parent.parent
 SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking"}
-MAY_IMPORT = {
-    "core": set(),
-    "report": set(),
-    "design": {"core"},
-    "diagnostics": {"core", "design", "report"},
-    "models": {"core", "design", "report", "diagnostics"},
-}
+LAYERS = ["core", "formula", "design", "report", "diagnostics", "models"]  # each may import those before it
 
 
 def imports(path):
@@ -29,12 +23,15 @@ def imports(path):
 
 
 def test_imports_run_one_way():
-    for layer, below in MAY_IMPORT.items():
-        for path in (ROOT / "mcdiag" / layer).glob("*.py"):
+    for position, layer in enumerate(LAYERS):
+        allowed = {layer} if layer == "report" else set(LAYERS[: position + 1])
+        for path in (ROOT / "mcdiag" / layer).rglob("*.py"):
             for name in imports(path):
-                assert name[0] != "mcdiag" or name[1] in {layer, *below, *SHARED}, f"{path.name} imports {name}"
-                assert name[0] != "patsy" or layer == "design", f"{path.name} imports patsy"
+                assert name[0] != "mcdiag" or name[1] in allowed | SHARED, f"{path.name} imports {name}"
                 assert name[0] != "pandas" or layer != "core", f"{path.name} imports pandas"
+                assert name[0] != "patsy" or len(name) < 3 or path.stem == "patsy_internals", (
+                    f"{path.name} imports {name}"
+                )
 
 
 def test_importing_loads_nothing_heavy():
@@ -54,5 +51,5 @@ def test_every_public_name_has_an_example():
 def test_every_subpackage_is_shipped():
     setup = configparser.ConfigParser()
     setup.read(ROOT / "setup.cfg")
-    found = {f"mcdiag.{path.parent.name}" for path in ROOT.glob("mcdiag/*/__init__.py")}
-    assert found == {f"mcdiag.{layer}" for layer in MAY_IMPORT} <= set(setup["options"]["packages"].split())
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("mcdiag/**/__init__.py")}
+    assert found | {"mcdiag._data"} == set(setup["options"]["packages"].split())

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.evaluation import Evaluation, Unlearned
-from mcdiag.design.expression import Expression, State, Variable, columns_of
 from mcdiag.design.slabs import Slabs
 from mcdiag.design.stored import StoredColumns
 from mcdiag.design.tables import Table
 from mcdiag.design.values import Coded, read_weights
-from mcdiag.design.vector import Vector
 from mcdiag.errors import DataError
+from mcdiag.formula.evaluation import Evaluation, Unlearned
+from mcdiag.formula.expression import Expression, State, Variable, columns_of
+from mcdiag.formula.vector import Vector
 from mcdiag.wording import listing
 
 

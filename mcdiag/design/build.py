@@ -17,17 +17,17 @@ from mcdiag.design.condition import Condition
 from mcdiag.design.design import Design, NoRows
 from mcdiag.design.dot import names_of
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.formula import Formula
-from mcdiag.design.header import Header
 from mcdiag.design.layout_checks import refuse_misread
 from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.moments import Moments
-from mcdiag.design.names import Names, caller_scope, given_scope
-from mcdiag.design.parser import parse, parse_condition, require_text
 from mcdiag.design.stream import design_in_chunks, require_by_row
 from mcdiag.design.tables import Table, looked_up
-from mcdiag.design.tokens import read_tokens
 from mcdiag.errors import DataError, FormulaError, McdiagError
+from mcdiag.formula.header import Header
+from mcdiag.formula.names import Names, caller_scope, given_scope
+from mcdiag.formula.parser import parse, parse_condition, require_text
+from mcdiag.formula.terms import Formula
+from mcdiag.formula.tokens import read_tokens
 
 
 def build_design(

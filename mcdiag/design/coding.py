@@ -11,11 +11,11 @@ import patsy
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array
-from mcdiag.design.expression import Variable
-from mcdiag.design.formula import Term, term_source
-from mcdiag.design.patsy_internals import code_contrast_matrix, pick_contrasts_for_term
 from mcdiag.design.survey import Kind, Levels
 from mcdiag.errors import DataError, FormulaError
+from mcdiag.formula.expression import Variable
+from mcdiag.formula.patsy_internals import code_contrast_matrix, pick_contrasts_for_term
+from mcdiag.formula.terms import Term, term_source
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,12 +4,12 @@ import numpy as np
 
 from mcdiag.core.linalg import Mask
 from mcdiag.design.batch import on_every_row
-from mcdiag.design.expression import Variable, columns_of
-from mcdiag.design.operators import is_condition
 from mcdiag.design.tables import Table
-from mcdiag.design.translate import as_expression
-from mcdiag.design.vector import KNOWN, Categories
 from mcdiag.errors import DataError
+from mcdiag.formula.expression import Variable, columns_of
+from mcdiag.formula.operators import is_condition
+from mcdiag.formula.translate import as_expression
+from mcdiag.formula.vector import KNOWN, Categories
 
 
 class Condition:

@@ -21,11 +21,11 @@ from mcdiag.core.sample import Labels, Mixing, Rows, Sample
 from mcdiag.design.alignment import RowLabels, lined_up
 from mcdiag.design.batch import RowCounts
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.formula import Formula
 from mcdiag.design.precision import SinglePrecision, rounding_of
 from mcdiag.design.privacy import without_captured_rows
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
+from mcdiag.formula.terms import Formula
 
 
 class Source:

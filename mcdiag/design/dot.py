@@ -1,10 +1,10 @@
 """Which of a table's columns ``.`` stands for."""
 
-from mcdiag.design.header import is_unnamed
 from mcdiag.design.layout_checks import refuse_missing_header
-from mcdiag.design.names import Dot, Names, Scope
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
+from mcdiag.formula.header import is_unnamed
+from mcdiag.formula.names import Dot, Names, Scope
 
 _INTERCEPT_NAMES = ("const", "intercept")
 

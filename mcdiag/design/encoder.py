@@ -12,12 +12,12 @@ from mcdiag import limits
 from mcdiag.core.linalg import Array
 from mcdiag.design.batch import Learnt
 from mcdiag.design.coding import Piece, Product, code_terms, combinations, product_names
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.formula import Formula, term_labels
 from mcdiag.design.survey import Kind, Levels
 from mcdiag.design.text_checks import refuse_disguised
 from mcdiag.design.variables import Categorical, Variables
 from mcdiag.errors import DataError, FormulaError
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.terms import Formula, term_labels
 
 
 class Encoder:

@@ -13,16 +13,16 @@ from statsmodels.base.wrapper import ResultsWrapper
 from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults
 
 from mcdiag.core.linalg import Array
-from mcdiag.design import functions
 from mcdiag.design.batch import Request, RowCounts
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.formula import Formula
 from mcdiag.design.memory import Held, design_in_memory
-from mcdiag.design.syntax import slot_for
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.formula import functions
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.syntax import slot_for
+from mcdiag.formula.terms import Formula
 from mcdiag.locking import one_thread_at_a_time
 
 _MARKS_OF_RESTRICTION = ("regularized", "constraints", "results_constrained")

@@ -9,9 +9,9 @@ import pandas as pd
 
 from mcdiag.core.linalg import Array
 from mcdiag.design.batch import Batch
-from mcdiag.design.header import is_unnamed
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
+from mcdiag.formula.header import is_unnamed
 
 # pandas tells a repeated header apart by .1 or .2, and polars by _duplicated_0.
 _NUMBER_AS_HEADER = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\.\d+|_duplicated_\d+)?\s*").fullmatch

@@ -14,17 +14,17 @@ from mcdiag.design.batch import Batch, Learnt, Request
 from mcdiag.design.covariance import by_column
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.formula import Formula
 from mcdiag.design.layout_checks import Totals
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.precision import single_precision
-from mcdiag.design.steps import Rule
 from mcdiag.design.survey import Survey
 from mcdiag.design.tables import Table
 from mcdiag.design.values import Coded
 from mcdiag.design.variables import Variables
-from mcdiag.design.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.errors import DataError
+from mcdiag.formula.steps import Rule
+from mcdiag.formula.terms import Formula
+from mcdiag.formula.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted
 

@@ -13,9 +13,9 @@ from mcdiag.core.sample import Labels, Rows, Sample
 from mcdiag.design.batch import RowCounts
 from mcdiag.design.design import Design, Source, checked_factor
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.formula import Formula, term_source
 from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
+from mcdiag.formula.terms import Formula, term_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,11 +11,11 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.batch import Batch, Request, on_every_row
 from mcdiag.design.chunks import as_chunks
 from mcdiag.design.design import Design
-from mcdiag.design.expression import Expression
 from mcdiag.design.tables import Table, looked_up
 from mcdiag.design.variables import Variables
-from mcdiag.design.vector import Categories
 from mcdiag.errors import DataError
+from mcdiag.formula.expression import Expression
+from mcdiag.formula.vector import Categories
 from mcdiag.locking import one_thread_at_a_time
 
 

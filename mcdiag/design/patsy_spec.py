@@ -9,12 +9,12 @@ import patsy
 from mcdiag.core.linalg import Array
 from mcdiag.design.batch import Batch, Request
 from mcdiag.design.design import Design
-from mcdiag.design.expression import Expression, Variable
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.survey import Levels
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Categorical, Variables
 from mcdiag.errors import McdiagError
+from mcdiag.formula.expression import Expression, Variable
 
 
 class _Factor:

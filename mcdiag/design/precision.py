@@ -8,9 +8,9 @@ import numpy as np
 from mcdiag.core.factor import SINGLE_ROUNDING, STORED_ROUNDING
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.expression import Variable, columns_of
 from mcdiag.design.slabs import Slabs
 from mcdiag.design.survey import Levels
+from mcdiag.formula.expression import Variable, columns_of
 
 _FIRST_LOOK, _MOST_READ = 4, 1024  # rows
 _EXACT_WHOLE_NUMBERS = 2**24  # up to here float32 holds them all

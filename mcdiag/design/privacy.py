@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.design import functions
 from mcdiag.design.batch import Learnt
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.expression import Expression, State, Variable
-from mcdiag.design.steps import ColumnInput
-from mcdiag.design.transforms import PatsyTransform, Statistic
+from mcdiag.formula import functions
+from mcdiag.formula.expression import Expression, State, Variable
+from mcdiag.formula.steps import ColumnInput
+from mcdiag.formula.transforms import PatsyTransform, Statistic
 
 MOST_CONSTANTS = 100  # in a list of knots, levels or the like; a longer one may be a column
 _SINGLE_VALUES = numbers.Number | str | np.generic | datetime.date | datetime.timedelta | None

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Indices, Mask
-from mcdiag.design.evaluation import Unlearned
-from mcdiag.design.expression import Expression
-from mcdiag.design.operators import described
 from mcdiag.design.slabs import Slabs
-from mcdiag.design.spelling import canonical
 from mcdiag.design.tables import Table
 from mcdiag.design.text_checks import refuse_disguised
 from mcdiag.design.values import require_exact_levels
-from mcdiag.design.vector import MISSING, Vector, kind_of
 from mcdiag.errors import DataError
+from mcdiag.formula.evaluation import Unlearned
+from mcdiag.formula.expression import Expression
+from mcdiag.formula.operators import described
+from mcdiag.formula.spelling import canonical
+from mcdiag.formula.vector import MISSING, Vector, kind_of
 from mcdiag.locking import one_thread_at_a_time
 
 

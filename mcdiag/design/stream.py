@@ -17,15 +17,15 @@ from mcdiag.design.checksum import checksum
 from mcdiag.design.chunks import Chunks
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.expression import Expression
-from mcdiag.design.formula import Formula
 from mcdiag.design.layout_checks import Totals
 from mcdiag.design.precision import SinglePrecision, single_precision
-from mcdiag.design.steps import Rule
 from mcdiag.design.survey import Survey
 from mcdiag.design.tables import Table
 from mcdiag.design.variables import Variables
 from mcdiag.errors import DataError
+from mcdiag.formula.expression import Expression
+from mcdiag.formula.steps import Rule
+from mcdiag.formula.terms import Formula
 
 _LEAVE_OUT_TOTALS = "Leave it out when the chunks are read."
 _PASS_A_FUNCTION = "Pass a function that returns the chunks, such as lambda: pd.read_csv(path, chunksize=100_000)."

@@ -10,20 +10,20 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.core.linalg import Indices
 from mcdiag.design.batch import RowCounts
-from mcdiag.design.evaluation import Unlearned
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.formula import Formula
-from mcdiag.design.patsy_internals import SortAnythingKey
-from mcdiag.design.portable import Portable
-from mcdiag.design.spelling import canonical
 from mcdiag.design.stored import finer_date_type
 from mcdiag.design.text_checks import disguise, is_time, refuse_disguised, refuse_row_labels, same_level_twice
-from mcdiag.design.tokens import quote
-from mcdiag.design.transforms import Transform
 from mcdiag.design.values import Coded
 from mcdiag.design.variables import Categorical, Value, Variables
-from mcdiag.design.vector import Categories
 from mcdiag.errors import DataError, warn
+from mcdiag.formula.evaluation import Unlearned
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.patsy_internals import SortAnythingKey
+from mcdiag.formula.portable import Portable
+from mcdiag.formula.spelling import canonical
+from mcdiag.formula.terms import Formula
+from mcdiag.formula.tokens import quote
+from mcdiag.formula.transforms import Transform
+from mcdiag.formula.vector import Categories
 from mcdiag.wording import listing
 
 _MAKE_TEXT = frozenset({"apply", "astype", "dt", "map", "str"})

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.design.header import Header
 from mcdiag.errors import DataError
+from mcdiag.formula.header import Header
 from mcdiag.locking import one_thread_at_a_time
 
 _FEW_COLUMNS = 12

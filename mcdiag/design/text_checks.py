@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from mcdiag.design.spelling import canonical, folded, gist
-from mcdiag.design.tokens import quote
 from mcdiag.errors import DataError
+from mcdiag.formula.spelling import canonical, folded, gist
+from mcdiag.formula.tokens import quote
 
 _DIGITS = r"(?:\d[\d.,'\u2019\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"['(<>~=]?\s*[-+\u2212\u2013]?\s*[$€£¥]?\s*-?{_DIGITS}\s*[%$€£¥)*-]?").fullmatch

@@ -7,11 +7,11 @@ import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.batch import Batch, first_row
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.operators import floats
 from mcdiag.design.values import Coded, read_values, require_exact_levels
-from mcdiag.design.vector import KNOWN, Categories, Vector, kind_of
 from mcdiag.errors import DataError
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.operators import floats
+from mcdiag.formula.vector import KNOWN, Categories, Vector, kind_of
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ import numpy as np
 from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.design.design import Design
-from mcdiag.design.powers import monomial, uncentred_atoms
+from mcdiag.formula.powers import monomial, uncentred_atoms
 
 
 def cause(

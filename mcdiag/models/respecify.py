@@ -12,14 +12,14 @@ from mcdiag.core.linalg import lengths
 from mcdiag.core.sample import Mixing
 from mcdiag.core.spectrum import decompose
 from mcdiag.design.design import Design
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.functions import weighted_sum
-from mcdiag.design.hierarchy import hierarchy
-from mcdiag.design.powers import centred_formula, uncentred_atoms
-from mcdiag.design.syntax import call_of, slot_for
-from mcdiag.design.tokens import quote
-from mcdiag.design.translate import as_expression, embedded
 from mcdiag.errors import DataError, FormulaError, McdiagError
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.functions import weighted_sum
+from mcdiag.formula.hierarchy import hierarchy
+from mcdiag.formula.powers import centred_formula, uncentred_atoms
+from mcdiag.formula.syntax import call_of, slot_for
+from mcdiag.formula.tokens import quote
+from mcdiag.formula.translate import as_expression, embedded
 from mcdiag.wording import listing
 
 SAME_FIT = 1e-9  # the relative difference in the length of the residuals

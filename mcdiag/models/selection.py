@@ -13,9 +13,9 @@ from mcdiag.core.inflation import SEVERE, owners
 from mcdiag.core.linalg import Mask
 from mcdiag.core.selection import Search, Step
 from mcdiag.design.design import Design
-from mcdiag.design.hierarchy import hierarchy
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import McdiagError
+from mcdiag.formula.hierarchy import hierarchy
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import curves, numbers
 from mcdiag.report.blocks import Column, Facts, Table, Text

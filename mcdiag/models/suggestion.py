@@ -15,13 +15,13 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Sample
 from mcdiag.design.design import Design
-from mcdiag.design.expression import columns_of
 from mcdiag.design.new_rows import encode_new
 from mcdiag.design.survey import Levels
 from mcdiag.design.tables import Table as DataTable
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.formula.expression import columns_of
 from mcdiag.report import numbers, plots
 from mcdiag.report.blocks import Column, Facts, Table
 from mcdiag.report.summary import Result, Summary

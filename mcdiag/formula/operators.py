@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.design.spelling import canonical, gist
-from mcdiag.design.vector import FLOAT, INTEGER, Categories, kind_of
 from mcdiag.errors import DataError
+from mcdiag.formula.spelling import canonical, gist
+from mcdiag.formula.vector import FLOAT, INTEGER, Categories, kind_of
 
 _INFERRED = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "boolean"), "a number"),

@@ -13,13 +13,14 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Mask
-from mcdiag.design import functions, operators
-from mcdiag.design.expression import Expression, State
-from mcdiag.design.overflow import without_overflow
-from mcdiag.design.patsy_internals import CategoricalBox
-from mcdiag.design.steps import OPERATORS, ColumnInput, Rule, Step
-from mcdiag.design.transforms import Statistic, Transform, start_learning
-from mcdiag.design.vector import (
+from mcdiag.errors import DataError
+from mcdiag.formula import functions, operators
+from mcdiag.formula.expression import Expression, State
+from mcdiag.formula.overflow import without_overflow
+from mcdiag.formula.patsy_internals import CategoricalBox
+from mcdiag.formula.steps import OPERATORS, ColumnInput, Rule, Step
+from mcdiag.formula.transforms import Statistic, Transform, start_learning
+from mcdiag.formula.vector import (
     FLOAT,
     KNOWN,
     MISSING,
@@ -31,7 +32,6 @@ from mcdiag.design.vector import (
     kind_of,
     worst_status,
 )
-from mcdiag.errors import DataError
 
 Rows = Mask | None
 """Some of the table's rows, or None for all of them."""

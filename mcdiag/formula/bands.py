@@ -10,9 +10,9 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.arguments import whole
 from mcdiag.core.linalg import Array
-from mcdiag.design.operators import floats
-from mcdiag.design.transforms import Transform
-from mcdiag.design.vector import Categories
+from mcdiag.formula.operators import floats
+from mcdiag.formula.transforms import Transform
+from mcdiag.formula.vector import Categories
 
 _MARGIN = 0.001  # of the range, added at each end so that the extremes fall inside
 

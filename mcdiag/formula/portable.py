@@ -6,7 +6,7 @@ from typing import Any
 
 import cloudpickle
 
-from mcdiag.design.patsy_internals import refuses_pickling
+from mcdiag.formula.patsy_internals import refuses_pickling
 
 
 class Portable:

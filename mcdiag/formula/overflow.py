@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.design.vector import FLOAT, exceeds_floats, kind_of
+from mcdiag.formula.vector import FLOAT, exceeds_floats, kind_of
 
 _WRAPPED = 2.0**62  # overflow is out by a multiple of 2^64, and a float's rounding by far less
 

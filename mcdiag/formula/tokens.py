@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mcdiag import limits
-from mcdiag.design.patsy_internals import pretty_untokenize
 from mcdiag.errors import FormulaError
+from mcdiag.formula.patsy_internals import pretty_untokenize
 
 # What slides and PDFs put in place of operators.
 TYPESET = {"\u223c": "~", "\u02dc": "~", "\u2212": "-", "\u2013": "-", "\u02c6": "^", "\u2217": "*"}

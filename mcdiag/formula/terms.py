@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import cast
 
-from mcdiag.design.expression import Expression, Variable, columns_of
-from mcdiag.design.tokens import quote
+from mcdiag.formula.expression import Expression, Variable, columns_of
+from mcdiag.formula.tokens import quote
 
 Term = tuple[Variable, ...]
 """The variables whose product makes a term."""

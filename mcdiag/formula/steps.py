@@ -22,10 +22,10 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.design import functions, operators
-from mcdiag.design.syntax import call_of, column_slot, name_in, uses_columns
-from mcdiag.design.tracing import AnyColumn, pandas_works_by_row, works_by_row
-from mcdiag.design.transforms import stateful, without_learning
+from mcdiag.formula import functions, operators
+from mcdiag.formula.syntax import call_of, column_slot, name_in, uses_columns
+from mcdiag.formula.tracing import AnyColumn, pandas_works_by_row, works_by_row
+from mcdiag.formula.transforms import stateful, without_learning
 from mcdiag.wording import counted
 
 

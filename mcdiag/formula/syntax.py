@@ -8,7 +8,7 @@ import ast
 import re
 from collections.abc import Sequence
 
-from mcdiag.design.tokens import quote
+from mcdiag.formula.tokens import quote
 
 # Python has no operator that binds as these do, so each is first read as a chain of two ``@``.
 PERCENT_OPERATORS = {"%%": "@_mod@", "%/%": "@_div@", "%in%": "@_among@"}

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from mcdiag.arguments import nearest
-from mcdiag.design.spelling import folded
 from mcdiag.errors import DataError
+from mcdiag.formula.spelling import folded
 from mcdiag.wording import listing
 
 is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch

@@ -18,13 +18,13 @@ import numpy as np
 
 from mcdiag import limits
 from mcdiag.arguments import nearest
-from mcdiag.design import functions
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.names import ABSENT, Names
-from mcdiag.design.portable import captured
-from mcdiag.design.syntax import PERCENT_OPERATORS, PercentOperators, column_slot, depth, slot_for
-from mcdiag.design.tokens import Token, patsy_label, pointing, quote, typed_label
 from mcdiag.errors import FormulaError
+from mcdiag.formula import functions
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.names import ABSENT, Names
+from mcdiag.formula.portable import captured
+from mcdiag.formula.syntax import PERCENT_OPERATORS, PercentOperators, column_slot, depth, slot_for
+from mcdiag.formula.tokens import Token, patsy_label, pointing, quote, typed_label
 
 _R_OPERATORS = {"^": "**", "&&": "and", "||": "or", "!": "not", **PERCENT_OPERATORS}
 _OPERATORS = {"&": "and", "|": "or", **_R_OPERATORS}

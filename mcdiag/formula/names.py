@@ -10,10 +10,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from patsy import EvalEnvironment
 
-from mcdiag.design import functions
-from mcdiag.design.expression import Expression
-from mcdiag.design.header import Header
 from mcdiag.errors import ArgumentTypeError, caller
+from mcdiag.formula import functions
+from mcdiag.formula.expression import Expression
+from mcdiag.formula.header import Header
 from mcdiag.wording import listing
 
 ABSENT: Any = object()

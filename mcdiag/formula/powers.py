@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.design import functions
-from mcdiag.design.expression import Expression, Variable
-from mcdiag.design.formula import Formula, Term, source
-from mcdiag.design.syntax import call_of, readable, slot_for, uses_columns
-from mcdiag.design.transforms import Center, Poly
-from mcdiag.design.translate import as_expression
+from mcdiag.formula import functions
+from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.syntax import call_of, readable, slot_for, uses_columns
+from mcdiag.formula.terms import Formula, Term, source
+from mcdiag.formula.transforms import Center, Poly
+from mcdiag.formula.translate import as_expression
 
 Monomial = Counter[str]
 """The power of each atom. An atom is a column or any other expression, as it would be typed."""

@@ -17,9 +17,9 @@ from mcdiag.arguments import whole
 from mcdiag.core.factor import merge
 from mcdiag.core.linalg import Array
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.design.operators import as_number, floats
-from mcdiag.design.patsy_internals import stateful_class
-from mcdiag.design.portable import Portable
+from mcdiag.formula.operators import as_number, floats
+from mcdiag.formula.patsy_internals import stateful_class
+from mcdiag.formula.portable import Portable
 
 
 class Transform(Portable):

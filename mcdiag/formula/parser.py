@@ -10,12 +10,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from mcdiag import limits
-from mcdiag.design.expression import Variable, columns_of
-from mcdiag.design.formula import Formula, Term, term_source
-from mcdiag.design.names import Names
-from mcdiag.design.tokens import CLOSING, Token, pointing, read_tokens, typed_label
-from mcdiag.design.translate import translate
 from mcdiag.errors import FormulaError
+from mcdiag.formula.expression import Variable, columns_of
+from mcdiag.formula.names import Names
+from mcdiag.formula.terms import Formula, Term, term_source
+from mcdiag.formula.tokens import CLOSING, Token, pointing, read_tokens, typed_label
+from mcdiag.formula.translate import translate
 
 _ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
 _LOOSE = {"<", ">", "<=", ">=", "==", "!=", "&", "&&", "||"}

@@ -9,12 +9,12 @@ import pandas as pd
 import patsy
 
 from mcdiag.arguments import number, whole
-from mcdiag.design.bands import Cut, cut_at
-from mcdiag.design.operators import as_number, described, floats
-from mcdiag.design.patsy_internals import CategoricalBox
-from mcdiag.design.splines import NaturalSpline
-from mcdiag.design.transforms import Center, Poly, Scale, Standardize, raw_powers
-from mcdiag.design.vector import FLOAT, Categories, kind_of
+from mcdiag.formula.bands import Cut, cut_at
+from mcdiag.formula.operators import as_number, described, floats
+from mcdiag.formula.patsy_internals import CategoricalBox
+from mcdiag.formula.splines import NaturalSpline
+from mcdiag.formula.transforms import Center, Poly, Scale, Standardize, raw_powers
+from mcdiag.formula.vector import FLOAT, Categories, kind_of
 
 
 def categories(data: Any, contrast: Any = None, levels: Any = None) -> Categories:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from mcdiag.core.linalg import Array
-from mcdiag.design.operators import floats
-from mcdiag.design.transforms import Transform, require_room, spline_columns
+from mcdiag.formula.operators import floats
+from mcdiag.formula.transforms import Transform, require_room, spline_columns
 
 _DEGREE = 3
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from mcdiag.core.linalg import Indices
-from mcdiag.design.expression import Variable
-from mcdiag.design.formula import Formula, Term
-from mcdiag.design.powers import monomial
+from mcdiag.formula.expression import Variable
+from mcdiag.formula.powers import monomial
+from mcdiag.formula.terms import Formula, Term
 
 _INTERCEPT = -1
 
