@@ -10,18 +10,18 @@ import pandas as pd
 from mcdiag.arguments import choice
 from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Mixing, Sample
-from mcdiag.design.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
-from mcdiag.design.batch import Request
-from mcdiag.design.chunks import as_chunks
-from mcdiag.design.condition import Condition
+from mcdiag.data.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
+from mcdiag.data.batch import Request
+from mcdiag.data.checks.layout import refuse_misread
+from mcdiag.data.chunks import as_chunks
+from mcdiag.data.condition import Condition
+from mcdiag.data.dot import names_of
+from mcdiag.data.tables import Table, looked_up
 from mcdiag.design.design import Design, NoRows
-from mcdiag.design.dot import names_of
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.layout_checks import refuse_misread
 from mcdiag.design.memory import Held, design_in_memory
 from mcdiag.design.moments import Moments
 from mcdiag.design.stream import design_in_chunks, require_by_row
-from mcdiag.design.tables import Table, looked_up
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope, given_scope

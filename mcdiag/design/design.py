@@ -18,12 +18,12 @@ from mcdiag.core.linalg import Array, Indices, triangle
 from mcdiag.core.rank import Solution, solve
 from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Labels, Mixing, Rows, Sample
-from mcdiag.design.alignment import RowLabels, lined_up
-from mcdiag.design.batch import RowCounts
+from mcdiag.data.alignment import RowLabels, lined_up
+from mcdiag.data.batch import RowCounts
+from mcdiag.data.tables import Table
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.precision import SinglePrecision, rounding_of
 from mcdiag.design.privacy import without_captured_rows
-from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula
 

@@ -10,11 +10,11 @@ import numpy as np
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array
-from mcdiag.design.batch import Learnt
+from mcdiag.data.batch import Learnt
+from mcdiag.data.checks.text import refuse_disguised
+from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.coding import Piece, Product, code_terms, combinations, product_names
 from mcdiag.design.survey import Kind, Levels
-from mcdiag.design.text_checks import refuse_disguised
-from mcdiag.design.variables import Categorical, Variables
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.terms import Formula, term_labels

@@ -13,11 +13,11 @@ from statsmodels.base.wrapper import ResultsWrapper
 from statsmodels.regression.linear_model import OLS, WLS, OLSResults, RegressionResults
 
 from mcdiag.core.linalg import Array
-from mcdiag.design.batch import Request, RowCounts
+from mcdiag.data.batch import Request, RowCounts
+from mcdiag.data.tables import Table
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
 from mcdiag.design.memory import Held, design_in_memory
-from mcdiag.design.tables import Table
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, Variable

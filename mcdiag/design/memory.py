@@ -9,18 +9,18 @@ import pandas as pd
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Rows, Sample
-from mcdiag.design.alignment import RowLabels
-from mcdiag.design.batch import Batch, Learnt, Request
+from mcdiag.data.alignment import RowLabels
+from mcdiag.data.batch import Batch, Learnt, Request
+from mcdiag.data.checks.layout import Totals
+from mcdiag.data.tables import Table
+from mcdiag.data.values import Coded
+from mcdiag.data.variables import Variables
 from mcdiag.design.covariance import by_column
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.layout_checks import Totals
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.precision import single_precision
 from mcdiag.design.survey import Survey
-from mcdiag.design.tables import Table
-from mcdiag.design.values import Coded
-from mcdiag.design.variables import Variables
 from mcdiag.errors import DataError
 from mcdiag.formula.steps import Rule
 from mcdiag.formula.terms import Formula

@@ -10,10 +10,10 @@ from mcdiag.arguments import whole
 from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, triangle
 from mcdiag.core.sample import Labels, Rows, Sample
-from mcdiag.design.batch import RowCounts
+from mcdiag.data.batch import RowCounts
+from mcdiag.data.tables import Table
 from mcdiag.design.design import Design, Source, checked_factor
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula, term_source
 

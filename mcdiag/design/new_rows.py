@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.batch import Batch, Request, on_every_row
-from mcdiag.design.chunks import as_chunks
+from mcdiag.data.batch import Batch, Request, on_every_row
+from mcdiag.data.chunks import as_chunks
+from mcdiag.data.tables import Table, looked_up
+from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design
-from mcdiag.design.tables import Table, looked_up
-from mcdiag.design.variables import Variables
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.vector import Categories

@@ -7,12 +7,12 @@ import numpy as np
 import patsy
 
 from mcdiag.core.linalg import Array
-from mcdiag.design.batch import Batch, Request
+from mcdiag.data.batch import Batch, Request
+from mcdiag.data.tables import Table
+from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.survey import Levels
-from mcdiag.design.tables import Table
-from mcdiag.design.variables import Categorical, Variables
 from mcdiag.errors import McdiagError
 from mcdiag.formula.expression import Expression, Variable
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcdiag.core.factor import SINGLE_ROUNDING, STORED_ROUNDING
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.data.column_blocks import Slabs
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.slabs import Slabs
 from mcdiag.design.survey import Levels
 from mcdiag.formula.expression import Variable, columns_of
 

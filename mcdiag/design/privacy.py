@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.design.batch import Learnt
+from mcdiag.data.batch import Learnt
 from mcdiag.design.encoder import Encoder
 from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, State, Variable

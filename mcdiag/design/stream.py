@@ -12,16 +12,16 @@ from mcdiag.core.factor import Factor, merge
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Labels, Rows, Sample
-from mcdiag.design.batch import Batch, Learnt, Request, RowCounts
-from mcdiag.design.checksum import checksum
-from mcdiag.design.chunks import Chunks
+from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
+from mcdiag.data.checks.layout import Totals
+from mcdiag.data.checksum import checksum
+from mcdiag.data.chunks import Chunks
+from mcdiag.data.tables import Table
+from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, Source, checked_factor, require_rows
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.layout_checks import Totals
 from mcdiag.design.precision import SinglePrecision, single_precision
 from mcdiag.design.survey import Survey
-from mcdiag.design.tables import Table
-from mcdiag.design.variables import Variables
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.steps import Rule

@@ -9,11 +9,11 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.core.linalg import Indices
-from mcdiag.design.batch import RowCounts
-from mcdiag.design.stored import finer_date_type
-from mcdiag.design.text_checks import disguise, is_time, refuse_disguised, refuse_row_labels, same_level_twice
-from mcdiag.design.values import Coded
-from mcdiag.design.variables import Categorical, Value, Variables
+from mcdiag.data.batch import RowCounts
+from mcdiag.data.checks.text import disguise, is_time, refuse_disguised, refuse_row_labels, same_level_twice
+from mcdiag.data.stored import finer_date_type
+from mcdiag.data.values import Coded
+from mcdiag.data.variables import Categorical, Value, Variables
 from mcdiag.errors import DataError, warn
 from mcdiag.formula.evaluation import Unlearned
 from mcdiag.formula.expression import Expression, Variable

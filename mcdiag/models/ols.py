@@ -16,13 +16,13 @@ from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.folds import lost_columns
 from mcdiag.core.linalg import Array
+from mcdiag.data.tables import Table, is_lazy_mapping
 from mcdiag.design.build import design_in_environment, updated_design
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.foreign import design_from_model
 from mcdiag.design.memory import on_other_rows
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
-from mcdiag.design.tables import Table, is_lazy_mapping
 from mcdiag.diagnostics.advice import Handle
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.dependencies import exact_equations

@@ -14,10 +14,10 @@ from mcdiag.core.factor import merge
 from mcdiag.core.linalg import Array
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Sample
+from mcdiag.data.tables import Table as DataTable
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import encode_new
 from mcdiag.design.survey import Levels
-from mcdiag.design.tables import Table as DataTable
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import DataError, McdiagError

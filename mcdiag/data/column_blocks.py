@@ -11,8 +11,8 @@ import numpy as np
 
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.tables import Table
-from mcdiag.design.values import Coded, read_values
+from mcdiag.data.tables import Table
+from mcdiag.data.values import Coded, read_values
 
 SHORTEST_RUN = 6  # columns; fewer are quicker to take one by one
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.slabs import Slabs
-from mcdiag.design.stored import StoredColumns
-from mcdiag.design.tables import Table
-from mcdiag.design.values import Coded, read_weights
+from mcdiag.data.column_blocks import Slabs
+from mcdiag.data.stored import StoredColumns
+from mcdiag.data.tables import Table
+from mcdiag.data.values import Coded, read_weights
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluation import Evaluation, Unlearned
 from mcdiag.formula.expression import Expression, State, Variable, columns_of

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Protocol, TypeVar
 
 from mcdiag import progress
-from mcdiag.design.tables import Table
+from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
 
 T = TypeVar("T")

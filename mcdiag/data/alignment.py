@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Indices, Mask
-from mcdiag.design.tables import Table
-from mcdiag.design.values import read_weights
+from mcdiag.data.tables import Table
+from mcdiag.data.values import read_weights
 from mcdiag.errors import DataError
 from mcdiag.locking import one_thread_at_a_time
 

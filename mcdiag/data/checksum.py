@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from mcdiag.design.batch import Batch
+from mcdiag.data.batch import Batch
 
 
 def checksum(batch: Batch) -> int:

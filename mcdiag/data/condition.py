@@ -3,8 +3,8 @@
 import numpy as np
 
 from mcdiag.core.linalg import Mask
-from mcdiag.design.batch import on_every_row
-from mcdiag.design.tables import Table
+from mcdiag.data.batch import on_every_row
+from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.operators import is_condition

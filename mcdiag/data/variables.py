@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.batch import Batch, first_row
-from mcdiag.design.values import Coded, read_values, require_exact_levels
+from mcdiag.data.batch import Batch, first_row
+from mcdiag.data.values import Coded, read_values, require_exact_levels
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.operators import floats

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array
-from mcdiag.design.batch import Batch
-from mcdiag.design.tables import Table
+from mcdiag.data.batch import Batch
+from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.header import is_unnamed
 

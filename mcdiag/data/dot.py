@@ -1,7 +1,7 @@
 """Which of a table's columns ``.`` stands for."""
 
-from mcdiag.design.layout_checks import refuse_missing_header
-from mcdiag.design.tables import Table
+from mcdiag.data.checks.layout import refuse_missing_header
+from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.header import is_unnamed
 from mcdiag.formula.names import Dot, Names, Scope

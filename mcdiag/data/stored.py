@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Indices, Mask
-from mcdiag.design.slabs import Slabs
-from mcdiag.design.tables import Table
-from mcdiag.design.text_checks import refuse_disguised
-from mcdiag.design.values import require_exact_levels
+from mcdiag.data.checks.text import refuse_disguised
+from mcdiag.data.column_blocks import Slabs
+from mcdiag.data.tables import Table
+from mcdiag.data.values import require_exact_levels
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluation import Unlearned
 from mcdiag.formula.expression import Expression

@@ -1,0 +1,1 @@
+"""Tables and columns that are not what they look like."""
