@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from mcdiag.adapters.statsmodels_arrays import design_from_fit, is_fit, is_least_squares
 from mcdiag.core.estimate import Estimate
 from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.design.design import Design
-from mcdiag.design.foreign import design_from_fit, is_fit, is_least_squares
 from mcdiag.diagnostics.advice import Handle, literal
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.diagnosis import Diagnosis

@@ -11,6 +11,7 @@ from statsmodels.regression import linear_model
 from statsmodels.regression._prediction import PredictionResults
 from statsmodels.tools.sm_exceptions import ValueWarning
 
+from mcdiag.adapters.statsmodels_arrays import design_from_model
 from mcdiag.arguments import choice, flag, number, several, whole
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
@@ -20,7 +21,6 @@ from mcdiag.data.tables import Table, is_lazy_mapping
 from mcdiag.design.build import design_in_environment, updated_design
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
-from mcdiag.design.foreign import design_from_model
 from mcdiag.design.memory import on_other_rows
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
 from mcdiag.diagnostics.advice import Handle

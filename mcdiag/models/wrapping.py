@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.design.foreign import design_from_fit, is_fit, is_least_squares
+from mcdiag.adapters.statsmodels_arrays import design_from_fit, is_fit, is_least_squares
 from mcdiag.errors import McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.ols import OLSResults, model_for
