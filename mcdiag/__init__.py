@@ -4,9 +4,9 @@ from mcdiag import datasets
 from mcdiag.api import collin, compare, diagnose, ols, pca, pcr, ridge, sparse_pca, sparse_pcr, vif, wrap
 from mcdiag.design.moments import from_correlation
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.dependencies import Dependency
-from mcdiag.diagnostics.diagnosis import Diagnosis
-from mcdiag.diagnostics.findings import Finding
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency
+from mcdiag.diagnostics.diagnosis.findings import Finding
+from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.diagnostics.pca import PCA, SparsePCA
 from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF

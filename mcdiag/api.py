@@ -7,9 +7,9 @@ from mcdiag.adapters.statsmodels_arrays import design_from_fit, is_fit, is_least
 from mcdiag.core.estimate import Estimate
 from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.advice import Handle, literal
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.diagnosis import Diagnosis
+from mcdiag.diagnostics.diagnosis.advice import Handle, literal
+from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.diagnostics.pca import PCA, SparsePCA
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError

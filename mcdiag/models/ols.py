@@ -23,10 +23,10 @@ from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.memory import on_other_rows
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
-from mcdiag.diagnostics.advice import Handle
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.dependencies import exact_equations
-from mcdiag.diagnostics.diagnosis import Diagnosis
+from mcdiag.diagnostics.diagnosis.advice import Handle
+from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
+from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.pca import PCA
 from mcdiag.diagnostics.stability import Stability

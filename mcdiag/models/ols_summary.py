@@ -10,8 +10,8 @@ import numpy as np
 from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.dependencies import exact_equations
-from mcdiag.diagnostics.diagnosis import in_brief, verdict_of
+from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
+from mcdiag.diagnostics.diagnosis.result import in_brief, verdict_of
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.models.base import covariance_notes

@@ -9,9 +9,9 @@ import numpy as np
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, owners, spans
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.causes import off_centre_atoms
-from mcdiag.diagnostics.dependencies import Dependency
-from mcdiag.diagnostics.findings import LEVEL
+from mcdiag.diagnostics.diagnosis.causes import off_centre_atoms
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency
+from mcdiag.diagnostics.diagnosis.findings import LEVEL
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.formula.terms import term_source
 from mcdiag.report.blocks import Item

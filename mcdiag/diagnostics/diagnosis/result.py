@@ -10,9 +10,9 @@ from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, SEVERE
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.advice import Handle, next_steps
-from mcdiag.diagnostics.dependencies import Dependency, find_dependencies
-from mcdiag.diagnostics.findings import HIGH_CORRELATION, Finding, find_all
+from mcdiag.diagnostics.diagnosis.advice import Handle, next_steps
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency, find_dependencies
+from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, Finding, find_all
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import severity, term_inflation
 from mcdiag.limits import require_square

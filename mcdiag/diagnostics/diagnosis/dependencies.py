@@ -12,8 +12,8 @@ from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.rank import Relation
 from mcdiag.core.relations import find_relations
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.causes import are_dummies, cause
-from mcdiag.diagnostics.equation import equation
+from mcdiag.diagnostics.diagnosis.causes import are_dummies, cause
+from mcdiag.diagnostics.diagnosis.equation import equation
 from mcdiag.wording import figure, probability
 
 SINGLE_DIGITS = 5  # that an exact relation among float32 columns can be trusted to

@@ -1,0 +1,1 @@
+"""The diagnosis: its verdict, the equations and signs behind it, and the advice."""
