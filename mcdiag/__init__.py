@@ -12,7 +12,7 @@ from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, FormulaError, McdiagError, McdiagWarning
 from mcdiag.models.compare import Comparison
-from mcdiag.models.ols import OLS, OLSResults
+from mcdiag.models.ols.results import OLS, OLSResults
 from mcdiag.models.pcr import PCR, PCRResults
 from mcdiag.models.ridge import Ridge, RidgeResults
 from mcdiag.models.selection import Selection

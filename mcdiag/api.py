@@ -15,13 +15,13 @@ from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError
 from mcdiag.models.base import has_ols
 from mcdiag.models.compare import Comparison
-from mcdiag.models.ols import OLS, WLS, OLSResults, fit_design, model_for
+from mcdiag.models.ols.results import OLS, WLS, OLSResults, fit_design, model_for
+from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.models.pcr import PCR
 from mcdiag.models.ridge import Ridge
 from mcdiag.models.selection import Selection
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.sparse_pcr import SparsePCR
-from mcdiag.models.wrapping import wrapped
 
 
 def ols(

@@ -16,7 +16,7 @@ from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.base import InFold, folds_note, read_folds
-from mcdiag.models.ols import OLSResults
+from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.shrinkage import ShrinkageResults
 from mcdiag.report import plots
 from mcdiag.report.blocks import Facts, Table, Text, frame_columns, label_column

@@ -7,7 +7,7 @@ import numpy as np
 from mcdiag.adapters.statsmodels_arrays import design_from_fit, is_fit, is_least_squares
 from mcdiag.errors import McdiagError
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.models.ols import OLSResults, model_for
+from mcdiag.models.ols.results import OLSResults, model_for
 
 ACCURATE_CONDITION = 1e6  # up to this condition number, statsmodels' answer is good enough to check ours against
 AGREEMENT = 1e-4

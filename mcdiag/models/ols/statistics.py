@@ -18,8 +18,8 @@ from mcdiag.design.design import Design
 from mcdiag.design.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.errors import McdiagError, warn
-from mcdiag.models.influence import Influence
-from mcdiag.models.ols_model import LazyModel
+from mcdiag.models.ols.arrays import LazyModel
+from mcdiag.models.ols.influence import Influence
 
 
 class Statistics(linear_model.OLSResults):

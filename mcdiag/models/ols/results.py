@@ -32,14 +32,15 @@ from mcdiag.diagnostics.pca import PCA
 from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.models import ols_summary, respecify
-from mcdiag.models.anova import anova_table
+from mcdiag.models import respecify
 from mcdiag.models.base import InFold, has_ols, missing_counts, predictions, require_response, rows_for
-from mcdiag.models.ols_model import LazyModel, ModelData
-from mcdiag.models.ols_statistics import Statistics
+from mcdiag.models.ols import summary as ols_summary
+from mcdiag.models.ols.anova import anova_table
+from mcdiag.models.ols.arrays import LazyModel, ModelData
+from mcdiag.models.ols.plane import plot_plane
+from mcdiag.models.ols.regularized import regularized
+from mcdiag.models.ols.statistics import Statistics
 from mcdiag.models.pcr import PCR, PCRResults
-from mcdiag.models.plane import plot_plane
-from mcdiag.models.regularized import regularized
 from mcdiag.models.ridge import Ridge, RidgeResults
 from mcdiag.models.selection import Selection
 from mcdiag.models.sparse_pcr import SparsePCR

@@ -15,7 +15,7 @@ from mcdiag.diagnostics.diagnosis.result import in_brief, verdict_of
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.models.base import covariance_notes
-from mcdiag.models.ols_statistics import Statistics
+from mcdiag.models.ols.statistics import Statistics
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Table, Text
 

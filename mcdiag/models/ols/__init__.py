@@ -1,0 +1,1 @@
+"""Least squares, as statsmodels' models and results with mcdiag's methods."""
