@@ -16,8 +16,9 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.errors import DataError
-from mcdiag.report import numbers, plots
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, Item, Table, Text
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, figure, listing
 
@@ -120,7 +121,7 @@ class Collin(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The proportions as a picture, worst component first."""
-        return plots.proportions(self.proportions, self.condition_indices, self.threshold, ax)
+        return pictures.proportions(self.proportions, self.condition_indices, self.threshold, ax)
 
     @property
     def _numbers(self) -> pd.Index:

@@ -18,8 +18,9 @@ from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, encode_new, training_rows
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.report import canvas, numbers, plots
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.plots import canvas, pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, figure, listing
 
@@ -118,13 +119,13 @@ class PCA(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The scree plot."""
-        return plots.scree(self.eigenvalues.rename(self._variance), self.cumulative, ax)
+        return pictures.scree(self.eigenvalues.rename(self._variance), self.cumulative, ax)
 
     def plot_loadings(self, ax: "Axes | None" = None, n_components: int | None = None) -> "Axes":
         """The loadings of the first components: by default 12, or 4 as curves where the predictors are many."""
         if n_components is None:
             n_components = 12 if len(self._vectors) <= canvas.MOST_LABELS else 4
-        return plots.loadings(self.loadings.iloc[:, : whole("n_components", n_components, 1)], ax)
+        return pictures.loadings(self.loadings.iloc[:, : whole("n_components", n_components, 1)], ax)
 
     def biplot(self, ax: "Axes | None" = None, components: Sequence[int] | None = None) -> "Axes":
         """Rows and variables on two components, numbered from 1; by default the two smallest.
@@ -137,7 +138,7 @@ class PCA(Result):
         if count < 2 or len(pair) != 2:
             raise McdiagError("A biplot needs two components that vary.")
         labels = [self._labels[whole("components", i, 1, len(self._values)) - 1] for i in pair]
-        return plots.biplot(self.scores[labels], self.loadings[labels], self.eigenvalues[labels], ax)
+        return pictures.biplot(self.scores[labels], self.loadings[labels], self.eigenvalues[labels], ax)
 
     @property
     def _labels(self) -> list[str]:

@@ -15,8 +15,9 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import severity
 from mcdiag.errors import DataError
-from mcdiag.report import numbers, plots
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Item, Table, Text
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, figure
 
@@ -103,7 +104,7 @@ class Stability(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each row's effect on the slopes, against the largest VIF without it."""
-        return plots.row_deletion(self.rows, self._max_vif, ax)
+        return pictures.row_deletion(self.rows, self._max_vif, ax)
 
     @property
     def _max_vif(self) -> float:

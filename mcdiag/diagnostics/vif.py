@@ -12,8 +12,9 @@ from mcdiag.core.linalg import Array, Indices, ratio
 from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
-from mcdiag.report import numbers, plots
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import figure, listing
 
@@ -110,7 +111,7 @@ class VIF(Result):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Bars on a log scale, with both thresholds."""
         label = "GVIF^(1/df)" if (self._df > 1).any() else "VIF"
-        return plots.vif_bars(pd.Series(self._adjusted, self._labels, name=label), MODERATE, self.threshold, ax)
+        return pictures.vif_bars(pd.Series(self._adjusted, self._labels, name=label), MODERATE, self.threshold, ax)
 
     def _columns(self) -> dict[str, Any]:
         with np.errstate(over="ignore"):

@@ -18,8 +18,8 @@ from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.base import InFold, folds_note, read_folds
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.shrinkage import ShrinkageResults
-from mcdiag.report import plots
 from mcdiag.report.blocks import Facts, Table, Text, frame_columns, label_column
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import figure
 
@@ -98,8 +98,8 @@ class Comparison(Result):
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The standardised slopes, beside the CV error if there is one. Given ``ax``, only the slopes."""
         if ax is not None or self._losses is None:
-            return plots.dots(self.std_params, "standardised coefficient", ax)
-        return plots.comparison(self.std_params, self.criteria)
+            return pictures.dots(self.std_params, "standardised coefficient", ax)
+        return pictures.comparison(self.std_params, self.criteria)
 
     def _on_other_data(self) -> str | None:
         def fingerprint(design: Design) -> Array:

@@ -17,8 +17,9 @@ from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import McdiagError
 from mcdiag.formula.hierarchy import hierarchy
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.report import curves, numbers
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, Table, Text
+from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import figure, listing
 

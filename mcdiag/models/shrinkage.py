@@ -28,8 +28,9 @@ from mcdiag.models.base import (
     rows_for,
 )
 from mcdiag.models.outest import outest_listing, outest_table
-from mcdiag.report import curves, numbers
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Table
+from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 
 if TYPE_CHECKING:

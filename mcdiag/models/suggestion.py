@@ -22,8 +22,9 @@ from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.expression import columns_of
-from mcdiag.report import numbers, plots
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ class SuggestedRows(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The VIFs before and after."""
-        return plots.dots(self.vif, "VIF", ax, log=True)
+        return pictures.dots(self.vif, "VIF", ax, log=True)
 
 
 def _pick(design: Design, count: int, candidates: Any) -> pd.DataFrame:

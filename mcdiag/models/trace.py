@@ -16,8 +16,9 @@ from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.base import has_ols
 from mcdiag.models.outest import NO_SPARSE_OUTEST, outest_table
-from mcdiag.report import curves, numbers
+from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from mcdiag.report import sas_layout
 from mcdiag.report.blocks import Block, Facts, Table, Text, one_line
+from mcdiag.report.sas import layout
 
 WIDTH = 78
 
@@ -20,17 +20,15 @@ def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[b
 
 def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) -> str:
     listings = [block for block in blocks if isinstance(block, Table) and block.sas]
-    page = width or min(
-        max((sas_layout.natural_width(table, digits) for table in listings), default=WIDTH), sas_layout.WIDEST
-    )
+    page = width or min(max((layout.natural_width(table, digits) for table in listings), default=WIDTH), layout.WIDEST)
     prose = width or WIDTH
     as_listing = any(isinstance(block, Facts) and block.sas for block in blocks)
     parts = []
     for block in blocks:
         if isinstance(block, Facts):
-            parts.append(sas_layout.facts_lines(block, digits, page) if block.sas else _facts(block, digits, prose))
+            parts.append(layout.facts_lines(block, digits, page) if block.sas else _facts(block, digits, prose))
         elif isinstance(block, Table):
-            lines = sas_layout.table_lines(block, digits, page) if block.sas else _table(block, digits, prose)
+            lines = layout.table_lines(block, digits, page) if block.sas else _table(block, digits, prose)
             notes = [line for note in block.notes for line in _wrapped(note, prose)]
             parts.append([*lines, *[""] * bool(notes and block.sas), *notes])
         else:

@@ -16,8 +16,8 @@ from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, Finding, fin
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import severity, term_inflation
 from mcdiag.limits import require_square
-from mcdiag.report import plots
 from mcdiag.report.blocks import Block, Facts, Item, Text
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, figure, listing
 
@@ -136,7 +136,7 @@ class Diagnosis(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The correlation heat map."""
-        return plots.correlations(self.correlations, ax)
+        return pictures.correlations(self.correlations, ax)
 
     def _signs(self, digits: int) -> list[Item]:
         items, absent = [], []

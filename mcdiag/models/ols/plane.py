@@ -10,7 +10,7 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
-from mcdiag.report import plots
+from mcdiag.report.plots import pictures
 
 MOST_POINTS, MOST_PLANES = 300, 25
 
@@ -38,4 +38,4 @@ def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: 
     points = pd.DataFrame(
         np.column_stack([values[shown], heights[4:] + residuals[shown]]), columns=[*(names[j] for j in pair), response]
     )
-    return plots.plane(points, at[:4, pair], heights[:4], planes, ax)
+    return pictures.plane(points, at[:4, pair], heights[:4], planes, ax)

@@ -45,7 +45,7 @@ from mcdiag.models.ridge import Ridge, RidgeResults
 from mcdiag.models.selection import Selection
 from mcdiag.models.sparse_pcr import SparsePCR
 from mcdiag.models.suggestion import SuggestedRows
-from mcdiag.report import plots
+from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, listing
 
@@ -391,7 +391,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         """The standardised slopes with their 95% intervals, and the intervals that a VIF of 1 would give."""
         table = self.to_frame().iloc[int(self._design.formula.intercept) :]
         margins = self._standardised((table["upper"] - table["estimate"]).to_numpy())
-        return plots.intervals(self.std_params, margins, margins / np.sqrt(table["vif"]), ax)
+        return pictures.intervals(self.std_params, margins, margins / np.sqrt(table["vif"]), ax)
 
     def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
         """The data under the fitted plane for two columns, with the planes that leave out one row each."""

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.errors import McdiagError
-from mcdiag.report import canvas
-from mcdiag.report.canvas import BLUE, COLOURS, GREY, ORANGE, RED, label
+from mcdiag.report.plots import canvas
+from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, label
 from mcdiag.wording import figure
 
 if TYPE_CHECKING:

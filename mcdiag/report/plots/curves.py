@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.report import canvas
-from mcdiag.report.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, label
+from mcdiag.report.plots import canvas
+from mcdiag.report.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, label
 from mcdiag.wording import figure
 
 if TYPE_CHECKING:

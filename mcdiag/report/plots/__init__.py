@@ -1,0 +1,1 @@
+"""Pictures. They are handed tables, and compute no statistic."""

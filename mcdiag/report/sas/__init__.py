@@ -1,0 +1,1 @@
+"""Tables set as PROC REG lists them."""
