@@ -15,11 +15,11 @@ from mcdiag.models.compare import Comparison
 from mcdiag.models.ols.results import OLS, OLSResults
 from mcdiag.models.pcr import PCR, PCRResults
 from mcdiag.models.ridge import Ridge, RidgeResults
-from mcdiag.models.selection import Selection
 from mcdiag.models.sparse_pcr import SparsePCR, SparsePCRResults
-from mcdiag.models.suggestion import SuggestedRows
 from mcdiag.models.trace import BiasVariance, Trace
 from mcdiag.progress import show_progress
+from mcdiag.remedies.select import Selection
+from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary
 
 __version__ = "0.2.0"

@@ -19,9 +19,9 @@ from mcdiag.models.ols.results import OLS, WLS, OLSResults, fit_design, model_fo
 from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.models.pcr import PCR
 from mcdiag.models.ridge import Ridge
-from mcdiag.models.selection import Selection
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.sparse_pcr import SparsePCR
+from mcdiag.remedies.select import Selection
 
 
 def ols(

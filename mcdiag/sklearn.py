@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mcdiag.arguments import number, position, several, whole
 from mcdiag.core.linalg import Mask
 from mcdiag.design.build import build_design
-from mcdiag.models.selection import search_terms
+from mcdiag.remedies.select import search_terms
 
 __all__ = ["VIFSelector"]
 

@@ -11,16 +11,8 @@ import mcdiag as mc
 
 ROOT = Path(__file__).parent.parent
 SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking"}
-LAYERS = [
-    "core",
-    "formula",
-    "data",
-    "design",
-    "adapters",
-    "report",
-    "diagnostics",
-    "models",
-]  # each may import those before it
+# Each may import those before it.
+LAYERS = ["core", "formula", "data", "design", "adapters", "report", "diagnostics", "remedies", "models"]
 
 
 def imports(path):

@@ -32,7 +32,6 @@ from mcdiag.diagnostics.pca import PCA
 from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.models import respecify
 from mcdiag.models.base import InFold, has_ols, missing_counts, predictions, require_response, rows_for
 from mcdiag.models.ols import summary as ols_summary
 from mcdiag.models.ols.anova import anova_table
@@ -42,9 +41,10 @@ from mcdiag.models.ols.regularized import regularized
 from mcdiag.models.ols.statistics import Statistics
 from mcdiag.models.pcr import PCR, PCRResults
 from mcdiag.models.ridge import Ridge, RidgeResults
-from mcdiag.models.selection import Selection
 from mcdiag.models.sparse_pcr import SparsePCR
-from mcdiag.models.suggestion import SuggestedRows
+from mcdiag.remedies import respecify
+from mcdiag.remedies.select import Selection
+from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, listing
