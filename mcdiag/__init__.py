@@ -2,7 +2,7 @@
 
 from mcdiag import datasets
 from mcdiag.api import collin, compare, diagnose, ols, pca, pcr, ridge, sparse_pca, sparse_pcr, vif, wrap
-from mcdiag.design.moments import from_correlation
+from mcdiag.design.correlations import from_correlation
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.findings import Finding

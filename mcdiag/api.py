@@ -199,7 +199,7 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
             fit._design, fit.inference, expected_signs, Handle("fit", "fit = mc.wrap(fit)" * (fit is not source))
         )
     design = _design(source, data, rows, reread=True)
-    has_fit = design.formula.response is not None and not design.factor.constant[-1] and has_ols(design)
+    has_fit = design.formula.response is not None and not design.moments.constant[-1] and has_ols(design)
     inference = design.inference(Estimate.least_squares(design.solution)) if has_fit else None
     return Diagnosis(design, inference, expected_signs, _handle(source, rows))
 

@@ -2,22 +2,22 @@
 
 import numpy as np
 
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
+from mcdiag.core.moments import Moments
 
 
-def whitened(factor: Factor, rows: Array) -> Array:
+def whitened(moments: Moments, rows: Array) -> Array:
     """Rows of X, each of average weight, in coordinates where the present X'X is the identity.
 
     A trace of information is added in every direction, so that rows which break an exact
     dependence count for most without counting as infinite.
     """
-    spread = np.maximum(factor.lengths[:-1], np.abs(rows - factor.means[:-1]).max(axis=0) * 1e-3)
+    spread = np.maximum(moments.lengths[:-1], np.abs(rows - moments.means[:-1]).max(axis=0) * 1e-3)
     spread[spread == 0] = 1.0
-    upper = triangle(np.vstack([factor.root[:, :-1] / spread, 1e-6 * np.eye(factor.width)]))
-    slopes = (rows - factor.means[:-1]) / spread @ invert_triangle(upper)
-    level = np.full((len(rows), int(factor.centred)), 1 / np.sqrt(factor.weight))
-    return np.asarray(np.hstack([level, slopes]) * np.sqrt(factor.weight / factor.nobs))
+    upper = triangle(np.vstack([moments.root[:, :-1] / spread, 1e-6 * np.eye(moments.width)]))
+    slopes = (rows - moments.means[:-1]) / spread @ invert_triangle(upper)
+    level = np.full((len(rows), int(moments.centred)), 1 / np.sqrt(moments.weight))
+    return np.asarray(np.hstack([level, slopes]) * np.sqrt(moments.weight / moments.nobs))
 
 
 def exchange(candidates: Array, chosen: Indices, count: int, repeat: bool) -> tuple[Indices, bool]:

@@ -16,7 +16,7 @@ def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) ->
 
     Without row i the coefficients fall by (X'X)^-1 x_i e_i / (1 - h_i).
     """
-    first = int(estimate.factor.centred)
+    first = int(estimate.moments.centred)
     scale = np.where(bse[first:] > 0, bse[first:], np.inf)
     spread, t = estimate.cov_root[first:] / scale[:, None], estimate.slopes / scale
 
@@ -35,12 +35,12 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
 
     A row changes both determinants in det R11 det (R^-1)11 by rank one, so each by a scalar.
     """
-    factor, sizes = solution.factor, np.diff(starts)
+    moments, sizes = solution.moments, np.diff(starts)
     if len(solution.aliased):
         return np.full(len(rows.matrix), np.inf)
     own, dual = [], []
     for columns in spans(starts):
-        block = factor.unit[:, columns]
+        block = moments.unit[:, columns]
         own.append(invert_triangle(triangle(block)).T @ _coordinates(solution)[columns])
         dual.append(np.linalg.qr(solution.directions[columns].T)[0].T)
     own_axes, dual_axes, whole = np.vstack(own), np.vstack(dual), inflation(solution, starts)[:, None]
@@ -50,7 +50,7 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
 
     def largest(part: slice) -> Array:
         q = orthonormal_rows(solution, rows, part)
-        first = int(factor.centred)
+        first = int(moments.centred)
         others = 1 - q[:, 0] ** 2 if first else 1.0
         change = 1 - by_term((own_axes @ q.T[first:]) ** 2) / others
         change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / one_minus_leverage(q)
@@ -62,7 +62,7 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
 
 def _coordinates(solution: Solution) -> Array:
     """Each unit column (rows) in the orthonormal basis."""
-    return triangle(solution.factor.unit)[: solution.rank, : solution.rank].T
+    return triangle(solution.moments.unit)[: solution.rank, : solution.rank].T
 
 
 def term_deletions(solution: Solution, starts: Indices) -> Array:
@@ -71,8 +71,8 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
     Leaving columns out projects the response's coordinates off their rows of B. Out of an exact
     dependence it may free an aliased column, so those few fits are solved afresh.
     """
-    estimate, width = Estimate.least_squares(solution), solution.factor.width
-    first, spread, coordinates = int(estimate.factor.centred), estimate.cov_root, estimate.coordinates
+    estimate, width = Estimate.least_squares(solution), solution.moments.width
+    first, spread, coordinates = int(estimate.moments.centred), estimate.cov_root, estimate.coordinates
     unit = np.nan_to_num(ratio(spread, lengths(spread.T)[:, None]))[first:]
     removed = np.zeros((len(starts) - 1, len(coordinates)))
     for term, columns in enumerate(spans(starts)):
@@ -84,7 +84,7 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
         if solution.involved[columns].any():
             rest = np.delete(np.arange(width), columns)
             params[term, [0] * first + list(rest + first)] = Estimate.least_squares(
-                solve(solution.factor.take(rest))
+                solve(solution.moments.take(rest))
             ).params
         params[term, first:][columns] = np.nan
     return params

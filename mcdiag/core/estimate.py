@@ -22,8 +22,8 @@ from functools import cached_property
 import numpy as np
 
 from mcdiag.core.blocks import stack_blocks
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices, lengths
+from mcdiag.core.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Basis:
     The methods take one ``shares`` vector, or one in each row to follow a whole path.
     """
 
-    factor: Factor
+    moments: Moments
     directions: Array
     effects: Array
     remainder: float
@@ -51,9 +51,9 @@ class Basis:
 
     def params(self, shares: Array) -> Array:
         """Coefficients in original units, after the intercept (0 for a fit through the origin)."""
-        factor = self.factor
-        slopes = self.std_params(shares) * (factor.lengths[-1] / factor.scales[:-1])
-        intercept = factor.means[-1] - slopes @ factor.means[:-1]
+        moments = self.moments
+        slopes = self.std_params(shares) * (moments.lengths[-1] / moments.scales[:-1])
+        intercept = moments.means[-1] - slopes @ moments.means[:-1]
         return np.concatenate([np.asarray(intercept)[..., None], slopes], axis=-1)
 
     def unexplained(self, shares: Array) -> Array:
@@ -68,7 +68,9 @@ class Basis:
     def gcv(self, shares: Array) -> Array:
         """n ssr / (n - 1 - edf)^2, in units of the total sum of squares."""
         with np.errstate(all="ignore"):
-            return np.asarray(self.factor.nobs * self.unexplained(shares) / (self.factor.df - shares.sum(axis=-1)) ** 2)
+            return np.asarray(
+                self.moments.nobs * self.unexplained(shares) / (self.moments.df - shares.sum(axis=-1)) ** 2
+            )
 
     def vif(self, shares: Array) -> Array:
         """diag(C)."""
@@ -76,10 +78,10 @@ class Basis:
 
     def scores(self, rows: Array) -> Array:
         """The coordinates of rows of X, after one for the intercept if there is one."""
-        factor = self.factor
-        scores = np.empty((self.rank + factor.centred, len(rows)))
-        scores[: int(factor.centred)] = 1 / math.sqrt(factor.weight)
-        np.matmul(self.per_unit.T, (rows - factor.means[:-1]).T, out=scores[int(factor.centred) :])
+        moments = self.moments
+        scores = np.empty((self.rank + moments.centred, len(rows)))
+        scores[: int(moments.centred)] = 1 / math.sqrt(moments.weight)
+        np.matmul(self.per_unit.T, (rows - moments.means[:-1]).T, out=scores[int(moments.centred) :])
         return scores.T
 
     def leverage(self, rows: Array) -> Array:
@@ -89,7 +91,7 @@ class Basis:
     @cached_property
     def per_unit(self) -> Array:
         """The directions for columns in their original units."""
-        return self.directions / self.factor.scales[:-1, None]
+        return self.directions / self.moments.scales[:-1, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,17 +107,17 @@ class Estimate:
         return cls(basis, np.ones(basis.rank))
 
     @property
-    def factor(self) -> Factor:
-        return self.basis.factor
+    def moments(self) -> Moments:
+        return self.basis.moments
 
     @cached_property
     def params(self) -> Array:
         """In original units; the intercept comes first if there is one."""
-        return self.basis.params(self.shares)[1 - self.factor.centred :] + self.correction
+        return self.basis.params(self.shares)[1 - self.moments.centred :] + self.correction
 
     @property
     def slopes(self) -> Array:
-        return self.params[int(self.factor.centred) :]
+        return self.params[int(self.moments.centred) :]
 
     @property
     def std_params(self) -> Array:
@@ -127,7 +129,7 @@ class Estimate:
 
     @property
     def ssr(self) -> float:
-        return self.unexplained * float(self.factor.lengths[-1]) ** 2
+        return self.unexplained * float(self.moments.lengths[-1]) ** 2
 
     @property
     def rsquared(self) -> float:
@@ -140,48 +142,48 @@ class Estimate:
     @cached_property
     def df_resid(self) -> float:
         """n - 1 - tr(2H - H^2), summed so that nothing cancels near interpolation."""
-        return self.factor.df - self.basis.rank + float(((1 - self.shares) ** 2).sum())
+        return self.moments.df - self.basis.rank + float(((1 - self.shares) ** 2).sum())
 
     @property
     def rmse(self) -> float:
         return self.rmse_on(self.df_resid)
 
     def rmse_on(self, df: float) -> float:
-        return float(self.factor.lengths[-1]) * math.sqrt(self.unexplained / df) if df > 0 else math.nan
+        return float(self.moments.lengths[-1]) * math.sqrt(self.unexplained / df) if df > 0 else math.nan
 
     @property
     def is_perfect(self) -> bool:
         """Whether the residuals are nothing but rounding."""
-        return math.sqrt(self.unexplained) <= math.hypot(*(self.factor.noise * np.append(self.std_params, 1.0)))
+        return math.sqrt(self.unexplained) <= math.hypot(*(self.moments.noise * np.append(self.std_params, 1.0)))
 
     @cached_property
     def cov_root(self) -> Array:
         """B, which turns the response's coordinates into ``params``: their covariance is s^2 B B'."""
-        factor = self.factor
-        slopes = self.basis.directions * self.shares / factor.scales[:-1, None]
-        if not factor.centred:
+        moments = self.moments
+        slopes = self.basis.directions * self.shares / moments.scales[:-1, None]
+        if not moments.centred:
             return slopes
         spread = np.zeros((len(slopes) + 1, self.basis.rank + 1))
-        spread[0, 0] = 1 / math.sqrt(factor.weight)
-        spread[0, 1:] = -factor.means[:-1] @ slopes
+        spread[0, 0] = 1 / math.sqrt(moments.weight)
+        spread[0, 1:] = -moments.means[:-1] @ slopes
         spread[1:, 1:] = slopes
         return spread
 
     @property
     def coordinates(self) -> Array:
         """Q'y, with Q the orthonormal columns of the intercept and the basis."""
-        factor = self.factor
-        level = math.sqrt(factor.weight) * factor.means[-1]
-        return np.append(level, self.basis.effects * factor.lengths[-1])[1 - factor.centred :]
+        moments = self.moments
+        level = math.sqrt(moments.weight) * moments.means[-1]
+        return np.append(level, self.basis.effects * moments.lengths[-1])[1 - moments.centred :]
 
     def predict(self, rows: Array) -> Array:
         """Fitted values for rows of X, taken about the means so that large terms do not cancel."""
-        return self._about_means(rows, self.slopes) + float(self.factor.means[-1])
+        return self._about_means(rows, self.slopes) + float(self.moments.means[-1])
 
     def residuals(self, rows: Array) -> Array:
         """For rows of [X, y]."""
         return self._about_means(rows, np.append(-self.slopes, 1.0))
 
     def _about_means(self, rows: Array, coefficients: Array) -> Array:
-        means = self.factor.means[: len(coefficients)]
+        means = self.moments.means[: len(coefficients)]
         return stack_blocks(lambda part: (rows[part] - means) @ coefficients, *rows.shape)

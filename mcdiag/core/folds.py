@@ -1,7 +1,7 @@
-"""Cross-validation from one factor per fold.
+"""Cross-validation from the moments of each fold.
 
-A fold's training factor is the merge of all the others, and its held-out error needs only
-its own factor. So the rows are read once, however many fits are tried.
+A fold's training moments are the merge of all the others, and its held-out error needs only
+its own. So the rows are read once, however many fits are tried.
 """
 
 import math
@@ -12,8 +12,8 @@ import numpy as np
 
 from mcdiag.core.blocks import row_blocks
 from mcdiag.core.estimate import Basis
-from mcdiag.core.factor import Factor, merge
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
+from mcdiag.core.moments import Moments, merge
 from mcdiag.core.sample import Labels, Sample
 from mcdiag.errors import DataError
 from mcdiag.progress import track
@@ -89,7 +89,7 @@ class CrossValidation:
     """The folds of one sample."""
 
     def __init__(self, sample: Sample, folds: Folds) -> None:
-        self.sample, self.labels = sample, folds.labels(sample.factor.nobs)
+        self.sample, self.labels = sample, folds.labels(sample.moments.nobs)
         self.count = int(self.labels.max()) + 1
         if self.count < 2:
             raise DataError("Cross-validation needs at least two folds. Give more rows, or more distinct fold labels.")
@@ -97,8 +97,8 @@ class CrossValidation:
 
     def training(self) -> Iterator[Sample]:
         """The rows outside each fold."""
-        for label, factor in enumerate(track(_complements(self.held_out, []), "folds", self.count)):
-            yield self.sample.without(self.labels, label, factor)
+        for label, moments in enumerate(track(_complements(self.held_out, []), "folds", self.count)):
+            yield self.sample.without(self.labels, label, moments)
 
     def losses(self, fit: Callable[[Sample, int], tuple[Array, int]]) -> Losses:
         """``fit`` gives a row of params for each candidate, and a count of degenerate columns."""
@@ -110,13 +110,13 @@ class CrossValidation:
         return self.collect(errors, degenerate)
 
     def collect(self, errors: Sequence[Array], degenerate: int) -> Losses:
-        return Losses(np.array(errors), np.array([factor.weight for factor in self.held_out]), degenerate)
+        return Losses(np.array(errors), np.array([moments.weight for moments in self.held_out]), degenerate)
 
 
 def lost_columns(whole: Basis, part: Basis) -> int:
     """How many columns are constant or aliased in a training set only, other than for want of rows."""
-    constant = int(part.factor.constant[:-1].sum() - whole.factor.constant[:-1].sum())
-    return max(constant, min(whole.rank, part.factor.df) - part.rank, 0)
+    constant = int(part.moments.constant[:-1].sum() - whole.moments.constant[:-1].sum())
+    return max(constant, min(whole.rank, part.moments.df) - part.rank, 0)
 
 
 def best_candidate(losses: Losses, one_se: bool) -> int:
@@ -127,11 +127,11 @@ def best_candidate(losses: Losses, one_se: bool) -> int:
     return int(np.argmax(rmse <= rmse[best] + slack))
 
 
-def _complements(factors: Sequence[Factor], outside: list[Factor]) -> Iterator[Factor]:
-    """The merge of all factors but one, for each in turn, by halving: K log K work in all."""
-    if len(factors) == 1:
+def _complements(parts: Sequence[Moments], outside: list[Moments]) -> Iterator[Moments]:
+    """The merge of all parts but one, for each in turn, by halving: K log K work in all."""
+    if len(parts) == 1:
         yield outside[0]
         return
-    half = len(factors) // 2
-    yield from _complements(factors[:half], [merge([*outside, *factors[half:]])])
-    yield from _complements(factors[half:], [merge([*outside, *factors[:half]])])
+    half = len(parts) // 2
+    yield from _complements(parts[:half], [merge([*outside, *parts[half:]])])
+    yield from _complements(parts[half:], [merge([*outside, *parts[:half]])])

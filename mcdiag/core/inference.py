@@ -110,7 +110,7 @@ class Inference:
 
     def joint(self, columns: Indices) -> FTest:
         """Tests that some predictors' coefficients are all zero."""
-        contrasts = self.estimate.cov_root[columns + self.estimate.factor.centred]
+        contrasts = self.estimate.cov_root[columns + self.estimate.moments.centred]
         contrasts = contrasts[contrasts.any(axis=1)]
         return self.on_coordinates(contrasts, np.zeros(len(contrasts)))
 
@@ -134,7 +134,7 @@ class Inference:
     def overall(self, constant: Array | None) -> FTest:
         """The F test of the model. ``constant`` holds the coordinates of a column of ones, if it is in the span."""
         count = len(self.estimate.coordinates)
-        if self.meat is None and self.estimate.factor.centred and count > 1:
+        if self.meat is None and self.estimate.moments.centred and count > 1:
             explained = float(self.estimate.basis.effects @ self.estimate.basis.effects) / (count - 1)
             fvalue = float(ratio(explained, self.estimate.unexplained / self.df))
             return FTest(fvalue, float(special.fdtrc(count - 1, self.df, fvalue)), count - 1, self.df)
@@ -149,11 +149,11 @@ class Inference:
     @property
     def _least_variance(self) -> float:
         """Below this, what a sandwich gives for a contrast of length 1 is only rounding."""
-        return ROUNDING_VARIANCE * self.estimate.unexplained / self.estimate.factor.nobs
+        return ROUNDING_VARIANCE * self.estimate.unexplained / self.estimate.moments.nobs
 
     @property
     def _size(self) -> float:
-        return float(self.estimate.factor.lengths[-1])
+        return float(self.estimate.moments.lengths[-1])
 
 
 def _independent_rows(constraints: Array) -> Indices:

@@ -38,6 +38,6 @@ def adjusted_inflation(unit: Array, duals: Array, starts: Indices) -> Array:
 
 def inflation(solution: Solution, starts: Indices) -> Array:
     """GVIF^(1/df) for each term: inf in an exact dependence, which leaves the others as they are."""
-    adjusted = adjusted_inflation(solution.factor.unit, solution.directions, starts)
+    adjusted = adjusted_inflation(solution.moments.unit, solution.directions, starts)
     adjusted[owners(starts)[solution.involved]] = np.inf
     return adjusted

@@ -57,14 +57,14 @@ def choose_k(sample: Sample, rule: str | float, threshold: float, folds: Folds, 
 
 def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
     """PRESS, in units of the total sum of squares, for each row of shares."""
-    factor = spectrum.factor
+    moments = spectrum.moments
 
     def prepare(part: slice) -> tuple[int, tuple[Array, Array]]:
         roots = rows.root_weights(part)
         scores = spectrum.scores(rows.predictors[part]).T
         if rows.weights is not None:
             scores *= roots
-        return part.start, (scores, roots * (rows.matrix[part, -1] - factor.means[-1]) / factor.scales[-1])
+        return part.start, (scores, roots * (rows.matrix[part, -1] - moments.means[-1]) / moments.scales[-1])
 
     prepared = dict(map_blocks(prepare, *rows.matrix.shape))
 
@@ -136,14 +136,14 @@ def _by_cross_validation(sample: Sample, folds: Folds, one_se: bool) -> Choice:
 def _grid(spectrum: Spectrum) -> tuple[Array, bool]:
     """Values of k from the least allowed to inf, and whether the limit on edf sets that least."""
     largest, smallest = spectrum.eigenvalues[[0, -1]]
-    most = MOST_EDF * spectrum.factor.df
+    most = MOST_EDF * spectrum.moments.df
     limited = spectrum.rank > most
     # The best k is near p s^2 / b'b, which no OLS fit can put far below this.
-    low = smallest * np.clip(spectrum.remainder**2 / spectrum.factor.nobs / 10, 1e-14, 1e-3)
+    low = smallest * np.clip(spectrum.remainder**2 / spectrum.moments.nobs / 10, 1e-14, 1e-3)
     if limited:
         low = _crossing(lambda k: spectrum.ridge(k).sum() - most, largest * spectrum.rank / most)
     grid = low * np.exp(np.arange(0, math.log(1e4 * largest / low), GRID_STEP))
-    return np.concatenate([[0.0] * (spectrum.rank == spectrum.factor.width and not limited), grid, [np.inf]]), limited
+    return np.concatenate([[0.0] * (spectrum.rank == spectrum.moments.width and not limited), grid, [np.inf]]), limited
 
 
 def _minimise(spectrum: Spectrum, criterion: Criterion, above_ssr: bool = False) -> Choice:
@@ -166,7 +166,7 @@ def _pruned(spectrum: Spectrum, criterion: Criterion, grid: Array) -> Array:
     """A criterion that is never below the ssr, which stands in for it wherever that rules a k out."""
     shares = spectrum.ridge(grid)
     values = spectrum.unexplained(shares)
-    likely = values <= spectrum.gcv(shares).min() * (spectrum.factor.nobs + 2 * spectrum.rank + 2)
+    likely = values <= spectrum.gcv(shares).min() * (spectrum.moments.nobs + 2 * spectrum.rank + 2)
     values[likely] = criterion(grid[likely])
     if (possible := ~likely & (values <= values[likely].min())).any():
         values[possible] = criterion(grid[possible])

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from mcdiag.core.estimate import Basis
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices, Mask, invert_triangle, lengths, triangle
+from mcdiag.core.moments import Moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +21,8 @@ class Relation:
     gap: float
 
     @classmethod
-    def fit(cls, factor: Factor, target: int, others: Indices, exact: bool = False) -> "Relation":
-        upper = triangle(factor.unit[:, np.append(others, target)])
+    def fit(cls, moments: Moments, target: int, others: Indices, exact: bool = False) -> "Relation":
+        upper = triangle(moments.unit[:, np.append(others, target)])
         count = len(others)
         weights = invert_triangle(upper[:count, :count]) @ upper[:count, count]
         return cls(target, others, weights, 0.0 if exact else float(np.linalg.norm(upper[count:, count])))
@@ -31,17 +31,17 @@ class Relation:
     def columns(self) -> Indices:
         return np.append(self.others, self.target)
 
-    def rounding(self, factor: Factor) -> float:
+    def rounding(self, moments: Moments) -> float:
         """That of the least precise column."""
-        return float(factor.rounding[self.columns].max())
+        return float(moments.rounding[self.columns].max())
 
-    def in_original_units(self, factor: Factor) -> tuple[Array, float]:
+    def in_original_units(self, moments: Moments) -> tuple[Array, float]:
         """Slopes and constant with x_target = slopes'x_others + constant."""
-        slopes = self.weights * factor.lengths[self.target] / factor.scales[self.others]
-        parts = np.append(-slopes * factor.means[self.others], factor.means[self.target])
-        spread = factor.lengths[self.target] / math.sqrt(factor.weight)
+        slopes = self.weights * moments.lengths[self.target] / moments.scales[self.others]
+        parts = np.append(-slopes * moments.means[self.others], moments.means[self.target])
+        spread = moments.lengths[self.target] / math.sqrt(moments.weight)
         constant = float(parts.sum())
-        return slopes, 0.0 if abs(constant) <= max(1e-11, self.rounding(factor)) * (
+        return slopes, 0.0 if abs(constant) <= max(1e-11, self.rounding(moments)) * (
             np.abs(parts).sum() + spread
         ) else constant
 
@@ -54,14 +54,14 @@ class Solution(Basis):
 
     @cached_property
     def aliased(self) -> Indices:
-        left_out = np.ones(self.factor.width, dtype=bool)
+        left_out = np.ones(self.moments.width, dtype=bool)
         left_out[self.kept] = False
         return np.flatnonzero(left_out)
 
     @cached_property
     def involved(self) -> Mask:
         """The aliased columns and their partners: no coefficient of these is estimable."""
-        involved = np.zeros(self.factor.width, dtype=bool)
+        involved = np.zeros(self.moments.width, dtype=bool)
         if len(self.aliased):
             involved[self.kept] = self._partners.any(axis=1)
             involved[self.aliased] = True
@@ -71,24 +71,24 @@ class Solution(Basis):
     def relations(self) -> list[Relation]:
         """One for each aliased column; a constant column's has no other side."""
         pairs = zip(self.aliased, self._partners.T, strict=True) if len(self.aliased) else ()
-        return [Relation.fit(self.factor, int(j), self.kept[partners], exact=True) for j, partners in pairs]
+        return [Relation.fit(self.moments, int(j), self.kept[partners], exact=True) for j, partners in pairs]
 
     def breaks_relations(self, rows: Array) -> Mask:
         """For each row of X and each relation, whether the row departs from it by more than rounding."""
-        factor = self.factor
+        moments = self.moments
         broken = np.zeros((len(rows), len(self.aliased)), dtype=bool)
-        reach = np.sqrt(self.leverage(rows) + 1 / factor.weight) if self.relations else np.zeros(0)
+        reach = np.sqrt(self.leverage(rows) + 1 / moments.weight) if self.relations else np.zeros(0)
         for i, relation in enumerate(self.relations):
-            coefficients = np.append(-relation.in_original_units(factor)[0], 1.0)
-            terms = (rows[:, relation.columns] - factor.means[relation.columns]) * coefficients
-            size = np.abs(terms).sum(axis=1) + reach * (np.abs(coefficients) @ factor.raw_lengths[relation.columns])
-            broken[:, i] = np.abs(terms.sum(axis=1)) > max(1e-12, 2 * relation.rounding(factor)) * size
+            coefficients = np.append(-relation.in_original_units(moments)[0], 1.0)
+            terms = (rows[:, relation.columns] - moments.means[relation.columns]) * coefficients
+            size = np.abs(terms).sum(axis=1) + reach * (np.abs(coefficients) @ moments.raw_lengths[relation.columns])
+            broken[:, i] = np.abs(terms.sum(axis=1)) > max(1e-12, 2 * relation.rounding(moments)) * size
         return broken
 
     @cached_property
     def _partners(self) -> Mask:
         """Which kept columns (rows) have a weight beyond rounding in each aliased one (columns)."""
-        unit, noise = self.factor.unit, self.factor.noise
+        unit, noise = self.moments.unit, self.moments.noise
         upper = triangle(unit[:, np.append(self.kept, self.aliased)])
         inverse = self.directions[self.kept]
         weights = inverse @ upper[: self.rank, self.rank :]
@@ -96,42 +96,42 @@ class Solution(Basis):
         return np.abs(weights) > np.outer(lengths(inverse.T), rounding)
 
 
-def solve(factor: Factor) -> Solution:
+def solve(moments: Moments) -> Solution:
     """Least squares on the columns that are independent of those before them."""
-    kept = np.arange(factor.width)
-    if factor.width <= len(factor.root):
-        upper = triangle(factor.unit)
-        inverse = invert_triangle(upper[: factor.width, : factor.width])
+    kept = np.arange(moments.width)
+    if moments.width <= len(moments.root):
+        upper = triangle(moments.unit)
+        inverse = invert_triangle(upper[: moments.width, : moments.width])
         with np.errstate(all="ignore"):
-            if (lengths(inverse * factor.noise[:-1, None]) < 1).all():
-                return _solution(factor, kept, upper, inverse)
-    kept = _independent(factor)
-    upper = triangle(factor.unit[:, np.append(kept, -1)])
-    directions = np.zeros((factor.width, len(kept)))
+            if (lengths(inverse * moments.noise[:-1, None]) < 1).all():
+                return _solution(moments, kept, upper, inverse)
+    kept = _independent(moments)
+    upper = triangle(moments.unit[:, np.append(kept, -1)])
+    directions = np.zeros((moments.width, len(kept)))
     directions[kept] = invert_triangle(upper[: len(kept), : len(kept)])
-    return _solution(factor, kept, upper, directions)
+    return _solution(moments, kept, upper, directions)
 
 
-def _solution(factor: Factor, kept: Indices, upper: Array, directions: Array) -> Solution:
+def _solution(moments: Moments, kept: Indices, upper: Array, directions: Array) -> Solution:
     rank = len(kept)
-    return Solution(factor, directions, upper[:rank, -1], math.hypot(*upper[rank:, -1]), kept)
+    return Solution(moments, directions, upper[:rank, -1], math.hypot(*upper[rank:, -1]), kept)
 
 
-def _independent(factor: Factor) -> Indices:
+def _independent(moments: Moments) -> Indices:
     """Gram-Schmidt that passes over a column when the rounding in its relation explains what is left of it."""
-    most = min(len(factor.root), factor.width, factor.df)
-    found, inverse = np.zeros((most, len(factor.root))), np.zeros((most, most))
+    most = min(len(moments.root), moments.width, moments.df)
+    found, inverse = np.zeros((most, len(moments.root))), np.zeros((most, most))
     kept: list[int] = []
-    for j in np.flatnonzero(~factor.constant[:-1]):
+    for j in np.flatnonzero(~moments.constant[:-1]):
         rank = len(kept)
         if rank == most:
             break
         earlier = found[:rank]
-        along = earlier @ factor.unit[:, j]
-        rest = factor.unit[:, j] - along @ earlier
+        along = earlier @ moments.unit[:, j]
+        rest = moments.unit[:, j] - along @ earlier
         rest -= (earlier @ rest) @ earlier
         weights, gap = inverse[:rank, :rank] @ along, np.linalg.norm(rest)
-        if gap > math.hypot(factor.noise[j], np.linalg.norm(weights * factor.noise[kept])):
+        if gap > math.hypot(moments.noise[j], np.linalg.norm(weights * moments.noise[kept])):
             found[rank] = rest / gap
             inverse[: rank + 1, rank] = np.append(-weights, 1.0) / gap
             kept.append(int(j))

@@ -1,4 +1,4 @@
-"""Reducing rows to a factor, as fast as their conditioning allows.
+"""Reducing rows to their moments, as fast as their conditioning allows.
 
 Every path triangulates [1, X - shift], rows times the root of their weight. The first row of
 the triangle then holds what the shift missed of the means, and the rest is the centred root.
@@ -22,19 +22,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks, row_blocks
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
+from mcdiag.core.moments import Moments
 
 LARGE = 50_000  # cells
 GRAM_CONDITION = 500.0
 BASIS_CONDITION = 1e11
 
 
-def reduce_rows(matrix: Array, weights: Array | None = None) -> Factor:
-    """The factor of the columns of ``matrix``."""
+def reduce_rows(matrix: Array, weights: Array | None = None) -> Moments:
+    """The moments of the columns of ``matrix``."""
     count, width = matrix.shape
     if not count:
-        return Factor(0, 0.0, 0.0, np.zeros(width), np.zeros((0, width)))
+        return Moments(0, 0.0, 0.0, np.zeros(width), np.zeros((0, width)))
     weight, log_weight = (float(count), 0.0) if weights is None else (weights.sum(), np.log(weights).sum())
     sample = slice(None, None, max(count // 256, 1))
     shift = matrix[sample].mean(axis=0) if weights is None else weights @ matrix / weight
@@ -44,7 +44,7 @@ def reduce_rows(matrix: Array, weights: Array | None = None) -> Factor:
     else:
         fast = _by_cholesky(rows) if matrix.size >= LARGE and count >= 3 * width else None
         upper = _by_householder(rows) if fast is None else fast
-    return Factor(count, float(weight), float(log_weight), shift + upper[0, 1:] / upper[0, 0], upper[1:, 1:])
+    return Moments(count, float(weight), float(log_weight), shift + upper[0, 1:] / upper[0, 0], upper[1:, 1:])
 
 
 @dataclass(frozen=True)

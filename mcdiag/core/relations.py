@@ -14,9 +14,9 @@ import math
 import numpy as np
 from scipy import linalg, special
 
-from mcdiag.core.factor import Factor
 from mcdiag.core.inflation import MODERATE
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, squared_lengths, triangle
+from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Relation, Solution
 from mcdiag.core.sweep import Sweep
 from mcdiag.core.threads import modest
@@ -29,22 +29,22 @@ CHANCE = 0.002  # the risk, for each equation, that it or one of its columns is 
 
 def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
     """The exact relations, then up to ``most`` near ones, tightest first. ``owners`` gives each column's term."""
-    factor = solution.factor
-    with modest(min(factor.root.size, 10_000)):
+    moments = solution.moments
+    with modest(min(moments.root.size, 10_000)):
         relations = [*solution.relations, *_near_relations(solution, owners, most)]
-        _shorten(factor, relations)
-    return sorted((r for r in relations if not r.gap or _beyond_chance(factor, r)), key=lambda r: r.gap)
+        _shorten(moments, relations)
+    return sorted((r for r in relations if not r.gap or _beyond_chance(moments, r)), key=lambda r: r.gap)
 
 
 def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
-    factor = solution.factor
+    moments = solution.moments
     if solution.rank < 2 or (not solution.relations and lengths(solution.directions.T).max() ** 2 < MODERATE):
         return []
-    columns = np.arange(factor.width)
+    columns = np.arange(moments.width)
     if solution.relations:  # set aside the heaviest columns, or the exact relations leave near ones as shadows
-        order = linalg.qr([_vector(factor, relation) for relation in solution.relations], mode="r", pivoting=True)[1]
+        order = linalg.qr([_vector(moments, relation) for relation in solution.relations], mode="r", pivoting=True)[1]
         columns = np.sort(order[len(solution.relations) :]).astype(np.intp)
-    sweep, found = Sweep(factor, columns), list[Relation]()
+    sweep, found = Sweep(moments, columns), list[Relation]()
     while len(found) < most:
         sizes = np.sqrt(sweep.vif)
         target = int(np.flatnonzero(sizes >= sizes.max() * (1 - 1e-9))[-1])
@@ -53,38 +53,40 @@ def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Rela
         candidates = np.flatnonzero(sweep.inside)
         candidates = candidates[candidates != target]
         partial = np.abs(sweep.duals @ sweep.duals[target])[candidates] / sizes[candidates]
-        relation = _pruned(factor, target, _shortlist(factor, target, candidates[np.argsort(-partial)], sizes[target]))
+        relation = _pruned(
+            moments, target, _shortlist(moments, target, candidates[np.argsort(-partial)], sizes[target])
+        )
         siblings = relation.others[owners[relation.others] == owners[target]]
-        if not len(siblings) or Relation.fit(factor, target, siblings).gap ** 2 > 3 * relation.gap**2:
+        if not len(siblings) or Relation.fit(moments, target, siblings).gap ** 2 > 3 * relation.gap**2:
             found.append(relation)  # what a term's own columns explain of each other is only its coding
         sweep.drop(target)
     return found
 
 
-def _shortlist(factor: Factor, target: int, ranked: Indices, inverse_gap: float) -> Indices:
+def _shortlist(moments: Moments, target: int, ranked: Indices, inverse_gap: float) -> Indices:
     """The first few of the ranked columns, if they do nearly as well as all of them."""
     count = 12
     while count < len(ranked):
-        expected = (factor.df - count) / max(factor.df - len(ranked), 1)
-        if (Relation.fit(factor, target, ranked[:count]).gap * inverse_gap) ** 2 <= expected * (1 + NEGLIGIBLE):
+        expected = (moments.df - count) / max(moments.df - len(ranked), 1)
+        if (Relation.fit(moments, target, ranked[:count]).gap * inverse_gap) ** 2 <= expected * (1 + NEGLIGIBLE):
             break
         count *= 2
     return ranked[:count]
 
 
-def _pruned(factor: Factor, target: int, others: Indices) -> Relation:
+def _pruned(moments: Moments, target: int, others: Indices) -> Relation:
     """Backward elimination of columns that matter little or may be there by chance."""
     count = len(others)
-    upper = triangle(factor.unit[:, np.append(others, target)])
+    upper = triangle(moments.unit[:, np.append(others, target)])
     duals, response = invert_triangle(upper[:count, :count]), upper[:count, count]
     squared_gap = float(upper[count:, count] @ upper[count:, count])
     ceiling = max(1 / MODERATE, squared_gap * (1 + NEGLIGIBLE))
     useful = squared_gap * (1 + 5 * NEGLIGIBLE)
     while len(others) > 1:
         rises = (duals @ response) ** 2 / squared_lengths(duals.T)
-        weakest, df = int(rises.argmin()), max(factor.df - len(others), 1)
+        weakest, df = int(rises.argmin()), max(moments.df - len(others), 1)
         after = squared_gap + rises[weakest]
-        by_chance = rises[weakest] < squared_gap * min(special.stdtrit(df, CHANCE / factor.width) ** 2 / df, 3.0)
+        by_chance = rises[weakest] < squared_gap * min(special.stdtrit(df, CHANCE / moments.width) ** 2 / df, 3.0)
         negligible = rises[weakest] < squared_gap * NEGLIGIBLE and after < useful
         if after > ceiling or not (by_chance or negligible):
             break
@@ -92,21 +94,21 @@ def _pruned(factor: Factor, target: int, others: Indices) -> Relation:
         staying = np.arange(len(others)) != weakest
         duals, others, squared_gap = duals[staying], others[staying], after
         duals -= np.outer(duals @ direction, direction)
-    return Relation.fit(factor, target, np.sort(others))
+    return Relation.fit(moments, target, np.sort(others))
 
 
-def _shorten(factor: Factor, relations: list[Relation]) -> None:
+def _shorten(moments: Moments, relations: list[Relation]) -> None:
     """Replace relations by shorter combinations of two, until none is left to find."""
-    vectors = np.array([_vector(factor, relation) for relation in relations])
+    vectors = np.array([_vector(moments, relation) for relation in relations])
     improved = len(relations) > 1
     while improved:
         improved = False
         for i in range(len(relations)):
-            if (shorter := _shorter(factor, relations, vectors, i)) is not None:
-                relations[i], vectors[i], improved = shorter, _vector(factor, shorter), True
+            if (shorter := _shorter(moments, relations, vectors, i)) is not None:
+                relations[i], vectors[i], improved = shorter, _vector(moments, shorter), True
 
 
-def _shorter(factor: Factor, relations: list[Relation], vectors: Array, i: int) -> Relation | None:
+def _shorter(moments: Moments, relations: list[Relation], vectors: Array, i: int) -> Relation | None:
     old, mine = relations[i], vectors[i]
     if len(old.others) < 2:
         return None
@@ -115,17 +117,17 @@ def _shorter(factor: Factor, relations: list[Relation], vectors: Array, i: int) 
     partners, shared = np.nonzero((vectors[:, old.columns] != 0) & usable[:, None])
     multiples = mine[old.columns[shared]] / vectors[partners, old.columns[shared]]
     mixes = np.abs(mine - multiples[:, None] * vectors[partners])
-    blur = np.hypot(old.gap, multiples * gaps[partners]) * max(0.5, 3 / math.sqrt(factor.df)) + 1e-9
+    blur = np.hypot(old.gap, multiples * gaps[partners]) * max(0.5, 3 / math.sqrt(moments.df)) + 1e-9
     counts = (mixes > blur[:, None]).sum(axis=1)
     for best in np.argsort(counts, kind="stable")[:3]:
         if not 2 <= counts[best] < len(old.columns):
             continue
         columns = np.flatnonzero(mixes[best] > blur[best])
         target = int(columns[mixes[best, columns].argmax()] if old.gap else columns[-1])
-        new = Relation.fit(factor, target, columns[columns != target], exact=not old.gap)
+        new = Relation.fit(moments, target, columns[columns != target], exact=not old.gap)
         tight = not old.gap or 1e-3 * old.gap < new.gap <= min(LOOSER * old.gap, math.sqrt(1 / MODERATE))
-        if tight and _is_new(_vector(factor, new), mine, np.delete(vectors, i, axis=0)):
-            return _pruned(factor, target, new.others) if old.gap else new
+        if tight and _is_new(_vector(moments, new), mine, np.delete(vectors, i, axis=0)):
+            return _pruned(moments, target, new.others) if old.gap else new
     return None
 
 
@@ -136,16 +138,16 @@ def _is_new(vector: Array, replaced: Array, others: Array) -> bool:
     return bool(added[0] > NOVELTY * added[1])
 
 
-def _vector(factor: Factor, relation: Relation) -> Array:
-    vector = np.zeros(factor.width)
+def _vector(moments: Moments, relation: Relation) -> Array:
+    vector = np.zeros(moments.width)
     vector[relation.columns] = np.append(-relation.weights, 1.0)
     return vector
 
 
-def _beyond_chance(factor: Factor, relation: Relation) -> bool:
+def _beyond_chance(moments: Moments, relation: Relation) -> bool:
     """Whether independent columns would seldom give so tight an equation, counting all of its length."""
     count = len(relation.others)
-    if factor.df <= count:
+    if moments.df <= count:
         return False
-    chance = special.betainc((factor.df - count) / 2, count / 2, min(relation.gap**2, 1.0))
-    return bool(chance * special.comb(factor.width, count + 1) < CHANCE) if chance else True
+    chance = special.betainc((moments.df - count) / 2, count / 2, min(relation.gap**2, 1.0))
+    return bool(chance * special.comb(moments.width, count + 1) < CHANCE) if chance else True

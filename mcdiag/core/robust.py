@@ -50,7 +50,7 @@ class Covariance:
         return replace(self, groups=(), time=None)
 
     def inference(self, estimate: Estimate, rows: Rows | None) -> Inference:
-        size = estimate.factor.lengths[-1]
+        size = estimate.moments.lengths[-1]
         if self.kind == "nonrobust":
             return Inference(estimate, use_t=self.use_t)
         if self.kind == "fixed scale":
@@ -96,7 +96,7 @@ class Covariance:
         return _Sandwich(meat, np.vstack(blind))
 
     def _small_sample(self, hat: "_Hat", clusters: int) -> float:
-        nobs, df_resid = hat.estimate.factor.nobs, hat.estimate.df_resid
+        nobs, df_resid = hat.estimate.moments.nobs, hat.estimate.df_resid
         if self.correction == "hac":
             return nobs / df_resid
         if self.correction == "cluster":
@@ -126,25 +126,25 @@ class _Hat:
 
     def __init__(self, estimate: Estimate, data: Rows) -> None:
         self.estimate, self.data = estimate, data
-        shares = np.append(1.0, estimate.shares)[1 - estimate.factor.centred :]
+        shares = np.append(1.0, estimate.shares)[1 - estimate.moments.centred :]
         self._kept = np.flatnonzero(shares > 0)
         self._roots, self.width = np.sqrt(shares[self._kept]), len(self._kept)
         self._keeps_all = bool((shares == 1).all())
-        self.residuals = estimate.residuals(data.matrix) * data.root_weights() / estimate.factor.lengths[-1]
+        self.residuals = estimate.residuals(data.matrix) * data.root_weights() / estimate.moments.lengths[-1]
 
     def rows(self, part: slice = slice(None)) -> Array:
         return self._shrunken(orthonormal_rows(self.estimate.basis, self.data, part))
 
     def sums(self, codes: Indices) -> Array:
         """Each group's sum of rows times residuals. Adding first spares a product for every row."""
-        factor, weighted = self.estimate.factor, self.residuals * self.data.root_weights()
+        moments, weighted = self.estimate.moments, self.residuals * self.data.root_weights()
         totals = [
             np.bincount(codes, weighted * (x - mean))
-            for x, mean in zip(self.data.predictors.T, factor.means, strict=False)
+            for x, mean in zip(self.data.predictors.T, moments.means, strict=False)
         ]
-        level = np.bincount(codes, weighted) / np.sqrt(factor.weight)
-        slopes = np.reshape(totals, (factor.width, len(level))).T @ self.estimate.basis.per_unit
-        return self._shrunken(np.column_stack([level, slopes]) if factor.centred else slopes)
+        level = np.bincount(codes, weighted) / np.sqrt(moments.weight)
+        slopes = np.reshape(totals, (moments.width, len(level))).T @ self.estimate.basis.per_unit
+        return self._shrunken(np.column_stack([level, slopes]) if moments.centred else slopes)
 
     def meat_in_basis(self, meat: Array) -> Array:
         count = len(self.estimate.coordinates)

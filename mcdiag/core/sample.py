@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mcdiag.core.blocks import BLOCK_CELLS, map_parts
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices
+from mcdiag.core.moments import Moments
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.spectrum import Spectrum, decompose
 
@@ -22,8 +22,8 @@ class Reader(Protocol):
 
     def rows(self, purpose: str) -> "Rows": ...
 
-    def split(self, labels: Labels, count: int) -> list[Factor]:
-        """A factor for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        """The moments for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ class Rows:
         map_parts(gather, [slice(start, start + step) for start in range(0, len(old), step)])
         return Rows(new.T, None if self.weights is None else self.weights[positions])
 
-    def split(self, labels: Labels, count: int) -> list[Factor]:
+    def split(self, labels: Labels, count: int) -> list[Moments]:
         order = np.argsort(labels, kind="stable")
         starts = np.searchsorted(labels[order], np.arange(count + 1))
         rows = self.take(order[starts[0] :])
@@ -73,30 +73,30 @@ class Mixing:
         chosen = values[..., self.columns]
         return chosen if self.combinations is None else chosen @ self.combinations + (self.offsets if shift else 0.0)
 
-    def factor(self, factor: Factor) -> Factor:
-        rounding = factor.rounding[self.columns]
+    def moments(self, moments: Moments) -> Moments:
+        rounding = moments.rounding[self.columns]
         if self.combinations is not None:
             rounding = (rounding[:, None] * (self.combinations != 0)).max(axis=0)
-        means, root = self.apply(factor.means), self.apply(factor.root, shift=False)
-        return replace(factor, means=means, root=root, stored_rounding=rounding)
+        means, root = self.apply(moments.means), self.apply(moments.root, shift=False)
+        return replace(moments, means=means, root=root, stored_rounding=rounding)
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    factor: Factor
+    moments: Moments
     reader: Reader
 
     @cached_property
     def spectrum(self) -> Spectrum:
-        return decompose(self.factor)
+        return decompose(self.moments)
 
     def mixed(self, mixing: Mixing) -> "Sample":
-        return Sample(mixing.factor(self.factor), _Mixed(self.reader, mixing))
+        return Sample(mixing.moments(self.moments), _Mixed(self.reader, mixing))
 
-    def without(self, labels: Labels, label: int, factor: Factor) -> "Sample":
+    def without(self, labels: Labels, label: int, moments: Moments) -> "Sample":
         """The rows outside one fold, whose factor is already known."""
         return Sample(
-            replace(factor, stored_rounding=self.factor.stored_rounding), _Without(self.reader, labels, label)
+            replace(moments, stored_rounding=self.moments.stored_rounding), _Without(self.reader, labels, label)
         )
 
 
@@ -114,8 +114,8 @@ class _Mixed:
         rows = self.reader.rows("")
         return Rows(np.asfortranarray(self.mixing.apply(rows.matrix)), rows.weights)
 
-    def split(self, labels: Labels, count: int) -> list[Factor]:
-        return [self.mixing.factor(factor) for factor in self.reader.split(labels, count)]
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        return [self.mixing.moments(moments) for moments in self.reader.split(labels, count)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +127,7 @@ class _Without:
     def rows(self, purpose: str) -> Rows:
         return self.reader.rows(purpose).take(np.flatnonzero(self.labels != self.label))
 
-    def split(self, labels: Labels, count: int) -> list[Factor]:
+    def split(self, labels: Labels, count: int) -> list[Moments]:
         padded = np.full(len(self.labels), -1, dtype=labels.dtype)
         padded[self.labels != self.label] = labels
         return self.reader.split(padded, count)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mcdiag.core.factor import Factor
 from mcdiag.core.inflation import adjusted_inflation, owners
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
+from mcdiag.core.moments import Moments
 from mcdiag.core.rank import solve
 from mcdiag.core.sweep import Sweep
 from mcdiag.core.threads import borrowed_threads
@@ -37,26 +37,26 @@ class Search:
     keep: Mask
     needs: Indices
 
-    def run(self, factor: Factor) -> tuple[Mask, list[Step]]:
+    def run(self, moments: Moments) -> tuple[Mask, list[Step]]:
         """Which terms are chosen, and how."""
-        model = _Model(self, factor)
+        model = _Model(self, moments)
         with borrowed_threads():
             steps = list(track(_by_vif(model) if self.criterion == "vif" else _by_fit(model), "steps"))
         return model.active, steps
 
 
-def log_likelihood(factor: Factor, unexplained: Array | float) -> Array:
+def log_likelihood(moments: Moments, unexplained: Array | float) -> Array:
     """The Gaussian log-likelihood of a fit that leaves this share of the response unexplained."""
     with np.errstate(divide="ignore"):
-        log_variance = np.log(unexplained) + 2 * np.log(factor.lengths[-1]) - math.log(factor.nobs)
-    return np.asarray(factor.log_weight / 2 - factor.nobs / 2 * (log_variance + math.log(2 * math.pi) + 1))
+        log_variance = np.log(unexplained) + 2 * np.log(moments.lengths[-1]) - math.log(moments.nobs)
+    return np.asarray(moments.log_weight / 2 - moments.nobs / 2 * (log_variance + math.log(2 * math.pi) + 1))
 
 
 class _Model:
     """The terms now in the model. Moves are swept, except where exact dependence calls for solving afresh."""
 
-    def __init__(self, search: Search, factor: Factor) -> None:
-        self.search, self.factor = search, factor
+    def __init__(self, search: Search, moments: Moments) -> None:
+        self.search, self.moments = search, moments
         self.owners, self.sizes = owners(search.starts), np.diff(search.starts)
         self.active = np.ones(len(self.sizes), dtype=bool)
         if search.direction == "forward":
@@ -65,13 +65,13 @@ class _Model:
                 self.active[required] = True
         self.delicate = np.zeros(len(self.sizes), dtype=bool)
         if search.direction != "backward":
-            self.delicate[self.owners[solve(factor).involved]] = True
+            self.delicate[self.owners[solve(moments).involved]] = True
         self.restart()
 
     def restart(self) -> None:
         self.stale = False  # whether an aliased term has left since ``delicate`` was worked out
         columns = self.columns(self.active)
-        self.sweep = Sweep(self.factor, columns, can_add=self.search.direction != "backward")
+        self.sweep = Sweep(self.moments, columns, can_add=self.search.direction != "backward")
         if self.search.direction == "backward":
             self.delicate[:] = False
             self.delicate[self.owners[columns[self.sweep.solution.involved]]] = True
@@ -111,13 +111,13 @@ class _Model:
         unexplained[plain] += -sweep.gains(starts, terms[plain]) if adding else sweep.losses(starts, terms[plain])
         ranks = sweep.rank + self.sizes[terms] * (1.0 if adding else -1.0)
         for i in np.flatnonzero(~plain):
-            solution = solve(self.factor.take(self.columns(self.active ^ (np.arange(len(self.active)) == terms[i]))))
+            solution = solve(self.moments.take(self.columns(self.active ^ (np.arange(len(self.active)) == terms[i]))))
             unexplained[i], ranks[i] = solution.remainder**2, solution.rank
         return unexplained, ranks
 
     def step(self, term: int | None, value: float) -> Step:
-        variance = float(ratio(self.sweep.unexplained, self.factor.df - self.sweep.rank))
-        return Step(term, term is not None and bool(self.active[term]), value, self.factor.lengths[-1] * variance**0.5)
+        variance = float(ratio(self.sweep.unexplained, self.moments.df - self.sweep.rank))
+        return Step(term, term is not None and bool(self.active[term]), value, self.moments.lengths[-1] * variance**0.5)
 
 
 def _by_vif(model: _Model) -> Iterator[Step]:
@@ -162,13 +162,13 @@ def _best_move(model: _Model, terms: Indices, adding: bool) -> list[tuple[float,
     change = np.abs(ranks - model.sweep.rank)
     if not adding and not change.all():  # a term that others reproduce goes first, at no cost
         return [(1.0 if model.search.criterion == "p" else _information(model), int(terms[change == 0][-1]))]
-    possible = (change > 0) & (ranks < model.factor.df)
+    possible = (change > 0) & (ranks < model.moments.df)
     terms, unexplained, ranks, change = terms[possible], unexplained[possible], ranks[possible], change[possible]
     if not len(terms):
         return []
     if model.search.criterion == "p":
         unexplained, now = _floored(model, unexplained), _floored(model, model.sweep.unexplained)
-        df = model.factor.df - np.maximum(ranks, model.sweep.rank)
+        df = model.moments.df - np.maximum(ranks, model.sweep.rank)
         f = np.abs(unexplained - now) / change / (np.minimum(unexplained, now) / df)
         values = special.fdtrc(change, df, f)
         best = np.lexsort((-f, values))[0 if adding else -1]
@@ -186,9 +186,9 @@ def _floored(model: _Model, unexplained: Array | float) -> Array:
 
 
 def _informations(model: _Model, unexplained: Array | float, ranks: Array | int) -> Array:
-    factor = model.factor
-    price = 2.0 if model.search.criterion == "aic" else math.log(factor.nobs)
-    return -2 * log_likelihood(factor, _floored(model, unexplained)) + price * (ranks + factor.centred)
+    moments = model.moments
+    price = 2.0 if model.search.criterion == "aic" else math.log(moments.nobs)
+    return -2 * log_likelihood(moments, _floored(model, unexplained)) + price * (ranks + moments.centred)
 
 
 def _information(model: _Model) -> float:

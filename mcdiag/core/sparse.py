@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcdiag.core.estimate import Basis
-from mcdiag.core.factor import Factor
 from mcdiag.core.lasso import lasso_knots
 from mcdiag.core.linalg import Array, Indices, lengths
+from mcdiag.core.moments import Moments
 from mcdiag.core.rank import solve
 from mcdiag.core.spectrum import Spectrum, leading_signs
 
@@ -31,7 +31,7 @@ class Components:
 
 def sparse_components(spectrum: Spectrum, levels: Array, by_count: bool, tol: float) -> Components:
     """``levels`` holds each component's penalty or, with ``by_count``, its number of nonzero loadings."""
-    correlations = spectrum.factor.correlations
+    correlations = spectrum.moments.correlations
     gram = correlations + RIDGE * np.eye(len(correlations))
     start = spectrum.loadings[:, : len(levels)]
     for warm in (True, False):
@@ -51,20 +51,20 @@ def sparse_components(spectrum: Spectrum, levels: Array, by_count: bool, tol: fl
     return Components(unit * leading_signs(unit) + 0.0, rounds, converged)
 
 
-def score_factor(factor: Factor, loadings: Array) -> Factor:
-    """The factor of [scores, y], the scores being those of predictors with variance 1."""
-    root = np.column_stack([(factor.root[:, :-1] / factor.deviations[:-1]) @ loadings, factor.root[:, -1]])
-    means = np.append(np.zeros(loadings.shape[1]), factor.means[-1])
-    return replace(factor, means=means, root=root, stored_rounding=None)
+def score_moments(moments: Moments, loadings: Array) -> Moments:
+    """The moments of [scores, y], the scores being those of predictors with variance 1."""
+    root = np.column_stack([(moments.root[:, :-1] / moments.deviations[:-1]) @ loadings, moments.root[:, -1]])
+    means = np.append(np.zeros(loadings.shape[1]), moments.means[-1])
+    return replace(moments, means=means, root=root, stored_rounding=None)
 
 
 def score_basis(spectrum: Spectrum, loadings: Array) -> tuple[Basis, Indices, Array]:
     """The basis that spans the scores ZB, which components are in it, and the inverse of their triangle."""
-    factor = spectrum.factor
-    solution = solve(score_factor(factor, loadings))
-    sizes = lengths(factor.unit[:, :-1] @ loadings)
+    moments = spectrum.moments
+    solution = solve(score_moments(moments, loadings))
+    sizes = lengths(moments.unit[:, :-1] @ loadings)
     inverse = solution.directions / np.where(sizes > 0, sizes, 1.0)[:, None]
-    return Basis(factor, loadings @ inverse, solution.effects, solution.remainder), solution.kept, inverse
+    return Basis(moments, loadings @ inverse, solution.effects, solution.remainder), solution.kept, inverse
 
 
 def adjusted_variances(spectrum: Spectrum, loadings: Array) -> Array:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcdiag.core.estimate import Basis
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, lengths, svd
+from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Solution
 from mcdiag.core.reduction import GRAM_CONDITION
 
@@ -28,13 +28,13 @@ class Spectrum(Basis):
         return shares
 
 
-def decompose(factor: Factor) -> Spectrum:
+def decompose(moments: Moments) -> Spectrum:
     """Principal components of the unit columns, never through a matrix larger than the root."""
-    z, y = factor.unit[:, :-1], factor.unit[:, -1]
-    left, values, directions = _by_gram(z) or _by_svd(z, factor.noise[:-1])
-    directions[factor.constant[:-1]] = 0.0
+    z, y = moments.unit[:, :-1], moments.unit[:, -1]
+    left, values, directions = _by_gram(z) or _by_svd(z, moments.noise[:-1])
+    directions[moments.constant[:-1]] = 0.0
     effects = left.T @ y
-    return Spectrum(factor, directions, effects, float(np.linalg.norm(y - left @ effects)), values**2)
+    return Spectrum(moments, directions, effects, float(np.linalg.norm(y - left @ effects)), values**2)
 
 
 def _by_gram(z: Array) -> tuple[Array, Array, Array] | None:
@@ -69,10 +69,10 @@ def variance_decomposition(solution: Solution) -> tuple[Array, Array, Array]:
     The variance of a coefficient in an exact dependence is infinite, and lies wholly with the
     zero eigenvalues.
     """
-    factor, rank = solution.factor, solution.rank
-    z = factor.unit[:, :-1]
-    _, found, transposed = svd(z, full=len(z) < factor.width)
-    values = np.append(found[:rank], np.zeros(factor.width - rank))
+    moments, rank = solution.moments, solution.rank
+    z = moments.unit[:, :-1]
+    _, found, transposed = svd(z, full=len(z) < moments.width)
+    values = np.append(found[:rank], np.zeros(moments.width - rank))
     parts = np.zeros_like(transposed)
     parts[:rank] = (transposed[:rank] / values[:rank, None]) ** 2 * ~solution.involved
     parts[rank:] = transposed[rank:] ** 2 * solution.involved

@@ -8,23 +8,23 @@ and with product 1 on its own. Then the coefficients are ``duals @ y``, and R^-1
 
 import numpy as np
 
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, Indices, Mask, add_outer, squared_lengths, triangle
+from mcdiag.core.moments import Moments
 from mcdiag.core.rank import solve
 
 
 class Sweep:
     """The regression of the unit response on the independent ones among ``columns``."""
 
-    def __init__(self, factor: Factor, columns: Indices, can_add: bool = False) -> None:
-        others = np.setdiff1d(np.arange(factor.width), columns)
-        self.solution = solve(factor if np.array_equal(columns, np.arange(factor.width)) else factor.take(columns))
+    def __init__(self, moments: Moments, columns: Indices, can_add: bool = False) -> None:
+        others = np.setdiff1d(np.arange(moments.width), columns)
+        self.solution = solve(moments if np.array_equal(columns, np.arange(moments.width)) else moments.take(columns))
         kept, aliased = columns[self.solution.kept], columns[self.solution.aliased]
-        order = np.concatenate([kept, aliased, others, [factor.width]])
-        self.unit = triangle(factor.unit[:, order])[:, np.argsort(order)]
-        self.duals = np.zeros((factor.width, len(self.unit)))
+        order = np.concatenate([kept, aliased, others, [moments.width]])
+        self.unit = triangle(moments.unit[:, order])[:, np.argsort(order)]
+        self.duals = np.zeros((moments.width, len(self.unit)))
         self.duals[columns, : len(kept)] = self.solution.directions
-        self.inside: Mask = np.isin(np.arange(factor.width), kept)
+        self.inside: Mask = np.isin(np.arange(moments.width), kept)
         self._followed = self.unit if can_add else self.unit[:, -1:]
         self.residuals = self._followed.copy()
         self.residuals[: len(kept)] = 0.0

@@ -17,10 +17,10 @@ from mcdiag.data.chunks import as_chunks
 from mcdiag.data.condition import Condition
 from mcdiag.data.dot import names_of
 from mcdiag.data.tables import Table, looked_up
+from mcdiag.design.correlations import CorrelationSource
 from mcdiag.design.design import Design, NoRows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.memory import Held, design_in_memory
-from mcdiag.design.moments import Moments
 from mcdiag.design.stream import design_in_chunks, require_by_row
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
@@ -42,8 +42,8 @@ def build_design(
     require_text(text)
     choice("missing", missing, ("drop", "raise"))
     data = looked_up(data, _names_in(text))
-    chunks = None if isinstance(data, Moments) else as_chunks(data)
-    table = data.table() if isinstance(data, Moments) else chunks.sample if chunks else Table(data)
+    chunks = None if isinstance(data, CorrelationSource) else as_chunks(data)
+    table = data.table() if isinstance(data, CorrelationSource) else chunks.sample if chunks else Table(data)
     refuse_misread(table)
     names = names_of(table, caller_scope() if scope is None else scope)
     weights = weights if chunks else as_column_name(weights, table)
@@ -51,7 +51,7 @@ def build_design(
     if isinstance(weights, str):
         weighting = weights = _column(names, "weights", weights)
     if cluster is not None:
-        if chunks or isinstance(data, Moments):
+        if chunks or isinstance(data, CorrelationSource):
             raise DataError("cluster needs individual rows, which only a table in memory gives.")
         cluster = _column(names, "cluster", cluster)
     formula = parse(text, names, [name for name in (weights, cluster) if isinstance(name, str)])
@@ -59,7 +59,7 @@ def build_design(
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
     condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None
     request = Request(formula.variables, subset=condition, missing=missing, ones=tuple(names.ones))
-    if isinstance(data, Moments):
+    if isinstance(data, CorrelationSource):
         if weights is not None or subset is not None or missing != "drop":
             raise McdiagError("A correlation matrix has no rows, so weights, subset and missing do not apply.")
         design = data.design(formula)
@@ -112,7 +112,7 @@ def auxiliary_design(design: Design, column: int) -> Design:
         return replace(new, source=NoRows(formula.columns))
     rows = new.rows("")
     held = Held(rows, new.encoder.plain_places, {}, {}, {}, design.source.labels)
-    return replace(new, sample=Sample(new.sample.factor, rows), source=held)
+    return replace(new, sample=Sample(new.sample.moments, rows), source=held)
 
 
 def updated_design(design: Design, text: str, data: Any = None) -> Design:

@@ -86,7 +86,7 @@ def _clustered(covariance: Covariance, design: Design, options: dict[str, Any]) 
 def _autocorrelated(covariance: Covariance, design: Design, options: dict[str, Any]) -> Covariance:
     from statsmodels.stats.sandwich_covariance import kernel_dict
 
-    lags = whole("maxlags", _required(covariance, options, "maxlags"), 0, design.factor.nobs)
+    lags = whole("maxlags", _required(covariance, options, "maxlags"), 0, design.moments.nobs)
     kernel = options.get("kernel", options.get("weights_func", "bartlett"))
     kernel = kernel if callable(kernel) else kernel_dict[choice("kernel", kernel, list(kernel_dict))]
     default = {"hac": False, "hac-panel": "hac", "hac-groupsum": "cluster"}[covariance.kind]

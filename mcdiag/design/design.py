@@ -11,10 +11,10 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.factor import Factor
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import inflation, owners
 from mcdiag.core.linalg import Array, Indices, triangle
+from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Solution, solve
 from mcdiag.core.robust import Covariance
 from mcdiag.core.sample import Labels, Mixing, Rows, Sample
@@ -104,38 +104,38 @@ class Design:
         return self.encoder.formula
 
     @property
-    def factor(self) -> Factor:
+    def moments(self) -> Moments:
         """Centred if the model has an intercept."""
-        return self.sample.factor if self.formula.intercept else self.sample.factor.uncentred
+        return self.sample.moments if self.formula.intercept else self.sample.moments.uncentred
 
     @cached_property
     def solution(self) -> Solution:
-        return solve(self.factor)
+        return solve(self.moments)
 
     @property
     def has_constant(self) -> bool:
-        return self.predictors.solution.factor.centred
+        return self.predictors.solution.moments.centred
 
     @cached_property
     def predictors(self) -> Predictors:
-        starts, width = self.encoder.starts, self.factor.width
+        starts, width = self.encoder.starts, self.moments.width
         columns, carriers = np.arange(width), np.arange(0)
         if not self.formula.intercept:
-            ones_last = solve(self.sample.factor.with_ones().take([*(self.solution.kept + 1), 0]))
-            if len(ones_last.aliased) and self.solution.rank < self.factor.nobs:
+            ones_last = solve(self.sample.moments.with_ones().take([*(self.solution.kept + 1), 0]))
+            if len(ones_last.aliased) and self.solution.rank < self.moments.nobs:
                 carriers = self.solution.kept[ones_last.relations[-1].others]
         if not len(carriers):
             return Predictors(self.solution, columns, np.arange(len(starts) - 1), starts, carriers)
         columns = np.delete(columns, carriers[0])
         terms, sizes = np.unique(owners(starts)[columns], return_counts=True)
-        return Predictors(solve(self.sample.factor.take(columns)), columns, terms, np.cumsum([0, *sizes]), carriers)
+        return Predictors(solve(self.sample.moments.take(columns)), columns, terms, np.cumsum([0, *sizes]), carriers)
 
     @property
     def constant_coordinates(self) -> Array | None:
         """The direction of a column of ones in the OLS basis, if it is in the span."""
         if self.formula.intercept:
             return np.append(1.0, np.zeros(self.solution.rank))
-        return self.solution.scores(self.sample.factor.means[None, :-1])[0] if self.has_constant else None
+        return self.solution.scores(self.sample.moments.means[None, :-1])[0] if self.has_constant else None
 
     def with_covariance(self, covariance: Covariance) -> "Design":
         """The same design, which keeps all that it has worked out."""
@@ -175,18 +175,18 @@ class Design:
 
     def without_rows(self) -> "Design":
         """A wide design's root is its rows but for one reflection, so that is made a triangle too."""
-        removed, factor = NoRows(self.formula.columns), self.sample.factor
+        removed, moments = NoRows(self.formula.columns), self.sample.moments
         return replace(
             self,
-            encoder=without_captured_rows(self.encoder, factor.nobs),
-            sample=Sample(replace(factor, root=triangle(factor.root)), removed),
+            encoder=without_captured_rows(self.encoder, moments.nobs),
+            sample=Sample(replace(moments, root=triangle(moments.root)), removed),
             source=removed,
             covariance=self.covariance.without_rows(),
             origin=None,
         )
 
     def respecified(self, formula: Formula, data: Table | None = None) -> "Design":
-        """Another formula on the same rows. Where they are not held, the factor serves if it has the columns."""
+        """Another formula on the same rows. Where they are not held, the moments serve if they have the columns."""
         known = formula.response == self.formula.response and set(formula.variables) <= set(self.formula.variables)
         if data is None and known and self.source.index is None:
             encoder = self.encoder.for_formula(formula)
@@ -196,7 +196,7 @@ class Design:
 
 
 class NoRows(Source):
-    """The source of a design that has only its factor."""
+    """The source of a design that has only its moments."""
 
     def __init__(self, names: list[str]) -> None:
         self.names = names
@@ -211,19 +211,21 @@ class NoRows(Source):
         self.rows("A refit")
 
 
-def checked_factor(encoder: Encoder, factor: Factor, precision: SinglePrecision | None = None) -> Factor:
-    """The factor of a design, with a zero response if it has none, once its sizes are known to be workable."""
+def checked_moments(encoder: Encoder, moments: Moments, precision: SinglePrecision | None = None) -> Moments:
+    """The moments of a design, with a zero response if it has none, once their sizes are known to be workable."""
     with np.errstate(all="ignore"):
-        bad = ~(factor.raw_lengths <= limits.MAGNITUDE) | ((factor.lengths < 1 / limits.MAGNITUDE) & ~factor.constant)
+        bad = ~(moments.raw_lengths <= limits.MAGNITUDE) | (
+            (moments.lengths < 1 / limits.MAGNITUDE) & ~moments.constant
+        )
     if bad.any():
         name = [*encoder.names, str(encoder.formula.response)][int(bad.argmax())]
         raise DataError(
             f"The values of {name!r} are too large or too small to square (beyond about 1e150 or 1e-150). "
             "Change their units."
         )
-    factor = factor if encoder.formula.response is not None else factor.with_zero_response()
+    moments = moments if encoder.formula.response is not None else moments.with_zero_response()
     rounding = None if precision is None else rounding_of(encoder, precision)
-    return factor if rounding is None else replace(factor, stored_rounding=rounding)
+    return moments if rounding is None else replace(moments, stored_rounding=rounding)
 
 
 def require_rows(counts: RowCounts) -> None:

@@ -16,7 +16,7 @@ from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.covariance import by_column
-from mcdiag.design.design import Design, Source, checked_factor, require_rows
+from mcdiag.design.design import Design, Source, checked_moments, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.precision import single_precision
@@ -136,10 +136,10 @@ def _encoded(encoder: Encoder, variables: Variables) -> Design:
     batch, formula = variables.batch, encoder.formula
     rows = Rows(encoder.encode(variables), batch.weights)
     with np.errstate(all="ignore"):
-        factor = checked_factor(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.slabs))
-    held = _held(formula, batch, rows, encoder.plain_places, factor.raw_lengths.max() / np.sqrt(_least(rows.weights)))
+        moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.slabs))
+    held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
-    return Design(encoder, Sample(factor, reader), held, batch.counts)
+    return Design(encoder, Sample(moments, reader), held, batch.counts)
 
 
 def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> Held:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcdiag.core.factor import SINGLE_ROUNDING, STORED_ROUNDING
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.moments import SINGLE_ROUNDING, STORED_ROUNDING
 from mcdiag.data.column_blocks import Slabs
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.survey import Levels

@@ -1,4 +1,4 @@
-"""Designs from chunks: passes to learn levels and transforms, then one to build the factor."""
+"""Designs from chunks: passes to learn levels and transforms, then one to find the moments."""
 
 import functools
 import itertools
@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.core.factor import Factor, merge
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal
+from mcdiag.core.moments import Moments, merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Labels, Rows, Sample
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
@@ -18,7 +18,7 @@ from mcdiag.data.checksum import checksum
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.tables import Table
 from mcdiag.data.variables import Variables
-from mcdiag.design.design import Design, Source, checked_factor, require_rows
+from mcdiag.design.design import Design, Source, checked_moments, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.precision import SinglePrecision, single_precision
 from mcdiag.design.survey import Survey
@@ -33,9 +33,9 @@ _PASS_A_FUNCTION = "Pass a function that returns the chunks, such as lambda: pd.
 
 @dataclass(frozen=True, eq=False)
 class _Reduced:
-    """Some chunks as a factor for each fold, with each chunk's count of rows used and its checksum."""
+    """Some chunks as the moments of each fold, with each chunk's count of rows used and its checksum."""
 
-    factors: list[Factor]
+    by_fold: list[Moments]
     counts: RowCounts
     sizes: list[int]
     checksums: list[int]
@@ -76,16 +76,16 @@ class Stream(Source):
             f"{purpose} needs individual rows, which a fit from chunks does not keep. Fit a table in memory."
         )
 
-    def split(self, labels: Labels, count: int) -> list[Factor]:
-        if len(self.whole.factors) == count and np.array_equal(labels, Folds().labels(len(labels))):
-            return self.whole.factors
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        if len(self.whole.by_fold) == count and np.array_equal(labels, Folds().labels(len(labels))):
+            return self.whole.by_fold
         if count > 1000:
             self.rows("Cross-validation with more than 1,000 folds")
         chunks = self._again("Cross-validation on other than the default folds").using(self.request.all_columns)
         pieces = np.split(labels, np.cumsum(self.whole.sizes)[:-1])
         again = chunks.reduce(functools.partial(_reduce, self.encoder, self.request, count + 1), _merge, extras=pieces)
         _require_unchanged(self.whole.checksums, again.checksums)
-        return again.factors[:count]
+        return again.by_fold[:count]
 
     def _again(self, purpose: str) -> Chunks:
         if self.chunks is None:
@@ -112,8 +112,8 @@ def design_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Desi
         whole.totals.refuse(_LEAVE_OUT_TOTALS)
     stream = Stream(None if chunks.once else chunks, chunks.sample.header.names, request, encoder, whole)
     with np.errstate(all="ignore"):
-        factor = checked_factor(encoder, merge(whole.factors), whole.precision)
-    return Design(encoder, Sample(factor, stream), stream, whole.counts)
+        moments = checked_moments(encoder, merge(whole.by_fold), whole.precision)
+    return Design(encoder, Sample(moments, stream), stream, whole.counts)
 
 
 def require_by_row(expression: Expression, may_learn: bool) -> None:
@@ -191,9 +191,9 @@ def _reduce(
     if count > 1 and (labels is None or len(labels) != len(batch)):
         raise _changed()
     with np.errstate(all="ignore"):
-        factors = [reduce_rows(rows.matrix, rows.weights)] if labels is None else rows.split(labels % count, count)
+        by_fold = [reduce_rows(rows.matrix, rows.weights)] if labels is None else rows.split(labels % count, count)
     precision = single_precision(batch.slabs) if len(batch) else None
-    return _Reduced(factors, batch.counts, [len(batch)], checksums, precision, totals)
+    return _Reduced(by_fold, batch.counts, [len(batch)], checksums, precision, totals)
 
 
 def _merge(parts: Sequence[_Reduced]) -> _Reduced:
@@ -201,7 +201,7 @@ def _merge(parts: Sequence[_Reduced]) -> _Reduced:
     totals = [part.totals for part in parts if part.totals is not None]
     with np.errstate(all="ignore"):
         return _Reduced(
-            [merge(fold) for fold in zip(*(part.factors for part in parts), strict=True)],
+            [merge(fold) for fold in zip(*(part.by_fold for part in parts), strict=True)],
             sum((part.counts for part in parts), RowCounts()),
             _joined([part.sizes for part in parts]),
             _joined([part.checksums for part in parts]),

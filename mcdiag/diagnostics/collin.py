@@ -52,14 +52,14 @@ class Collin(Result):
             raise DataError(f"COLLIN is limited to {limits.SQUARE // 2:,} columns. For the eigenvalues, use mc.pca.")
         if center:
             view = design.predictors
-            solution = view.solution if design.has_constant else solve(design.sample.factor)
+            solution = view.solution if design.has_constant else solve(design.sample.moments)
             self._columns = view.columns
         elif not design.has_means:
             raise DataError(
                 "Uncentred COLLIN needs the means. Pass center=True, or give from_correlation mean= and std=."
             )
         else:
-            solution = solve(design.sample.factor.with_ones()) if design.formula.intercept else design.solution
+            solution = solve(design.sample.moments.with_ones()) if design.formula.intercept else design.solution
             self._columns = np.arange(-design.formula.intercept, len(names))
         if not solution.rank:
             raise DataError("There is no predictor that varies, so there are no eigenvalues to show.")

@@ -10,8 +10,8 @@ from mcdiag.design.new_rows import encode_new
 
 
 def extrapolation(design: Design, new: Any) -> pd.DataFrame:
-    solution, factor = design.solution, design.factor
-    average_weight = factor.weight / factor.nobs
+    solution, moments = design.solution, design.moments
+    average_weight = moments.weight / moments.nobs
     largest = solution.leverage(design.rows("extrapolation()").predictors).max()
     rows = encode_new(design, new)
     assert rows.batch is not None

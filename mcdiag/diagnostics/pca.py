@@ -50,10 +50,10 @@ class PCA(Result):
     _title, _variance = "Principal Components", "eigenvalue"
 
     def __init__(self, design: Design) -> None:
-        spectrum, factor = spectrum_of(design), design.sample.factor
+        spectrum, moments = spectrum_of(design), design.sample.moments
         self._design, self._values, self._vectors = design, spectrum.eigenvalues, spectrum.loadings
-        if spectrum.rank < factor.width <= factor.df:
-            self._values, self._vectors, _ = variance_decomposition(solve(factor))
+        if spectrum.rank < moments.width <= moments.df:
+            self._values, self._vectors, _ = variance_decomposition(solve(moments))
 
     @property
     def eigenvalues(self) -> "pd.Series[float]":
@@ -68,7 +68,7 @@ class PCA(Result):
     @property
     def proportion(self) -> "pd.Series[float]":
         """Each eigenvalue over the number of predictors that vary."""
-        return (self.eigenvalues / int((~self._design.sample.factor.constant[:-1]).sum())).rename("proportion")
+        return (self.eigenvalues / int((~self._design.sample.moments.constant[:-1]).sum())).rename("proportion")
 
     @property
     def cumulative(self) -> "pd.Series[float]":
@@ -145,16 +145,16 @@ class PCA(Result):
         return [f"PC{i + 1}" for i in range(len(self._values))]
 
     def _scores(self, rows: NewRows) -> pd.DataFrame:
-        factor = self._design.sample.factor
-        weights = self._vectors / factor.deviations[:-1, None]
-        scores = stack_blocks(lambda part: (rows.matrix[part] - factor.means[:-1]) @ weights, *rows.matrix.shape)
+        moments = self._design.sample.moments
+        weights = self._vectors / moments.deviations[:-1, None]
+        scores = stack_blocks(lambda part: (rows.matrix[part] - moments.means[:-1]) @ weights, *rows.matrix.shape)
         return pd.DataFrame(rows.padded(scores), rows.index, self._labels, copy=False)
 
     def _more_columns(self) -> list[Column]:
         return []
 
     def _notes(self) -> list[str]:
-        constant = [self._design.encoder.names[j] for j in np.flatnonzero(self._design.sample.factor.constant[:-1])]
+        constant = [self._design.encoder.names[j] for j in np.flatnonzero(self._design.sample.moments.constant[:-1])]
         return ["Predictors are centred and scaled to variance 1."] + [f"Constant: {listing(constant)}."] * bool(
             constant
         )
@@ -180,7 +180,7 @@ class SparsePCA(PCA):
         given = several(nonzero if penalty is None else penalty)
         if len(given) not in (1, n_components):
             raise McdiagError(f"Give one value, or one for each of the {n_components} components, not {len(given)}.")
-        width = spectrum.factor.width
+        width = spectrum.moments.width
         checked = [whole("nonzero", v, 1, width) if penalty is None else number("penalty", v) for v in given]
         self._levels, self._by_count = np.resize(np.array(checked, dtype=float), int(n_components)), penalty is None
         self.tol = number("tol", tol)
@@ -206,7 +206,7 @@ class SparsePCA(PCA):
 
 def sparse_spectrum(design: Design, n_components: int) -> Spectrum:
     """The spectrum that sparse PCA starts from, once the request is known to have an answer."""
-    if design.factor.width > limits.SQUARE // 2:
+    if design.moments.width > limits.SQUARE // 2:
         raise DataError(f"Sparse PCA is limited to {limits.SQUARE // 2:,} columns. Use ordinary components.")
     spectrum = spectrum_of(design)
     require_components(spectrum, whole("n_components", n_components, 1))

@@ -41,7 +41,7 @@ def column_inflation(design: Design) -> Array:
     values = inflation(view.solution, np.arange(len(view.columns) + 1))
     if not len(view.carriers):
         return values
-    everything = inflation(design.solution, np.arange(design.factor.width + 1))
+    everything = inflation(design.solution, np.arange(design.moments.width + 1))
     others = ~np.isin(view.columns, view.carriers)
     everything[view.columns[others]] = values[others]
     return everything
@@ -144,10 +144,10 @@ class VIF(Result):
         ):
             carriers = listing(design.encoder.names[j] for j in design.predictors.carriers)
             notes.append(f"The VIFs of {carriers} are uncentred, as together they stand in for the intercept.")
-        if design.factor.width > design.factor.df:
+        if design.moments.width > design.moments.df:
             notes.append("There are more columns than the rows can tell apart, so some reproduce others exactly.")
         elif np.isinf(self._adjusted).any():
             notes.append("inf marks an exact dependence; diagnose() gives its equation.")
-        if len(constant := np.flatnonzero(design.factor.constant[:-1])):
+        if len(constant := np.flatnonzero(design.moments.constant[:-1])):
             notes.append(f"Constant in the rows used: {listing(design.encoder.names[j] for j in constant)}.")
         return notes

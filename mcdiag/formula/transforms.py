@@ -14,8 +14,8 @@ from scipy.linalg import eigh_tridiagonal
 
 from mcdiag import limits
 from mcdiag.arguments import whole
-from mcdiag.core.factor import merge
 from mcdiag.core.linalg import Array
+from mcdiag.core.moments import merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.formula.operators import as_number, floats
 from mcdiag.formula.patsy_internals import stateful_class

@@ -40,15 +40,15 @@ def require_response(design: Design) -> Design:
     response = design.formula.response
     if response is None:
         raise FormulaError(f"A model needs a response to the left of '~', as in 'y {design.formula.text(4)}'.")
-    if design.factor.constant[-1]:
+    if design.moments.constant[-1]:
         raise DataError(f"The response {response} is constant in the rows used, so there is nothing to explain.")
     return design
 
 
 def has_ols(design: Design) -> bool:
     """Whether least squares leaves a degree of freedom for error."""
-    factor = design.factor
-    return factor.width <= factor.df and design.solution.rank < factor.df
+    moments = design.moments
+    return moments.width <= moments.df and design.solution.rank < moments.df
 
 
 def rows_for(design: Design, new: Any) -> NewRows:
@@ -96,7 +96,7 @@ def read_folds(design: Design, cv: Any, seed: int | None) -> Folds:
 
 def _numbered_folds(design: Design, count: Any) -> Folds:
     """Rows whose errors may be correlated are held out together."""
-    covariance, count = design.covariance, whole("cv", count, 2, max(design.factor.nobs, DEFAULT_FOLDS))
+    covariance, count = design.covariance, whole("cv", count, 2, max(design.moments.nobs, DEFAULT_FOLDS))
     if covariance.groups:
         return Folds(count, units=covariance.groups[0])
     return Folds(count, units=covariance.time, consecutive=covariance.lag_weights is not None)

@@ -103,8 +103,8 @@ class Comparison(Result):
 
     def _on_other_data(self) -> str | None:
         def fingerprint(design: Design) -> Array:
-            factor = design.sample.factor
-            return np.array([factor.nobs, factor.weight, factor.raw_lengths[-1], factor.lengths[-1]])
+            moments = design.sample.moments
+            return np.array([moments.nobs, moments.weight, moments.raw_lengths[-1], moments.lengths[-1]])
 
         first = next(iter(self._fits.values()))._design
         for name, fit in self._fits.items():
@@ -127,7 +127,7 @@ class Comparison(Result):
                 *other,
                 "These criteria are in-sample, and favour the least restricted model. Pass cv=10 for prediction error.",
             ]
-        nobs = next(iter(self._fits.values()))._design.factor.nobs
+        nobs = next(iter(self._fits.values()))._design.moments.nobs
         how = f"{folds_note(self._folds, losses, nobs)} All tuning and selection is redone inside each fold."
         best = int(losses.rmse.argmin())
         plain = [
@@ -191,7 +191,7 @@ def _cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
                 for origin in lineages[name][1]:
                     design = origin.choose(design)
                     assert design.origin is not None
-                    held_out = design.origin.mixing.factor(held_out)
+                    held_out = design.origin.mixing.moments(held_out)
                 try:
                     params, count = fits[name]._in_fold(InFold(design, validation.labels, label))
                 except DataError as error:

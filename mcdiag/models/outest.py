@@ -27,7 +27,7 @@ def outest_table(design: Design, ridge: bool, fits: Sequence[tuple[float, Estima
         kinds += ["PARMS", "SEB"]
         rows += [np.r_[nan, nan, ols.rmse, ols.params], np.r_[nan, nan, ols.rmse, _errors(design, ols, ols.rmse)]]
     for value, fit in fits:
-        setting = (value, nan) if ridge else (nan, design.factor.width - value)
+        setting = (value, nan) if ridge else (nan, design.moments.width - value)
         rmse = fit.rmse if not ridge else nan if ols is None else fit.rmse_on(ols.df_resid)
         kinds += [("RIDGE" if ridge else "IPC") + suffix for suffix in ("VIF", "", "SEB", "STB")]
         rows += [

@@ -16,7 +16,7 @@ from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.core.rank import solve
 from mcdiag.core.sample import Sample
-from mcdiag.core.sparse import score_factor
+from mcdiag.core.sparse import score_moments
 from mcdiag.diagnostics.pca import PCA, require_components, spectrum_of
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.base import InFold, read_folds, sets_folds
@@ -44,9 +44,9 @@ class _Rule:
             return self.count, None
         if self.variance is not None:
             shares = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
-            return min(int(np.searchsorted(shares, self.variance - 1e-12)) + 1, sample.factor.df - 1), None
+            return min(int(np.searchsorted(shares, self.variance - 1e-12)) + 1, sample.moments.df - 1), None
         validation = CrossValidation(sample, folds)
-        counts = np.arange(min(spectrum.rank, sample.factor.df - max(f.nobs for f in validation.held_out)) + 1)
+        counts = np.arange(min(spectrum.rank, sample.moments.df - max(f.nobs for f in validation.held_out)) + 1)
 
         def fit(training: Sample, _: int) -> tuple[Array, int]:
             own = training.spectrum
@@ -88,12 +88,12 @@ class PCR(ShrinkageModel):
             A number of folds (10 by default), ``"loo"`` or a label for each row; the seed that deals the folds; and
             whether to take the fewest components within one standard error of the best.
         """
-        spectrum, factor = spectrum_of(self._design), self._design.factor
+        spectrum, moments = spectrum_of(self._design), self._design.moments
         given = sum(value is not None for value in (n_components, omit, variance))
         if given + sets_folds(cv, seed, one_se) > 1:
             raise McdiagError("Give only one of n_components, omit, variance and the cross-validation options.")
         if omit is not None:
-            total = factor.width if factor.width <= factor.df else spectrum.rank
+            total = moments.width if moments.width <= moments.df else spectrum.rank
             n_components = min(total - whole("omit", omit, 0, total), spectrum.rank)
         count = None if n_components is None else self._checked(n_components)
         rule = _Rule(count, None if variance is None else number("variance", variance, 1e-9, 1), flag("one_se", one_se))
@@ -107,7 +107,7 @@ class PCR(ShrinkageModel):
     def trace(self, values: Any = None) -> Trace:
         """Fits for each number of components in ``values``; by default, all from 0."""
         spectrum = spectrum_of(self._design)
-        most = min(spectrum.rank, spectrum.factor.df - 1)
+        most = min(spectrum.rank, spectrum.moments.df - 1)
         counts = list(range(most + 1)) if values is None else [self._checked(count) for count in several(values)]
         if not counts:
             raise McdiagError("A trace needs at least one value.")
@@ -115,7 +115,7 @@ class PCR(ShrinkageModel):
 
     def _checked(self, count: int) -> int:
         require_components(self._design.sample.spectrum, count := whole("n_components", count))
-        require_error_df(self._design.factor.df, count)
+        require_error_df(self._design.moments.df, count)
         return count
 
 
@@ -183,14 +183,14 @@ class PCRResults(ShrinkageResults):
     @cached_property
     def _on_scores(self) -> Inference:
         """The scores span what the fit does, so their coefficients are combinations of its coordinates."""
-        scores = score_factor(self._design.factor, self.pca._vectors[:, self._used])
+        scores = score_moments(self._design.moments, self.pca._vectors[:, self._used])
         on_scores = Estimate.least_squares(solve(scores))
         if (meat := self._inference.meat) is None:
             return Inference(on_scores)
-        factor = self._design.factor
-        per_score = (self.pca._vectors[:, self._used] / factor.deviations[:-1, None]) @ on_scores.basis.per_unit
+        moments = self._design.moments
+        per_score = (self.pca._vectors[:, self._used] / moments.deviations[:-1, None]) @ on_scores.basis.per_unit
         turn = linalg.block_diag(
-            1.0, (factor.root[:, :-1] @ per_score).T @ (factor.root[:, :-1] @ self._estimate.basis.per_unit)
+            1.0, (moments.root[:, :-1] @ per_score).T @ (moments.root[:, :-1] @ self._estimate.basis.per_unit)
         )
         blind = None if self._inference.blind is None else self._inference.blind @ turn.T
         return replace(self._inference, estimate=on_scores, meat=turn @ meat @ turn.T, blind=blind)

@@ -81,14 +81,14 @@ class Ridge(ShrinkageModel):
         return Trace(self._design, spectrum, pd.Index(ks, name="k"), spectrum.ridge(np.array(ks)))
 
     def _has_full_ols(self) -> bool:
-        factor = self._design.factor
-        return spectrum_of(self._design).rank == factor.width < factor.df
+        moments = self._design.moments
+        return spectrum_of(self._design).rank == moments.width < moments.df
 
     def _require_ols(self, rule: float | str) -> None:
         if not self._has_full_ols() and rule in _NEED_OLS:
             why = (
                 "there are too few rows"
-                if self._design.factor.width >= self._design.factor.df
+                if self._design.moments.width >= self._design.moments.df
                 else "columns are aliased"
             )
             raise DataError(f'k={rule!r} needs a full-rank OLS fit, but {why}. Use k="gcv", or a positive number.')
@@ -124,7 +124,7 @@ class RidgeResults(ShrinkageResults):
     @property
     def equivalents(self) -> "pd.Series[float]":
         """The same penalty in SAS, in MASS::lm.ridge, and in scikit-learn after a StandardScaler."""
-        return pd.Series({"sas": self.k, "mass": self.nobs * self.k, "sklearn": self._design.factor.weight * self.k})
+        return pd.Series({"sas": self.k, "mass": self.nobs * self.k, "sklearn": self._design.moments.weight * self.k})
 
     def trace(self, values: Any = None) -> Trace:
         """The model's trace; see :meth:`Ridge.trace`."""
@@ -159,7 +159,7 @@ class RidgeResults(ShrinkageResults):
             f"MASS::lm.ridge, and alpha = {figure(sklearn, 4)} in scikit-learn after scaling."
         ]
         if has_ols(self._design):
-            sas = self._estimate.rmse_on(self._design.factor.df - self._design.solution.rank)
+            sas = self._estimate.rmse_on(self._design.moments.df - self._design.solution.rank)
             notes.append(f"SAS divides by n - p - 1 whatever k is, and gives the RMSE {figure(sas, 4)}.")
         if self.steps is not None:
             notes.append(f"The iteration settled in {len(self.steps)} steps, from k = {figure(self.steps.iloc[0], 4)}.")

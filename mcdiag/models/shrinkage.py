@@ -62,7 +62,7 @@ def _with_intercept(design: Design, ones: int) -> Design:
     """The same model, with its column of ones as the intercept."""
     name, encoder = design.encoder.names[ones], design.encoder
     terms = tuple(term for term, label in zip(design.formula.terms, encoder.terms, strict=True) if label != name)
-    if len(terms) == len(encoder.terms) or abs(design.sample.factor.means[ones] - 1) > 1e-12:
+    if len(terms) == len(encoder.terms) or abs(design.sample.moments.means[ones] - 1) > 1e-12:
         return design
     return design.respecified(replace(design.formula, terms=terms, intercept=True, intercept_name=name))
 
@@ -115,7 +115,7 @@ class ShrinkageResults(Result):
     @property
     def nobs(self) -> int:
         """The number of rows used."""
-        return self._design.factor.nobs
+        return self._design.moments.nobs
 
     @property
     def df_resid(self) -> float:
@@ -178,7 +178,7 @@ class ShrinkageResults(Result):
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
         self._design = self._design.without_rows()
         self.model = type(self.model)(self._design, self.model._regress)
-        self._estimate = replace(self._estimate, basis=replace(self._estimate.basis, factor=self._design.factor))
+        self._estimate = replace(self._estimate, basis=replace(self._estimate.basis, moments=self._design.moments))
         self._inference = replace(self._inference, estimate=self._estimate)
         self._folds = self._folds.on(np.arange(0))
         vars(self).pop("fittedvalues", None)

@@ -38,7 +38,7 @@ class _Rule:
     by_count: bool = False
 
     def params(self, spectrum: Spectrum, levels: Array | float) -> Array:
-        loadings = np.zeros((spectrum.factor.width, 0))
+        loadings = np.zeros((spectrum.moments.width, 0))
         if spectrum.rank:
             loadings = sparse_components(
                 spectrum, np.resize(levels, min(self.count, spectrum.rank)), self.by_count, self.tol
@@ -88,7 +88,7 @@ class SparsePCR(ShrinkageModel):
         design = self._design
         spectrum, count = sparse_spectrum(design, n_components), int(n_components)
         rule = _Rule(count, whole("omit", omit, 0, count - 1), number("tol", tol), flag("one_se", one_se))
-        require_error_df(design.factor.df, count - rule.omit)
+        require_error_df(design.moments.df, count - rule.omit)
         folds, grid, losses = read_folds(design, cv, seed), None, None
         if penalty is None and nonzero is None:
             penalty, grid, losses = rule.best_penalty(design.sample, folds)

@@ -69,7 +69,7 @@ class Trace(Result):
     @cached_property
     def criteria(self) -> pd.DataFrame:
         """``rmse``, ``rsquared``, ``edf``, ``gcv`` and, where rows are held, ``press``."""
-        spectrum, total = self._basis, self._design.factor.lengths[-1] ** 2
+        spectrum, total = self._basis, self._design.moments.lengths[-1] ** 2
         columns = {
             "rmse": np.array([fit.rmse for fit in self._fits()]),
             "rsquared": spectrum.rsquared(self._shares),
@@ -93,13 +93,13 @@ class Trace(Result):
         original units. By default the OLS fit stands in for them, which overstates the bias.
         """
         design, basis = self._design, self._basis
-        factor = design.factor
+        moments = design.moments
         if (beta is None or sigma is None) and not has_ols(design):
             raise DataError("There is no OLS fit to stand in for the truth. Give both beta and sigma.")
         ols = Estimate.least_squares(design.sample.spectrum)
-        truth = ols.std_params if beta is None else self._slopes(beta) * factor.lengths[:-1] / factor.lengths[-1]
-        noise = (ols.rmse if sigma is None else number("sigma", sigma)) / factor.lengths[-1]
-        z = factor.unit[:, :-1]
+        truth = ols.std_params if beta is None else self._slopes(beta) * moments.lengths[:-1] / moments.lengths[-1]
+        noise = (ols.rmse if sigma is None else number("sigma", sigma)) / moments.lengths[-1]
+        z = moments.unit[:, :-1]
         expected = (self._shares * ((z @ truth) @ (z @ basis.directions))) @ basis.directions.T
         variance, bias = noise**2 * basis.vif(self._shares).sum(axis=1), lengths((expected - truth).T) ** 2
         table = BiasVariance({"variance": variance, "squared_bias": bias, "mse": variance + bias}, self._index)

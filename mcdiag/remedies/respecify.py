@@ -49,8 +49,8 @@ def _is_same_fit(old: Design, new: Design) -> bool:
     """Centring may only do better in one way: by telling apart powers that rounding had aliased."""
     before, after = old.solution, new.solution
     if after.rank != before.rank:
-        return after.rank > before.rank and not old.factor.constant.any()
-    rounding = SAME_FIT * before.remainder + lengths(before.directions * old.factor.noise[:-1, None]).sum()
+        return after.rank > before.rank and not old.moments.constant.any()
+    rounding = SAME_FIT * before.remainder + lengths(before.directions * old.moments.noise[:-1, None]).sum()
     return bool(abs(after.remainder - before.remainder) <= rounding)
 
 
@@ -73,7 +73,7 @@ def combined(design: Design, terms: list[str], name: str, method: str) -> Design
                 f"{encoder.terms[term]} cannot be combined: only plain numeric terms can, and not those that an "
                 "interaction or a power builds on."
             )
-    constant = [encoder.terms[term] for term in chosen if design.sample.factor.constant[encoder.starts[term]]]
+    constant = [encoder.terms[term] for term in chosen if design.sample.moments.constant[encoder.starts[term]]]
     if constant:
         raise DataError(f"{listing(constant)} is constant, so it has no z-score.")
     first = encoder.terms[position(terms[0], encoder.terms, "term")]
@@ -86,12 +86,12 @@ def _combined(design: Design, labels: list[str], name: str, method: str) -> Desi
     chosen = [encoder.terms.index(label) for label in labels if label in encoder.terms]
     again = functools.partial(_combined, labels=labels, name=name, method=method)
     columns, width = encoder.starts[chosen], len(encoder.names)
-    factor = design.sample.factor.take(columns)
-    if not (spectrum := decompose(factor)).rank:
+    moments = design.sample.moments.take(columns)
+    if not (spectrum := decompose(moments)).rank:
         return design.derived(encoder, Mixing(np.arange(width + 1)), again)
     leading = spectrum.loadings[:, 0] * (-1 if spectrum.loadings[0, 0] < 0 else 1)
-    weights = (leading if method == "pc1" else np.where(leading < 0, -1.0, 1.0) / len(chosen)) / factor.deviations[:-1]
-    offset = -float(weights @ factor.means[:-1])
+    weights = (leading if method == "pc1" else np.where(leading < 0, -1.0, 1.0) / len(chosen)) / moments.deviations[:-1]
+    offset = -float(weights @ moments.means[:-1])
     index = _weighted_sum(name, [formula.terms[term][0] for term in chosen], weights.tolist(), offset)
     derived = {**formula.derived, name: index}
     terms = [

@@ -39,12 +39,12 @@ def search_terms(
         hierarchy(design.formula, encoder.factors),
     )
     if not len(view.carriers):
-        return Search(criterion, direction, threshold, encoder.starts, kept, needs).run(design.factor)
+        return Search(criterion, direction, threshold, encoder.starts, kept, needs).run(design.moments)
     # The terms that stand in for the intercept stay, and the rest are judged as if there were one.
     kept[owners(encoder.starts)[view.carriers]] = True
     local = np.searchsorted(view.term_numbers, needs[np.isin(needs, view.term_numbers).all(axis=1)])
     search = Search(criterion, direction, threshold, view.starts, kept[view.term_numbers], local)
-    chosen, steps = search.run(view.solution.factor)
+    chosen, steps = search.run(view.solution.moments)
     kept[view.term_numbers] = chosen
     return kept, [
         step if step.term is None else replace(step, term=int(view.term_numbers[step.term])) for step in steps

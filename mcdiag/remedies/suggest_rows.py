@@ -10,8 +10,8 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.arguments import position, several, whole
 from mcdiag.core.augment import exchange, whitened
-from mcdiag.core.factor import merge
 from mcdiag.core.linalg import Array
+from mcdiag.core.moments import merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Sample
 from mcdiag.data.tables import Table as DataTable
@@ -49,7 +49,7 @@ class SuggestedRows(Result):
 
     def __init__(self, design: Design, n: int, bounds: Mapping[str, Any] | None, candidates: Any) -> None:
         self._design, count = design, whole("n", n, 1, limits.SUGGESTED_ROWS)
-        if not design.factor.width:
+        if not design.moments.width:
             raise DataError("The model has no predictors, so one row is as good as another.")
         if candidates is None:
             self.rows = _search(design, count, _choices(design, bounds or {}))
@@ -57,10 +57,10 @@ class SuggestedRows(Result):
             raise McdiagError("Give bounds or candidates, not both.")
         else:
             self.rows = _pick(design, count, candidates)
-        matrix, factor = encode_new(design, self.rows).matrix, design.sample.factor
-        weight = factor.weight / factor.nobs
+        matrix, moments = encode_new(design, self.rows).matrix, design.sample.moments
+        weight = moments.weight / moments.nobs
         added = reduce_rows(matrix, np.full(count, weight)).with_zero_response()
-        after = replace(design, sample=Sample(merge([factor, added]), design.sample.reader))
+        after = replace(design, sample=Sample(merge([moments, added]), design.sample.reader))
         self.leverage = pd.Series(weight * after.solution.leverage(matrix), self.rows.index, name="leverage")
         columns = {}
         for name, each in {"before": design, "after": after}.items():
@@ -104,7 +104,7 @@ def _pick(design: Design, count: int, candidates: Any) -> pd.DataFrame:
     rows, table = encode_new(design, candidates), DataTable(candidates)
     if len(rows.matrix) < count:
         raise DataError(f"There are only {len(rows.matrix)} complete candidates for {count} rows. Each is used once.")
-    picks = _settled(whitened(design.factor, rows.matrix), count, repeat=False)
+    picks = _settled(whitened(design.moments, rows.matrix), count, repeat=False)
     picks = picks if rows.keep is None else np.flatnonzero(rows.keep)[picks]
     return table.to_frame().iloc[np.sort(picks)].copy()
 
@@ -126,7 +126,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
         return pd.DataFrame({name: values.take(picks[:, j]) for j, (name, values) in enumerate(choices.items())})
 
     def coordinates(picks: np.ndarray) -> Array:
-        return whitened(design.factor, encode_new(design, frame(picks)).matrix)
+        return whitened(design.moments, encode_new(design, frame(picks)).matrix)
 
     pool = generator.integers(sizes, size=(STARTS, len(sizes)))
     best = pool[_settled(coordinates(pool), count, repeat=True)]
@@ -134,7 +134,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
     value = np.concatenate([np.arange(size) for size in sizes])
     for _ in range(MOST_ROUNDS):
         distinct = np.unique(best, axis=0)
-        moves = generator.permutation(len(distinct) * len(value))[: MOST_CELLS // max(design.factor.width, count)]
+        moves = generator.permutation(len(distinct) * len(value))[: MOST_CELLS // max(design.moments.width, count)]
         neighbours = distinct[moves // len(value)]
         neighbours[np.arange(len(moves)), variable[moves % len(value)]] = value[moves % len(value)]
         pool = np.vstack([best, neighbours])

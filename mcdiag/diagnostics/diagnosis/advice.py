@@ -54,7 +54,7 @@ def next_steps(
 
 
 def _without_a_fit(design: Design, handle: Handle) -> Iterator[Item]:
-    wide = design.factor.width >= design.factor.df
+    wide = design.moments.width >= design.moments.df
     if wide and design.formula.response is not None and design.formula.intercept and handle.source != "fit":
         yield Item(
             "OLS has no answer here. Ridge regression does, and chooses its own k.", f"mc.ridge({handle.source}).fit()"
@@ -77,7 +77,7 @@ def _without_a_fit(design: Design, handle: Handle) -> Iterator[Item]:
 
 
 def _exact(design: Design) -> Iterator[Item]:
-    encoder, aliased = design.encoder, np.isin(np.arange(design.factor.width), design.solution.aliased)
+    encoder, aliased = design.encoder, np.isin(np.arange(design.moments.width), design.solution.aliased)
     whole = [
         term
         for term, columns in zip(design.formula.terms, spans(encoder.starts), strict=True)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.factor import SINGLE_ROUNDING, Factor
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.inflation import owners
 from mcdiag.core.linalg import Array, Indices, lengths
+from mcdiag.core.moments import SINGLE_ROUNDING, Moments
 from mcdiag.core.rank import Relation
 from mcdiag.core.relations import find_relations
 from mcdiag.design.design import Design
@@ -73,26 +73,26 @@ class Dependency:
 def find_dependencies(design: Design, inference: Inference | None, most: int) -> list[Dependency]:
     """Exact ones first, then up to ``most`` near ones, tightest first."""
     view = design.predictors
-    factor = view.solution.factor
+    moments = view.solution.moments
     relations = find_relations(view.solution, owners(view.starts), most)
     taken = {int(j) for relation in relations for j in relation.columns}
-    flat = np.flatnonzero(factor.lengths[:-1] < NEAR_CONSTANT * factor.raw_lengths[:-1])
+    flat = np.flatnonzero(moments.lengths[:-1] < NEAR_CONSTANT * moments.raw_lengths[:-1])
     relations += [Relation(int(j), flat[:0], np.zeros(0), 1.0) for j in flat if j not in taken]
-    return [describe(design, factor, view.columns, relation, inference) for relation in relations]
+    return [describe(design, moments, view.columns, relation, inference) for relation in relations]
 
 
 def exact_equations(design: Design) -> list[str]:
     """An equation for each aliased column."""
-    factor, columns = design.factor, np.arange(design.factor.width)
-    return [describe(design, factor, columns, relation, None).equation for relation in design.solution.relations]
+    moments, columns = design.moments, np.arange(design.moments.width)
+    return [describe(design, moments, columns, relation, None).equation for relation in design.solution.relations]
 
 
 def describe(
-    design: Design, factor: Factor, places: Indices, relation: Relation, inference: Inference | None
+    design: Design, moments: Moments, places: Indices, relation: Relation, inference: Inference | None
 ) -> Dependency:
-    """``places`` are the design positions of the factor's columns."""
-    encoder, relation = design.encoder, _for_a_measurement(factor, relation)
-    slopes, constant = relation.in_original_units(factor)
+    """``places`` are the design positions of the columns of ``moments``."""
+    encoder, relation = design.encoder, _for_a_measurement(moments, relation)
+    slopes, constant = relation.in_original_units(moments)
     order = np.argsort(relation.columns)
     local, weights = relation.columns[order], np.append(-slopes, 1.0)[order]
     term_of = owners(encoder.starts)
@@ -100,9 +100,9 @@ def describe(
     names = [encoder.names[j] for j in places[local]]
     sd = 0.0
     if relation.gap:
-        weights, sd = _simplest(factor, local, weights)
-        constant = float(weights @ factor.means[local])
-    elif relation.rounding(factor) >= SINGLE_ROUNDING:
+        weights, sd = _simplest(moments, local, weights)
+        constant = float(weights @ moments.means[local])
+    elif relation.rounding(moments) >= SINGLE_ROUNDING:
         weights = np.array([float(f"{weight:.{SINGLE_DIGITS}g}") for weight in weights])
         constant = float(f"{constant:.{SINGLE_DIGITS}g}")
     target = int(np.flatnonzero(local == relation.target)[0])
@@ -113,25 +113,25 @@ def describe(
         constant=constant,
         sd=sd,
         exact=not relation.gap,
-        cause=cause(design, factor, local, weights, constant, terms, exact=not relation.gap),
+        cause=cause(design, moments, local, weights, constant, terms, exact=not relation.gap),
         equation=equation(names, weights, target, constant, sd),
         f_test=None if inference is None else inference.joint(np.flatnonzero(np.isin(term_of, terms))),
     )
 
 
-def _for_a_measurement(factor: Factor, relation: Relation) -> Relation:
+def _for_a_measurement(moments: Moments, relation: Relation) -> Relation:
     """A near relation reads better solved for a measurement than for a dummy, if that is as tight."""
-    measured = ~are_dummies(factor, relation.others)
-    if not relation.gap or not measured.any() or not are_dummies(factor, relation.columns)[-1]:
+    measured = ~are_dummies(moments, relation.others)
+    if not relation.gap or not measured.any() or not are_dummies(moments, relation.columns)[-1]:
         return relation
     target = int(relation.others[(np.abs(relation.weights) * measured).argmax()])
-    solved = Relation.fit(factor, target, relation.columns[relation.columns != target])
+    solved = Relation.fit(moments, target, relation.columns[relation.columns != target])
     return solved if solved.gap < 1.5 * relation.gap else relation
 
 
-def _simplest(factor: Factor, columns: Indices, weights: Array) -> tuple[Array, float]:
+def _simplest(moments: Moments, columns: Indices, weights: Array) -> tuple[Array, float]:
     """The weights to as few digits as keep the equation nearly as tight, and its standard deviation then."""
     options = np.array([[float(f"{weight:.{digits}g}") for digits in range(2, 18)] for weight in weights])
-    spreads = lengths(factor.root[:, columns] @ options)
+    spreads = lengths(moments.root[:, columns] @ options)
     best = int(np.argmax(spreads <= 1.1 * spreads[-1]))
-    return options[:, best], float(spreads[best] * factor.deviations[columns[0]] / factor.lengths[columns[0]])
+    return options[:, best], float(spreads[best] * moments.deviations[columns[0]] / moments.lengths[columns[0]])

@@ -66,7 +66,7 @@ def _term_of(design: Design, column: int) -> str:
 
 def _correlations(design: Design) -> Iterator[Finding]:
     """The strongest pairs from different terms, a strip of R at a time."""
-    z, term_of, names = design.sample.factor.unit[:, :-1], owners(design.encoder.starts), design.encoder.names
+    z, term_of, names = design.sample.moments.unit[:, :-1], owners(design.encoder.starts), design.encoder.names
     pairs = np.zeros((0, 3))
     floor = HIGH_CORRELATION - 1e-12
     height = max(STRIP_CELLS // max(len(names), 1), 1)
@@ -105,7 +105,7 @@ def _f_against_t(design: Design, inference: Inference) -> Iterator[Finding]:
 
 
 def _signs(design: Design, inference: Inference, expected_signs: Mapping[str, Any]) -> Iterator[Finding]:
-    names, unit, expected = design.encoder.names, design.sample.factor.unit, {}
+    names, unit, expected = design.encoder.names, design.sample.moments.unit, {}
     for name, sign in expected_signs.items():
         if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
             raise McdiagError(f"The expected sign of {name!r} must be '+', '-', 1 or -1, not {sign!r}.")

@@ -43,7 +43,7 @@ def verdict_of(design: Design, digits: int = 3) -> tuple[str, str]:
     worst = int(np.flatnonzero(adjusted >= adjusted.max() * (1 - 1e-9))[0])
     verdict, name, value = severity(adjusted[worst]), design.encoder.terms[terms[worst]], adjusted[worst]
     if _is_wide(design):
-        return verdict, f"Exact. {design.factor.nobs:,} rows cannot tell {design.factor.width:,} columns apart."
+        return verdict, f"Exact. {design.moments.nobs:,} rows cannot tell {design.moments.width:,} columns apart."
     if verdict == "exact":
         involved = listing(design.encoder.terms[term] for term in terms[np.isinf(adjusted)])
         return verdict, f"Exact. The data cannot give separate coefficients for {involved}."
@@ -66,7 +66,7 @@ def in_brief(design: Design) -> Text:
 
 
 def _is_wide(design: Design) -> bool:
-    return design.factor.width > design.factor.df and design.solution.rank == design.factor.df
+    return design.moments.width > design.moments.df and design.solution.rank == design.moments.df
 
 
 class Diagnosis(Result):
@@ -100,10 +100,10 @@ class Diagnosis(Result):
     @property
     def correlations(self) -> pd.DataFrame:
         """The correlation matrix of the design columns; NaN for a constant one."""
-        factor, names = self._design.sample.factor, self._design.encoder.names
+        moments, names = self._design.sample.moments, self._design.encoder.names
         require_square(len(names), "The correlation matrix", "findings has the strongest pairs.")
-        undefined = np.where(factor.constant[:-1], np.nan, 0.0)
-        return pd.DataFrame(factor.correlations.clip(-1, 1) + undefined + undefined[:, None], names, names)
+        undefined = np.where(moments.constant[:-1], np.nan, 0.0)
+        return pd.DataFrame(moments.correlations.clip(-1, 1) + undefined + undefined[:, None], names, names)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each finding."""
@@ -130,7 +130,7 @@ class Diagnosis(Result):
             )
         elif self.verdict != "none" and not _is_wide(self._design):
             few = "No equation among the terms stands out from chance: the rows are few for so many columns."
-            blocks.append(Text("Why", [few if self._design.factor.width > 3 else "No equation links separate terms."]))
+            blocks.append(Text("Why", [few if self._design.moments.width > 3 else "No equation links separate terms."]))
         blocks += [Text("Signs", items=self._signs(shown)), Text("What to do", items=self._steps)]
         return Summary("Collinearity Diagnosis", blocks, digits)
 

@@ -125,7 +125,7 @@ class LazyModel:
 
     @property
     def nobs(self) -> float:
-        return float(self.data.design.factor.nobs)
+        return float(self.data.design.moments.nobs)
 
     @property
     def k_constant(self) -> int:
@@ -160,7 +160,7 @@ class LazyModel:
     def estimate(self) -> Estimate:
         design = self.data.design
         estimate = Estimate.least_squares(design.solution)
-        small = design.source.index is not None and design.factor.nobs * design.factor.width <= LARGE
+        small = design.source.index is not None and design.moments.nobs * design.moments.width <= LARGE
         return refined(estimate, design.rows("")) if small else estimate
 
     @cached_property
@@ -182,5 +182,5 @@ class LazyModel:
     @cached_property
     def wexog_singular_values(self) -> Array:
         design = self.data.design
-        factor = design.factor.with_ones() if design.formula.intercept else design.factor
-        return svd(factor.root[:, :-1])[1]
+        moments = design.moments.with_ones() if design.formula.intercept else design.moments
+        return svd(moments.root[:, :-1])[1]

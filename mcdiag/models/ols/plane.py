@@ -17,7 +17,7 @@ MOST_POINTS, MOST_PLANES = 300, 25
 
 def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: Any) -> Any:
     """Any other columns are held at their means, and the response is adjusted for them."""
-    names, means = design.encoder.names, design.sample.factor.means[:-1]
+    names, means = design.encoder.names, design.sample.moments.means[:-1]
     pair = [position(first, names, "column"), position(second, names, "column")]
     if pair[0] == pair[1]:
         raise McdiagError("plot_plane needs two different columns.")

@@ -163,7 +163,7 @@ def fit_design(design: Design, model: Any = None) -> "OLSResults":
         raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
     if not has_ols(design):
         raise DataError(
-            f"Too few rows: {counted(design.factor.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS needs "
+            f"Too few rows: {counted(design.moments.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS needs "
             f"more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr.{design.counts.shortage()}"
         )
     return OLSResults(Statistics(model or model_for(design), design))
@@ -398,8 +398,8 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
         return plot_plane(self._design, self._results.inference.estimate, x1, x2, ax)
 
     def _standardised(self, slopes: Array) -> "pd.Series[float]":
-        factor = self._design.sample.factor if self._design.has_constant else self._design.factor
-        return pd.Series(slopes * factor.lengths[:-1] / factor.lengths[-1], self._design.encoder.names)
+        moments = self._design.sample.moments if self._design.has_constant else self._design.moments
+        return pd.Series(slopes * moments.lengths[:-1] / moments.lengths[-1], self._design.encoder.names)
 
     def _rows(self, exog: Any, transform: bool) -> NewRows:
         by_position = self._design.source.by_position and is_unnamed(exog)

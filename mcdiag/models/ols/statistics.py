@@ -1,4 +1,4 @@
-"""statsmodels' regression results, with every statistic that it can get wrong taken from the factor."""
+"""statsmodels' regression results, with every statistic that it can get wrong taken from the moments."""
 
 import copy
 import math
@@ -52,7 +52,7 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def nobs(self) -> float:
-        return float(self.design.factor.nobs)
+        return float(self.design.moments.nobs)
 
     @property
     def use_t(self) -> bool:
@@ -76,11 +76,11 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def centered_tss(self) -> float:
-        return float(self.design.sample.factor.lengths[-1] ** 2)
+        return float(self.design.sample.moments.lengths[-1] ** 2)
 
     @property
     def uncentered_tss(self) -> float:
-        return float(self.design.sample.factor.raw_lengths[-1] ** 2)
+        return float(self.design.sample.moments.raw_lengths[-1] ** 2)
 
     @property
     def ess(self) -> float:
@@ -91,11 +91,13 @@ class Statistics(linear_model.OLSResults):
         design, estimate = self.design, self.inference.estimate
         if design.formula.intercept or not self.k_constant:
             return estimate.rsquared
-        return float(1 - estimate.unexplained * ratio(design.factor.lengths[-1], design.sample.factor.lengths[-1]) ** 2)
+        return float(
+            1 - estimate.unexplained * ratio(design.moments.lengths[-1], design.sample.moments.lengths[-1]) ** 2
+        )
 
     @property
     def llf(self) -> float:
-        return float(log_likelihood(self.design.factor, self.inference.estimate.unexplained))
+        return float(log_likelihood(self.design.moments, self.inference.estimate.unexplained))
 
     @property
     def bse(self) -> Array:
@@ -218,7 +220,7 @@ class Statistics(linear_model.OLSResults):
         for known in (self.inference, *self._robust.values()):
             if np.array_equal(cov_p, self._covariance(known), equal_nan=True):
                 return replace(known, clustered_df=self.inference.clustered_df)
-        spread = self.inference.estimate.cov_root * self.design.factor.lengths[-1]
+        spread = self.inference.estimate.cov_root * self.design.moments.lengths[-1]
         sizes = np.maximum(lengths(spread.T), 1e-300)
         back = np.linalg.pinv(spread / sizes[:, None]) / sizes
         return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T, blind=None)

@@ -49,7 +49,7 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
         left.append(("Log-Likelihood", fit.llf))
         right += [("AIC", float(fit.aic)), ("BIC", float(fit.bic))]
     blocks: list[Block] = [Facts(overview(design), left + right), _coefficients(fit, xname, alpha)]
-    if not slim and design.solution.rank and 1 < design.factor.width <= 1000:
+    if not slim and design.solution.rank and 1 < design.moments.width <= 1000:
         collin = Collin(design, center=not design.has_means)
         table = collin._table(sas=False, most=8, names=xname)
         if collin.condition_number > collin.threshold and design.has_constant and verdict_of(design)[0] == "none":
@@ -90,7 +90,7 @@ def _degrees(design: Design) -> list[str]:
     solution = design.solution
     marks = np.where(solution.involved, "B", "1")
     marks[solution.aliased] = "0"
-    in_a_relation = any(relation.in_original_units(design.factor)[1] for relation in solution.relations)
+    in_a_relation = any(relation.in_original_units(design.moments)[1] for relation in solution.relations)
     return [*["B" if in_a_relation else "1"] * design.formula.intercept, *marks.tolist()]
 
 
@@ -102,7 +102,7 @@ def sas_blocks(fit: Statistics, yname: str, xname: Sequence[str]) -> list[Block]
     ]
     if counts.incomplete:
         observations.append(("Number of Observations with Missing Values", counts.incomplete))
-    mean, rmse, four = float(design.sample.factor.means[-1]), fit.inference.estimate.rmse, numbers.sas_fixed(4)
+    mean, rmse, four = float(design.sample.moments.means[-1]), fit.inference.estimate.rmse, numbers.sas_fixed(4)
     root_mse: list[Any] = [
         ("Root MSE", rmse, numbers.sas),
         ("Dependent Mean", mean if design.has_means else math.nan, numbers.sas),

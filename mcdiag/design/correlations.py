@@ -7,28 +7,28 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import whole
-from mcdiag.core.factor import Factor
 from mcdiag.core.linalg import Array, triangle
+from mcdiag.core.moments import Moments
 from mcdiag.core.sample import Labels, Rows, Sample
 from mcdiag.data.batch import RowCounts
 from mcdiag.data.tables import Table
-from mcdiag.design.design import Design, Source, checked_factor
+from mcdiag.design.design import Design, Source, checked_moments
 from mcdiag.design.encoder import Encoder
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula, term_source
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Moments(Source):
+class CorrelationSource(Source):
     """Correlations, means and standard deviations that stand in for a table. See :func:`from_correlation`."""
 
     names: list[str]
-    factor: Factor
+    moments: Moments
     has_means: bool
     has_std: bool
 
     def __repr__(self) -> str:
-        return f"<correlations of {len(self.names)} variables on {self.factor.nobs:,} rows>"
+        return f"<correlations of {len(self.names)} variables on {self.moments.nobs:,} rows>"
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         if data is not None:
@@ -43,22 +43,22 @@ class Moments(Source):
             raise DataError("A model without an intercept needs the means. Pass mean= and std= to from_correlation.")
         encoder = Encoder.of_numbers(formula)
         *others, last = self.table().header.locate(formula.columns) or [0]
-        factor = checked_factor(encoder, self.factor.take(others, last))
+        moments = checked_moments(encoder, self.moments.take(others, last))
         notes = ("The data are a correlation matrix" + ("." if self.has_std else "; units are standard deviations."),)
-        counts = RowCounts(factor.nobs, factor.nobs)
-        return Design(encoder, Sample(factor, self), self, counts, notes=notes, has_means=self.has_means)
+        counts = RowCounts(moments.nobs, moments.nobs)
+        return Design(encoder, Sample(moments, self), self, counts, notes=notes, has_means=self.has_means)
 
     def rows(self, purpose: str) -> Rows:
         raise self._no_rows(purpose)
 
-    def split(self, labels: Labels, count: int) -> list[Factor]:
+    def split(self, labels: Labels, count: int) -> list[Moments]:
         raise self._no_rows("Cross-validation", " Give the number of components, the penalty or k yourself.")
 
     def _no_rows(self, purpose: str, remedy: str = "") -> DataError:
         return DataError(f"{purpose} needs individual rows, which a correlation matrix does not have.{remedy}")
 
 
-def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) -> Moments:
+def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) -> CorrelationSource:
     """Use a correlation matrix as the data of any model or diagnostic.
 
     Parameters
@@ -94,7 +94,7 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
     if (deviations <= 0).any():
         raise DataError(f"std must be positive, but is {deviations.min()} for {names[int(deviations.argmin())]!r}.")
     root = triangle((vectors[:, real] * np.sqrt(eigenvalues[real])).T) * deviations * np.sqrt(nobs - 1)
-    return Moments(names, Factor(nobs, float(nobs), 0.0, means, root), mean is not None, std is not None)
+    return CorrelationSource(names, Moments(nobs, float(nobs), 0.0, means, root), mean is not None, std is not None)
 
 
 def _matrix(corr: Any) -> tuple[list[str], Array]:

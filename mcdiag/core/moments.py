@@ -1,4 +1,4 @@
-"""The factor: all that a least-squares statistic needs to know about the rows."""
+"""The moments: all that a least-squares statistic needs to know about the rows."""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ ARITHMETIC_ROUNDING = 1e-13  # of a centred column, after the reduction
 
 
 @dataclass(frozen=True, eq=False)
-class Factor:
+class Moments:
     """Rows of [X, y] reduced to their means and a root T, with T'T their centred cross-product.
 
     T has at most min(n - 1, p + 1) rows when built. The response is always the last column.
@@ -86,23 +86,23 @@ class Factor:
 
     @cached_property
     def uncentred(self) -> "Factor":
-        """The factor for a model through the origin."""
+        """The moments for a model through the origin."""
         root = np.vstack([math.sqrt(self.weight) * self.means, self.root])
         return replace(self, means=np.zeros_like(self.means), root=root, centred=False)
 
     def with_ones(self) -> "Factor":
-        """The uncentred factor of [1, X, y]."""
+        """The uncentred moments of [1, X, y]."""
         root = np.column_stack([np.zeros(len(self.root)), self.root])
         rounding = np.append(STORED_ROUNDING, self.rounding)
         return replace(self, means=np.append(1.0, self.means), root=root, stored_rounding=rounding).uncentred
 
     def with_zero_response(self) -> "Factor":
-        """The factor of [X, 0], from that of X alone."""
+        """The moments of [X, 0], from those of X alone."""
         root = np.column_stack([self.root, np.zeros(len(self.root))])
         return replace(self, means=np.append(self.means, 0.0), root=root, stored_rounding=None)
 
     def take(self, columns: Indices | Sequence[int], response: int = -1) -> "Factor":
-        """The factor of some of the predictors."""
+        """The moments of some of the predictors."""
         order = np.append(np.asarray(columns, dtype=np.intp), response)
         return replace(self, means=self.means[order], root=self.root[:, order], stored_rounding=self.rounding[order])
 
@@ -114,20 +114,20 @@ class Factor:
         return errors
 
 
-def merge(factors: Sequence[Factor]) -> Factor:
-    """The factor of all the rows together: the roots stacked, with a row for each gap between means."""
-    first, *others = [factor for factor in factors if factor.nobs] or factors[:1]
-    weight, means, parts = first.weight, first.means, [first.root]
+def merge(parts: Sequence[Moments]) -> Moments:
+    """The moments of all the rows together: the roots stacked, with a row for each gap between means."""
+    first, *others = [moments for moments in parts if moments.nobs] or parts[:1]
+    weight, means, roots = first.weight, first.means, [first.root]
     for other in others:
         share = other.weight / (weight + other.weight)
         gap = other.means - means
-        parts += [other.root, math.sqrt(weight * share) * gap[None]]
+        roots += [other.root, math.sqrt(weight * share) * gap[None]]
         weight, means = weight + other.weight, means + share * gap
-    root = np.vstack(parts)
-    return Factor(
-        sum(factor.nobs for factor in factors),
+    root = np.vstack(roots)
+    return Moments(
+        sum(moments.nobs for moments in parts),
         weight,
-        sum(factor.log_weight for factor in factors),
+        sum(moments.log_weight for moments in parts),
         means,
         triangle(root) if len(root) > len(means) else root,
         stored_rounding=first.stored_rounding,
