@@ -8,7 +8,7 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.diagnosis.advice import Handle, literal
+from mcdiag.diagnostics.diagnosis.advice import UserCode, literal
 from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.diagnostics.pca import PCA, SparsePCA
 from mcdiag.diagnostics.vif import VIF
@@ -196,12 +196,12 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
     if is_fit(source) and (isinstance(source, OLSResults) or is_least_squares(source)) and data is None and not rows:
         fit = wrap(source)
         return Diagnosis(
-            fit._design, fit.inference, expected_signs, Handle("fit", "fit = mc.wrap(fit)" * (fit is not source))
+            fit._design, fit.inference, expected_signs, UserCode("fit", "fit = mc.wrap(fit)" * (fit is not source))
         )
     design = _design(source, data, rows, reread=True)
     has_fit = design.formula.response is not None and not design.moments.constant[-1] and has_ols(design)
     inference = design.inference(Estimate.least_squares(design.solution)) if has_fit else None
-    return Diagnosis(design, inference, expected_signs, _handle(source, rows))
+    return Diagnosis(design, inference, expected_signs, _user_code(source, rows))
 
 
 def pca(source: Any, data: Any = None, **rows: Any) -> PCA:
@@ -260,14 +260,14 @@ def compare(*results: Any, names: Sequence[str] | None = None, cv: Any = None, s
     return Comparison([fit if isinstance(fit, ShrinkageResults) else wrap(fit) for fit in fits], names, cv, seed)
 
 
-def _handle(source: Any, rows: dict[str, Any]) -> Handle:
+def _user_code(source: Any, rows: dict[str, Any]) -> UserCode:
     """The arguments that were given, as the calls in a diagnosis repeat them."""
     options = "".join(f", {name}={literal(value) if isinstance(value, str) else name}" for name, value in rows.items())
     if isinstance(source, str):
         arguments = f"{literal(source)}, data{options}"
-        return Handle(arguments, f"fit = mc.ols({arguments}).fit()")
+        return UserCode(arguments, f"fit = mc.ols({arguments}).fit()")
     is_a_fit = is_fit(source) or isinstance(source, ShrinkageModel)
-    return Handle("fit" if is_a_fit else f"data{options}", None)
+    return UserCode("fit" if is_a_fit else f"data{options}", None)
 
 
 def _design(source: Any, data: Any, rows: dict[str, Any], reread: bool = False) -> Design:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from mcdiag.arguments import choice
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.summary import Result, Summary
 
 __all__ = ["Card", "catalog", "describe", "load"]
@@ -54,7 +54,7 @@ class Card(Result):
             Column("column", list(self.units), numbers.plain, left=True),
             Column("units", list(self.units.values()), numbers.plain, left=True),
         ]
-        return Summary(self.name, [Facts(facts), Table("", columns)], digits)
+        return Summary(self.name, [Facts(facts), PrintedTable("", columns)], digits)
 
 
 def describe(name: str) -> Card:

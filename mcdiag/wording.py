@@ -16,7 +16,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def figure(value: float, digits: int = 3) -> str:
+def in_prose(value: float, digits: int = 3) -> str:
     """A number in running text: ``digits`` significant digits, with no padding zeros."""
     rounded = float(f"{value:.{digits}g}")
     if math.isfinite(value) and 10**digits <= abs(rounded) < 1e7:
@@ -25,4 +25,4 @@ def figure(value: float, digits: int = 3) -> str:
 
 
 def probability(value: float) -> str:
-    return "p < 1e-300" if value < 1e-300 else f"p = {figure(value, 2)}"
+    return "p < 1e-300" if value < 1e-300 else f"p = {in_prose(value, 2)}"

@@ -17,7 +17,7 @@ from mcdiag.data.batch import Request, RowCounts
 from mcdiag.data.tables import Table
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
-from mcdiag.design.memory import Held, design_in_memory
+from mcdiag.design.in_memory import InMemorySource, design_in_memory
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, Variable
@@ -29,7 +29,7 @@ _MARKS_OF_RESTRICTION = ("regularized", "constraints", "results_constrained")
 
 
 @dataclass(frozen=True, eq=False)
-class Foreign(Held):
+class ArraySource(InMemorySource):
     """Design columns held as a table. ``spec`` makes them from new rows; a pickle leaves it behind."""
 
     spec: Any = None
@@ -75,7 +75,7 @@ def design_from_model(model: Any, weights: Array | None, response: bool) -> Desi
     dropped = len(getattr(model.data, "missing_row_idx", ()))
     return replace(
         design,
-        source=Foreign(**vars(design.source), spec=spec),
+        source=ArraySource(**vars(design.source), spec=spec),
         counts=design.counts + RowCounts(read=dropped, incomplete=dropped),
         weighting=None if weights is None else "the model's",
     )

@@ -44,12 +44,12 @@ def partial(inference: Inference, solution: Solution, params: Indices, later: In
 
 def _lost_without(inference: Inference, solution: Solution, params: Indices) -> Array:
     """Orthonormal columns that span what the fit loses without some params: their estimable combinations."""
-    spread = inference.estimate.cov_root[params]
+    cov_root = inference.estimate.cov_root[params]
     if len(solution.aliased) and len(params):
         relations, sizes = _unit_relations(solution)
         _, values, combinations = linalg.svd(relations[:, params])
-        spread = (combinations[np.count_nonzero(values > _NO_WEIGHT) :] * sizes[params]) @ spread
-    return np.asarray(np.linalg.qr(spread.T / lengths(spread.T))[0])
+        cov_root = (combinations[np.count_nonzero(values > _NO_WEIGHT) :] * sizes[params]) @ cov_root
+    return np.asarray(np.linalg.qr(cov_root.T / lengths(cov_root.T))[0])
 
 
 def _unit_relations(solution: Solution) -> tuple[Array, Array]:

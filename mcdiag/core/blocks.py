@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from mcdiag.core.linalg import Array
-from mcdiag.core.threads import borrowed_threads, modest
+from mcdiag.core.threads import borrowed_threads, single_blas_thread
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ def row_blocks(rows: int, width: int) -> list[slice]:
 def map_blocks(work: Callable[[slice], T], rows: int, width: int) -> list[T]:
     """``work`` on each block of rows, in order. The blocks do not depend on the number of threads."""
     blocks = row_blocks(rows, width)
-    with modest(rows * width if len(blocks) < PARTS_FOR_THREADS else 0):
+    with single_blas_thread(rows * width if len(blocks) < PARTS_FOR_THREADS else 0):
         return map_parts(work, blocks)
 
 

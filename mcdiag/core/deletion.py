@@ -18,11 +18,11 @@ def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) ->
     """
     first = int(estimate.moments.centred)
     scale = np.where(bse[first:] > 0, bse[first:], np.inf)
-    spread, t = estimate.cov_root[first:] / scale[:, None], estimate.slopes / scale
+    cov_root, t = estimate.cov_root[first:] / scale[:, None], estimate.slopes / scale
 
     def changes(part: slice) -> Array:
         q = orthonormal_rows(estimate.basis, rows, part)
-        falls = (spread @ q.T) * (residuals[part] / one_minus_leverage(q))
+        falls = (cov_root @ q.T) * (residuals[part] / one_minus_leverage(q))
         flips = (falls * np.sign(t)[:, None] > np.abs(t)[:, None]).sum(axis=0)
         np.abs(falls, out=falls)
         return np.column_stack([falls.max(axis=0), falls.argmax(axis=0), flips])
@@ -72,14 +72,14 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
     dependence it may free an aliased column, so those few fits are solved afresh.
     """
     estimate, width = Estimate.least_squares(solution), solution.moments.width
-    first, spread, coordinates = int(estimate.moments.centred), estimate.cov_root, estimate.coordinates
-    unit = np.nan_to_num(ratio(spread, lengths(spread.T)[:, None]))[first:]
+    first, cov_root, coordinates = int(estimate.moments.centred), estimate.cov_root, estimate.coordinates
+    unit = np.nan_to_num(ratio(cov_root, lengths(cov_root.T)[:, None]))[first:]
     removed = np.zeros((len(starts) - 1, len(coordinates)))
     for term, columns in enumerate(spans(starts)):
         axes = unit[columns][unit[columns].any(axis=1)].T
         axes = np.linalg.qr(axes)[0] if axes.shape[1] > 1 else axes
         removed[term] = axes @ (coordinates @ axes)
-    params: Array = estimate.params - removed @ spread.T
+    params: Array = estimate.params - removed @ cov_root.T
     for term, columns in enumerate(spans(starts)):
         if solution.involved[columns].any():
             rest = np.delete(np.arange(width), columns)

@@ -163,11 +163,11 @@ class Estimate:
         slopes = self.basis.directions * self.shares / moments.scales[:-1, None]
         if not moments.centred:
             return slopes
-        spread = np.zeros((len(slopes) + 1, self.basis.rank + 1))
-        spread[0, 0] = 1 / math.sqrt(moments.weight)
-        spread[0, 1:] = -moments.means[:-1] @ slopes
-        spread[1:, 1:] = slopes
-        return spread
+        cov_root = np.zeros((len(slopes) + 1, self.basis.rank + 1))
+        cov_root[0, 0] = 1 / math.sqrt(moments.weight)
+        cov_root[0, 1:] = -moments.means[:-1] @ slopes
+        cov_root[1:, 1:] = slopes
+        return cov_root
 
     @property
     def coordinates(self) -> Array:

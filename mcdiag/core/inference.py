@@ -52,8 +52,8 @@ class Inference:
     @cached_property
     def bse(self) -> Array:
         """NaN for an aliased column."""
-        spread = self.estimate.cov_root
-        return np.where(spread.any(axis=1), self.errors(spread), np.nan)
+        cov_root = self.estimate.cov_root
+        return np.where(cov_root.any(axis=1), self.errors(cov_root), np.nan)
 
     @property
     def tvalues(self) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import bandwidth, blas, lapack
 
-from mcdiag.core.threads import modest
+from mcdiag.core.threads import single_blas_thread
 
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -31,7 +31,7 @@ def triangle(matrix: Array) -> Array:
     side = min(matrix.shape)
     if side == 0 or (len(matrix) == side and bandwidth(matrix)[0] == 0):
         return matrix[:side]
-    with modest(matrix.size):
+    with single_blas_thread(matrix.size):
         packed: Array = lapack.dgeqrt(min(side, 32 if side > 100 else 8), matrix)[0]
     return np.triu(packed[:side])
 
@@ -40,13 +40,13 @@ def invert_triangle(upper: Array) -> Array:
     """The inverse of an upper triangle; all inf if a pivot is zero."""
     if not upper.size:
         return upper
-    with modest(upper.size):
+    with single_blas_thread(upper.size):
         inverse, singular = lapack.dtrtri(upper)
     return np.full_like(upper, np.inf) if singular else np.asarray(inverse)
 
 
 def svd(matrix: Array, full: bool = False) -> tuple[Array, Array, Array]:
-    with modest(matrix.size):
+    with single_blas_thread(matrix.size):
         return np.linalg.svd(matrix, full_matrices=full)
 
 

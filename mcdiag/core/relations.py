@@ -19,7 +19,7 @@ from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, squared
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Relation, Solution
 from mcdiag.core.sweep import Sweep
-from mcdiag.core.threads import modest
+from mcdiag.core.threads import single_blas_thread
 
 NEGLIGIBLE = 0.2  # a rise in an equation's squared gap that no column is kept to prevent
 LOOSER = 2.5  # how much wider a gap is accepted in return for a shorter equation
@@ -30,7 +30,7 @@ CHANCE = 0.002  # the risk, for each equation, that it or one of its columns is 
 def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relation]:
     """The exact relations, then up to ``most`` near ones, tightest first. ``owners`` gives each column's term."""
     moments = solution.moments
-    with modest(min(moments.root.size, 10_000)):
+    with single_blas_thread(min(moments.root.size, 10_000)):
         relations = [*solution.relations, *_near_relations(solution, owners, most)]
         _shorten(moments, relations)
     return sorted((r for r in relations if not r.gap or _beyond_chance(moments, r)), key=lambda r: r.gap)

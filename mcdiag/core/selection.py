@@ -63,18 +63,18 @@ class _Model:
             self.active = search.keep.copy()
             while not self.active[required := search.needs[self.active[search.needs[:, 0]], 1]].all():
                 self.active[required] = True
-        self.delicate = np.zeros(len(self.sizes), dtype=bool)
+        self.in_exact_dependence = np.zeros(len(self.sizes), dtype=bool)
         if search.direction != "backward":
-            self.delicate[self.owners[solve(moments).involved]] = True
+            self.in_exact_dependence[self.owners[solve(moments).involved]] = True
         self.restart()
 
     def restart(self) -> None:
-        self.stale = False  # whether an aliased term has left since ``delicate`` was worked out
+        self.stale = False  # whether an aliased term has left since ``in_exact_dependence`` was worked out
         columns = self.columns(self.active)
         self.sweep = Sweep(self.moments, columns, can_add=self.search.direction != "backward")
         if self.search.direction == "backward":
-            self.delicate[:] = False
-            self.delicate[self.owners[columns[self.sweep.solution.involved]]] = True
+            self.in_exact_dependence[:] = False
+            self.in_exact_dependence[self.owners[columns[self.sweep.solution.involved]]] = True
 
     def columns(self, active: Mask) -> Indices:
         """The columns of some terms. Terms that must stay come first, so that others take the aliasing."""
@@ -96,7 +96,7 @@ class _Model:
     def move(self, term: int) -> None:
         self.active[term] ^= True
         columns = range(self.search.starts[term], self.search.starts[term + 1])
-        if not self.delicate[term]:
+        if not self.in_exact_dependence[term]:
             for column in columns:
                 (self.sweep.add if self.active[term] else self.sweep.drop)(column)
         elif self.active[term] or self.sweep.inside[columns].any() or self.sweep.rank == self.active @ self.sizes:
@@ -106,7 +106,7 @@ class _Model:
 
     def after(self, terms: Indices, adding: bool) -> tuple[Array, Array]:
         """The unexplained share and the rank after moving each of ``terms`` alone."""
-        sweep, starts, plain = self.sweep, self.search.starts, ~self.delicate[terms]
+        sweep, starts, plain = self.sweep, self.search.starts, ~self.in_exact_dependence[terms]
         unexplained = np.full(len(terms), sweep.unexplained)
         unexplained[plain] += -sweep.gains(starts, terms[plain]) if adding else sweep.losses(starts, terms[plain])
         ranks = sweep.rank + self.sizes[terms] * (1.0 if adding else -1.0)
@@ -124,11 +124,13 @@ def _by_vif(model: _Model) -> Iterator[Step]:
     """Drop the term with the largest VIF; of equals, the last."""
     yield model.step(None, math.nan)
     while len(terms := model.droppable()):
-        aliased = terms[np.isin(terms, model.owners[~model.sweep.inside])] if model.delicate.any() else terms[:0]
+        aliased = (
+            terms[np.isin(terms, model.owners[~model.sweep.inside])] if model.in_exact_dependence.any() else terms[:0]
+        )
         if model.stale and not len(aliased):
             model.restart()
         vif = adjusted_inflation(model.sweep.unit, model.sweep.duals, model.search.starts)
-        vif[model.delicate] = np.inf
+        vif[model.in_exact_dependence] = np.inf
         worst = aliased[-1] if len(aliased) else terms[vif[terms] >= vif[terms].max() * (1 - 1e-9)][-1]
         if not vif[worst] > model.search.threshold:
             return

@@ -27,7 +27,7 @@ def borrowed_threads() -> Iterator[int]:
         _held.release()
 
 
-def modest(cells: int) -> AbstractContextManager[Any]:
+def single_blas_thread(cells: int) -> AbstractContextManager[Any]:
     """One thread for a matrix that is large enough to wake the others, and too small to need them."""
     return borrowed_threads() if 2_000 < cells < 600_000 else nullcontext()
 

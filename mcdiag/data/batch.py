@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.data.column_blocks import Slabs
+from mcdiag.data.column_blocks import ColumnBlocks
 from mcdiag.data.stored import StoredColumns
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded, read_weights
@@ -93,8 +93,8 @@ class Batch:
         self, table: Table, request: Request, subset: Mask | None = None, learnt: Learnt | None = None
     ) -> None:
         self.table, self.request, self.learns, self.learnt = table, request, learnt is None, learnt or Learnt()
-        self.slabs = Slabs(table, request.columns)
-        self.stored = StoredColumns(table, self.slabs, self.learnt.date_types)
+        self.blocks = ColumnBlocks(table, request.columns)
+        self.stored = StoredColumns(table, self.blocks, self.learnt.date_types)
         self.evaluations = {expression: self._evaluation(expression) for expression in request.expressions}
         wanted = _both(subset, None if request.subset is None else request.subset.holds(table))
         weights = _weights(table, request.weights, wanted)
@@ -113,7 +113,7 @@ class Batch:
             )
 
         self.weights = None if weights is None else self.kept(weights).copy()
-        self.coded = {name: self.kept(values).trimmed() for name, values in self.slabs.coded.items()}
+        self.coded = {name: self.kept(values).trimmed() for name, values in self.blocks.coded.items()}
         read = len(table.index)
         used = read if self.keep is None else int(np.count_nonzero(self.keep))
         incomplete = (read if wanted is None else int(np.count_nonzero(wanted))) - used
@@ -137,7 +137,7 @@ class Batch:
 
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column on the rows used, as stored: it may be a view of the user's table."""
-        return np.asarray(self.kept(self.slabs[name]))
+        return np.asarray(self.kept(self.blocks[name]))
 
     def _evaluation(self, expression: Expression) -> Evaluation:
         states = self.learnt.states
@@ -148,7 +148,7 @@ class Batch:
         """The wanted rows in which each column that is a variable by itself is missing."""
         gaps, plain = {}, {*self.request.variables, *self.request.groupings} if self.stored.suspects else set()
         for name in (name for name in self.stored.suspects if name in plain):
-            infinite = None if name in self.slabs.coded else _both(np.isinf(self.slabs[name]), wanted)
+            infinite = None if name in self.blocks.coded else _both(np.isinf(self.blocks[name]), wanted)
             if infinite is not None and infinite.any():
                 row = first_row(self.table.index, infinite)
                 raise DataError(f"{name!r} is infinite in {row}. Correct it, or set it to NaN to drop it.")
@@ -194,7 +194,7 @@ class Batch:
 
 def on_every_row(expression: Expression, table: Table, learnt: Learnt | None = None) -> Vector:
     """An expression's values, with no row dropped. Without ``learnt``, it learns from them all."""
-    stored = StoredColumns(table, Slabs(table, list(expression.columns)), learnt.date_types if learnt else {})
+    stored = StoredColumns(table, ColumnBlocks(table, list(expression.columns)), learnt.date_types if learnt else {})
     state = dict(learnt.states.get(expression, {})) if learnt else {}
     with stored.explaining(expression):
         return Evaluation(expression, stored, state, learn=learnt is None).value(None)

@@ -1,6 +1,6 @@
 """A table's numeric columns, left where they are until they are copied into a design.
 
-Adjacent columns that share an array form one slab, so that a wide table costs a few NumPy calls
+Adjacent columns that share an array form one block, so that a wide table costs a few NumPy calls
 and not a few for each column.
 """
 
@@ -17,50 +17,50 @@ from mcdiag.data.values import Coded, read_values
 SHORTEST_RUN = 6  # columns; fewer are quicker to take one by one
 
 
-class Slabs:
+class ColumnBlocks:
     """Reads columns by name. Those that are not numbers are set aside in ``coded``."""
 
     def __init__(self, table: Table, names: list[str]) -> None:
         self._rows = len(table.index)
-        self._slabs: list[tuple[list[str], np.ndarray]] = []
+        self._blocks: list[tuple[list[str], np.ndarray]] = []
         self.coded: dict[str, Coded] = {}
         for members, start, kind in _adjacent(table, names):
             block = table.block(start, start + len(members)) if kind and len(members) >= SHORTEST_RUN else None
             if block is not None:
-                self._slabs.append((members, block))
+                self._blocks.append((members, block))
                 continue
             for position, name in enumerate(members, start):
                 values = read_values(table.column(position), name)
                 if isinstance(values, Coded):
                     self.coded[name] = values
                 else:
-                    self._slabs.append(([name], values[:, None]))
+                    self._blocks.append(([name], values[:, None]))
 
     def __getitem__(self, name: str) -> np.ndarray:
-        slab, j = self._places[name]
-        return slab[:, j]
+        block, j = self._places[name]
+        return block[:, j]
 
-    def blocks(self) -> list[tuple[list[str], np.ndarray]]:
-        """Each slab, with its columns' names."""
-        return self._slabs
+    def with_names(self) -> list[tuple[list[str], np.ndarray]]:
+        """Each block, with its columns' names."""
+        return self._blocks
 
     def suspects(self) -> list[str]:
         """The columns that may hold NaN or inf. A finite sum clears a column in one read."""
-        floats = [(names, slab) for names, slab in self._slabs if slab.dtype.kind == "f"]
+        floats = [(names, block) for names, block in self._blocks if block.dtype.kind == "f"]
         if not floats:
             return []
 
         def finite(part: slice) -> Mask:
-            sums: Array = np.concatenate([np.einsum("ij->j", slab[part]) for _, slab in floats])
+            sums: Array = np.concatenate([np.einsum("ij->j", block[part]) for _, block in floats])
             return np.isfinite(sums)
 
-        clear = np.all(map_blocks(finite, self._rows, _block_width([slab for _, slab in floats])), axis=0)
+        clear = np.all(map_blocks(finite, self._rows, _block_width([block for _, block in floats])), axis=0)
         names = [name for members, _ in floats for name in members]
         return [names[j] for j in np.flatnonzero(~clear)]
 
     def copy_to(self, matrix: Array, places: dict[str, int], keep: Mask | None) -> None:
         """Copy the kept rows of each column named in ``places`` to that column of ``matrix``."""
-        runs = [run for names, slab in self._slabs for run in _runs(slab, [places.get(name, -1) for name in names])]
+        runs = [run for names, block in self._blocks for run in _runs(block, [places.get(name, -1) for name in names])]
         positions = None if keep is None else np.flatnonzero(keep)
 
         def copy(part: slice) -> None:
@@ -76,7 +76,7 @@ class Slabs:
 
     @cached_property
     def _places(self) -> dict[str, tuple[np.ndarray, int]]:
-        return {name: (slab, j) for names, slab in self._slabs for j, name in enumerate(names)}
+        return {name: (block, j) for names, block in self._blocks for j, name in enumerate(names)}
 
 
 def _adjacent(table: Table, names: list[str]) -> list[tuple[list[str], int, str]]:
@@ -91,17 +91,17 @@ def _adjacent(table: Table, names: list[str]) -> list[tuple[list[str], int, str]
     return [([names[i] for i in run], positions[run[0]], str(kinds[positions[run[0]]])) for run in runs]
 
 
-def _block_width(slabs: list[np.ndarray]) -> int:
+def _block_width(blocks: list[np.ndarray]) -> int:
     """The width to size blocks by. Rows stored together must fit in cache; columns can be taken in long runs."""
-    together = [slab.shape[1] for slab in slabs if slab.strides[0] > slab.itemsize]
-    return max(together, default=sum(slab.shape[1] for slab in slabs) // 7 + 1)
+    together = [block.shape[1] for block in blocks if block.strides[0] > block.itemsize]
+    return max(together, default=sum(block.shape[1] for block in blocks) // 7 + 1)
 
 
-def _runs(slab: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:
-    """Pieces of a slab whose columns go to adjacent places."""
+def _runs(block: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:
+    """Pieces of a block whose columns go to adjacent places."""
     start = 0
     for j, place in enumerate([*places[1:], -1], 1):
         if place != places[j - 1] + 1 or places[j - 1] < 0:
             if places[start] >= 0:
-                yield slab[:, start:j], slice(places[start], places[j - 1] + 1)
+                yield block[:, start:j], slice(places[start], places[j - 1] + 1)
             start = j

@@ -25,6 +25,6 @@ class Condition:
         vector = on_every_row(self.expression, table)
         values = vector.values
         if isinstance(values, Categories) or np.ndim(values) != 1 or not is_condition(values):
-            raise DataError(f"subset={self.expression.source!r} must be true or false in each row.")
+            raise DataError(f"subset={self.expression.typed!r} must be true or false in each row.")
         holds[slice(None) if vector.status is None else vector.status == KNOWN] = np.asarray(values, dtype=bool)
         return holds

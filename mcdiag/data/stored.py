@@ -10,7 +10,7 @@ import pandas as pd
 
 from mcdiag.core.linalg import Indices, Mask
 from mcdiag.data.checks.text import refuse_disguised
-from mcdiag.data.column_blocks import Slabs
+from mcdiag.data.column_blocks import ColumnBlocks
 from mcdiag.data.tables import Table
 from mcdiag.data.values import require_exact_levels
 from mcdiag.errors import DataError
@@ -25,23 +25,23 @@ from mcdiag.locking import one_thread_at_a_time
 class StoredColumns:
     """Dates are brought to ``date_types``, the resolution and time zone that each column had in training."""
 
-    def __init__(self, table: Table, slabs: Slabs, date_types: Mapping[str, Any]) -> None:
+    def __init__(self, table: Table, blocks: ColumnBlocks, date_types: Mapping[str, Any]) -> None:
         self.table, self.index = table, table.index
-        self._slabs, self._date_types = slabs, date_types
+        self._blocks, self._date_types = blocks, date_types
         self._gaps: dict[str, Mask | None] = {}
         self._vectors: dict[str, Vector] = {}
 
     @cached_property
     def suspects(self) -> dict[str, None]:
         """The columns that may have a missing or an infinite value."""
-        return dict.fromkeys([*self._slabs.suspects(), *self._slabs.coded])
+        return dict.fromkeys([*self._blocks.suspects(), *self._blocks.coded])
 
     def gaps(self, name: str) -> Mask | None:
         if name not in self.suspects:
             return None
         if name not in self._gaps:
-            coded = self._slabs.coded
-            gaps = coded[name].codes < 0 if name in coded else np.isnan(self._slabs[name])
+            coded = self._blocks.coded
+            gaps = coded[name].codes < 0 if name in coded else np.isnan(self._blocks[name])
             self._gaps[name] = gaps if gaps.any() else None
         return self._gaps[name]
 
@@ -72,7 +72,7 @@ class StoredColumns:
         except Exception as error:
             message = f"{expression} cannot be computed: {str(error).rstrip('.')}."
             for name in expression.columns:
-                if name in self._slabs.coded and (coded := self._slabs.coded[name].trimmed()).is_text:
+                if name in self._blocks.coded and (coded := self._blocks.coded[name].trimmed()).is_text:
                     if coded.order is None:
                         refuse_disguised(name, coded.tally())
                     raise DataError(f"{message} {name!r} holds text such as {str(coded.levels[0])!r}.") from error
@@ -80,7 +80,7 @@ class StoredColumns:
 
     def date_type(self, name: str) -> Any:
         """The dtype of a column of dates or durations; None for any other."""
-        values = self.vector(name).values if name in self._slabs.coded else None
+        values = self.vector(name).values if name in self._blocks.coded else None
         return values.dtype if values is not None and kind_of(values) in "Mm" else None
 
     @one_thread_at_a_time()

@@ -17,11 +17,11 @@ from mcdiag.data.chunks import as_chunks
 from mcdiag.data.condition import Condition
 from mcdiag.data.dot import names_of
 from mcdiag.data.tables import Table, looked_up
+from mcdiag.design.chunked import design_in_chunks, require_by_row
 from mcdiag.design.correlations import CorrelationSource
 from mcdiag.design.design import Design, NoRows
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.memory import Held, design_in_memory
-from mcdiag.design.stream import design_in_chunks, require_by_row
+from mcdiag.design.in_memory import InMemorySource, design_in_memory
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope, given_scope
@@ -111,7 +111,7 @@ def auxiliary_design(design: Design, column: int) -> Design:
         new = new.with_covariance(Covariance()) if new.covariance.needs_rows else new
         return replace(new, source=NoRows(formula.columns))
     rows = new.rows("")
-    held = Held(rows, new.encoder.plain_places, {}, {}, {}, design.source.labels)
+    held = InMemorySource(rows, new.encoder.plain_places, {}, {}, {}, design.source.labels)
     return replace(new, sample=Sample(new.sample.moments, rows), source=held)
 
 

@@ -15,7 +15,7 @@ from mcdiag.data.tables import Table
 from mcdiag.design.design import Design, Source, checked_moments
 from mcdiag.design.encoder import Encoder
 from mcdiag.errors import DataError
-from mcdiag.formula.terms import Formula, term_source
+from mcdiag.formula.terms import Formula, typed_term
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,7 +36,7 @@ class CorrelationSource(Source):
         return self.design(formula)
 
     def design(self, formula: Formula) -> Design:
-        needs_rows = [term_source(term) for term in formula.terms if len(term) > 1] + list(formula.expressions)
+        needs_rows = [typed_term(term) for term in formula.terms if len(term) > 1] + list(formula.expressions)
         if needs_rows:
             raise self._no_rows(str(needs_rows[0]))
         if not formula.intercept and not self.has_means:

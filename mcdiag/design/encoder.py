@@ -13,8 +13,8 @@ from mcdiag.core.linalg import Array
 from mcdiag.data.batch import Learnt
 from mcdiag.data.checks.text import refuse_disguised
 from mcdiag.data.variables import Categorical, Variables
-from mcdiag.design.coding import Piece, Product, code_terms, combinations, product_names
-from mcdiag.design.survey import Kind, Levels
+from mcdiag.design.contrasts import Piece, Product, code_terms, combinations, product_names
+from mcdiag.design.observed import Kind, Levels
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.terms import Formula, term_labels
@@ -107,7 +107,7 @@ class Encoder:
         matrix = self._allocate(len(batch))
         if not len(batch):
             return matrix
-        batch.slabs.copy_to(matrix, self.plain_places, batch.keep)
+        batch.blocks.copy_to(matrix, self.plain_places, batch.keep)
         for name in batch.coded.keys() & self.plain_places.keys():
             matrix[:, self.plain_places[name]] = _numbers(name, variables[name])[:, 0]
         if self.products or formula.expressions:

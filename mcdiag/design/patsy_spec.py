@@ -12,7 +12,7 @@ from mcdiag.data.tables import Table
 from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import require_training_meaning
-from mcdiag.design.survey import Levels
+from mcdiag.design.observed import Levels
 from mcdiag.errors import McdiagError
 from mcdiag.formula.expression import Expression, Variable
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.moments import SINGLE_ROUNDING, STORED_ROUNDING
-from mcdiag.data.column_blocks import Slabs
+from mcdiag.data.column_blocks import ColumnBlocks
 from mcdiag.design.encoder import Encoder
-from mcdiag.design.survey import Levels
+from mcdiag.design.observed import Levels
 from mcdiag.formula.expression import Variable, columns_of
 
 _FIRST_LOOK, _MOST_READ = 4, 1024  # rows
@@ -29,16 +29,16 @@ class SinglePrecision:
         return SinglePrecision(possible, (self.rounded | other.rounded) & possible)
 
 
-def single_precision(slabs: Slabs) -> SinglePrecision:
+def single_precision(blocks: ColumnBlocks) -> SinglePrecision:
     possible, rounded = list[str](), list[str]()
     with np.errstate(all="ignore"):
-        for names, slab in slabs.blocks():
-            if slab.dtype.kind != "f":
+        for names, block in blocks.with_names():
+            if block.dtype.kind != "f":
                 possible += names
                 continue
-            candidates = np.flatnonzero(_fit_in_single(slab[:_FIRST_LOOK]))
+            candidates = np.flatnonzero(_fit_in_single(block[:_FIRST_LOOK]))
             if len(candidates):
-                sample = slab[:: max(len(slab) // _MOST_READ, 1), candidates]
+                sample = block[:: max(len(block) // _MOST_READ, 1), candidates]
                 fits = _fit_in_single(sample)
                 possible += [names[j] for j in candidates[fits]]
                 rounded += [names[j] for j in candidates[fits & _use_last_bits(sample)]]

@@ -17,10 +17,10 @@ from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Item, Table, Text
+from mcdiag.report.blocks import Column, Facts, Item, PrintedTable, Text
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import counted, figure, listing
+from mcdiag.wording import counted, in_prose, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -129,7 +129,7 @@ class Collin(Result):
 
     def _table(
         self, sas: bool, digits: int | None = None, most: int = MOST_SHOWN, names: Sequence[str] | None = None
-    ) -> Table:
+    ) -> PrintedTable:
         """The table, cut to the smallest eigenvalues and the variables with most at stake in them.
 
         ``names``, one for each of the model's coefficients, replace the variables' own.
@@ -153,9 +153,9 @@ class Collin(Result):
         )
         if not sas:
             scaling = "centred columns" if self.center else "uncentred columns"
-            return Table(f"Condition indices and variance proportions ({scaling} of length 1)", columns, notes)
+            return PrintedTable(f"Condition indices and variance proportions ({scaling} of length 1)", columns, notes)
         title = "Collinearity Diagnostics" + " (intercept adjusted)" * self.center
-        return Table(title, columns, notes, sas=True, spanner="Proportion of Variation", spanned=3)
+        return PrintedTable(title, columns, notes, sas=True, spanner="Proportion of Variation", spanned=3)
 
     def _groups(self) -> list[tuple[list[int], Indices]]:
         """Runs of similar indices above the threshold, worst first, each with the variables that it involves."""
@@ -173,8 +173,8 @@ class Collin(Result):
             "centred and scaled to length 1 (COLLINOINT)" if self.center else "scaled to length 1, not centred (COLLIN)"
         )
         return [
-            f"Columns are {scaling}. Belsley's rule looks for an index above {figure(self.threshold)} with two or "
-            f"more proportions above {figure(self.proportion)}; indices of similar size pool their proportions."
+            f"Columns are {scaling}. Belsley's rule looks for an index above {in_prose(self.threshold)} with two or "
+            f"more proportions above {in_prose(self.proportion)}; indices of similar size pool their proportions."
         ]
 
     def _reading(self) -> list[Item]:
@@ -183,7 +183,7 @@ class Collin(Result):
         items = []
         for run, involved in groups[:8]:
             names = listing(self._names[j] for j in involved)
-            span = figure(self._indices[run[0]]) + f" to {figure(self._indices[run[-1]])}" * (len(run) > 1)
+            span = in_prose(self._indices[run[0]]) + f" to {in_prose(self._indices[run[-1]])}" * (len(run) > 1)
             if np.isinf(self._indices[run[0]]):
                 text = (
                     f"{counted(len(run), 'eigenvalue')} of 0: exact dependence involving {names or 'no one variable'}."
@@ -200,10 +200,10 @@ class Collin(Result):
                 text = f"Index {span}: no two variables have most of their variance here."
             items.append(Item(text))
         if len(groups) > 8:
-            items.append(Item(f"{len(groups) - 8} more groups of indices are above {figure(self.threshold)}."))
+            items.append(Item(f"{len(groups) - 8} more groups of indices are above {in_prose(self.threshold)}."))
         if not groups:
             items.append(
-                Item(f"No index is above {figure(self.threshold)}; the largest is {figure(self.condition_number)}.")
+                Item(f"No index is above {in_prose(self.threshold)}; the largest is {in_prose(self.condition_number)}.")
             )
         if self.center:
             items.append(Item(ratio_reading(self.eigenvalue_ratio)))
@@ -213,6 +213,6 @@ class Collin(Result):
 def ratio_reading(value: float) -> str:
     level = "severe" if value > SEVERE_RATIO else "moderate" if value >= MODERATE_RATIO else "no serious"
     return (
-        f"The largest eigenvalue over the smallest is {figure(value)}: {level} collinearity by the ratio rule "
+        f"The largest eigenvalue over the smallest is {in_prose(value)}: {level} collinearity by the ratio rule "
         f"(from {MODERATE_RATIO} moderate, above {SEVERE_RATIO} severe)."
     )

@@ -19,10 +19,10 @@ from mcdiag.design.new_rows import NewRows, encode_new, training_rows
 from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.plots import canvas, pictures
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import counted, figure, listing
+from mcdiag.wording import counted, in_prose, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -106,13 +106,13 @@ class PCA(Result):
         shown = np.arange(count) if count <= 14 else np.r_[:5, count - 2 : count]
         columns = [Column("", self._labels, numbers.plain, left=True)]
         columns += [Column(self._variance if name == "eigenvalue" else name, frame[name].to_numpy()) for name in frame]
-        variances = Table("", columns + self._more_columns(), self._notes()).cut(
+        variances = PrintedTable("", columns + self._more_columns(), self._notes()).cut(
             self._values, "the largest", "to_frame()", 20
         )
         columns = [Column("", self._design.encoder.names, numbers.plain, left=True)]
         columns += [Column(self._labels[i], self._vectors[:, i], numbers.share) for i in shown]
         notes = [f"Showing the first 5 and last 2 of {count:,} components."] * (count > 14)
-        loadings = Table("Loadings", columns, notes).cut(
+        loadings = PrintedTable("Loadings", columns, notes).cut(
             np.abs(self._vectors[:, shown]).max(axis=1), "the largest loadings", "loadings", 30
         )
         return Summary(self._title, [Facts(overview(self._design)), variances, loadings], digits)
@@ -200,7 +200,7 @@ class SparsePCA(PCA):
 
     def _notes(self) -> list[str]:
         empty = [label for label, column in zip(self._labels, self._vectors.T, strict=True) if not column.any()]
-        rounds = f"{'Settled' if self.converged else 'Not settled'} to {figure(self.tol)} in {self.n_iter} rounds."
+        rounds = f"{'Settled' if self.converged else 'Not settled'} to {in_prose(self.tol)} in {self.n_iter} rounds."
         return [*super()._notes(), rounds] + [f"Emptied by the penalty: {listing(empty)}."] * bool(empty)
 
 

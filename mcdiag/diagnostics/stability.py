@@ -16,10 +16,10 @@ from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import severity
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Facts, Item, Table, Text
+from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import counted, figure
+from mcdiag.wording import counted, in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -88,7 +88,7 @@ class Stability(Result):
             Column("largest VIF", without),
         ]
         shift = np.abs(np.log2(without / vif)) if np.isfinite(vif) else 0.0
-        table = Table("Leaving out one row", columns).cut(
+        table = PrintedTable("Leaving out one row", columns).cut(
             np.fmax(np.nan_to_num(change), shift), "those that move a slope or a VIF most", "rows", 15
         )
         blocks: list[Block] = [Facts(overview(self._design)), table]
@@ -97,7 +97,7 @@ class Stability(Result):
             values = np.vstack([full, self.terms.to_numpy()]).T
             columns = [Column("left out", ["(none)", *self.terms.index], numbers.plain, left=True)]
             columns += [Column(name, column) for name, column in zip(self.terms.columns, values, strict=True)]
-            blocks.append(Table("Coefficients, leaving out one term", columns))
+            blocks.append(PrintedTable("Coefficients, leaving out one term", columns))
         else:
             blocks.append(Text("", ["The coefficients with each term left out are too many to show; see .terms."]))
         return Summary("Stability", [*blocks, Text("Reading", items=self._reading(change, without))], digits)
@@ -117,7 +117,7 @@ class Stability(Result):
             worst = int(np.nanargmax(change))
             others = f" {moved - 1:,} more rows move one by over 1." * (moved > 1)
             items = [
-                Item(f"Row {self._labels[worst]} moves a slope by {figure(change[worst])} standard errors.{others}")
+                Item(f"Row {self._labels[worst]} moves a slope by {in_prose(change[worst])} standard errors.{others}")
             ]
         if alone := int(np.isnan(change).sum()):
             items.append(
@@ -131,21 +131,21 @@ class Stability(Result):
             items.append(
                 Item(
                     f"Row {self._labels[low]} creates collinearity: without it the largest VIF falls from "
-                    f"{figure(vif)} to {figure(without[low])}."
+                    f"{in_prose(vif)} to {in_prose(without[low])}."
                 )
             )
         if _differ(vif, without[high]):
             items.append(
                 Item(
                     f"Row {self._labels[high]} hides collinearity: without it the largest VIF rises from "
-                    f"{figure(vif)} to {figure(without[high])}."
+                    f"{in_prose(vif)} to {in_prose(without[high])}."
                 )
             )
         if len(items) == said:
             items.append(
                 Item(
-                    f"No single row creates or hides collinearity: the largest VIF, {figure(vif)}, stays from "
-                    f"{figure(without[low])} to {figure(without[high])} (above {SEVERE:g} is severe)."
+                    f"No single row creates or hides collinearity: the largest VIF, {in_prose(vif)}, stays from "
+                    f"{in_prose(without[low])} to {in_prose(without[high])} (above {SEVERE:g} is severe)."
                 )
             )
         return items

@@ -13,10 +13,10 @@ from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.overview import overview
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import figure, listing
+from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -105,7 +105,7 @@ class VIF(Result):
         levels = [severity(value, self.threshold).replace("none", "") for value in self._adjusted.tolist()]
         if any(levels):
             columns.append(Column("level", levels, numbers.plain, left=True))
-        table = Table("", columns, self._notes(general)).cut(self._adjusted, "the largest VIFs", "to_frame()")
+        table = PrintedTable("", columns, self._notes(general)).cut(self._adjusted, "the largest VIFs", "to_frame()")
         return Summary("Variance Inflation Factors", [Facts(overview(self._design)), table], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -132,7 +132,7 @@ class VIF(Result):
         if not design.has_constant:
             scaling = "scaled to length 1 but uncentred, as the model has no constant"
         notes = [
-            f"Columns are {scaling}. From {MODERATE:g} is moderate; above {figure(self.threshold)} is severe. "
+            f"Columns are {scaling}. From {MODERATE:g} is moderate; above {in_prose(self.threshold)} is severe. "
             "The SE factor is how many times wider a confidence interval is than with uncorrelated predictors."
         ]
         if general:

@@ -33,7 +33,7 @@ from mcdiag.formula.vector import (
     worst_status,
 )
 
-Rows = Mask | None
+SomeRows = Mask | None
 """Some of the table's rows, or None for all of them."""
 
 _WORK_ON_SINGLE_VALUES = frozenset({"apply", "map", "str"})  # Python's own integers do not overflow
@@ -67,11 +67,11 @@ class Evaluation:
             )
         self.expression, self.columns, self.state, self.learn = expression, columns, state, learn
         self._scope = {**expression.scope, **OPERATORS}
-        self._used: Rows = None
+        self._used: SomeRows = None
         self._on_all_rows: dict[int, Any] = {}
         self._faults: list[str] = []
 
-    def use(self, rows: Rows) -> bool:
+    def use(self, rows: SomeRows) -> bool:
         """Set the rows to learn from. Says whether something had been learnt from others, and is now forgotten."""
         stale = self.learn and bool(self.state)
         if stale:
@@ -81,13 +81,13 @@ class Evaluation:
         self._used = rows
         return stale
 
-    def missing(self, rows: Rows) -> Mask | None:
+    def missing(self, rows: SomeRows) -> Mask | None:
         """Which of ``rows`` have no value, as a mask over the whole table."""
         with np.errstate(all="ignore"):
             gaps = self._missing(self.expression.root, rows)
         return gaps if gaps is None or rows is None else gaps & rows
 
-    def value(self, rows: Rows) -> Vector:
+    def value(self, rows: SomeRows) -> Vector:
         with np.errstate(all="ignore"):
             value = self._value(self.expression.root, rows)
         if not isinstance(value, Vector):
@@ -96,7 +96,7 @@ class Evaluation:
             raise ValueError(self._faults[0])
         return value
 
-    def _missing(self, step: Step | ColumnInput, rows: Rows) -> Mask | None:
+    def _missing(self, step: Step | ColumnInput, rows: SomeRows) -> Mask | None:
         """Found without evaluating, wherever a missing input simply makes a missing result."""
         if isinstance(step, ColumnInput):
             return self.columns.gaps(step.name)
@@ -105,7 +105,7 @@ class Evaluation:
         if step.rule is Rule.CONSTANT:
             return np.ones(len(self.columns.index), dtype=bool) if _is_na(self._run(step, {})) else None
         if step.rule is Rule.LEARNS or not (step.rule is Rule.ACROSS_ROWS or step.sees_gaps):
-            found = [gaps for source in step.inputs.values() if (gaps := self._missing(source, rows)) is not None]
+            found = [gaps for operand in step.inputs.values() if (gaps := self._missing(operand, rows)) is not None]
             if not found:
                 return None
             if step.rule in (Rule.BY_ROW, Rule.LEARNS):
@@ -118,7 +118,7 @@ class Evaluation:
         everywhere[rows] = gaps
         return everywhere
 
-    def _value(self, step: Step | ColumnInput, rows: Rows) -> Any:
+    def _value(self, step: Step | ColumnInput, rows: SomeRows) -> Any:
         """A Vector on ``rows``, or anything that is not a value for each row."""
         if isinstance(step, ColumnInput):
             vector = self.columns.vector(step.name).at(rows)
@@ -143,10 +143,10 @@ class Evaluation:
             return self._with_gaps(step, inputs, self._index(rows))
         return _on_known_rows(lambda known: self._run(step, known), inputs, self._index(rows))
 
-    def _inputs(self, step: Step, rows: Rows) -> dict[str, Any]:
-        return {key: self._value(source, rows) for key, source in step.inputs.items()}
+    def _inputs(self, step: Step, rows: SomeRows) -> dict[str, Any]:
+        return {key: self._value(operand, rows) for key, operand in step.inputs.items()}
 
-    def _index(self, rows: Rows) -> pd.Index:
+    def _index(self, rows: SomeRows) -> pd.Index:
         return self.columns.index if rows is None else self.columns.index[rows]
 
     def _run(self, step: Step, inputs: dict[str, Any], function: Any = None) -> Any:
@@ -176,7 +176,7 @@ class Evaluation:
     def _drops_missing(self, step: Step, inputs: dict[str, Any]) -> bool:
         return bool(self._run(step, inputs, lambda *args, **options: options.get("na_rm")))
 
-    def _transformed(self, step: Step, rows: Rows) -> Any:
+    def _transformed(self, step: Step, rows: SomeRows) -> Any:
         if step.number not in self.state:
             inputs = _finite(self._inputs(step, self._used))
             known = _known_values(inputs, worst_status(_vectors(inputs)))

@@ -18,7 +18,7 @@ class Expression(Portable):
     """A syntax tree in which placeholders stand for ``columns``, and for the objects in ``scope``."""
 
     label: str
-    source: str  # as it would be typed
+    typed: str  # as it would be typed
     tree: ast.expr = field(repr=False)
     columns: tuple[str, ...]
     scope: dict[str, Any] = field(repr=False)
@@ -28,8 +28,8 @@ class Expression(Portable):
     is_emptied: bool = False  # by remove_data, since what it captured may have held rows
 
     @classmethod
-    def of(cls, tree: ast.expr, label: str, source: str, columns: Sequence[str], scope: dict[str, Any]) -> "Expression":
-        return cls(label, source, tree, tuple(columns), scope, plan(tree, tuple(columns), scope), ast.dump(tree))
+    def of(cls, tree: ast.expr, label: str, typed: str, columns: Sequence[str], scope: dict[str, Any]) -> "Expression":
+        return cls(label, typed, tree, tuple(columns), scope, plan(tree, tuple(columns), scope), ast.dump(tree))
 
     def __str__(self) -> str:
         return self.label
@@ -55,8 +55,8 @@ class Expression(Portable):
 def _still_run(step: Step | ColumnInput, state: State) -> Iterator[Step]:
     if isinstance(step, Step) and not isinstance(state.get(step.number), Statistic):
         yield step
-        for source in step.inputs.values():
-            yield from _still_run(source, state)
+        for operand in step.inputs.values():
+            yield from _still_run(operand, state)
 
 
 Variable = str | Expression

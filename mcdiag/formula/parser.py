@@ -13,7 +13,7 @@ from mcdiag import limits
 from mcdiag.errors import FormulaError
 from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
-from mcdiag.formula.terms import Formula, Term, term_source
+from mcdiag.formula.terms import Formula, Term, typed_term
 from mcdiag.formula.tokens import CLOSING, Token, pointing, read_tokens, typed_label
 from mcdiag.formula.translate import translate
 
@@ -155,7 +155,7 @@ class _Parser:
             self.subtracted.add(key)
             if total.terms.pop(key, None) is None and key not in self.names.passed_over:
                 raise self._error(
-                    f"{term_source(term)} is not among the terms before this, so it cannot be subtracted. For a range "
+                    f"{typed_term(term)} is not among the terms before this, so it cannot be subtracted. For a range "
                     "of columns, as in SAS, join them all with '+'. For a difference, use I().",
                     start,
                 )
@@ -173,7 +173,7 @@ class _Parser:
     def _refuse_repeat(self, operands: list[list[object]], new: _Terms, start: int) -> None:
         """R reads ``x*x`` as x, and SAS as its square. ``new`` joins the operands."""
         if len(new.terms) == 1 and list(new.terms) in operands:
-            name = term_source(next(iter(new.terms.values())))
+            name = typed_term(next(iter(new.terms.values())))
             raise self._error(f"{name} crossed with itself is just {name}. For its square, write I({name}^2).", start)
         operands.append(list(new.terms))
 

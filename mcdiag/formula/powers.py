@@ -12,7 +12,7 @@ import numpy as np
 from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.syntax import call_of, readable, slot_for, uses_columns
-from mcdiag.formula.terms import Formula, Term, source
+from mcdiag.formula.terms import Formula, Term, typed
 from mcdiag.formula.transforms import Center, Poly
 from mcdiag.formula.translate import as_expression
 
@@ -32,7 +32,7 @@ def monomial(term: Term) -> Monomial:
 
     for variable in term:
         if isinstance(variable, str) or variable.names:
-            powers[source(variable)] += 1
+            powers[typed(variable)] += 1
         else:
             _atoms(variable, variable.tree, 1, count)
     return powers

@@ -69,9 +69,9 @@ class Step:
 
     def walk(self) -> Iterator["Step"]:
         yield self
-        for source in self.inputs.values():
-            if isinstance(source, Step):
-                yield from source.walk()
+        for operand in self.inputs.values():
+            if isinstance(operand, Step):
+                yield from operand.walk()
 
 
 OPERATORS = {

@@ -12,13 +12,13 @@ Term = tuple[Variable, ...]
 """The variables whose product makes a term."""
 
 
-def source(variable: Variable) -> str:
-    return quote(variable) if isinstance(variable, str) else variable.source
+def typed(variable: Variable) -> str:
+    return quote(variable) if isinstance(variable, str) else variable.typed
 
 
-def term_source(term: Term) -> str:
+def typed_term(term: Term) -> str:
     """A term as it is typed in a formula."""
-    return ":".join(map(source, term))
+    return ":".join(map(typed, term))
 
 
 def term_labels(terms: Iterable[Term]) -> list[str]:
@@ -61,8 +61,8 @@ class Formula:
         terms = self.terms
         if most is not None and len(terms) > most:
             middle = f"... ({len(terms) - most + 1:,} more)"
-            parts = [*map(term_source, terms[: most - 2]), middle, term_source(terms[-1])]
+            parts = [*map(typed_term, terms[: most - 2]), middle, typed_term(terms[-1])]
         else:
-            parts = [term_source(term) for term in terms]
+            parts = [typed_term(term) for term in terms]
         right = " + ".join(parts if self.intercept else ["0", *parts]) or "1"
-        return f"~ {right}" if self.response is None else f"{source(self.response)} ~ {right}"
+        return f"~ {right}" if self.response is None else f"{typed(self.response)} ~ {right}"

@@ -18,10 +18,10 @@ from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.base import InFold, folds_note, read_folds
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.shrinkage import ShrinkageResults
-from mcdiag.report.blocks import Facts, Table, Text, frame_columns, label_column
+from mcdiag.report.blocks import Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import figure
+from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -85,13 +85,13 @@ class Comparison(Result):
         ]
         columns = [label_column(self.params.index), *frame_columns(self.params)]
         size = self._largest_std_params
-        coefficients = Table("Coefficients in original units", columns).cut(
+        coefficients = PrintedTable("Coefficients in original units", columns).cut(
             size, "the largest standardised coefficients", "params", 40
         )
         columns = [label_column(self.criteria.index), *frame_columns(self.criteria)]
         return Summary(
             "Comparison of Models",
-            [Facts(facts), coefficients, Table("Criteria", columns), Text("", self._reading())],
+            [Facts(facts), coefficients, PrintedTable("Criteria", columns), Text("", self._reading())],
             digits,
         )
 
@@ -143,7 +143,7 @@ class Comparison(Result):
                 else f"its CV error is within one standard error of the lowest ({names[best]})"
             )
             return [how, f"For prediction OLS ({names[rival]}) is as good as any: {gap}.".replace(" (ols)", "")]
-        gap = figure((losses.rmse[rival] - losses.rmse[best]) / max(losses.se[best], 1e-300), 2)
+        gap = in_prose((losses.rmse[rival] - losses.rmse[best]) / max(losses.se[best], 1e-300), 2)
         return [how, f"{names[best]} predicts best, by {gap} standard errors over {names[rival]}."]
 
 

@@ -10,7 +10,7 @@ from mcdiag.core.linalg import Array, lengths
 from mcdiag.design.design import Design
 from mcdiag.models.base import has_ols
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Table
+from mcdiag.report.blocks import Column, PrintedTable
 
 MOST_COLUMNS = 40
 NO_SPARSE_OUTEST = "SAS's OUTEST= rows describe ordinary components, not sparse ones. Use to_frame() or summary()."
@@ -47,11 +47,11 @@ def _errors(design: Design, fit: Estimate, rmse: float) -> Array:
     return design.inference(fit).errors(fit.cov_root)
 
 
-def outest_listing(table: pd.DataFrame) -> Table:
+def outest_listing(table: pd.DataFrame) -> PrintedTable:
     columns = [Column("_TYPE_", table.iloc[:, 0].tolist(), numbers.plain, left=True, width=8)]
     for j, name in enumerate(table.columns[1:MOST_COLUMNS], 1):
         columns.append(Column(name, table.iloc[:, j].to_numpy(), numbers.count if j == 2 else numbers.sas, width=8))
     notes = [f"Showing {MOST_COLUMNS} of {table.shape[1]:,} columns. outest() has them all."] * (
         table.shape[1] > MOST_COLUMNS
     )
-    return Table("Parameter Estimates (OUTEST=)", columns, notes, sas=True)
+    return PrintedTable("Parameter Estimates (OUTEST=)", columns, notes, sas=True)

@@ -23,8 +23,8 @@ from mcdiag.models.base import InFold, read_folds, sets_folds
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.trace import Trace
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Table, frame_columns
-from mcdiag.wording import counted, figure, probability
+from mcdiag.report.blocks import Block, Column, PrintedTable, frame_columns
+from mcdiag.wording import counted, in_prose, probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -230,12 +230,12 @@ class PCRResults(ShrinkageResults):
             ),
         ]
         notes = [
-            f"F({test.df_num}, {test.df_denom:.0f}) = {figure(test.fvalue, 4)}, {probability(test.pvalue)}."
+            f"F({test.df_num}, {test.df_denom:.0f}) = {in_prose(test.fvalue, 4)}, {probability(test.pvalue)}."
         ] * bool(test.df_num)
         if test.is_beyond_covariance:
             notes = [f"There is no F test: {self._on_scores.why_no_test}"]
         blocks: list[Block] = [
-            Table("Regression on the scores", columns, notes).cut(
+            PrintedTable("Regression on the scores", columns, notes).cut(
                 -np.arange(len(table)), "the first", "component_table", 21
             )
         ]
@@ -245,7 +245,9 @@ class PCRResults(ShrinkageResults):
                 *frame_columns(curve),
             ]
             blocks.append(
-                Table("Cross-validation", columns).cut(-curve.to_numpy()[:, 0], "the lowest errors", "cv_table", 15)
+                PrintedTable("Cross-validation", columns).cut(
+                    -curve.to_numpy()[:, 0], "the lowest errors", "cv_table", 15
+                )
             )
         return blocks
 

@@ -17,7 +17,7 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.base import InFold, has_ols, read_folds, sets_folds
 from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.trace import Trace
-from mcdiag.wording import figure
+from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -144,25 +144,29 @@ class RidgeResults(ShrinkageResults):
 
     @property
     def _label(self) -> str:
-        return f"ridge {self.rule or figure(self.k)}"
+        return f"ridge {self.rule or in_prose(self.k)}"
 
     def _facts(self) -> list[Any]:
         rule = (
-            (self.rule or "given") + f" <= {figure(self._threshold)}" * (self.rule == "vif") + ", one SE" * self._one_se
+            (self.rule or "given")
+            + f" <= {in_prose(self._threshold)}" * (self.rule == "vif")
+            + ", one SE" * self._one_se
         )
         return [("k", self.k), ("Chosen by", rule), ("Effective df", self.edf)]
 
     def _notes(self) -> list[str]:
         _, mass, sklearn = self.equivalents.tolist()
         notes = [
-            f"k is added to the correlation matrix, as SAS's RIDGE=. It is lambda = {figure(mass, 4)} in "
-            f"MASS::lm.ridge, and alpha = {figure(sklearn, 4)} in scikit-learn after scaling."
+            f"k is added to the correlation matrix, as SAS's RIDGE=. It is lambda = {in_prose(mass, 4)} in "
+            f"MASS::lm.ridge, and alpha = {in_prose(sklearn, 4)} in scikit-learn after scaling."
         ]
         if has_ols(self._design):
             sas = self._estimate.rmse_on(self._design.moments.df - self._design.solution.rank)
-            notes.append(f"SAS divides by n - p - 1 whatever k is, and gives the RMSE {figure(sas, 4)}.")
+            notes.append(f"SAS divides by n - p - 1 whatever k is, and gives the RMSE {in_prose(sas, 4)}.")
         if self.steps is not None:
-            notes.append(f"The iteration settled in {len(self.steps)} steps, from k = {figure(self.steps.iloc[0], 4)}.")
+            notes.append(
+                f"The iteration settled in {len(self.steps)} steps, from k = {in_prose(self.steps.iloc[0], 4)}."
+            )
         if self._choice.at_limit:
             notes.append(f"k is at its limit: a smaller one would use over {MOST_EDF:.0%} of the degrees of freedom.")
         if self.k == math.inf:

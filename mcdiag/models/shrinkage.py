@@ -29,7 +29,7 @@ from mcdiag.models.base import (
 )
 from mcdiag.models.outest import outest_listing, outest_table
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Facts, Table
+from mcdiag.report.blocks import Block, Column, Facts, PrintedTable
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 
@@ -104,8 +104,8 @@ class ShrinkageResults(Result):
     def cov_params(self) -> pd.DataFrame:
         """The covariance matrix of ``params``."""
         require_square(len(self._estimate.params), "The covariance matrix", "bse has the roots of its diagonal.")
-        names, spread = self._design.encoder.param_names, self._estimate.cov_root
-        return pd.DataFrame(self._inference.covariance(spread, spread), names, names)
+        names, cov_root = self._design.encoder.param_names, self._estimate.cov_root
+        return pd.DataFrame(self._inference.covariance(cov_root, cov_root), names, names)
 
     @property
     def cov_type(self) -> str:
@@ -221,7 +221,7 @@ class ShrinkageResults(Result):
         ]
         if self._losses is not None:
             notes.append(folds_note(self._folds, self._losses, self.nobs))
-        table = Table("", columns, notes).cut(
+        table = PrintedTable("", columns, notes).cut(
             np.abs(standard), "the largest standardised coefficients", "to_frame()", 40
         )
         return Summary(self.model.name, [Facts(overview(design), pairs), table, *self._more_blocks()], digits, width)

@@ -17,7 +17,7 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.base import has_ols
 from mcdiag.models.outest import NO_SPARSE_OUTEST, outest_table
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 
@@ -117,13 +117,13 @@ class Trace(Result):
         columns = [index, *(Column(name, self.criteria[name].to_numpy()) for name in self.criteria)]
         columns.append(Column("max VIF", self._basis.vif(self._shares).max(axis=1)))
         most = len(evenly) if len(evenly) <= 30 else int((evenly == 0).sum())
-        criteria = Table("Criteria", columns, ["Predictors are centred and scaled to length 1."]).cut(
+        criteria = PrintedTable("Criteria", columns, ["Predictors are centred and scaled to length 1."]).cut(
             evenly, "evenly spaced", "criteria", most
         )
         largest = np.sort(np.argsort(-np.abs(self._basis.std_params(self._shares)).max(axis=0))[:14]) + 1
         columns = [index, *(Column(params.columns[j], params.iloc[:, j].to_numpy()) for j in [0, *largest])]
         notes = [f"Showing the 14 largest of {params.shape[1] - 1:,} slopes."] * (params.shape[1] > 15)
-        coefficients = Table("Coefficients in original units", columns, notes).cut(
+        coefficients = PrintedTable("Coefficients in original units", columns, notes).cut(
             evenly, "evenly spaced", "params", most
         )
         title = "Ridge Trace" if self._index.name == "k" else "Principal Components Trace"
@@ -177,7 +177,7 @@ class BiasVariance(Result, pd.DataFrame):
                 "overstates the bias."
             )
         columns = [_index_column(self.index), *(Column(str(name), self[name].to_numpy()) for name in self.columns)]
-        table = Table("", columns, notes).cut(-self["mse"], "the lowest MSE", "to_frame()")
+        table = PrintedTable("", columns, notes).cut(-self["mse"], "the lowest MSE", "to_frame()")
         return Summary("Bias and Variance", [Facts(self.attrs.get("facts", [])), table], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]

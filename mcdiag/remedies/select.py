@@ -18,10 +18,10 @@ from mcdiag.errors import McdiagError
 from mcdiag.formula.hierarchy import hierarchy
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Table, Text
+from mcdiag.report.blocks import Column, Facts, PrintedTable, Text
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import figure, listing
+from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -134,7 +134,7 @@ class Selection(Result):
     def summary(self, *, digits: int | None = None) -> Summary:
         """The steps, and the model that they lead to."""
         steps, name = self.steps, self.criterion if self.criterion == "p" else self.criterion.upper()
-        rule = name + (f", threshold {figure(self.threshold)}" if self.criterion in _THRESHOLDS else "")
+        rule = name + (f", threshold {in_prose(self.threshold)}" if self.criterion in _THRESHOLDS else "")
         facts = [*overview(self._design), ("Criterion", f"{rule}; direction {self.direction}")]
         facts += [("Kept", listing(self._keep))] * bool(self._keep)
         columns = [
@@ -151,10 +151,10 @@ class Selection(Result):
         if self.criterion == "vif":
             notes.append("VIF ignores the response, so it can drop the best predictor: watch the root MSE.")
             if (worst := self.results.vif().to_frame()["adjusted_vif"].max()) > self.threshold:
-                notes.append(f"A VIF of {figure(worst)} remains, in a term that is kept or that another builds on.")
+                notes.append(f"A VIF of {in_prose(worst)} remains, in a term that is kept or that another builds on.")
         elif self.results.cov_type != "nonrobust":
             notes.append(f"The steps use classical tests; the results keep the {self.results.cov_type} covariance.")
-        table = Table("", columns).cut(steps.index, "the last steps", "steps")
+        table = PrintedTable("", columns).cut(steps.index, "the last steps", "steps")
         return Summary("Selection of Terms", [Facts(facts), table, Text("", notes)], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

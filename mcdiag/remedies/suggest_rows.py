@@ -14,16 +14,16 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.moments import merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.sample import Sample
-from mcdiag.data.tables import Table as DataTable
+from mcdiag.data.tables import Table
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import encode_new
-from mcdiag.design.survey import Levels
+from mcdiag.design.observed import Levels
 from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.expression import columns_of
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, Table
+from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 
@@ -83,12 +83,12 @@ class SuggestedRows(Result):
             "Leverage is in the enlarged data. Rows that break the pattern carry much of the fit, so they must be "
             "possible in practice, and the model must still hold there."
         ] + [f"Showing 30 of {self.rows.shape[1]:,} variables."] * (self.rows.shape[1] > 30)
-        rows = Table("Rows to collect", [*columns, Column("leverage", self.leverage.to_numpy())], notes)
+        rows = PrintedTable("Rows to collect", [*columns, Column("leverage", self.leverage.to_numpy())], notes)
         columns = [
             Column("", self.vif.index, numbers.plain, left=True),
             *(Column(c, self.vif[c].to_numpy()) for c in self.vif),
         ]
-        vif = Table("VIF", columns).cut(self.vif["before"], "the largest VIFs", "vif", 30)
+        vif = PrintedTable("VIF", columns).cut(self.vif["before"], "the largest VIFs", "vif", 30)
         return Summary(
             "Suggested Rows",
             [Facts(overview(self._design)), rows.cut(self.leverage, "the highest leverage", "rows"), vif],
@@ -101,7 +101,7 @@ class SuggestedRows(Result):
 
 
 def _pick(design: Design, count: int, candidates: Any) -> pd.DataFrame:
-    rows, table = encode_new(design, candidates), DataTable(candidates)
+    rows, table = encode_new(design, candidates), Table(candidates)
     if len(rows.matrix) < count:
         raise DataError(f"There are only {len(rows.matrix)} complete candidates for {count} rows. Each is used once.")
     picks = _settled(whitened(design.moments, rows.matrix), count, repeat=False)

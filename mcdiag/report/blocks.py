@@ -49,7 +49,7 @@ def frame_columns(frame: pd.DataFrame, styles: Mapping[str, Style] | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class PrintedTable:
     """The first column labels the rows. ``spanner`` names the columns from ``spanned`` on."""
 
     title: str
@@ -59,7 +59,7 @@ class Table:
     spanner: str = ""
     spanned: int = 0
 
-    def cut(self, badness: Any, what: str, source: str, most: int = MOST_ROWS) -> "Table":
+    def cut(self, badness: Any, what: str, source: str, most: int = MOST_ROWS) -> "PrintedTable":
         """At most ``most`` rows, in their order: those of greatest ``badness``. ``source`` has them all."""
         count = len(self.columns[0].values)
         if count <= most:
@@ -115,4 +115,4 @@ class Text:
     items: Sequence[Item] = field(default_factory=tuple)
 
 
-Block = Facts | Table | Text
+Block = Facts | PrintedTable | Text

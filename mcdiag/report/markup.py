@@ -7,7 +7,7 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
-from mcdiag.report.blocks import Block, Facts, Item, Table, one_line
+from mcdiag.report.blocks import Block, Facts, Item, PrintedTable, one_line
 from mcdiag.report.text import grid
 
 
@@ -24,7 +24,7 @@ class Markup:
                 continue
             if block.title:
                 yield self.heading(one_line(block.title), 2)
-            if isinstance(block, Table):
+            if isinstance(block, PrintedTable):
                 yield self.table(*block.cells(digits), [column.left for column in block.columns])
                 spanned = (
                     [f"{block.spanner}: the columns from {block.columns[block.spanned].header} on."]

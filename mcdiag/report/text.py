@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from mcdiag.report.blocks import Block, Facts, Table, Text, one_line
+from mcdiag.report.blocks import Block, Facts, PrintedTable, Text, one_line
 from mcdiag.report.sas import layout
 
 WIDTH = 78
@@ -19,7 +19,7 @@ def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[b
 
 
 def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) -> str:
-    listings = [block for block in blocks if isinstance(block, Table) and block.sas]
+    listings = [block for block in blocks if isinstance(block, PrintedTable) and block.sas]
     page = width or min(max((layout.natural_width(table, digits) for table in listings), default=WIDTH), layout.WIDEST)
     prose = width or WIDTH
     as_listing = any(isinstance(block, Facts) and block.sas for block in blocks)
@@ -27,7 +27,7 @@ def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) 
     for block in blocks:
         if isinstance(block, Facts):
             parts.append(layout.facts_lines(block, digits, page) if block.sas else _facts(block, digits, prose))
-        elif isinstance(block, Table):
+        elif isinstance(block, PrintedTable):
             lines = layout.table_lines(block, digits, page) if block.sas else _table(block, digits, prose)
             notes = [line for note in block.notes for line in _wrapped(note, prose)]
             parts.append([*lines, *[""] * bool(notes and block.sas), *notes])
@@ -56,7 +56,7 @@ def _facts(facts: Facts, digits: int, width: int) -> list[str]:
     return [*lines, *["-" * width] * bool(lines and cells), *(f"{left}    {right}".rstrip() for left, right in pairs)]
 
 
-def _table(table: Table, digits: int, width: int) -> list[str]:
+def _table(table: PrintedTable, digits: int, width: int) -> list[str]:
     """A table much wider than the page goes on in panels that repeat its first column."""
     headers, rows = table.cells(digits)
     sizes = [max(len(header) + 2, *(len(row[j]) for row in rows), 0) + 2 for j, header in enumerate(headers)]

@@ -13,9 +13,9 @@ from mcdiag.diagnostics.diagnosis.causes import off_centre_atoms
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.findings import LEVEL
 from mcdiag.diagnostics.vif import term_inflation
-from mcdiag.formula.terms import term_source
+from mcdiag.formula.terms import typed_term
 from mcdiag.report.blocks import Item
-from mcdiag.wording import figure, listing
+from mcdiag.wording import in_prose, listing
 
 _CENTRING = (
     "Powers and products of variables that lie far from 0 are collinear by construction. "
@@ -24,7 +24,7 @@ _CENTRING = (
 
 
 @dataclass(frozen=True)
-class Handle:
+class UserCode:
     """How the user's code reaches what was diagnosed.
 
     ``source`` is the arguments that they passed. ``setup`` makes an mcdiag fit called ``fit``
@@ -40,27 +40,28 @@ def literal(value: object) -> str:
 
 
 def next_steps(
-    design: Design, inference: Inference | None, verdict: str, dependencies: list[Dependency], handle: Handle
+    design: Design, inference: Inference | None, verdict: str, dependencies: list[Dependency], user_code: UserCode
 ) -> list[Item]:
     if verdict == "none":
         return [Item("Nothing needs fixing.")]
-    if inference is None or handle.setup is None:
-        return list(_without_a_fit(design, handle))
+    if inference is None or user_code.setup is None:
+        return list(_without_a_fit(design, user_code))
     steps = list(_exact(design) if verdict == "exact" else _centring(design)) or list(
         _near(design, inference, verdict, dependencies)
     )
-    needs_setup = handle.setup and any(step.code for step in steps)
-    return [Item("Make the fit that the next calls use.", handle.setup)] * bool(needs_setup) + steps
+    needs_setup = user_code.setup and any(step.code for step in steps)
+    return [Item("Make the fit that the next calls use.", user_code.setup)] * bool(needs_setup) + steps
 
 
-def _without_a_fit(design: Design, handle: Handle) -> Iterator[Item]:
+def _without_a_fit(design: Design, user_code: UserCode) -> Iterator[Item]:
     wide = design.moments.width >= design.moments.df
-    if wide and design.formula.response is not None and design.formula.intercept and handle.source != "fit":
+    if wide and design.formula.response is not None and design.formula.intercept and user_code.source != "fit":
         yield Item(
-            "OLS has no answer here. Ridge regression does, and chooses its own k.", f"mc.ridge({handle.source}).fit()"
+            "OLS has no answer here. Ridge regression does, and chooses its own k.",
+            f"mc.ridge({user_code.source}).fit()",
         )
         if design.source.index is not None:
-            yield Item("So does regression on a few principal components.", f"mc.pcr({handle.source}).fit()")
+            yield Item("So does regression on a few principal components.", f"mc.pcr({user_code.source}).fit()")
         return
     if not wide and (atoms := _to_centre(design)):
         yield Item(
@@ -73,7 +74,7 @@ def _without_a_fit(design: Design, handle: Handle) -> Iterator[Item]:
             "terms above."
         )
     if design.sample.spectrum.rank:
-        yield Item("See how few dimensions the predictors really have.", f"mc.pca({handle.source})")
+        yield Item("See how few dimensions the predictors really have.", f"mc.pca({user_code.source})")
 
 
 def _exact(design: Design) -> Iterator[Item]:
@@ -87,7 +88,7 @@ def _exact(design: Design) -> Iterator[Item]:
         yield Item(
             "One term of each equation says nothing new. Removing it leaves the fitted values as they are; "
             "which one to remove depends on what you want the other coefficients to mean.",
-            f"fit.update({literal('. ~ . - ' + ' - '.join(map(term_source, whole)))})",
+            f"fit.update({literal('. ~ . - ' + ' - '.join(map(typed_term, whole)))})",
         )
     partly = [
         encoder.terms[term]
@@ -122,7 +123,7 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
         )
     elif verdict == "moderate":
         yield Item(
-            f"Doing nothing is usually right: no standard error is more than {figure(adjusted.max() ** 0.5, 2)} times "
+            f"Doing nothing is usually right: no standard error is more than {in_prose(adjusted.max() ** 0.5, 2)} times "
             "what uncorrelated predictors would give."
         )
     else:

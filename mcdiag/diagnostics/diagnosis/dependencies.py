@@ -14,7 +14,7 @@ from mcdiag.core.relations import find_relations
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import are_dummies, cause
 from mcdiag.diagnostics.diagnosis.equation import equation
-from mcdiag.wording import figure, probability
+from mcdiag.wording import in_prose, probability
 
 SINGLE_DIGITS = 5  # that an exact relation among float32 columns can be trusted to
 NEAR_CONSTANT = 1e-5  # a standard deviation, as a share of the mean
@@ -61,7 +61,7 @@ class Dependency:
             text += " This covariance cannot test these terms together."
         elif test is not None and test.df_num:
             text += (
-                f" Joint test: F({test.df_num}, {test.df_denom:.0f}) = {figure(test.fvalue)}, "
+                f" Joint test: F({test.df_num}, {test.df_denom:.0f}) = {in_prose(test.fvalue)}, "
                 f"{probability(test.pvalue)}."
             )
         return text

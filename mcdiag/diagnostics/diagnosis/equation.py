@@ -3,7 +3,7 @@
 import math
 
 from mcdiag.core.linalg import Array
-from mcdiag.wording import figure
+from mcdiag.wording import in_prose
 
 
 def equation(names: list[str], weights: Array, target: int, constant: float, sd: float) -> str:
@@ -13,7 +13,7 @@ def equation(names: list[str], weights: Array, target: int, constant: float, sd:
         for name, weight in zip(names, weights, strict=True)
     ]
     digits = math.ceil(math.log10(max(3 * abs(constant) / sd, 11))) if sd else 7
-    level = [(constant, figure(abs(constant), digits))] if abs(constant) > 0.2 * sd else []
+    level = [(constant, in_prose(abs(constant), digits))] if abs(constant) > 0.2 * sd else []
     if 0.5 < weights.min() <= weights.max() < 2:
         left, right = parts, level
     else:
@@ -23,7 +23,7 @@ def equation(names: list[str], weights: Array, target: int, constant: float, sd:
         )
         right.sort(key=lambda part: part[0] < 0)
         right = [*level, *right] if right[0][0] < 0 < constant else [*right, *level]
-    return f"{_sum(left)} = {_sum(right)}" + (f" +/- {figure(sd, 2)}" if sd else "")
+    return f"{_sum(left)} = {_sum(right)}" + (f" +/- {in_prose(sd, 2)}" if sd else "")
 
 
 def _sum(parts: list[tuple[float, str]]) -> str:

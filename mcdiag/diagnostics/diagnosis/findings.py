@@ -16,7 +16,7 @@ from mcdiag.diagnostics.collin import MODERATE_RATIO, Collin, ratio_reading
 from mcdiag.diagnostics.stability import changes_by_row
 from mcdiag.diagnostics.vif import column_inflation, severity, term_inflation
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.wording import figure, listing, probability
+from mcdiag.wording import in_prose, listing, probability
 
 HIGH_CORRELATION = 0.8
 CLEAR_CORRELATION = 0.3
@@ -82,7 +82,7 @@ def _correlations(design: Design) -> Iterator[Finding]:
     for first, second, value in pairs[np.argsort(-np.abs(pairs[:, 2]), kind="stable")].tolist():
         a, b = int(first), int(second)
         digits = 3 if abs(value) < 0.999 else 5
-        message = f"{names[a]} and {names[b]} have correlation {figure(value, digits)}."
+        message = f"{names[a]} and {names[b]} have correlation {in_prose(value, digits)}."
         yield Finding("correlation", [_term_of(design, a), _term_of(design, b)], value, HIGH_CORRELATION, message)
 
 
@@ -98,7 +98,7 @@ def _f_against_t(design: Design, inference: Inference) -> Iterator[Finding]:
             else "no slope is"
         )
         message = (
-            f"Together the predictors are significant (F = {figure(overall.fvalue)}, {probability(overall.pvalue)}), "
+            f"Together the predictors are significant (F = {in_prose(overall.fvalue)}, {probability(overall.pvalue)}), "
             f"but {how_many} at {LEVEL:.0%}."
         )
         yield Finding("f_vs_t", list(design.encoder.terms), overall.pvalue, LEVEL, message)
@@ -125,12 +125,12 @@ def _signs(design: Design, inference: Inference, expected_signs: Mapping[str, An
             and j not in design.predictors.carriers
         ):
             reason, threshold = (
-                f"its correlation with {design.formula.response} is {figure(simple[j], 2)}",
+                f"its correlation with {design.formula.response} is {in_prose(simple[j], 2)}",
                 CLEAR_CORRELATION,
             )
         else:
             continue
-        message = f"{names[j]} has the coefficient {figure(slope)}, but {reason}."
+        message = f"{names[j]} has the coefficient {in_prose(slope)}, but {reason}."
         yield Finding("sign", [_term_of(design, j)], slope if j in expected else float(simple[j]), threshold, message)
 
 
@@ -142,7 +142,7 @@ def _unstable_rows(design: Design, inference: Inference) -> Iterator[Finding]:
     if size > 1:
         message = (
             f"Leaving out row {design.source.index[row]} moves the coefficient of {design.encoder.names[int(column)]} "
-            f"by {figure(size)} standard errors."
+            f"by {in_prose(size)} standard errors."
         )
         yield Finding("stability", [_term_of(design, int(column))], float(size), 1.0, message)
 
@@ -162,8 +162,8 @@ def _unstable_terms(design: Design, inference: Inference) -> Iterator[Finding]:
         column, left_out = watched[k], design.encoder.terms[term]
         message = (
             f"Leaving out {left_out} moves the coefficient of {design.encoder.names[column]} from "
-            f"{figure(inference.estimate.slopes[column])} to {figure(without[term, k])}, by "
-            f"{figure(moves[term, k])} standard errors."
+            f"{in_prose(inference.estimate.slopes[column])} to {in_prose(without[term, k])}, by "
+            f"{in_prose(moves[term, k])} standard errors."
         )
         yield Finding("stability", [left_out, _term_of(design, column)], float(moves[term, k]), 1.0, message)
 
@@ -172,7 +172,7 @@ def _inflation(design: Design) -> Iterator[Finding]:
     terms, df, adjusted = term_inflation(design)
     for i in np.argsort(-adjusted, kind="stable")[: int((adjusted >= MODERATE).sum())].tolist():
         name, value = design.encoder.terms[terms[i]], float(adjusted[i])
-        message = f"{name} has {'VIF' if df[i] == 1 else 'GVIF^(1/df)'} {figure(value)} ({severity(value)})."
+        message = f"{name} has {'VIF' if df[i] == 1 else 'GVIF^(1/df)'} {in_prose(value)} ({severity(value)})."
         yield Finding("vif", [name], value, SEVERE if value > SEVERE else MODERATE, message)
 
 
@@ -187,7 +187,7 @@ def _condition(design: Design) -> Iterator[Finding]:
         names = worst.index[worst > table.proportion].tolist()
         above = int((table.condition_indices > table.threshold).sum())
         message = (
-            f"The {'centred' if table.center else 'uncentred'} condition number is {figure(table.condition_number)}"
+            f"The {'centred' if table.center else 'uncentred'} condition number is {in_prose(table.condition_number)}"
             f" ({above or 'no'} {'indices' if above > 1 else 'index'} above "
             f"{table.threshold:g})"
             + f"; most of the variance of {listing(names)} comes from it" * bool(names)

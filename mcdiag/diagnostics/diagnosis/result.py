@@ -10,7 +10,7 @@ from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, SEVERE
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.diagnosis.advice import Handle, next_steps
+from mcdiag.diagnostics.diagnosis.advice import UserCode, next_steps
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, find_dependencies
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, Finding, find_all
 from mcdiag.diagnostics.overview import overview
@@ -19,7 +19,7 @@ from mcdiag.limits import require_square
 from mcdiag.report.blocks import Block, Facts, Item, Text
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
-from mcdiag.wording import counted, figure, listing
+from mcdiag.wording import counted, in_prose, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -49,9 +49,9 @@ def verdict_of(design: Design, digits: int = 3) -> tuple[str, str]:
         return verdict, f"Exact. The data cannot give separate coefficients for {involved}."
     kind = ("" if design.has_constant else "uncentred ") + ("VIF" if df[worst] == 1 else "GVIF^(1/df)")
     rule = f"from {MODERATE:g} is moderate, above {SEVERE:g} severe"
-    reason = f"{verdict.title()}. The largest {kind} is {figure(value, digits)}, for {name} ({rule})"
+    reason = f"{verdict.title()}. The largest {kind} is {in_prose(value, digits)}, for {name} ({rule})"
     if verdict != "none":
-        reason += f", so its standard error is {figure(value**0.5, 2)} times what uncorrelated predictors would give"
+        reason += f", so its standard error is {in_prose(value**0.5, 2)} times what uncorrelated predictors would give"
     return verdict, f"{reason}."
 
 
@@ -86,7 +86,7 @@ class Diagnosis(Result):
     """
 
     def __init__(
-        self, design: Design, inference: Inference | None, expected_signs: Mapping[str, Any] | None, handle: Handle
+        self, design: Design, inference: Inference | None, expected_signs: Mapping[str, Any] | None, user_code: UserCode
     ) -> None:
         self._design, self._has_fit = design, inference is not None
         self.verdict = verdict_of(design)[0]
@@ -94,7 +94,7 @@ class Diagnosis(Result):
         self.dependencies: list[Dependency] = []
         if not _is_wide(design):  # there, any n columns give an equation, so none means anything
             self.dependencies = find_dependencies(design, inference, MOST_DEPENDENCIES)
-        self._steps = next_steps(design, inference, self.verdict, self.dependencies, handle)
+        self._steps = next_steps(design, inference, self.verdict, self.dependencies, user_code)
         self.next_steps = [step.code for step in self._steps if step.code]
 
     @property
@@ -150,7 +150,7 @@ class Diagnosis(Result):
             elif kind == "vif" and _is_wide(self._design):
                 items.append(Item(f"{title}: infinite for {counted(len(found), 'term')}."))
             elif kind == "vif":
-                items.append(Item(f"{title}: {listing(f'{f.terms[0]} {figure(f.value, digits)}' for f in found)}."))
+                items.append(Item(f"{title}: {listing(f'{f.terms[0]} {in_prose(f.value, digits)}' for f in found)}."))
             else:
                 more = f" ({len(found) - 3:,}{' or more others' if len(found) >= 1000 else ' more'} in .findings.)" * (
                     len(found) > 3

@@ -17,7 +17,7 @@ class Influence(OLSInfluence):
         super().__init__(results)
         model = results.model
         self.k_vars, self.exog, self.endog, self.resid = model.rank, model.wexog, model.wendog, results.wresid
-        self._spread = model.estimate.cov_root
+        self._cov_root = model.estimate.cov_root
         self._q = orthonormal_rows(model.estimate.basis, model.data.design.rows("get_influence()"))
         self._room = one_minus_leverage(self._q)
 
@@ -27,11 +27,11 @@ class Influence(OLSInfluence):
 
     @cached_property
     def dfbeta(self) -> Array:
-        return np.asarray((self._q * (self.resid / self._room)[:, None]) @ self._spread.T)
+        return np.asarray((self._q * (self.resid / self._room)[:, None]) @ self._cov_root.T)
 
     @cached_property
     def dfbetas(self) -> Array:
-        return ratio(self.dfbeta, np.outer(np.sqrt(self.sigma2_not_obsi), lengths(self._spread.T)))
+        return ratio(self.dfbeta, np.outer(np.sqrt(self.sigma2_not_obsi), lengths(self._cov_root.T)))
 
     @cached_property
     def sigma2_not_obsi(self) -> Array:

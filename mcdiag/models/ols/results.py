@@ -21,10 +21,10 @@ from mcdiag.data.tables import Table, is_lazy_mapping
 from mcdiag.design.build import design_in_environment, updated_design
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
-from mcdiag.design.memory import on_other_rows
+from mcdiag.design.in_memory import on_other_rows
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.diagnosis.advice import Handle
+from mcdiag.diagnostics.diagnosis.advice import UserCode
 from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
 from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.diagnostics.extrapolation import extrapolation
@@ -327,7 +327,7 @@ class OLSResults(Result, linear_model.RegressionResultsWrapper):
 
     def diagnose(self, expected_signs: Mapping[str, Any] | None = None) -> Diagnosis:
         """What is wrong, why, and what to do next; see :func:`mcdiag.diagnose`."""
-        return Diagnosis(self._design, self._results.inference, expected_signs, Handle())
+        return Diagnosis(self._design, self._results.inference, expected_signs, UserCode())
 
     def pca(self) -> PCA:
         """Principal components of the predictors; see :func:`mcdiag.pca`."""

@@ -174,8 +174,8 @@ class Statistics(linear_model.OLSResults):
             cov_p = self.normalized_cov_params * scale
         if r_matrix is None or column is not None or cov_p is not None:
             return super().cov_params(r_matrix, column, None, cov_p, other)
-        spread = self.inference.estimate.cov_root
-        left, right = (np.asarray(side) @ spread for side in (r_matrix, r_matrix if other is None else other))
+        cov_root = self.inference.estimate.cov_root
+        left, right = (np.asarray(side) @ cov_root for side in (r_matrix, r_matrix if other is None else other))
         return self.inference.covariance(left, right)
 
     def t_test(self, r_matrix: Any, cov_p: Any = None, use_t: bool | None = None) -> Any:
@@ -220,9 +220,9 @@ class Statistics(linear_model.OLSResults):
         for known in (self.inference, *self._robust.values()):
             if np.array_equal(cov_p, self._covariance(known), equal_nan=True):
                 return replace(known, clustered_df=self.inference.clustered_df)
-        spread = self.inference.estimate.cov_root * self.design.moments.lengths[-1]
-        sizes = np.maximum(lengths(spread.T), 1e-300)
-        back = np.linalg.pinv(spread / sizes[:, None]) / sizes
+        cov_root = self.inference.estimate.cov_root * self.design.moments.lengths[-1]
+        sizes = np.maximum(lengths(cov_root.T), 1e-300)
+        back = np.linalg.pinv(cov_root / sizes[:, None]) / sizes
         return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T, blind=None)
 
     def compare_lm_test(self, restricted: Any, *args: Any, **kwargs: Any) -> Any:

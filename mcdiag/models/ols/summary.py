@@ -17,7 +17,7 @@ from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.models.base import covariance_notes
 from mcdiag.models.ols.statistics import Statistics
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Facts, Table, Text
+from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text
 
 
 def coefficient_columns(fit: Statistics, alpha: float) -> dict[str, Any]:
@@ -60,7 +60,7 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
     return [*blocks, in_brief(design)]
 
 
-def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Table:
+def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> PrintedTable:
     design, values, letter = fit.design, coefficient_columns(fit, alpha), "t" if fit.use_t else "z"
     headers = ["coef", "std err", letter, f"P>|{letter}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]", "VIF"]
     columns = [Column("", xname, numbers.plain, left=True)]
@@ -82,7 +82,7 @@ def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Table:
         notes.append("The model has no constant, so R-squared and the VIFs are uncentred.")
     if fit.inference.estimate.is_perfect:
         notes.append("The fit is perfect, so the standard errors and tests measure only rounding.")
-    return Table("", columns, notes).cut(values["vif"], "the largest VIFs", "to_frame()")
+    return PrintedTable("", columns, notes).cut(values["vif"], "the largest VIFs", "to_frame()")
 
 
 def _degrees(design: Design) -> list[str]:
@@ -128,7 +128,7 @@ def sas_blocks(fit: Statistics, yname: str, xname: Sequence[str]) -> list[Block]
     return blocks
 
 
-def _analysis_of_variance(fit: Statistics) -> Table:
+def _analysis_of_variance(fit: Statistics) -> PrintedTable:
     df, squares = np.array([fit.df_model, fit.df_resid]), np.array([fit.ess, fit.ssr])
     total = "Corrected Total" if fit.k_constant else "Uncorrected Total"
 
@@ -143,10 +143,10 @@ def _analysis_of_variance(fit: Statistics) -> Table:
         Column("F Value", *top([fit.fvalue], numbers.sas_fixed(2)), width=7),
         Column("Pr > F", *top([fit.f_pvalue], numbers.sas_p), width=6),
     ]
-    return Table("Analysis of Variance", columns, sas=True)
+    return PrintedTable("Analysis of Variance", columns, sas=True)
 
 
-def _parameter_estimates(fit: Statistics, xname: Sequence[str]) -> Table:
+def _parameter_estimates(fit: Statistics, xname: Sequence[str]) -> PrintedTable:
     design, letter = fit.design, "t" if fit.use_t else "z"
     reduced = (
         design.solution.vif(np.ones(design.solution.rank)) if len(design.solution.aliased) else column_inflation(design)
@@ -163,6 +163,6 @@ def _parameter_estimates(fit: Statistics, xname: Sequence[str]) -> Table:
         Column("Tolerance", np.append([np.nan] * first, 1 / vif), numbers.sas),
         Column("Variance\nInflation", np.append([0.0] * first, vif), numbers.sas),
     ]
-    return Table("Parameter Estimates", columns, covariance_notes(design, fit.inference, xname), sas=True).cut(
+    return PrintedTable("Parameter Estimates", columns, covariance_notes(design, fit.inference, xname), sas=True).cut(
         np.append([np.inf] * first, vif), "the largest VIFs", "to_frame()", 200
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mcdiag.report.plots import canvas
 from mcdiag.report.plots.canvas import BLUE, COLOURS, GREEN, GREY, ORANGE, RED, label
-from mcdiag.wording import figure
+from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -87,7 +87,7 @@ def _path_axis(ax: Any, index: pd.Index, mark: float | None, named: bool = True)
     if mark is not None and np.isfinite(mark):
         ax.axvline(mark, color=GREY, linestyle=":")
         if named:
-            text = f" {'m' if index.name == 'n_components' else index.name} = {figure(mark)}"
+            text = f" {'m' if index.name == 'n_components' else index.name} = {in_prose(mark)}"
             ax.text(mark, 0.98, text, transform=ax.get_xaxis_transform(), va="top", fontsize=9)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from mcdiag.errors import McdiagError
 from mcdiag.report.plots import canvas
 from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, label
-from mcdiag.wording import figure
+from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: "Ax
     ends = values.clip(low, high / 1.6).to_numpy()
     colours = np.where(values > severe, RED, np.where(values >= moderate, ORANGE, BLUE))
     bars = ax.barh(range(len(values)), ends - low, left=low, color=colours, height=0.7)
-    ax.bar_label(bars, [figure(value) for value in values], padding=3, fontsize=8 if len(values) <= 25 else 7)
+    ax.bar_label(bars, [in_prose(value) for value in values], padding=3, fontsize=8 if len(values) <= 25 else 7)
     ax.axvline(moderate, color="black", linewidth=1, linestyle=":", label=f"{moderate:g}: moderate")
     ax.axvline(severe, color="black", linewidth=1, linestyle="--", label=f"{severe:g}: severe")
     ax.set(xscale="log", xlim=(low, high), ylim=(len(values) - 0.4, -0.6), xlabel=f"{values.name} (log scale)")
@@ -59,7 +59,7 @@ def correlations(matrix: pd.DataFrame, ax: "Axes | None") -> "Axes":
 
 
 def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: "Axes | None") -> "Axes":
-    worst = shares.set_axis([figure(index) for index in indices]).iloc[::-1].iloc[: canvas.MOST_LABELS]
+    worst = shares.set_axis([in_prose(index) for index in indices]).iloc[::-1].iloc[: canvas.MOST_LABELS]
     ax = _grid(worst, ax, "Blues", 0, "Variance proportions, worst component first", "share of the variance")
     above = int((indices > threshold).sum())
     if 0 < above < len(worst):
@@ -112,7 +112,7 @@ def biplot(scores: pd.DataFrame, vectors: pd.DataFrame, eigenvalues: "pd.Series[
     canvas.mark_points(ax, arrows[longest, 0], arrows[longest, 1], vectors.index[longest], color=RED)
     canvas.mark_points(ax, points[farthest, 0], points[farthest, 1], scores.index[farthest], color=BLUE)
     for axis, (name, value) in zip((ax.xaxis, ax.yaxis), eigenvalues.items(), strict=True):
-        axis.set_label_text(f"{name} (eigenvalue {figure(value)}), scaled to variance 1")
+        axis.set_label_text(f"{name} (eigenvalue {in_prose(value)}), scaled to variance 1")
     return ax
 
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcdiag.report.blocks import Facts, Table, one_line
+from mcdiag.report.blocks import Facts, PrintedTable, one_line
 
 WIDEST = 132
 
@@ -21,11 +21,11 @@ class _Set:
         return len(self.lines[0])
 
 
-def natural_width(table: Table, digits: int) -> int:
+def natural_width(table: PrintedTable, digits: int) -> int:
     return _span(_columns(table, digits), 4)
 
 
-def table_lines(table: Table, digits: int, width: int) -> list[str]:
+def table_lines(table: PrintedTable, digits: int, width: int) -> list[str]:
     """The table centred in ``width``, in as many panels as it needs."""
     first, *rest = _columns(table, digits)
     panels = [[first]]
@@ -60,7 +60,7 @@ def facts_lines(facts: Facts, digits: int, width: int) -> list[str]:
     return [*heading, *[""] * bool(heading and rows), *_centred(rows, width)]
 
 
-def _columns(table: Table, digits: int) -> list[_Set]:
+def _columns(table: PrintedTable, digits: int) -> list[_Set]:
     columns = []
     for position, column in enumerate(table.columns):
         spanned = bool(table.spanner) and position >= table.spanned

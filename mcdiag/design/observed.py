@@ -79,7 +79,7 @@ class Tally(Portable):
 
 
 @dataclass(eq=False)
-class Survey:
+class Observed:
     """What some rows show. A variable of one numeric column is not listed."""
 
     found: dict[Variable, Tally | int] = field(default_factory=dict)
@@ -92,28 +92,28 @@ class Survey:
 
     @classmethod
     def of(cls, formula: Formula, variables: Variables) -> "Survey":
-        batch, survey = variables.batch, cls(counts=variables.batch.counts)
+        batch, observed = variables.batch, cls(counts=variables.batch.counts)
         if not len(batch):
-            return survey
+            return observed
         columns = set(formula.columns) if batch.coded else set()
-        survey.texts = {name: Tally.of(coded) for name, coded in batch.coded.items() if name in columns}
+        observed.texts = {name: Tally.of(coded) for name, coded in batch.coded.items() if name in columns}
         for name in (name for expression in formula.expressions for name in expression.columns):
             if (dtype := batch.stored.date_type(name)) is not None:
-                survey.date_types[name] = dtype
+                observed.date_types[name] = dtype
         if not batch.learns:
-            survey.numbers = {name for name in formula.columns if name not in batch.coded}
-            survey.numbers -= {name for name in survey.numbers if batch.stored.is_empty(name)}
+            observed.numbers = {name for name in formula.columns if name not in batch.coded}
+            observed.numbers -= {name for name in observed.numbers if batch.stored.is_empty(name)}
         for expression in formula.expressions:
             try:
                 value = variables[expression]
             except Unlearned as waiting:
-                survey.learning[expression, waiting.step] = waiting.summary
+                observed.learning[expression, waiting.step] = waiting.summary
                 continue
             if isinstance(value, Categorical):
-                survey.found[expression] = Tally.of(value.coded, value.options)
+                observed.found[expression] = Tally.of(value.coded, value.options)
             elif value.shape[1] != 1 or expression.names:
-                survey.found[expression] = value.shape[1]
-        return survey
+                observed.found[expression] = value.shape[1]
+        return observed
 
     def merge(self, other: "Survey") -> "Survey":
         pairs: list[tuple[dict[Any, Any], dict[Any, Any]]]

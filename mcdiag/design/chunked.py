@@ -20,8 +20,8 @@ from mcdiag.data.tables import Table
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, Source, checked_moments, require_rows
 from mcdiag.design.encoder import Encoder
+from mcdiag.design.observed import Observed
 from mcdiag.design.precision import SinglePrecision, single_precision
-from mcdiag.design.survey import Survey
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.steps import Rule
@@ -44,7 +44,7 @@ class _Reduced:
 
 
 @dataclass(eq=False)
-class Stream(Source):
+class ChunkSource(Source):
     """A way back to chunks. A pickle leaves the chunks behind."""
 
     chunks: Chunks | None
@@ -110,7 +110,7 @@ def design_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Desi
     require_rows(whole.counts)
     if whole.totals is not None:
         whole.totals.refuse(_LEAVE_OUT_TOTALS)
-    stream = Stream(None if chunks.once else chunks, chunks.sample.header.names, request, encoder, whole)
+    stream = ChunkSource(None if chunks.once else chunks, chunks.sample.header.names, request, encoder, whole)
     with np.errstate(all="ignore"):
         moments = checked_moments(encoder, merge(whole.by_fold), whole.precision)
     return Design(encoder, Sample(moments, stream), stream, whole.counts)
@@ -134,41 +134,43 @@ def require_by_row(expression: Expression, may_learn: bool) -> None:
 def _learn(formula: Formula, chunks: Chunks, request: Request) -> tuple[Encoder, list[int] | None]:
     """One chunk is enough if all is plain numbers. Otherwise each layer of learning takes a pass, with checksums."""
     learnt = Learnt()
-    survey = chunks.first(functools.partial(_glance, formula, request))
-    if survey is None or isinstance(survey, Survey):
-        return Encoder(formula, learnt, (survey or Survey()).kinds(formula)), None
+    observed = chunks.first(functools.partial(_glance, formula, request))
+    if observed is None or isinstance(observed, Observed):
+        return Encoder(formula, learnt, (observed or Observed()).kinds(formula)), None
     if chunks.once:
         raise DataError(
-            f"{survey} must see all the rows before the fit, and an iterator can be read once. {_PASS_A_FUNCTION}"
+            f"{observed} must see all the rows before the fit, and an iterator can be read once. {_PASS_A_FUNCTION}"
         )
     checksums = None
     while True:
-        survey = chunks.reduce(functools.partial(_survey, formula, request, learnt), _merge_surveys, Survey.finish)
-        _require_unchanged(checksums, survey.checksums)
-        checksums = survey.checksums
-        learnt.date_types.update(survey.date_types)
-        if not survey.learning:
-            return Encoder(formula, learnt, survey.kinds(formula)), checksums
-        for (expression, step), transform in survey.learning.items():
+        observed = chunks.reduce(
+            functools.partial(_observe, formula, request, learnt), _merge_observed, Observed.finish
+        )
+        _require_unchanged(checksums, observed.checksums)
+        checksums = observed.checksums
+        learnt.date_types.update(observed.date_types)
+        if not observed.learning:
+            return Encoder(formula, learnt, observed.kinds(formula)), checksums
+        for (expression, step), transform in observed.learning.items():
             learnt.states.setdefault(expression, {})[step] = transform
 
 
-def _glance(formula: Formula, request: Request, table: Table) -> Survey | str | None:
-    """The survey of one chunk if it settles everything, or else the name of a variable that it does not."""
+def _glance(formula: Formula, request: Request, table: Table) -> Observed | str | None:
+    """What one chunk shows if it settles everything, or else the name of a variable that it does not."""
     batch = Batch(table, request, learnt=Learnt())
     if not len(batch):
         return None
-    survey = Survey.of(formula, Variables(batch))
-    return survey.unsettled() or survey
+    observed = Observed.of(formula, Variables(batch))
+    return observed.unsettled() or observed
 
 
-def _survey(formula: Formula, request: Request, learnt: Learnt, table: Table, _: None) -> Survey:
+def _observe(formula: Formula, request: Request, learnt: Learnt, table: Table, _: None) -> Observed:
     batch = Batch(table, request, learnt=learnt)
-    return replace(Survey.of(formula, Variables(batch)), checksums=[checksum(batch)])
+    return replace(Observed.of(formula, Variables(batch)), checksums=[checksum(batch)])
 
 
-def _merge_surveys(surveys: Sequence[Survey]) -> Survey:
-    return functools.reduce(Survey.merge, surveys)
+def _merge_observed(parts: Sequence[Observed]) -> Observed:
+    return functools.reduce(Observed.merge, parts)
 
 
 def _checksums(request: Request, learnt: Learnt, table: Table, _: None) -> list[int]:
@@ -192,7 +194,7 @@ def _reduce(
         raise _changed()
     with np.errstate(all="ignore"):
         by_fold = [reduce_rows(rows.matrix, rows.weights)] if labels is None else rows.split(labels % count, count)
-    precision = single_precision(batch.slabs) if len(batch) else None
+    precision = single_precision(batch.blocks) if len(batch) else None
     return _Reduced(by_fold, batch.counts, [len(batch)], checksums, precision, totals)
 
 

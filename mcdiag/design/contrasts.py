@@ -11,11 +11,11 @@ import patsy
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array
-from mcdiag.design.survey import Kind, Levels
+from mcdiag.design.observed import Kind, Levels
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.expression import Variable
 from mcdiag.formula.patsy_internals import code_contrast_matrix, pick_contrasts_for_term
-from mcdiag.formula.terms import Term, term_source
+from mcdiag.formula.terms import Term, typed_term
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +72,7 @@ def code_terms(
                 continue
             numeric = {variable for variable in term if not isinstance(kinds.get(variable), Levels)}
             if len(term) - len(numeric) > limits.INTERACTING_FACTORS:
-                raise FormulaError(f"{term_source(term)} crosses more than {limits.INTERACTING_FACTORS} factors.")
+                raise FormulaError(f"{typed_term(term)} crosses more than {limits.INTERACTING_FACTORS} factors.")
             check_width(math.prod(_size(kinds.get(variable, 1), False) for variable in term))
             choices = pick_contrasts_for_term(patsy.Term(term), numeric, spanned)
             plans[term] = [{v: choice.get(v, False) for v in term if v in numeric or v in choice} for choice in choices]

@@ -19,8 +19,8 @@ from mcdiag.design.covariance import by_column
 from mcdiag.design.design import Design, Source, checked_moments, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.new_rows import require_training_meaning
+from mcdiag.design.observed import Observed
 from mcdiag.design.precision import single_precision
-from mcdiag.design.survey import Survey
 from mcdiag.errors import DataError
 from mcdiag.formula.steps import Rule
 from mcdiag.formula.terms import Formula
@@ -30,7 +30,7 @@ from mcdiag.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
-class Held(Source):
+class InMemorySource(Source):
     """A fit's own copy of the columns that it used, on the rows used.
 
     Those that are design columns as they are, it keeps once: at ``places`` in ``rows``, with their
@@ -113,8 +113,8 @@ def design_in_memory(
     batch = Batch(table, request if cluster is None else replace(request, groupings=(cluster,)), subset)
     require_rows(batch.counts)
     variables = Variables(batch)
-    survey = Survey.of(formula, variables)
-    encoder = Encoder(formula, Learnt(batch.learnt.states, survey.date_types), survey.kinds(formula))
+    observed = Observed.of(formula, variables)
+    encoder = Encoder(formula, Learnt(batch.learnt.states, observed.date_types), observed.kinds(formula))
     if check_totals and (totals := Totals.of(batch)) is not None:
         totals.refuse(f"Remove it: data.drop(index={totals.last_label!r}).")
     design = _encoded(encoder, variables)
@@ -136,13 +136,13 @@ def _encoded(encoder: Encoder, variables: Variables) -> Design:
     batch, formula = variables.batch, encoder.formula
     rows = Rows(encoder.encode(variables), batch.weights)
     with np.errstate(all="ignore"):
-        moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.slabs))
+        moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.blocks))
     held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
     return Design(encoder, Sample(moments, reader), held, batch.counts)
 
 
-def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> Held:
+def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> InMemorySource:
     """``largest`` is a bound on the values in ``rows``, which tells whether floats hold their integers exactly."""
     stored = batch.table.dtypes_other_than_float(list(places))
     exact = largest < LARGEST_EXACT_FLOAT
@@ -155,7 +155,7 @@ def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], la
             others[name] = pd.Series(batch.kept(batch.table.named(name).array), copy=batch.keep is None)
     read_whole = [] if batch.keep is None else _read_on_every_row(formula)
     whole = {name: pd.Series(batch.table.named(name).array, copy=True) for name in read_whole}
-    return Held(rows, places, dtypes, others, whole, RowLabels(batch.table.index, batch.keep))
+    return InMemorySource(rows, places, dtypes, others, whole, RowLabels(batch.table.index, batch.keep))
 
 
 def _least(weights: np.ndarray | None) -> float:
