@@ -7,17 +7,20 @@ from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.findings import Finding
 from mcdiag.diagnostics.diagnosis.result import Diagnosis
-from mcdiag.diagnostics.pca import PCA, SparsePCA
+from mcdiag.diagnostics.pca import PCA
+from mcdiag.diagnostics.sparse_pca import SparsePCA
 from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, FormulaError, McdiagError, McdiagWarning
-from mcdiag.models.compare import Comparison
-from mcdiag.models.ols.results import OLS, OLSResults
+from mcdiag.models.bias_variance import BiasVariance
+from mcdiag.models.ols.model import OLS
+from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.pcr import PCR, PCRResults
 from mcdiag.models.ridge import Ridge, RidgeResults
 from mcdiag.models.sparse_pcr import SparsePCR, SparsePCRResults
-from mcdiag.models.trace import BiasVariance, Trace
+from mcdiag.models.trace import Trace
 from mcdiag.progress import show_progress
+from mcdiag.remedies.compare import Comparison
 from mcdiag.remedies.select import Selection
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary

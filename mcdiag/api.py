@@ -3,25 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mcdiag.adapters.statsmodels_arrays import design_from_fit, is_fit, is_least_squares
-from mcdiag.core.estimate import Estimate
+from mcdiag.core.sparse import sparse_components
 from mcdiag.design.build import build_design, design_in_environment
-from mcdiag.design.design import Design
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.diagnosis.advice import UserCode, literal
 from mcdiag.diagnostics.diagnosis.result import Diagnosis
-from mcdiag.diagnostics.pca import PCA, SparsePCA
+from mcdiag.diagnostics.pca import PCA, principal_components
+from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, checked_count, read_sparsity, warn_if_unsettled
 from mcdiag.diagnostics.vif import VIF
-from mcdiag.errors import McdiagError
-from mcdiag.models.base import has_ols
-from mcdiag.models.compare import Comparison
-from mcdiag.models.ols.results import OLS, WLS, OLSResults, fit_design, model_for
+from mcdiag.models.linear import LinearResults, least_squares
+from mcdiag.models.ols.model import OLS, WLS, model_for
+from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.models.pcr import PCR
 from mcdiag.models.ridge import Ridge
-from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
 from mcdiag.models.sparse_pcr import SparsePCR
-from mcdiag.remedies.select import Selection
+from mcdiag.remedies.compare import Comparison
+from mcdiag.sources import as_fit, diagnosis_of, predictors_from
 
 
 def ols(
@@ -62,7 +59,7 @@ def ols(
     {'Intercept': 52.577, 'x1': 1.468, 'x2': 0.662}
     """
     rows = {"weights": weights, "subset": subset, "missing": missing, "cluster": cluster}
-    return model_for(design_in_environment(formula, data, eval_env, **rows))
+    return model_for(design_in_environment(formula, data, eval_env, rows))
 
 
 def ridge(
@@ -81,7 +78,7 @@ def ridge(
     >>> round(mc.ridge("y ~ .", hald).fit(k="gcv").k, 4)
     0.0269
     """
-    return Ridge(build_design(formula, data, weights, subset, missing, cluster), fit_design)
+    return Ridge(build_design(formula, data, weights, subset, missing, cluster))
 
 
 def pcr(
@@ -100,7 +97,7 @@ def pcr(
     >>> round(mc.pcr("y ~ .", hald).fit(omit=1).rsquared, 3)
     0.982
     """
-    return PCR(build_design(formula, data, weights, subset, missing, cluster), fit_design)
+    return PCR(build_design(formula, data, weights, subset, missing, cluster))
 
 
 def sparse_pcr(
@@ -119,7 +116,7 @@ def sparse_pcr(
     >>> mc.sparse_pcr("y ~ .", hald).fit(2, penalty=0.5).n_components
     2
     """
-    return SparsePCR(build_design(formula, data, weights, subset, missing, cluster), fit_design)
+    return SparsePCR(build_design(formula, data, weights, subset, missing, cluster))
 
 
 def wrap(result: Any) -> OLSResults:
@@ -156,9 +153,9 @@ def vif(source: Any, data: Any = None, by: str | None = None, threshold: float =
     >>> mc.vif(hald[["x1", "x2", "x3"]]).to_frame()["vif"].round(2).tolist()
     [3.25, 1.06, 3.14]
     """
-    if isinstance(source, ShrinkageResults) and data is None and not rows:
+    if isinstance(source, LinearResults) and data is None and not rows:
         return source.vif("column" if by is None else by, threshold)
-    return VIF(_design(source, data, rows), fit_design, "term" if by is None else by, threshold)
+    return VIF(predictors_from(source, data, rows), least_squares, "term" if by is None else by, threshold)
 
 
 def collin(
@@ -174,7 +171,7 @@ def collin(
     >>> mc.collin("y ~ .", hald, center=True).condition_indices.round(1).tolist()
     [1.0, 1.2, 3.5, 37.1]
     """
-    return Collin(_design(source, data, rows), center, threshold, proportion)
+    return Collin(predictors_from(source, data, rows), center, threshold, proportion)
 
 
 def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | None = None, **rows: Any) -> Diagnosis:
@@ -188,20 +185,7 @@ def diagnose(source: Any, data: Any = None, expected_signs: Mapping[str, Any] | 
     >>> mc.diagnose("y ~ x1 + x2", hald).verdict
     'none'
     """
-    source = source.results if isinstance(source, Selection) else source
-    if isinstance(source, ShrinkageResults):
-        raise McdiagError(
-            "A diagnosis describes least squares, not a shrunken fit. Use its vif(), or pass its formula and data."
-        )
-    if is_fit(source) and (isinstance(source, OLSResults) or is_least_squares(source)) and data is None and not rows:
-        fit = wrap(source)
-        return Diagnosis(
-            fit._design, fit.inference, expected_signs, UserCode("fit", "fit = mc.wrap(fit)" * (fit is not source))
-        )
-    design = _design(source, data, rows, reread=True)
-    has_fit = design.formula.response is not None and not design.moments.constant[-1] and has_ols(design)
-    inference = design.inference(Estimate.least_squares(design.solution)) if has_fit else None
-    return Diagnosis(design, inference, expected_signs, _user_code(source, rows))
+    return diagnosis_of(source, data, expected_signs, rows)
 
 
 def pca(source: Any, data: Any = None, **rows: Any) -> PCA:
@@ -212,7 +196,8 @@ def pca(source: Any, data: Any = None, **rows: Any) -> PCA:
     >>> mc.pca("y ~ .", hald).cumulative.round(3).tolist()
     [0.559, 0.953, 1.0, 1.0]
     """
-    return PCA(_design(source, data, rows))
+    predictors = predictors_from(source, data, rows)
+    return PCA(predictors, principal_components(predictors))
 
 
 def sparse_pca(
@@ -222,7 +207,7 @@ def sparse_pca(
     n_components: int,
     penalty: Any = None,
     nonzero: Any = None,
-    tol: float = 1e-3,
+    tol: float = DEFAULT_TOL,
     **rows: Any,
 ) -> SparsePCA:
     """Sparse principal components, equal to R's ``elasticnet::spca(R, type="Gram")``.
@@ -238,7 +223,9 @@ def sparse_pca(
     >>> sparse.loadings.ne(0).sum().tolist()
     [7, 4, 4, 1, 1, 1]
     """
-    return SparsePCA(_design(source, data, rows), n_components, penalty, nonzero, tol)
+    predictors = predictors_from(source, data, rows)
+    sparsity = read_sparsity(predictors, checked_count(predictors, n_components), penalty, nonzero, tol)
+    return warn_if_unsettled(SparsePCA(predictors, sparse_components(predictors.spectrum, sparsity)))
 
 
 def compare(*results: Any, names: Sequence[str] | None = None, cv: Any = None, seed: int | None = None) -> Comparison:
@@ -253,35 +240,4 @@ def compare(*results: Any, names: Sequence[str] | None = None, cv: Any = None, s
     >>> list(mc.compare(fit, fit.ridge(k="hkb"), fit.select("bic"), cv=10).params)
     ['ols', 'ridge hkb', 'select bic']
     """
-    fits = [result.results if isinstance(result, Selection) else result for result in results]
-    for fit in fits:
-        if not isinstance(fit, ShrinkageResults) and not is_fit(fit):
-            raise McdiagError(f"compare takes fitted models as separate arguments, not {type(fit).__name__}.")
-    return Comparison([fit if isinstance(fit, ShrinkageResults) else wrap(fit) for fit in fits], names, cv, seed)
-
-
-def _user_code(source: Any, rows: dict[str, Any]) -> UserCode:
-    """The arguments that were given, as the calls in a diagnosis repeat them."""
-    options = "".join(f", {name}={literal(value) if isinstance(value, str) else name}" for name, value in rows.items())
-    if isinstance(source, str):
-        arguments = f"{literal(source)}, data{options}"
-        return UserCode(arguments, f"fit = mc.ols({arguments}).fit()")
-    is_a_fit = is_fit(source) or isinstance(source, ShrinkageModel)
-    return UserCode("fit" if is_a_fit else f"data{options}", None)
-
-
-def _design(source: Any, data: Any, rows: dict[str, Any], reread: bool = False) -> Design:
-    """The design behind anything that a diagnostic accepts."""
-    if unknown := rows.keys() - {"weights", "subset", "missing", *(["cluster"] if reread else [])}:
-        raise McdiagError(f"There is no argument {min(unknown)!r}.")
-    if isinstance(source, str):
-        if data is None:
-            raise McdiagError("A formula needs data: pass the table as the second argument.")
-        return build_design(source, data, **rows)
-    ours = isinstance(source, OLSResults | ShrinkageResults | ShrinkageModel | Selection | OLS | WLS)
-    if data is not None or (rows and (ours or is_fit(source))):
-        raise McdiagError("data goes with a formula, and a fit keeps its own rows. Pass the table or the fit alone.")
-    if ours:
-        source = source.results if isinstance(source, Selection) else source
-        return source.data.design if isinstance(source, OLS | WLS) else source._design
-    return design_from_fit(source, reread) if is_fit(source) else build_design("~ .", source, **rows)
+    return Comparison([as_fit(result) for result in results], names, cv, seed)

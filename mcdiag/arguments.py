@@ -37,6 +37,11 @@ def flag(name: str, value: Any) -> bool:
     return bool(value)
 
 
+def require_known(options: Collection[str], known: Collection[str]) -> None:
+    if unknown := [name for name in options if name not in known]:
+        raise McdiagError(f"There is no argument {unknown[0]!r} here. {nearest(unknown[0], known)}")
+
+
 def several(value: Any) -> list[Any]:
     """One value or many, as a list."""
     single = isinstance(value, str) or not isinstance(value, Iterable) or getattr(value, "ndim", 1) == 0

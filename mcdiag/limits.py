@@ -4,6 +4,7 @@ from mcdiag.errors import DataError
 
 COLUMNS = 50_000  # terms, and design columns
 SQUARE = 10_000  # the side of any square matrix: the smaller of rows and columns
+DECOMPOSED = 5_000  # columns for COLLIN and sparse PCA, which hold several square matrices
 CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
 LEVELS = 5_000
 CHARACTERS = 1_000_000  # in a formula
@@ -12,6 +13,7 @@ OPERATORS = 200  # chained in one expression
 INTERACTING_FACTORS = 10  # categorical variables in one term
 DEGREE = 30  # of poly() and bs()
 SPLINE_COLUMNS = 1_000
+TRACE = 100_000  # values along a path
 SUGGESTED_ROWS = 1_000
 MAGNITUDE = 1e153  # a column's length; its square must be a float
 

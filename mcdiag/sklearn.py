@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mcdiag.arguments import number, position, several, whole
 from mcdiag.core.linalg import Mask
 from mcdiag.design.build import build_design
-from mcdiag.remedies.select import search_terms
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.remedies.select import Rules
 
 __all__ = ["VIFSelector"]
 
@@ -45,6 +46,7 @@ class VIFSelector(SelectorMixin, BaseEstimator):
         self.threshold = threshold
         self.keep = keep
 
+    @one_thread_at_a_time()
     def fit(self, X: Any, y: Any = None) -> Self:  # noqa: N803
         """Find the features to remove."""
         values = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
@@ -56,10 +58,15 @@ class VIFSelector(SelectorMixin, BaseEstimator):
         ]
         design = build_design("~ .", values, scope={})
         kept = [design.encoder.terms[j] for j in keep]
-        self.support_, steps = search_terms(design, "vif", "backward", number("threshold", self.threshold, 1), kept)
+        self.support_, steps = Rules("vif", "backward", number("threshold", self.threshold, 1), kept).search(design)
         removed = [(names[step.term], step.value) for step in steps if step.term is not None]
         self.removals_ = pd.DataFrame(removed, columns=["feature", "vif"])
         return self
+
+    @one_thread_at_a_time()
+    def transform(self, X: Any) -> Any:  # noqa: N803
+        """The features that stay."""
+        return super().transform(X)
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)

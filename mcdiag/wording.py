@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+SMALLEST_P = 1e-300
+
 
 def listing(items: Iterable[object], joiner: str = "and", most: int = 8) -> str:
     """``a, b and c``, cut short after ``most`` items."""
@@ -25,4 +27,4 @@ def in_prose(value: float, digits: int = 3) -> str:
 
 
 def probability(value: float) -> str:
-    return "p < 1e-300" if value < 1e-300 else f"p = {in_prose(value, 2)}"
+    return f"p < {SMALLEST_P:g}" if value < SMALLEST_P else f"p = {in_prose(value, 2)}"

@@ -213,6 +213,8 @@ class TestWrap:
             (model.fit_regularized(alpha=0.3, refit=True), "penalised"),
             (model.fit_regularized(alpha=0.3, L1_wt=0), "penalised"),
             (sm.OLS(data.y, x, hasconst=False).fit(), "hasconst"),
+            (sm.OLS(data.y, x * [1, 1e9, 1], hasconst=False).fit(), "hasconst"),
+            (sm.OLS(data.y, x, offset=data.c).fit(), "offset"),
             (sm.WLS(data.y, x, 1.0 * data.t).fit(), "weight 0"),
             (edited, "not those of least squares"),
             (sm.GLSAR(data.y, x, rho=1).fit(), "GLSAR"),

@@ -111,7 +111,7 @@ def test_a_wide_fit_keeps_no_difference_between_rows():
     expected = fit.params
     fit.remove_data()
     assert_allclose(fit.model.fit(1).params, expected)
-    root = fit.model._design.sample.factor.root
+    root = fit.design.about_means.root
     assert not np.tril(root, -1).any()
 
 

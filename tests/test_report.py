@@ -14,7 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import mcdiag as mc
-from mcdiag.report import numbers
+from mcdiag.report.sas import formats
 from tests.data import mixed, noise
 
 PRINTED = Path(__file__).parent / "printed"
@@ -130,7 +130,7 @@ def test_every_plot_draws_with_names_as_text(nasty, monkeypatch):
     ],
 )
 def test_sas_cells(value, text):
-    assert numbers.sas(value) == text
+    assert formats.general(value) == text
 
 
 def test_small_numbers_keep_their_digits(hald):

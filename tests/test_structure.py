@@ -3,6 +3,7 @@
 import ast
 import configparser
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +34,20 @@ def test_imports_run_one_way():
                 assert name[0] != "patsy" or len(name) < 3 or path.stem == "patsy_internals", (
                     f"{path.name} imports {name}"
                 )
+
+
+def test_no_class_reads_anothers_private_attributes():
+    of_other_libraries = {"_getframe", "_replace", "_meta"}
+    for path in (ROOT / "mcdiag").rglob("*.py"):
+        for scope in ast.parse(path.read_text(encoding="utf-8")).body:
+            attributes = [node for node in ast.walk(scope) if isinstance(node, ast.Attribute)]
+            own = {node.attr for node in attributes if getattr(node.value, "id", "") in ("self", "cls")}
+            private = {node.attr for node in attributes if re.fullmatch(r"_[a-z]\w*", node.attr)}
+            assert private <= own | of_other_libraries, f"{path.name}, line {scope.lineno}"
+
+
+def test_every_package_says_what_belongs_in_it():
+    assert all(ast.get_docstring(ast.parse(path.read_text())) for path in ROOT.glob("mcdiag/**/__init__.py"))
 
 
 def test_importing_loads_nothing_heavy():

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the arithmetic of every statistic, with no pandas."""

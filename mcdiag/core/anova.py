@@ -20,7 +20,7 @@ class TermTest(NamedTuple):
 
 def sequential(inference: Inference, solution: Solution, columns: Indices) -> TermTest:
     """Type 1: what some columns add to all those before them. Each has a coordinate of its own, unless aliased."""
-    own = np.flatnonzero(np.isin(solution.kept, columns)) + solution.moments.centred
+    own = np.flatnonzero(np.isin(solution.kept, columns)) + solution.moments.first_slope
     axes = np.zeros((len(inference.estimate.coordinates), len(own)))
     axes[own, np.arange(len(own))] = 1.0
     return _tested(inference, axes, axes)
@@ -54,9 +54,9 @@ def _lost_without(inference: Inference, solution: Solution, params: Indices) -> 
 
 def _unit_relations(solution: Solution) -> tuple[Array, Array]:
     """A row for each exact relation, over the params with their columns scaled by the sizes also given."""
-    moments, first = solution.moments, int(solution.moments.centred)
+    moments, first = solution.moments, solution.moments.first_slope
     sizes = np.where(moments.constant[:-1], 1.0, moments.lengths[:-1])
-    sizes = np.append(math.sqrt(moments.weight), sizes)[1 - first :]
+    sizes = np.append(math.sqrt(moments.weight), sizes) if first else sizes
     relations = np.zeros((len(solution.relations), len(sizes)))
     for row, relation in zip(relations, solution.relations, strict=True):
         row[relation.columns + first] = np.append(-relation.weights, 1.0)

@@ -16,7 +16,7 @@ def whitened(moments: Moments, rows: Array) -> Array:
     spread[spread == 0] = 1.0
     upper = triangle(np.vstack([moments.root[:, :-1] / spread, 1e-6 * np.eye(moments.width)]))
     slopes = (rows - moments.means[:-1]) / spread @ invert_triangle(upper)
-    level = np.full((len(rows), int(moments.centred)), 1 / np.sqrt(moments.weight))
+    level = np.full((len(rows), moments.first_slope), 1 / np.sqrt(moments.weight))
     return np.asarray(np.hstack([level, slopes]) * np.sqrt(moments.weight / moments.nobs))
 
 

@@ -8,7 +8,7 @@ from mcdiag.core.inflation import inflation, spans
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, ratio, triangle
 from mcdiag.core.rank import Solution, solve
 from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
-from mcdiag.core.sample import Rows
+from mcdiag.core.rows import Rows
 
 
 def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) -> Array:
@@ -16,7 +16,7 @@ def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) ->
 
     Without row i the coefficients fall by (X'X)^-1 x_i e_i / (1 - h_i).
     """
-    first = int(estimate.moments.centred)
+    first = estimate.moments.first_slope
     scale = np.where(bse[first:] > 0, bse[first:], np.inf)
     cov_root, t = estimate.cov_root[first:] / scale[:, None], estimate.slopes / scale
 
@@ -50,7 +50,7 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
 
     def largest(part: slice) -> Array:
         q = orthonormal_rows(solution, rows, part)
-        first = int(moments.centred)
+        first = moments.first_slope
         others = 1 - q[:, 0] ** 2 if first else 1.0
         change = 1 - by_term((own_axes @ q.T[first:]) ** 2) / others
         change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / one_minus_leverage(q)
@@ -72,7 +72,7 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
     dependence it may free an aliased column, so those few fits are solved afresh.
     """
     estimate, width = Estimate.least_squares(solution), solution.moments.width
-    first, cov_root, coordinates = int(estimate.moments.centred), estimate.cov_root, estimate.coordinates
+    first, cov_root, coordinates = estimate.moments.first_slope, estimate.cov_root, estimate.coordinates
     unit = np.nan_to_num(ratio(cov_root, lengths(cov_root.T)[:, None]))[first:]
     removed = np.zeros((len(starts) - 1, len(coordinates)))
     for term, columns in enumerate(spans(starts)):

@@ -79,9 +79,9 @@ class Basis:
     def scores(self, rows: Array) -> Array:
         """The coordinates of rows of X, after one for the intercept if there is one."""
         moments = self.moments
-        scores = np.empty((self.rank + moments.centred, len(rows)))
-        scores[: int(moments.centred)] = 1 / math.sqrt(moments.weight)
-        np.matmul(self.per_unit.T, (rows - moments.means[:-1]).T, out=scores[int(moments.centred) :])
+        scores = np.empty((self.rank + moments.first_slope, len(rows)))
+        scores[: moments.first_slope] = 1 / math.sqrt(moments.weight)
+        np.matmul(self.per_unit.T, (rows - moments.means[:-1]).T, out=scores[moments.first_slope :])
         return scores.T
 
     def leverage(self, rows: Array) -> Array:
@@ -113,11 +113,11 @@ class Estimate:
     @cached_property
     def params(self) -> Array:
         """In original units; the intercept comes first if there is one."""
-        return self.basis.params(self.shares)[1 - self.moments.centred :] + self.correction
+        return self._without_absent_intercept(self.basis.params(self.shares)) + self.correction
 
     @property
     def slopes(self) -> Array:
-        return self.params[int(self.moments.centred) :]
+        return self.params[self.moments.first_slope :]
 
     @property
     def std_params(self) -> Array:
@@ -174,7 +174,7 @@ class Estimate:
         """Q'y, with Q the orthonormal columns of the intercept and the basis."""
         moments = self.moments
         level = math.sqrt(moments.weight) * moments.means[-1]
-        return np.append(level, self.basis.effects * moments.lengths[-1])[1 - moments.centred :]
+        return self._without_absent_intercept(np.append(level, self.basis.effects * moments.lengths[-1]))
 
     def predict(self, rows: Array) -> Array:
         """Fitted values for rows of X, taken about the means so that large terms do not cancel."""
@@ -183,6 +183,18 @@ class Estimate:
     def residuals(self, rows: Array) -> Array:
         """For rows of [X, y]."""
         return self._about_means(rows, np.append(-self.slopes, 1.0))
+
+    def squared_error(self, others: Moments) -> float:
+        """The sum of squared residuals on other rows, from their moments."""
+        return float(others.squared_errors(self.basis.params(self.shares)[:, None])[0])
+
+    @property
+    def coordinate_shares(self) -> Array:
+        """The share of each coordinate that is kept; all of the intercept's is."""
+        return self._without_absent_intercept(np.append(1.0, self.shares))
+
+    def _without_absent_intercept(self, values: Array) -> Array:
+        return values if self.moments.centred else values[1:]
 
     def _about_means(self, rows: Array, coefficients: Array) -> Array:
         means = self.moments.means[: len(coefficients)]

@@ -110,7 +110,7 @@ class Inference:
 
     def joint(self, columns: Indices) -> FTest:
         """Tests that some predictors' coefficients are all zero."""
-        contrasts = self.estimate.cov_root[columns + self.estimate.moments.centred]
+        contrasts = self.estimate.cov_root[columns + self.estimate.moments.first_slope]
         contrasts = contrasts[contrasts.any(axis=1)]
         return self.on_coordinates(contrasts, np.zeros(len(contrasts)))
 

@@ -10,6 +10,10 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+TINY = 1e-300  # stands in for a divisor of 0
+TIE = 1e-9  # values this close, relatively, are equal but for rounding
+_SAFE_LENGTH = 1e140  # its square, and that of its inverse, are floats
+
 
 def squared_lengths(matrix: Array) -> Array:
     """Of each column, for entries known to be of moderate size."""
@@ -19,7 +23,7 @@ def squared_lengths(matrix: Array) -> Array:
 def lengths(matrix: Array) -> Array:
     """The length of each column, even where its square is not a float."""
     result: Array = np.sqrt(squared_lengths(matrix))
-    extreme = (result < 1e-140) | (result > 1e140)
+    extreme = (result < 1 / _SAFE_LENGTH) | (result > _SAFE_LENGTH)
     if extreme.any() and matrix[:, extreme].any():
         with np.errstate(over="ignore"):
             result[extreme] = np.hypot.reduce(matrix[:, extreme], axis=0, initial=0.0)
@@ -59,6 +63,11 @@ def add_outer(matrix: Array, left: Array, right: Array) -> None:
 def log_volume(matrix: Array) -> float:
     """log det(M'M), without forming M'M."""
     return float(2 * np.log(np.abs(np.diag(triangle(matrix)))).sum())
+
+
+def nearly_largest(values: Array) -> Mask:
+    """Which values tie for the largest, in each column."""
+    return np.asarray(values >= values.max(axis=0) * (1 - TIE))
 
 
 def ratio(top: Array | float, bottom: Array | float) -> Array:

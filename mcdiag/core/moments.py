@@ -35,9 +35,14 @@ class Moments:
         return len(self.means) - 1
 
     @property
+    def first_slope(self) -> int:
+        """Its position among the params of a fit: after the intercept, which centring stands for."""
+        return int(self.centred)
+
+    @property
     def df(self) -> int:
         """The number of dimensions that the rows leave for predictors and error."""
-        return self.nobs - self.centred
+        return self.nobs - self.first_slope
 
     @property
     def rounding(self) -> Array:
@@ -85,29 +90,29 @@ class Moments:
         return z.T @ z
 
     @cached_property
-    def uncentred(self) -> "Factor":
+    def uncentred(self) -> "Moments":
         """The moments for a model through the origin."""
         root = np.vstack([math.sqrt(self.weight) * self.means, self.root])
         return replace(self, means=np.zeros_like(self.means), root=root, centred=False)
 
-    def with_ones(self) -> "Factor":
+    def with_ones(self) -> "Moments":
         """The uncentred moments of [1, X, y]."""
         root = np.column_stack([np.zeros(len(self.root)), self.root])
         rounding = np.append(STORED_ROUNDING, self.rounding)
         return replace(self, means=np.append(1.0, self.means), root=root, stored_rounding=rounding).uncentred
 
-    def with_zero_response(self) -> "Factor":
+    def with_zero_response(self) -> "Moments":
         """The moments of [X, 0], from those of X alone."""
         root = np.column_stack([self.root, np.zeros(len(self.root))])
         return replace(self, means=np.append(self.means, 0.0), root=root, stored_rounding=None)
 
-    def take(self, columns: Indices | Sequence[int], response: int = -1) -> "Factor":
+    def take(self, columns: Indices | Sequence[int], response: int = -1) -> "Moments":
         """The moments of some of the predictors."""
         order = np.append(np.asarray(columns, dtype=np.intp), response)
         return replace(self, means=self.means[order], root=self.root[:, order], stored_rounding=self.rounding[order])
 
     def squared_errors(self, params: Array) -> Array:
-        """The sum of squared residuals of each column of ``params``, intercept first."""
+        """The sum of squared residuals of each column of ``params``, whose first row is the intercept."""
         at_mean = self.means[-1] - params[0] - self.means[:-1] @ params[1:]
         about_mean = self.root[:, -1:] - self.root[:, :-1] @ params[1:]
         errors: Array = lengths(about_mean) ** 2 + self.weight * at_mean**2

@@ -10,16 +10,22 @@ from scipy import optimize
 
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Basis, Estimate
-from mcdiag.core.folds import CrossValidation, Folds, Losses, lost_columns
-from mcdiag.core.linalg import Array, ratio, squared_lengths
-from mcdiag.core.sample import Rows, Sample
+from mcdiag.core.folds import Losses
+from mcdiag.core.linalg import TINY, Array, ratio, squared_lengths
+from mcdiag.core.robust import LEVERAGE_ROUNDING
+from mcdiag.core.rows import Rows
 from mcdiag.core.spectrum import Spectrum
 from mcdiag.errors import DataError
 
-RULES = ("gcv", "loo", "cv", "hkb", "hkb-iter", "lw", "vif")
 MOST_EDF = 0.75  # of n - 1: nearer to interpolation the criteria collapse
 GRID_STEP = 0.7  # in log k; the criteria are smooth on a scale of pi
 
+LOG_K_ACCURACY = 1e-8
+SETTLED = 1e-10  # a relative change in k
+DIVERGED = 1e8  # times the largest eigenvalue
+MOST_STEPS = 100_000
+LEAST_K = (1e-14, 1e-3)  # the bounds on where the grid starts, in units of the smallest eigenvalue
+LARGEST_K = 1e4  # times the largest eigenvalue; beyond it only inf is tried
 Criterion = Callable[[Array], Array]
 
 
@@ -33,23 +39,21 @@ class Choice:
     at_limit: bool = False
 
 
-def choose_k(sample: Sample, rule: str | float, threshold: float, folds: Folds, one_se: bool) -> Choice:
-    spectrum = sample.spectrum
-    if rule == "gcv":
-        return _minimise(spectrum, lambda k: spectrum.gcv(spectrum.ridge(k)))
-    if rule == "loo":
-        press = press_criterion(spectrum, sample.reader.rows('k="loo"'))
-        return _minimise(spectrum, lambda k: press(spectrum.ridge(k)), above_ssr=True)
-    if rule == "cv":
-        return _by_cross_validation(sample, folds, one_se)
-    if not isinstance(rule, str):
-        return Choice(rule)
+def by_gcv(spectrum: Spectrum) -> Choice:
+    return _minimise(spectrum, lambda k: spectrum.gcv(spectrum.ridge(k)))
+
+
+def by_press(spectrum: Spectrum, rows: Rows) -> Choice:
+    press = press_criterion(spectrum, rows)
+    return _minimise(spectrum, lambda k: press(spectrum.ridge(k)), above_ssr=True)
+
+
+def by_formula(spectrum: Spectrum, rule: str) -> Choice:
+    """Lawless and Wang's k, or Hoerl, Kennard and Baldwin's, from the OLS fit."""
     ols = Estimate.least_squares(spectrum)
-    variance = ols.unexplained / ols.df_resid if ols.df_resid else math.nan
-    if rule == "vif":
-        return Choice(_by_vif(spectrum, threshold))
-    if math.isnan(variance):
+    if not ols.df_resid:
         raise DataError(f'k="{rule}" needs the OLS residual variance, and too few rows are left. Use k="gcv".')
+    variance = ols.unexplained / ols.df_resid
     if rule == "lw":
         return Choice(float(ratio(spectrum.rank * variance, spectrum.effects @ spectrum.effects)))
     return _by_hoerl_kennard(spectrum, variance, iterate=rule == "hkb-iter")
@@ -73,12 +77,14 @@ def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
 
         def add_up(part: slice) -> Array:
             scores, response = prepared[part.start]
-            errors, room = kept @ scores[1:], hat @ np.square(scores)
+            errors, leverage_less_one = kept @ scores[1:], hat @ np.square(scores)
             errors -= response
-            room -= 1.0
-            alone = room.max(axis=1) > -1e-10  # a row of leverage 1 cannot be predicted from the others
+            leverage_less_one -= 1.0
+            alone = (
+                leverage_less_one.max(axis=1) > -LEVERAGE_ROUNDING
+            )  # a row of leverage 1 cannot be predicted from the others
             with np.errstate(all="ignore"):
-                errors /= room
+                errors /= leverage_less_one
                 return np.where(alone, np.inf, squared_lengths(errors.T))
 
         return np.asarray(np.sum(map_blocks(add_up, *rows.matrix.shape), axis=0))
@@ -92,8 +98,8 @@ def _by_hoerl_kennard(spectrum: Spectrum, variance: float, iterate: bool) -> Cho
         return float(ratio(spectrum.rank * variance, size))
 
     steps = [following(0.0)]
-    while iterate and (len(steps) < 2 or steps[-1] - steps[-2] > 1e-10 * steps[-1]):
-        if steps[-1] > 1e8 * spectrum.eigenvalues[0] or len(steps) > 100_000:
+    while iterate and (len(steps) < 2 or steps[-1] - steps[-2] > SETTLED * steps[-1]):
+        if steps[-1] > DIVERGED * spectrum.eigenvalues[0] or len(steps) > MOST_STEPS:
             raise DataError(
                 'The iteration of k="hkb-iter" diverges on these data: each k shrinks the coefficients so far '
                 'that the next is larger still. Use its first step, k="hkb", or k="gcv".'
@@ -102,25 +108,18 @@ def _by_hoerl_kennard(spectrum: Spectrum, variance: float, iterate: bool) -> Cho
     return Choice(steps[-1], np.array(steps) if iterate else None)
 
 
-def _by_vif(spectrum: Spectrum, threshold: float) -> float:
+def by_vif(spectrum: Spectrum, threshold: float) -> Choice:
     """Every ridge VIF falls as k grows, and none exceeds 1 / (4k)."""
     if spectrum.vif(spectrum.ridge(0.0)).max() <= threshold:
-        return 0.0
-    target = threshold * (1 - 1e-10)
-    return _crossing(lambda k: spectrum.vif(spectrum.ridge(k)).max() - target, 1 / threshold)
+        return Choice(0.0)
+    target = threshold * (1 - SETTLED)  # so that rounding cannot leave a VIF just above
+    return Choice(_crossing(lambda k: spectrum.vif(spectrum.ridge(k)).max() - target, 1 / threshold))
 
 
-def _by_cross_validation(sample: Sample, folds: Folds, one_se: bool) -> Choice:
-    validation, whole = CrossValidation(sample, folds), sample.spectrum
-    spectra = [training.spectrum for training in validation.training()]
-    degenerate = sum(lost_columns(whole, part) for part in spectra)
-
-    def losses(k: Array) -> Losses:
-        pairs = zip(validation.held_out, spectra, strict=True)
-        return validation.collect([held.squared_errors(fit.params(fit.ridge(k)).T) for held, fit in pairs], degenerate)
-
-    best = _minimise(whole, lambda k: losses(k).rmse)
-    k, grid = best.k, _grid(whole)[0]
+def by_folds(spectrum: Spectrum, losses: Callable[[Array], Losses], one_se: bool) -> Choice:
+    """The k of least held-out error, or the largest within one standard error of it."""
+    best = _minimise(spectrum, lambda k: losses(k).rmse)
+    k, grid = best.k, _grid(spectrum)[0]
     if one_se and k < math.inf:
         at_best = losses(np.array([k]))
         allowed = at_best.rmse[0] + at_best.se[0]
@@ -139,15 +138,17 @@ def _grid(spectrum: Spectrum) -> tuple[Array, bool]:
     most = MOST_EDF * spectrum.moments.df
     limited = spectrum.rank > most
     # The best k is near p s^2 / b'b, which no OLS fit can put far below this.
-    low = smallest * np.clip(spectrum.remainder**2 / spectrum.moments.nobs / 10, 1e-14, 1e-3)
+    low = smallest * np.clip(spectrum.remainder**2 / spectrum.moments.nobs / 10, *LEAST_K)
     if limited:
         low = _crossing(lambda k: spectrum.ridge(k).sum() - most, largest * spectrum.rank / most)
-    grid = low * np.exp(np.arange(0, math.log(1e4 * largest / low), GRID_STEP))
-    return np.concatenate([[0.0] * (spectrum.rank == spectrum.moments.width and not limited), grid, [np.inf]]), limited
+    grid = low * np.exp(np.arange(0, math.log(LARGEST_K * largest / low), GRID_STEP))
+    if spectrum.rank == spectrum.moments.width and not limited:
+        grid = np.append(0.0, grid)
+    return np.append(grid, np.inf), limited
 
 
 def _minimise(spectrum: Spectrum, criterion: Criterion, above_ssr: bool = False) -> Choice:
-    """The global minimum: every dip of a grid that might be lowest is refined by interpolation."""
+    """The global minimum: the best on a grid, or in any dip of it that might be lower."""
     grid, limited = _grid(spectrum)
     values = _pruned(spectrum, criterion, grid) if above_ssr else criterion(grid)
     best = (float(values.min()), float(grid[values.argmin()]))
@@ -156,10 +157,16 @@ def _minimise(spectrum: Spectrum, criterion: Criterion, above_ssr: bool = False)
         near = np.clip([i - 1, i + 1], inner[0], inner[-1])
         rise = values[near].max() - values[i]
         if values[i] <= values[near].min() and math.isfinite(rise) and values[i] - rise / 2 < best[0]:
-            curve = Chebyshev.interpolate(lambda t: criterion(np.exp(t)), 8, np.log(grid[near]))
-            turns = [t.real for t in curve.deriv().roots() if not t.imag and curve.domain[0] < t.real < curve.domain[1]]
-            best = min([best, *((float(curve(t)), math.exp(t)) for t in turns)])
+            best = min(best, _bottom_of_dip(criterion, grid[near]))
     return Choice(best[1], at_limit=limited and best[1] == grid[0])
+
+
+def _bottom_of_dip(criterion: Criterion, ends: Array) -> tuple[float, float]:
+    """The least value and its k. PRESS reads every row, so it is asked once for several k, and then interpolated."""
+    curve = Chebyshev.interpolate(lambda log_k: criterion(np.exp(log_k)), 8, np.log(ends))
+    found = optimize.minimize_scalar(curve, bounds=curve.domain, method="bounded", options={"xatol": LOG_K_ACCURACY})
+    is_at_an_end = np.abs(curve.domain - found.x).min() < 100 * LOG_K_ACCURACY
+    return (math.inf, math.nan) if is_at_an_end else (float(found.fun), math.exp(found.x))
 
 
 def _pruned(spectrum: Spectrum, criterion: Criterion, grid: Array) -> Array:
@@ -174,4 +181,4 @@ def _pruned(spectrum: Spectrum, criterion: Criterion, grid: Array) -> Array:
 
 
 def _crossing(falling: Callable[[float], float], high: float, low: float = 0.0) -> float:
-    return float(optimize.brentq(falling, low, high, xtol=1e-300, rtol=1e-13, maxiter=2000))
+    return float(optimize.brentq(falling, low, high, xtol=TINY, rtol=SETTLED / 1000, maxiter=2000))

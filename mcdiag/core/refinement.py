@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.sample import Rows
+from mcdiag.core.rows import Rows
 
 WORTHWHILE = 100.0  # the root of a VIF
 
@@ -15,7 +15,7 @@ def refined(estimate: Estimate, rows: Rows) -> Estimate:
     moments = estimate.moments
     if np.abs(estimate.basis.directions).max(initial=0) < WORTHWHILE:
         return estimate
-    first, values = int(moments.centred), rows.matrix.astype(np.longdouble)
+    first, values = moments.first_slope, rows.matrix.astype(np.longdouble)
     errors = values[:, -1] - values[:, :-1] @ estimate.slopes - estimate.params[:first].sum()
     errors *= 1.0 if rows.weights is None else rows.weights
     gradient = errors @ (values[:, :-1] - moments.means[:-1])

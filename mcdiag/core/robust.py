@@ -18,7 +18,7 @@ from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array, Indices, squared_lengths
-from mcdiag.core.sample import Rows
+from mcdiag.core.rows import Rows
 
 LEVERAGE_ROUNDING = 1e-10  # a leverage this close to 1 is 1
 HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
@@ -126,7 +126,7 @@ class _Hat:
 
     def __init__(self, estimate: Estimate, data: Rows) -> None:
         self.estimate, self.data = estimate, data
-        shares = np.append(1.0, estimate.shares)[1 - estimate.moments.centred :]
+        shares = estimate.coordinate_shares
         self._kept = np.flatnonzero(shares > 0)
         self._roots, self.width = np.sqrt(shares[self._kept]), len(self._kept)
         self._keeps_all = bool((shares == 1).all())

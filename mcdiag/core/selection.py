@@ -190,7 +190,7 @@ def _floored(model: _Model, unexplained: Array | float) -> Array:
 def _informations(model: _Model, unexplained: Array | float, ranks: Array | int) -> Array:
     moments = model.moments
     price = 2.0 if model.search.criterion == "aic" else math.log(moments.nobs)
-    return -2 * log_likelihood(moments, _floored(model, unexplained)) + price * (ranks + moments.centred)
+    return -2 * log_likelihood(moments, _floored(model, unexplained)) + price * (ranks + moments.first_slope)
 
 
 def _information(model: _Model) -> float:

@@ -11,26 +11,40 @@ import numpy as np
 
 from mcdiag.core.estimate import Basis
 from mcdiag.core.lasso import lasso_knots
-from mcdiag.core.linalg import Array, Indices, lengths
+from mcdiag.core.linalg import TIE, TINY, Array, Indices, lengths
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import solve
 from mcdiag.core.spectrum import Spectrum, leading_signs
 
 RIDGE = 1e-6
 MOST_ROUNDS = 200
+MOST_CORRECTIONS = 40  # to a guess at the signs, before the path is walked instead
 
 
 @dataclass(frozen=True, eq=False)
-class Components:
+class Sparsity:
+    """``levels`` holds each component's penalty or, with ``by_count``, its number of nonzero loadings."""
+
+    levels: Array
+    by_count: bool
+    tol: float
+
+
+@dataclass(frozen=True, eq=False)
+class SparseComponents:
     """Loadings of unit length (or all zero, for an empty component), and how the iteration ended."""
 
+    sparsity: Sparsity
     loadings: Array
     rounds: int
     converged: bool
 
 
-def sparse_components(spectrum: Spectrum, levels: Array, by_count: bool, tol: float) -> Components:
-    """``levels`` holds each component's penalty or, with ``by_count``, its number of nonzero loadings."""
+def sparse_components(spectrum: Spectrum, sparsity: Sparsity) -> SparseComponents:
+    """There are no more of them than the predictors' rank."""
+    levels, by_count, tol = sparsity.levels[: spectrum.rank], sparsity.by_count, sparsity.tol
+    if not len(levels):
+        return SparseComponents(sparsity, np.zeros((spectrum.moments.width, 0)), 0, True)
     correlations = spectrum.moments.correlations
     gram = correlations + RIDGE * np.eye(len(correlations))
     start = spectrum.loadings[:, : len(levels)]
@@ -40,7 +54,7 @@ def sparse_components(spectrum: Spectrum, levels: Array, by_count: bool, tol: fl
         for rounds in range(MOST_ROUNDS + 1):  # noqa: B007
             targets = (correlations @ axes).T
             b = np.column_stack([solver.solve(c) for solver, c in zip(solvers, targets, strict=True)])
-            unit = b / np.maximum(lengths(b), 1e-300)
+            unit = b / np.maximum(lengths(b), TINY)
             converged = previous is not None and _movement(previous, unit) <= tol
             if converged:
                 break
@@ -48,7 +62,7 @@ def sparse_components(spectrum: Spectrum, levels: Array, by_count: bool, tol: fl
             axes, previous = left @ right, unit
         if all(solver.confirms(c) for solver, c in zip(solvers, targets, strict=True)):
             break
-    return Components(unit * leading_signs(unit) + 0.0, rounds, converged)
+    return SparseComponents(sparsity, unit * leading_signs(unit) + 0.0, rounds, converged)
 
 
 def score_moments(moments: Moments, loadings: Array) -> Moments:
@@ -106,7 +120,7 @@ class _ByPenalty:
 
     def _from_guess(self, c: Array, signs: Array) -> Array | None:
         """Correct a guess at the signs: drop columns of the wrong sign, or add the one pulled hardest."""
-        for _ in range(40):
+        for _ in range(MOST_CORRECTIONS):
             active = signs.nonzero()[0]
             rows = self.gram[active]
             b = np.zeros_like(c)
@@ -160,8 +174,8 @@ class _ByCount:
         rows = self.gram[active]
         u, v = np.linalg.solve(rows[:, active], np.column_stack([c[active], signs[active]])).T
         pull, drift = (c - u @ rows)[signs == 0], (v @ rows)[signs == 0]
-        t = (np.abs(pull) / np.maximum(1 - np.sign(pull) * drift, 1e-300)).max(initial=0.0)
+        t = (np.abs(pull) / np.maximum(1 - np.sign(pull) * drift, TINY)).max(initial=0.0)
         b = np.zeros_like(c)
         b[active] = u - t * v
-        optimal = (b[active] * signs[active] > 0).all() and (np.abs(pull + t * drift) <= t * (1 + 1e-9)).all()
+        optimal = (b[active] * signs[active] > 0).all() and (np.abs(pull + t * drift) <= t * (1 + TIE)).all()
         return b if optimal else None

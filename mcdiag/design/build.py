@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice
+from mcdiag.arguments import choice, require_known
 from mcdiag.core.robust import Covariance
-from mcdiag.core.sample import Mixing, Sample
+from mcdiag.core.rows import Mixing
 from mcdiag.data.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
 from mcdiag.data.batch import Request
 from mcdiag.data.checks.layout import refuse_misread
@@ -19,9 +19,10 @@ from mcdiag.data.dot import names_of
 from mcdiag.data.tables import Table, looked_up
 from mcdiag.design.chunked import design_in_chunks, require_by_row
 from mcdiag.design.correlations import CorrelationSource
-from mcdiag.design.design import Design, NoRows
+from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.in_memory import InMemorySource, design_in_memory
+from mcdiag.design.source import NoRows
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope, given_scope
@@ -76,8 +77,9 @@ def build_design(
     return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
 
 
-def design_in_environment(text: str, data: Any, eval_env: Any, **rows: Any) -> Design:
+def design_in_environment(text: str, data: Any, eval_env: Any, rows: Mapping[str, Any]) -> Design:
     """With statsmodels' ``eval_env``. Vectors that are handed over in one, on purpose, join the table's columns."""
+    require_known(rows, ("weights", "subset", "missing", "cluster"))
     scope = None if eval_env is None else given_scope(eval_env)
     if scope is not None and not isinstance(eval_env, int) and isinstance(data, pd.DataFrame):
         require_text(text)
@@ -102,17 +104,16 @@ def _column(names: Names, argument: str, name: Any) -> str:
 
 def auxiliary_design(design: Design, column: int) -> Design:
     """One design column as the response, and the others as plain predictors."""
-    names, view = design.encoder.names, design.predictors
+    names, view = design.encoder.names, design.for_collinearity
     carries = column in view.carriers
     others = np.setdiff1d(np.arange(len(names)) if carries else view.columns, [column])
     formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
-    new = design.derived(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
+    new = design.mixed(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
     if design.source.labels is None:
-        new = new.with_covariance(Covariance()) if new.covariance.needs_rows else new
-        return replace(new, source=NoRows(formula.columns))
-    rows = new.rows("")
-    held = InMemorySource(rows, new.encoder.plain_places, {}, {}, {}, design.source.labels)
-    return replace(new, sample=Sample(new.sample.moments, rows), source=held)
+        covariance = Covariance() if new.covariance.needs_rows else new.covariance
+        return replace(new, source=NoRows(formula.columns), covariance=covariance)
+    source = InMemorySource(new.rows(""), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
+    return replace(new, source=source)
 
 
 def updated_design(design: Design, text: str, data: Any = None) -> Design:
@@ -124,7 +125,7 @@ def updated_design(design: Design, text: str, data: Any = None) -> Design:
         same = {table.header.find(name) for name in own}
         extra = [name for position, name in enumerate(table.header.names) if position not in same]
     names = Names(Header([*own, *extra]), caller_scope(), len(held.index), derived=design.formula.derived)
-    names.partial = table is None and design.source.index is not None
+    names.partial = table is None and design.source.has_rows
     for name in design.formula.columns:
         names.column(name)
     return design.respecified(parse(text, names, old=design.formula), table)

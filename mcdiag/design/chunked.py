@@ -11,22 +11,24 @@ import numpy as np
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal
 from mcdiag.core.moments import Moments, merge
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.sample import Labels, Rows, Sample
+from mcdiag.core.rows import Labels, Rows
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.checks.layout import Totals
 from mcdiag.data.checksum import checksum
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.tables import Table
 from mcdiag.data.variables import Variables
-from mcdiag.design.design import Design, Source, checked_moments, require_rows
+from mcdiag.design.design import Design, checked_moments, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.observed import Observed
 from mcdiag.design.precision import SinglePrecision, single_precision
+from mcdiag.design.source import Source
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.steps import Rule
 from mcdiag.formula.terms import Formula
 
+MOST_FOLDS = 1000
 _LEAVE_OUT_TOTALS = "Leave it out when the chunks are read."
 _PASS_A_FUNCTION = "Pass a function that returns the chunks, such as lambda: pd.read_csv(path, chunksize=100_000)."
 
@@ -69,7 +71,7 @@ class ChunkSource(Source):
             raise DataError(
                 "A new column is missing in some of the fit's rows, and a refit keeps the same rows. Start a new fit."
             )
-        return replace(design, encoder=new.encoder, sample=new.sample, source=new.source, origin=None)
+        return design.with_columns_of(new)
 
     def rows(self, purpose: str) -> Rows:
         raise DataError(
@@ -79,8 +81,8 @@ class ChunkSource(Source):
     def split(self, labels: Labels, count: int) -> list[Moments]:
         if len(self.whole.by_fold) == count and np.array_equal(labels, Folds().labels(len(labels))):
             return self.whole.by_fold
-        if count > 1000:
-            self.rows("Cross-validation with more than 1,000 folds")
+        if count > MOST_FOLDS:
+            self.rows(f"Cross-validation with more than {MOST_FOLDS:,} folds")
         chunks = self._again("Cross-validation on other than the default folds").using(self.request.all_columns)
         pieces = np.split(labels, np.cumsum(self.whole.sizes)[:-1])
         again = chunks.reduce(functools.partial(_reduce, self.encoder, self.request, count + 1), _merge, extras=pieces)
@@ -110,10 +112,10 @@ def design_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Desi
     require_rows(whole.counts)
     if whole.totals is not None:
         whole.totals.refuse(_LEAVE_OUT_TOTALS)
-    stream = ChunkSource(None if chunks.once else chunks, chunks.sample.header.names, request, encoder, whole)
+    source = ChunkSource(None if chunks.once else chunks, chunks.sample.header.names, request, encoder, whole)
     with np.errstate(all="ignore"):
         moments = checked_moments(encoder, merge(whole.by_fold), whole.precision)
-    return Design(encoder, Sample(moments, stream), stream, whole.counts)
+    return Design(layout=encoder, about_means=moments, source=source, counts=whole.counts)
 
 
 def require_by_row(expression: Expression, may_learn: bool) -> None:

@@ -8,14 +8,18 @@ import pandas as pd
 
 from mcdiag.arguments import whole
 from mcdiag.core.linalg import Array, triangle
-from mcdiag.core.moments import Moments
-from mcdiag.core.sample import Labels, Rows, Sample
+from mcdiag.core.moments import STORED_ROUNDING, Moments
+from mcdiag.core.rows import Labels, Rows
 from mcdiag.data.batch import RowCounts
 from mcdiag.data.tables import Table
-from mcdiag.design.design import Design, Source, checked_moments
+from mcdiag.design.design import Design, checked_moments
 from mcdiag.design.encoder import Encoder
+from mcdiag.design.source import Source
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula, typed_term
+
+NEGATIVE_BY_ROUNDING = 1e-10  # an eigenvalue
+ENTRY_ROUNDING = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +50,9 @@ class CorrelationSource(Source):
         moments = checked_moments(encoder, self.moments.take(others, last))
         notes = ("The data are a correlation matrix" + ("." if self.has_std else "; units are standard deviations."),)
         counts = RowCounts(moments.nobs, moments.nobs)
-        return Design(encoder, Sample(moments, self), self, counts, notes=notes, has_means=self.has_means)
+        return Design(
+            layout=encoder, about_means=moments, source=self, counts=counts, notes=notes, has_means=self.has_means
+        )
 
     def rows(self, purpose: str) -> Rows:
         raise self._no_rows(purpose)
@@ -80,12 +86,12 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
     nobs = whole("nobs", nobs, 2)
     names, matrix = _matrix(corr)
     eigenvalues, vectors = np.linalg.eigh(matrix)
-    if eigenvalues[0] < -1e-10:
+    if eigenvalues[0] < -NEGATIVE_BY_ROUNDING:
         raise DataError(
             f"No data have these correlations: the matrix has the negative eigenvalue {eigenvalues[0]:.2g}. "
             "Check it for a slip, or give more decimals."
         )
-    real = eigenvalues > 1e-14 * len(names)
+    real = eigenvalues > STORED_ROUNDING * len(names)
     if real.sum() >= nobs:
         raise DataError(f"{nobs} rows cannot give {real.sum()} independent variables. Check nobs.")
     if mean is not None and std is None:
@@ -114,9 +120,9 @@ def _matrix(corr: Any) -> tuple[list[str], Array]:
         raise DataError(f"corr must hold only numbers: {error}.") from error
     matrix = np.where(np.isnan(matrix[order]), matrix[order].T, matrix[order])
     for problem, wrong in [
-        ("is missing or beyond 1", ~(np.abs(matrix) <= 1 + 1e-8)),
-        ("is not 1", np.diag(np.abs(np.diag(matrix) - 1) > 1e-8)),
-        ("differs between the two triangles", np.abs(np.nan_to_num(matrix) - np.nan_to_num(matrix.T)) > 1e-8),
+        ("is missing or beyond 1", ~(np.abs(matrix) <= 1 + ENTRY_ROUNDING)),
+        ("is not 1", np.diag(np.abs(np.diag(matrix) - 1) > ENTRY_ROUNDING)),
+        ("differs between the two triangles", np.abs(np.nan_to_num(matrix) - np.nan_to_num(matrix.T)) > ENTRY_ROUNDING),
     ]:
         if wrong.any():
             i, j = np.argwhere(wrong)[0]

@@ -30,12 +30,20 @@ _OTHER_SPELLINGS = {"fixed_scale": "fixed scale", "nw-panel": "hac-panel", "nw-g
 def by_column(name: str, codes: Indices) -> Covariance:
     """What ``cluster=name`` asks for."""
     count = _count(codes, repr(name))
-    description = (
-        f"Standard errors are robust to correlation within {name} ({count:,} clusters), and t has {count - 1:,} df."
-    )
+    description = f"Standard errors are robust to correlation within {name} ({count:,} clusters)."
     return Covariance(
         "cluster", "cluster", True, (codes,), correction="cluster", df=count - 1, description=description, column=name
     )
+
+
+def with_requested_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] | None, use_t: Any) -> Design:
+    """The design with what ``fit()`` was asked for; by default, with the covariance that it has."""
+    own = design.covariance
+    if own.column is not None and (cov_kwds or cov_type not in (None, "cluster")):
+        raise McdiagError(f"The model has cluster={own.column!r}. Leave that out, or else cov_type and cov_kwds.")
+    if own.column is None and (cov_type is not None or cov_kwds):
+        return design.with_covariance(read_covariance(design, cov_type or "nonrobust", cov_kwds, use_t))
+    return design if use_t is None else design.with_covariance(replace(own, use_t=flag("use_t", use_t)))
 
 
 def read_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] | None, use_t: Any) -> Covariance:
@@ -86,7 +94,7 @@ def _clustered(covariance: Covariance, design: Design, options: dict[str, Any]) 
 def _autocorrelated(covariance: Covariance, design: Design, options: dict[str, Any]) -> Covariance:
     from statsmodels.stats.sandwich_covariance import kernel_dict
 
-    lags = whole("maxlags", _required(covariance, options, "maxlags"), 0, design.moments.nobs)
+    lags = whole("maxlags", _required(covariance, options, "maxlags"), 0, design.as_fitted.nobs)
     kernel = options.get("kernel", options.get("weights_func", "bartlett"))
     kernel = kernel if callable(kernel) else kernel_dict[choice("kernel", kernel, list(kernel_dict))]
     default = {"hac": False, "hac-panel": "hac", "hac-groupsum": "cluster"}[covariance.kind]

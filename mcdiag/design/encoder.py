@@ -14,14 +14,15 @@ from mcdiag.data.batch import Learnt
 from mcdiag.data.checks.text import refuse_disguised
 from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.contrasts import Piece, Product, code_terms, combinations, product_names
+from mcdiag.design.layout import Layout
 from mcdiag.design.observed import Kind, Levels
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.expression import Expression, Variable
-from mcdiag.formula.terms import Formula, term_labels
+from mcdiag.formula.terms import Formula, Term, term_labels
 
 
-class Encoder:
-    """A formula with all that it learnt. ``names`` and ``starts`` describe the columns after the intercept."""
+class Encoder(Layout):
+    """A formula with all that it learnt."""
 
     def __init__(self, formula: Formula, learnt: Learnt, kinds: Mapping[Variable, Kind]) -> None:
         states = {e: learnt.states[e] for e in formula.expressions if e in learnt.states}
@@ -29,17 +30,12 @@ class Encoder:
         self.kinds = {v: kinds[v] for v in formula.variables if v in kinds} if kinds else {}
         terms, self.products = code_terms(formula.terms, formula.intercept, self.kinds)
         self.formula = formula if terms == formula.terms else replace(formula, terms=terms)
-        self.terms = self.names = term_labels(terms)
-        self.starts = np.arange(len(terms) + 1)
+        labels = names = term_labels(terms)
+        starts = np.arange(len(terms) + 1)
         if self.products:
-            groups = [
-                [name for product in self.products[term] for name in product_names(product)]
-                if term in self.products
-                else [label]
-                for term, label in zip(terms, self.terms, strict=True)
-            ]
-            self.names = [name for group in groups for name in group]
-            self.starts = np.cumsum([0, *map(len, groups)])
+            groups = [self._column_names(term) or [label] for term, label in zip(terms, labels, strict=True)]
+            names, starts = [name for group in groups for name in group], np.cumsum([0, *map(len, groups)])
+        super().__init__(names, labels, starts, formula.intercept_name if formula.intercept else None)
         everything = self.param_names
         if len(set(everything)) < len(everything):
             name = Counter(everything).most_common(1)[0][0]
@@ -54,12 +50,8 @@ class Encoder:
         """For other terms of the same variables."""
         return Encoder(formula, self.learnt, self.kinds)
 
-    @property
-    def param_names(self) -> list[str]:
-        return [self.formula.intercept_name, *self.names] if self.formula.intercept else self.names
-
     @cached_property
-    def predictors(self) -> "Encoder":
+    def without_response(self) -> "Encoder":
         """The encoder for rows with no response."""
         twin = object.__new__(Encoder)
         vars(twin).update(vars(self), formula=replace(self.formula, response=None))
@@ -94,7 +86,7 @@ class Encoder:
 
     def reading_other_rows(self) -> list[Expression]:
         """The predictors whose value in one row may depend on others, as a lag's does."""
-        expressions = self.predictors.formula.expressions
+        expressions = self.without_response.formula.expressions
         return [e for e in expressions if e.reads_other_rows(self.learnt.states.get(e, {}))]
 
     def merged_levels(self) -> dict[str, tuple[Any, ...]]:
@@ -120,6 +112,9 @@ class Encoder:
             if isinstance(formula.response, Expression):
                 matrix[:, -1] = _numbers(formula.response, variables[formula.response])[:, 0]
         return matrix
+
+    def _column_names(self, term: Term) -> list[str]:
+        return [name for product in self.products.get(term, []) for name in product_names(product)]
 
     def _allocate(self, rows: int) -> Array:
         width = len(self.names) + (self.formula.response is not None)

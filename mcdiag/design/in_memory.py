@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.sample import Rows, Sample
+from mcdiag.core.rows import Rows
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.batch import Batch, Learnt, Request
 from mcdiag.data.checks.layout import Totals
@@ -16,11 +16,12 @@ from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.covariance import by_column
-from mcdiag.design.design import Design, Source, checked_moments, require_rows
+from mcdiag.design.design import Design, checked_moments, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.observed import Observed
 from mcdiag.design.precision import single_precision
+from mcdiag.design.source import Source
 from mcdiag.errors import DataError
 from mcdiag.formula.steps import Rule
 from mcdiag.formula.terms import Formula
@@ -33,16 +34,31 @@ from mcdiag.wording import counted
 class InMemorySource(Source):
     """A fit's own copy of the columns that it used, on the rows used.
 
-    Those that are design columns as they are, it keeps once: at ``places`` in ``rows``, with their
+    Those that are design columns as they are, it keeps once: at ``places`` in ``design_rows``, with their
     ``dtypes`` unless float64. A column that a lag or the like reads is in ``whole``, on every row.
     """
 
-    rows: Rows
+    design_rows: Rows  # with no response, X alone
+    has_response: bool
     places: dict[str, int]
     dtypes: dict[str, Any]
     others: dict[str, "pd.Series[Any] | Coded"]
     whole: dict[str, "pd.Series[Any]"]
-    labels: RowLabels
+    row_labels: RowLabels
+
+    @property
+    def has_rows(self) -> bool:
+        return True
+
+    @property
+    def labels(self) -> RowLabels:
+        return self.row_labels
+
+    def rows(self, purpose: str) -> Rows:
+        rows = self.design_rows
+        if self.has_response:
+            return rows
+        return Rows(np.asfortranarray(np.column_stack([rows.matrix, np.zeros(len(rows.matrix))])), rows.weights)
 
     def table(self, columns: list[str] | None = None) -> Table:
         names = list(self.places | self.others) if columns is None else columns
@@ -57,7 +73,7 @@ class InMemorySource(Source):
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         columns, keep = self._overlaid(formula.columns, data, self.labels), self.labels.keep
-        weights, read_whole = self.rows.weights, _read_on_every_row(formula)
+        weights, read_whole = self.design_rows.weights, _read_on_every_row(formula)
         if keep is None or not read_whole:
             table, keep = _table(columns, self.labels.used), None
         else:  # the rows not used need real values only in the columns that are read there
@@ -72,14 +88,14 @@ class InMemorySource(Source):
                 f"{name!r} is missing in {counted(count, 'row')} of the fit, and a refit keeps the same rows. "
                 f"To drop them, start a new fit with the formula {formula.text(8)!r}."
             )
-        source = replace(self, **{**vars(new.source), "labels": self.labels})
-        return replace(design, encoder=new.encoder, sample=new.sample, source=source, origin=None)
+        source = replace(self, **{**vars(new.source), "row_labels": self.labels})
+        return design.with_columns_of(replace(new, source=source))
 
     def _column(self, name: str) -> "pd.Series[Any]":
         if name in self.others:
             values = self.others[name]
             return values.to_series() if isinstance(values, Coded) else values
-        return pd.Series(self.rows.matrix[:, self.places[name]].astype(self.dtypes.get(name, FLOAT), copy=False))
+        return pd.Series(self.design_rows.matrix[:, self.places[name]].astype(self.dtypes.get(name, FLOAT), copy=False))
 
     def _overlaid(self, columns: list[str], data: Table | None, labels: RowLabels) -> dict[str, "pd.Series[Any]"]:
         """Each column from ``data`` if it is there, and otherwise the fit's own."""
@@ -138,8 +154,7 @@ def _encoded(encoder: Encoder, variables: Variables) -> Design:
     with np.errstate(all="ignore"):
         moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.blocks))
     held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))
-    reader = rows if formula.response is not None else _WithoutResponse(rows.matrix, rows.weights)
-    return Design(encoder, Sample(moments, reader), held, batch.counts)
+    return Design(layout=encoder, about_means=moments, source=held, counts=batch.counts)
 
 
 def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> InMemorySource:
@@ -155,7 +170,9 @@ def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], la
             others[name] = pd.Series(batch.kept(batch.table.named(name).array), copy=batch.keep is None)
     read_whole = [] if batch.keep is None else _read_on_every_row(formula)
     whole = {name: pd.Series(batch.table.named(name).array, copy=True) for name in read_whole}
-    return InMemorySource(rows, places, dtypes, others, whole, RowLabels(batch.table.index, batch.keep))
+    return InMemorySource(
+        rows, formula.response is not None, places, dtypes, others, whole, RowLabels(batch.table.index, batch.keep)
+    )
 
 
 def _least(weights: np.ndarray | None) -> float:
@@ -169,10 +186,3 @@ def _read_on_every_row(formula: Formula) -> list[str]:
 @one_thread_at_a_time()
 def _table(columns: dict[str, "pd.Series[Any]"], index: pd.Index) -> Table:
     return Table(pd.DataFrame({name: column.array for name, column in columns.items()}, index, copy=False))
-
-
-class _WithoutResponse(Rows):
-    """Rows of X alone, which gain their column of zeros only if someone asks for them."""
-
-    def rows(self, purpose: str) -> Rows:
-        return Rows(np.asfortranarray(np.column_stack([self.matrix, np.zeros(len(self.matrix))])), self.weights)

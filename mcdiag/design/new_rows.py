@@ -13,10 +13,13 @@ from mcdiag.data.chunks import as_chunks
 from mcdiag.data.tables import Table, looked_up
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design
+from mcdiag.design.predictors import Predictors
 from mcdiag.errors import DataError
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.vector import Categories
 from mcdiag.locking import one_thread_at_a_time
+
+SAME_VALUE = 1e-12  # a relative difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +39,23 @@ class NewRows:
         result[self.keep] = values
         return result
 
+    def series(self, values: Array) -> "pd.Series[float]":
+        return pd.Series(self.padded(values), self.index, copy=False)
 
-def training_rows(design: Design, purpose: str) -> NewRows:
+
+def training_rows(design: Predictors, purpose: str) -> NewRows:
     return NewRows(design.rows(purpose).predictors, design.row_labels(purpose), None)
+
+
+def rows_for(design: Design, new: Any) -> NewRows:
+    return training_rows(design, "predict() with no new rows") if new is None else encode_new(design, new)
 
 
 def encode_new(design: Design, new: Any) -> NewRows:
     """Rows of the original columns, matched by name."""
     if as_chunks(new) is not None:
         raise DataError("New rows must be one table. Take the chunks in turn, or use Dask's map_partitions.")
-    encoder = design.encoder.predictors
+    encoder = design.encoder.without_response
     formula = encoder.formula
     if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1):
         new = pd.DataFrame([new.to_dict()], index=[new.name or 0])
@@ -101,7 +111,7 @@ def _same(first: np.ndarray, second: np.ndarray) -> bool:
     if first.shape != second.shape or not np.array_equal(known := pd.notna(first), pd.notna(second)):
         return False
     if first.dtype.kind == "f" and second.dtype.kind == "f":
-        return np.allclose(first[known], second[known], rtol=1e-12, atol=0)
+        return np.allclose(first[known], second[known], rtol=SAME_VALUE, atol=0)
     return np.array_equal(first[known], second[known])
 
 
@@ -121,7 +131,7 @@ def design_rows(design: Design, exog: Any) -> NewRows:
         raise DataError(f"Rows of the design must be numbers: {error}.") from error
     matrix = matrix.reshape(-1, 1) if width == 1 and matrix.ndim < 2 else np.atleast_2d(matrix)
     if matrix.shape[1:] != (width,) or (design.formula.intercept and (np.abs(matrix[:, 0] - 1) > 0).any()):
-        ones = ", the first all ones" * design.formula.intercept
+        ones = ", the first all ones" if design.formula.intercept else ""
         raise DataError(f"Rows of the design must have {width} columns{ones}. Or pass a table with named columns.")
     index = exog.index if isinstance(exog, pd.DataFrame) else pd.RangeIndex(len(matrix))
-    return NewRows(matrix[:, int(design.formula.intercept) :], index, None)
+    return NewRows(design.layout.slopes_of(matrix), index, None)

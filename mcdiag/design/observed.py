@@ -91,7 +91,7 @@ class Observed:
     learning: dict[tuple[Expression, int], Transform] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, formula: Formula, variables: Variables) -> "Survey":
+    def of(cls, formula: Formula, variables: Variables) -> "Observed":
         batch, observed = variables.batch, cls(counts=variables.batch.counts)
         if not len(batch):
             return observed
@@ -115,7 +115,7 @@ class Observed:
                 observed.found[expression] = value.shape[1]
         return observed
 
-    def merge(self, other: "Survey") -> "Survey":
+    def merge(self, other: "Observed") -> "Observed":
         pairs: list[tuple[dict[Any, Any], dict[Any, Any]]]
         pairs = [(self.found, other.found), (self.texts, other.texts), (self.learning, other.learning)]
         for mine, theirs in pairs:
@@ -129,7 +129,7 @@ class Observed:
         self.checksums += other.checksums
         return self
 
-    def finish(self) -> "Survey":
+    def finish(self) -> "Observed":
         for (expression, _), transform in self.learning.items():
             try:
                 transform.finish()

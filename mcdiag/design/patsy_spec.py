@@ -56,7 +56,7 @@ def read_hypothesis(typed: Any, names: list[str]) -> tuple[Array, Array]:
 
 def design_info(design: Design) -> Any:
     encoder = design.encoder
-    formula = encoder.predictors.formula
+    formula = encoder.without_response.formula
     factors = {variable: _Factor(variable, design) for variable in formula.variables}
     infos = {}
     for variable, factor in factors.items():

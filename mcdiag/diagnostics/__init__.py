@@ -1,0 +1,1 @@
+"""What the predictors say about collinearity."""

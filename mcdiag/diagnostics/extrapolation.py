@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mcdiag.core.linalg import TIE
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import encode_new
 
 
 def extrapolation(design: Design, new: Any) -> pd.DataFrame:
-    solution, moments = design.solution, design.moments
+    solution, moments = design.solution, design.as_fitted
     average_weight = moments.weight / moments.nobs
     largest = solution.leverage(design.rows("extrapolation()").predictors).max()
     rows = encode_new(design, new)
     assert rows.batch is not None
     leverage = np.where(solution.breaks_relations(rows.matrix).any(axis=1), np.inf, solution.leverage(rows.matrix))
-    columns = [name for name in design.encoder.predictors.formula.columns if name not in rows.batch.coded]
+    columns = [name for name in design.encoder.without_response.formula.columns if name not in rows.batch.coded]
     training, within = design.source.table(columns), np.ones(len(rows.matrix), dtype=bool)
     for position, name in enumerate(columns):
         known, values = training.column(position), rows.batch.numbers(name)
@@ -26,7 +27,7 @@ def extrapolation(design: Design, new: Any) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "leverage": leverage * average_weight,
-            "inside": leverage <= largest * (1 + 1e-9),
+            "inside": leverage <= largest * (1 + TIE),
             "within_ranges": rows.padded(within.astype(float)) == 1,
         },
         index=rows.index,

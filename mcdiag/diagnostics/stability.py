@@ -1,5 +1,6 @@
 """How far the fit moves when one row, or one term, is left out."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,9 +11,8 @@ from mcdiag.core.deletion import row_changes, row_inflation, term_deletions
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE, SEVERE
 from mcdiag.core.linalg import Array
-from mcdiag.core.sample import Mixing
-from mcdiag.design.design import Design
-from mcdiag.diagnostics.overview import overview
+from mcdiag.core.rows import Mixing
+from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.vif import severity
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
@@ -25,11 +25,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def changes_by_row(design: Design, inference: Inference) -> Array:
+def changes_by_row(predictors: Predictors, inference: Inference) -> Array:
     """For each row left out: the largest move of a slope in SEs, its column, and the number of sign flips."""
-    rows = design.rows("Row deletion")
+    rows = predictors.rows("Row deletion")
     residuals = inference.estimate.residuals(rows.matrix) * rows.root_weights()
-    return row_changes(inference.estimate, rows, residuals * (not inference.estimate.is_perfect), inference.bse)
+    if inference.estimate.is_perfect:
+        residuals[:] = 0.0
+    return row_changes(inference.estimate, rows, residuals, inference.bse)
 
 
 def _differ(low: float, high: float) -> bool:
@@ -51,27 +53,28 @@ class Stability(Result):
     [48.19, 1.7, 0.66, 0.25, nan]
     """
 
-    def __init__(self, design: Design, inference: Inference) -> None:
-        if not design.predictors.solution.rank:
+    def __init__(self, predictors: Predictors, inference: Inference) -> None:
+        if not predictors.for_collinearity.solution.rank:
             raise DataError("The model has no predictor that varies, so there are no slopes to move.")
-        self._design, self._inference = design, inference
-        self._labels = design.row_labels("stability()")
+        self._predictors, self._inference = predictors, inference
+        self._labels = predictors.row_labels("stability()")
 
     @cached_property
     def rows(self) -> pd.DataFrame:
         """For each row left out. A row without which the design loses rank has no ``max_change``."""
-        design, view = self._design, self._design.predictors
-        changes = changes_by_row(design, self._inference)
-        sample = design.sample.mixed(Mixing(np.append(view.columns, -1))) if len(view.carriers) else design.sample
-        vif = row_inflation(view.solution, view.starts, sample.reader.rows(""))
+        predictors, view = self._predictors, self._predictors.for_collinearity
+        changes = changes_by_row(predictors, self._inference)
+        rows = predictors.rows("")
+        rows = Mixing(np.append(view.columns, -1)).rows(rows) if len(view.carriers) else rows
+        vif = row_inflation(view.solution, view.starts, rows)
         columns = {"max_change": changes[:, 0], "sign_flips": changes[:, 2].astype(int), "max_vif": vif}
         return pd.DataFrame(columns, index=self._labels)
 
     @cached_property
     def terms(self) -> pd.DataFrame:
         """A row of coefficients for each term left out."""
-        encoder = self._design.encoder
-        return pd.DataFrame(term_deletions(self._design.solution, encoder.starts), encoder.terms, encoder.param_names)
+        layout = self._predictors.layout
+        return pd.DataFrame(term_deletions(self._predictors.solution, layout.starts), layout.terms, layout.param_names)
 
     def to_frame(self) -> pd.DataFrame:
         """The same as ``rows``."""
@@ -91,8 +94,8 @@ class Stability(Result):
         table = PrintedTable("Leaving out one row", columns).cut(
             np.fmax(np.nan_to_num(change), shift), "those that move a slope or a VIF most", "rows", 15
         )
-        blocks: list[Block] = [Facts(overview(self._design)), table]
-        if len(self._design.encoder.names) <= 20:
+        blocks: list[Block] = [Facts(self._predictors.facts()), table]
+        if len(self._predictors.layout.names) <= 20:
             full = self._inference.estimate.params
             values = np.vstack([full, self.terms.to_numpy()]).T
             columns = [Column("left out", ["(none)", *self.terms.index], numbers.plain, left=True)]
@@ -100,7 +103,8 @@ class Stability(Result):
             blocks.append(PrintedTable("Coefficients, leaving out one term", columns))
         else:
             blocks.append(Text("", ["The coefficients with each term left out are too many to show; see .terms."]))
-        return Summary("Stability", [*blocks, Text("Reading", items=self._reading(change, without))], digits)
+        reading = [Item(sentence) for sentence in (*self._on_slopes(change), *self._on_collinearity(without))]
+        return Summary("Stability", [*blocks, Text("Reading", items=reading)], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each row's effect on the slopes, against the largest VIF without it."""
@@ -108,44 +112,31 @@ class Stability(Result):
 
     @property
     def _max_vif(self) -> float:
-        return float(self._design.predictors.inflation.max())
+        return float(self._predictors.for_collinearity.inflation.max())
 
-    def _reading(self, change: Array, without: Array) -> list[Item]:
-        vif, moved = self._max_vif, int((change > 1).sum())
-        items = [Item("No single row moves a slope by more than its standard error.")]
-        if moved:
+    def _on_slopes(self, change: Array) -> Iterator[str]:
+        if moved := int((change > 1).sum()):
             worst = int(np.nanargmax(change))
-            others = f" {moved - 1:,} more rows move one by over 1." * (moved > 1)
-            items = [
-                Item(f"Row {self._labels[worst]} moves a slope by {in_prose(change[worst])} standard errors.{others}")
-            ]
+            others = f" {moved - 1:,} more rows move one by over 1." if moved > 1 else ""
+            yield f"Row {self._labels[worst]} moves a slope by {in_prose(change[worst])} standard errors.{others}"
+        else:
+            yield "No single row moves a slope by more than its standard error."
         if alone := int(np.isnan(change).sum()):
-            items.append(
-                Item(f"Without any one of {counted(alone, 'row')} (leverage 1), a coefficient cannot be estimated.")
-            )
+            yield f"Without any one of {counted(alone, 'row')} (leverage 1), a coefficient cannot be estimated."
+
+    def _on_collinearity(self, without: Array) -> Iterator[str]:
+        vif, low, high = self._max_vif, int(without.argmin()), int(without.argmax())
         if not np.isfinite(vif):
-            return items
-        said = len(items)
-        low, high = int(without.argmin()), int(without.argmax())
-        if _differ(without[low], vif):
-            items.append(
-                Item(
-                    f"Row {self._labels[low]} creates collinearity: without it the largest VIF falls from "
-                    f"{in_prose(vif)} to {in_prose(without[low])}."
-                )
+            return
+        whole, least, most = in_prose(vif), in_prose(without[low]), in_prose(without[high])
+        creates, hides = _differ(without[low], vif), _differ(vif, without[high])
+        without_it = "without it the largest VIF"
+        if creates:
+            yield f"Row {self._labels[low]} creates collinearity: {without_it} falls from {whole} to {least}."
+        if hides:
+            yield f"Row {self._labels[high]} hides collinearity: {without_it} rises from {whole} to {most}."
+        if not creates and not hides:
+            yield (
+                f"No single row creates or hides collinearity: the largest VIF, {whole}, stays from {least} to {most} "
+                f"(above {SEVERE:g} is severe)."
             )
-        if _differ(vif, without[high]):
-            items.append(
-                Item(
-                    f"Row {self._labels[high]} hides collinearity: without it the largest VIF rises from "
-                    f"{in_prose(vif)} to {in_prose(without[high])}."
-                )
-            )
-        if len(items) == said:
-            items.append(
-                Item(
-                    f"No single row creates or hides collinearity: the largest VIF, {in_prose(vif)}, stays from "
-                    f"{in_prose(without[low])} to {in_prose(without[high])} (above {SEVERE:g} is severe)."
-                )
-            )
-        return items

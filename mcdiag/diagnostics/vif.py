@@ -10,8 +10,9 @@ from mcdiag.arguments import choice, number, position
 from mcdiag.core.inflation import MODERATE, SEVERE, inflation, owners
 from mcdiag.core.linalg import Array, Indices, ratio
 from mcdiag.design.build import auxiliary_design
-from mcdiag.design.design import Design
-from mcdiag.diagnostics.overview import overview
+from mcdiag.design.design import Design, require_formula
+from mcdiag.design.fit import Fit
+from mcdiag.design.predictors import Predictors
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.plots import pictures
@@ -22,26 +23,26 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def term_inflation(design: Design) -> tuple[Indices, Indices, Array]:
+def term_inflation(predictors: Predictors) -> tuple[Indices, Indices, Array]:
     """The terms that have a VIF, their df, and GVIF^(1/df)."""
-    view, starts = design.predictors, design.encoder.starts
+    view, starts = predictors.for_collinearity, predictors.layout.starts
     sizes = np.diff(starts)
     carriers = np.unique(owners(starts)[view.carriers]) if len(view.carriers) else view.carriers
     if len(carriers) < 2:
         return view.term_numbers, np.diff(view.starts), view.inflation
-    adjusted = inflation(design.solution, starts)
+    adjusted = inflation(predictors.solution, starts)
     others = ~np.isin(view.term_numbers, carriers)
     adjusted[view.term_numbers[others]] = view.inflation[others]
     return np.arange(len(sizes)), sizes, adjusted
 
 
-def column_inflation(design: Design) -> Array:
+def column_inflation(predictors: Predictors) -> Array:
     """1 / (1 - R^2) of each column on the others, with R^2 about the mean if the others span a constant."""
-    view = design.predictors
+    view = predictors.for_collinearity
     values = inflation(view.solution, np.arange(len(view.columns) + 1))
     if not len(view.carriers):
         return values
-    everything = inflation(design.solution, np.arange(design.moments.width + 1))
+    everything = inflation(predictors.solution, np.arange(predictors.as_fitted.width + 1))
     others = ~np.isin(view.columns, view.carriers)
     everything[view.columns[others]] = values[others]
     return everything
@@ -50,7 +51,9 @@ def column_inflation(design: Design) -> Array:
 def severity(adjusted: float, threshold: float = SEVERE) -> str:
     if adjusted == np.inf:
         return "exact"
-    return "severe" if adjusted > threshold else "moderate" if adjusted >= MODERATE else "none"
+    if adjusted > threshold:
+        return "severe"
+    return "moderate" if adjusted >= MODERATE else "none"
 
 
 class VIF(Result):
@@ -67,20 +70,25 @@ class VIF(Result):
 
     def __init__(
         self,
-        design: Design,
-        regress: Callable[[Design], Any],
+        predictors: Predictors,
+        regress: Callable[[Design], Fit],
         by: str = "term",
         threshold: float = SEVERE,
         shrunken: Array | None = None,
     ) -> None:
-        self._design, self._regress, self._shrunken = design, regress, shrunken is not None
+        self._predictors, self._regress, self._shrunken = predictors, regress, shrunken is not None
         self.by, self.threshold = choice("by", by, ("term", "column")), number("threshold", threshold)
         if by == "term" and shrunken is None:
-            terms, self._df, self._adjusted = term_inflation(design)
-            self._labels = [design.encoder.terms[term] for term in terms.tolist()]
+            terms, self._df, self._adjusted = term_inflation(predictors)
+            self._labels = [predictors.layout.terms[term] for term in terms.tolist()]
         else:
-            self._adjusted = column_inflation(design) if shrunken is None else shrunken
-            self._labels, self._df = design.encoder.names, np.ones(len(self._adjusted), dtype=np.intp)
+            self._adjusted = column_inflation(predictors) if shrunken is None else shrunken
+            self._labels, self._df = predictors.layout.names, np.ones(len(self._adjusted), dtype=np.intp)
+
+    @property
+    def largest(self) -> float:
+        """The largest adjusted VIF; NaN if there are no predictors."""
+        return float(self._adjusted.max()) if len(self._adjusted) else np.nan
 
     def to_frame(self) -> pd.DataFrame:
         """``df``, ``vif``, ``adjusted_vif``, ``se_factor``, ``tolerance`` and ``r_squared`` for each term."""
@@ -88,7 +96,12 @@ class VIF(Result):
 
     def auxiliary(self, column: str) -> Any:
         """The OLS fit of one design column on the others, whose R-squared is 1 - 1/VIF."""
-        return self._regress(auxiliary_design(self._design, position(column, self._design.encoder.names, "column")))
+        return self._regress(
+            auxiliary_design(
+                require_formula(self._predictors, "auxiliary()"),
+                position(column, self._predictors.layout.names, "column"),
+            )
+        )
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The table, with each term's level and how to read it."""
@@ -106,7 +119,7 @@ class VIF(Result):
         if any(levels):
             columns.append(Column("level", levels, numbers.plain, left=True))
         table = PrintedTable("", columns, self._notes(general)).cut(self._adjusted, "the largest VIFs", "to_frame()")
-        return Summary("Variance Inflation Factors", [Facts(overview(self._design)), table], digits)
+        return Summary("Variance Inflation Factors", [Facts(self._predictors.facts()), table], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Bars on a log scale, with both thresholds."""
@@ -126,10 +139,15 @@ class VIF(Result):
             "r_squared": 1 - tolerance,
         }
 
+    def _shows_carriers(self) -> bool:
+        """Whether several rows of the table together stand in for the intercept."""
+        carriers = self._predictors.for_collinearity.carriers
+        return len(carriers if self.by == "column" else np.unique(self._predictors.layout.owners[carriers])) > 1
+
     def _notes(self, general: bool) -> list[str]:
-        design = self._design
+        predictors = self._predictors
         scaling = "centred and scaled to length 1"
-        if not design.has_constant:
+        if not predictors.has_constant:
             scaling = "scaled to length 1 but uncentred, as the model has no constant"
         notes = [
             f"Columns are {scaling}. From {MODERATE:g} is moderate; above {in_prose(self.threshold)} is severe. "
@@ -139,15 +157,13 @@ class VIF(Result):
             notes.append("A term of several columns has a generalised VIF; compare GVIF^(1/df) with the thresholds.")
         if self._shrunken:
             return [*notes, "These are the VIFs of the shrunken estimates, so they may be below 1."]
-        if len(design.predictors.carriers) > 1 and len(self._labels) > len(design.predictors.term_numbers) - (
-            self.by == "column"
-        ):
-            carriers = listing(design.encoder.names[j] for j in design.predictors.carriers)
+        if self._shows_carriers():
+            carriers = listing(predictors.layout.names[j] for j in predictors.for_collinearity.carriers)
             notes.append(f"The VIFs of {carriers} are uncentred, as together they stand in for the intercept.")
-        if design.moments.width > design.moments.df:
+        if predictors.is_wide:
             notes.append("There are more columns than the rows can tell apart, so some reproduce others exactly.")
         elif np.isinf(self._adjusted).any():
             notes.append("inf marks an exact dependence; diagnose() gives its equation.")
-        if len(constant := np.flatnonzero(design.moments.constant[:-1])):
-            notes.append(f"Constant in the rows used: {listing(design.encoder.names[j] for j in constant)}.")
+        if len(constant := np.flatnonzero(predictors.as_fitted.constant[:-1])):
+            notes.append(f"Constant in the rows used: {listing(predictors.layout.names[j] for j in constant)}.")
         return notes

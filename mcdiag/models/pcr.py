@@ -1,62 +1,86 @@
 """Principal components regression."""
 
-import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from mcdiag.arguments import flag, number, several, whole
+from mcdiag.arguments import flag, number, whole
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import CrossValidation, Folds, Losses, best_candidate, lost_columns
+from mcdiag.core.folds import Folds, best_candidate
 from mcdiag.core.inference import Inference
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import TIE, Array, Indices
 from mcdiag.core.rank import solve
-from mcdiag.core.sample import Sample
 from mcdiag.core.sparse import score_moments
-from mcdiag.diagnostics.pca import PCA, require_components, spectrum_of
+from mcdiag.design.design import Design
+from mcdiag.design.predictors import Predictors
+from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.diagnostics.pca import PCA, principal_components, require_components, spectrum_of
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.base import InFold, read_folds, sets_folds
-from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
-from mcdiag.models.trace import Trace
+from mcdiag.models.curve import Curve
+from mcdiag.models.linear import LinearModel, LinearResults
+from mcdiag.models.outest import outest_table
+from mcdiag.models.path import LinearPath
+from mcdiag.models.trace import Trace, path_values
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, PrintedTable, frame_columns
+from mcdiag.report.blocks import Block, Column, PrintedTable, frame_columns, label_column
 from mcdiag.wording import counted, in_prose, probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-@dataclass(frozen=True)
-class _Rule:
+@dataclass(frozen=True, eq=False)
+class ComponentsRequest:
     """How many components: a ``count``, enough for a share of ``variance``, or else as CV finds best."""
 
     count: int | None
     variance: float | None
+    folds: Folds
     one_se: bool
 
-    def choose(self, sample: Sample, folds: Folds) -> tuple[int, Losses | None]:
-        spectrum = sample.spectrum
+    @classmethod
+    def read(
+        cls, design: Design, count: Any, omit: Any, variance: Any, cv: Any, seed: int | None, one_se: bool
+    ) -> "ComponentsRequest":
+        rank, moments = spectrum_of(design).rank, design.as_fitted
+        if sum(value is not None for value in (count, omit, variance)) + sets_folds(cv, seed, one_se) > 1:
+            raise McdiagError("Give only one of n_components, omit, variance and the cross-validation options.")
+        if omit is not None:
+            total = rank if design.is_wide else moments.width
+            count = min(total - whole("omit", omit, 0, total), rank)
+        count = None if count is None else checked_count(design, count)
+        variance = None if variance is None else number("variance", variance, TIE, 1)
+        return cls(count, variance, read_folds(design, cv, seed), flag("one_se", one_se))
+
+    def fixed_count(self, predictors: Predictors) -> int | None:
+        """The number of components, unless cross-validation is to choose it."""
+        spectrum = predictors.spectrum
+        if self.count is not None or not spectrum.rank:
+            return min(self.count or 0, spectrum.rank)
+        if self.variance is None:
+            return None
+        shares = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
+        return min(int(np.searchsorted(shares, self.variance * (1 - TIE))) + 1, predictors.as_fitted.df - 1)
+
+    @property
+    def chosen_by(self) -> str:
         if self.count is not None:
-            return self.count, None
+            return "given"
         if self.variance is not None:
-            shares = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
-            return min(int(np.searchsorted(shares, self.variance - 1e-12)) + 1, sample.moments.df - 1), None
-        validation = CrossValidation(sample, folds)
-        counts = np.arange(min(spectrum.rank, sample.moments.df - max(f.nobs for f in validation.held_out)) + 1)
+            return f"variance {self.variance:g}"
+        return "cv, one SE" if self.one_se else "cv"
 
-        def fit(training: Sample, _: int) -> tuple[Array, int]:
-            own = training.spectrum
-            return own.params(own.leading(counts)), lost_columns(spectrum, own)
-
-        losses = validation.losses(fit)
-        return best_candidate(losses, self.one_se), losses
+    @property
+    def label(self) -> str:
+        return f"pcr {self.chosen_by if self.count is None else self.count}"
 
 
-class PCR(ShrinkageModel):
+class PCR(LinearModel):
     """The model that :func:`mcdiag.pcr` returns.
 
     Examples
@@ -65,7 +89,7 @@ class PCR(ShrinkageModel):
     3
     """
 
-    name = "Principal Components Regression"
+    title = "Principal Components Regression"
 
     def fit(
         self,
@@ -88,35 +112,34 @@ class PCR(ShrinkageModel):
             A number of folds (10 by default), ``"loo"`` or a label for each row; the seed that deals the folds; and
             whether to take the fewest components within one standard error of the best.
         """
-        spectrum, moments = spectrum_of(self._design), self._design.moments
-        given = sum(value is not None for value in (n_components, omit, variance))
-        if given + sets_folds(cv, seed, one_se) > 1:
-            raise McdiagError("Give only one of n_components, omit, variance and the cross-validation options.")
-        if omit is not None:
-            total = moments.width if moments.width <= moments.df else spectrum.rank
-            n_components = min(total - whole("omit", omit, 0, total), spectrum.rank)
-        count = None if n_components is None else self._checked(n_components)
-        rule = _Rule(count, None if variance is None else number("variance", variance, 1e-9, 1), flag("one_se", one_se))
-        folds = read_folds(self._design, cv, seed)
-        count, losses = rule.choose(self._design.sample, folds)
-        results = PCRResults(self, Estimate(spectrum, spectrum.leading(count)), folds, rule, np.arange(count))
-        if losses is not None:
-            results._losses, results._tried = losses, pd.RangeIndex(len(losses.rmse), name="n_components")
-        return results
+        return PCRResults(
+            self.design, ComponentsRequest.read(self.design, n_components, omit, variance, cv, seed, one_se)
+        )
 
     def trace(self, values: Any = None) -> Trace:
         """Fits for each number of components in ``values``; by default, all from 0."""
-        spectrum = spectrum_of(self._design)
-        most = min(spectrum.rank, spectrum.moments.df - 1)
-        counts = list(range(most + 1)) if values is None else [self._checked(count) for count in several(values)]
-        if not counts:
-            raise McdiagError("A trace needs at least one value.")
-        return Trace(self._design, spectrum, pd.Index(counts, name="n_components"), spectrum.leading(np.array(counts)))
+        spectrum, index = spectrum_of(self.design), traced_counts(self.design, values)
+        return Trace(
+            "Principal Components Trace", index, LinearPath(self.design, spectrum, spectrum.leading(index.to_numpy()))
+        )
 
-    def _checked(self, count: int) -> int:
-        require_components(self._design.sample.spectrum, count := whole("n_components", count))
-        require_error_df(self._design.moments.df, count)
-        return count
+
+def traced_counts(design: Design, values: Any) -> pd.Index:
+    most = min(spectrum_of(design).rank, design.as_fitted.df - 1)
+    counts = range(most + 1) if values is None else path_values(values, lambda count: checked_count(design, count))
+    return pd.Index(list(counts), name="n_components")
+
+
+def validated_counts(design: Design, validation: CrossValidation) -> Indices:
+    """The numbers of components that every training set can hold."""
+    fewest_df = design.as_fitted.df - max(held_out.as_fitted.df + 1 for held_out in validation.held_out)
+    return np.arange(min(design.spectrum.rank, fewest_df) + 1)
+
+
+def checked_count(design: Design, count: Any) -> int:
+    require_components(design.spectrum, checked := whole("n_components", count))
+    require_error_df(design.as_fitted.df, checked)
+    return checked
 
 
 def require_error_df(df: int, count: int) -> None:
@@ -124,7 +147,7 @@ def require_error_df(df: int, count: int) -> None:
         raise DataError(f"{counted(count, 'component')} would pass through all {df + 1} rows. Keep at most {df - 1}.")
 
 
-class PCRResults(ShrinkageResults):
+class PCRResults(LinearResults):
     """A regression on ``n_components`` of the components in ``pca``, turned back into original units.
 
     Examples
@@ -136,21 +159,27 @@ class PCRResults(ShrinkageResults):
     [148.2, 22.0, 0.2, 2.9]
     """
 
-    _parameter = "n_components"
+    model_type: ClassVar[type[LinearModel]] = PCR
+    _variance_header = "eigenvalue"
+    _used: Indices  # which of the components are regressed on
 
-    def __init__(self, model: Any, estimate: Estimate, folds: Folds, rule: Any, used: Any) -> None:
-        super().__init__(model, estimate, folds)
-        self._rule, self._used, self.n_components = rule, used, len(used)
+    @property
+    def label(self) -> str:
+        return str(self._request.label)
+
+    @property
+    def n_components(self) -> int:
+        return len(self._used)
 
     @cached_property
     def pca(self) -> PCA:
         """The components."""
-        return PCA(self._design)
+        return PCA(self.design, principal_components(self.design))
 
     @property
     def component_table(self) -> pd.DataFrame:
         """The regression on the scores of the components kept: ``estimate``, ``se``, ``t``, ``p`` and ``F``."""
-        fit = self._on_scores
+        fit, labels = self._on_scores, [f"PC{i + 1}" for i in self._used]
         columns = {
             "estimate": fit.estimate.params,
             "se": fit.bse,
@@ -158,7 +187,7 @@ class PCRResults(ShrinkageResults):
             "p": fit.pvalues,
             "F": fit.tvalues**2,
         }
-        return pd.DataFrame(columns, ["Intercept", *(f"PC{i + 1}" for i in self._used)])
+        return pd.DataFrame(columns, labels if self.design.layout.intercept is None else ["Intercept", *labels])
 
     @property
     def fvalue(self) -> float:
@@ -166,92 +195,80 @@ class PCRResults(ShrinkageResults):
         return self._on_scores.joint(np.arange(self.n_components)).fvalue
 
     def trace(self, values: Any = None) -> Trace:
-        """The trace over the number of ordinary components; see :meth:`PCR.trace`."""
-        return PCR(self._design, self.model._regress).trace(values)
+        """The trace over the number of components; see :meth:`PCR.trace`."""
+        return PCR(self.design).trace(values)
+
+    def outest(self) -> pd.DataFrame:
+        """The rows of SAS's OUTEST= data set for this fit."""
+        return outest_table(self.design, "n_components", [(self.n_components, self._estimate)])
 
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The trace over the number of components, with this fit marked."""
         return self.trace().plot(ax, mark=self.n_components)
 
-    def remove_data(self) -> None:
-        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
-        components = self.pca
-        super().remove_data()
-        self.pca = components.without_rows(self._design)
-        vars(self).pop("_on_scores", None)
+    def _solve(self) -> Estimate:
+        spectrum, count = self.design.spectrum, self._request.fixed_count(self.design)
+        self._used = np.arange(self._by_folds() if count is None else count)
+        return Estimate(spectrum, spectrum.leading(self.n_components))
+
+    def _by_folds(self) -> int:
+        validation = CrossValidation(self.design, self._request.folds)
+        counts = validated_counts(self.design, validation)
+
+        def loss(training: Design, held_out: Design) -> Array:
+            return held_out.about_means.squared_errors(training.spectrum.params(training.spectrum.leading(counts)).T)
+
+        losses = validation.losses(loss)
+        count = best_candidate(losses, self._request.one_se)
+        self._curve = Curve.of_rmse("n_components", counts, count, losses, self._request.folds, self.nobs)
+        return count
 
     @cached_property
     def _on_scores(self) -> Inference:
-        """The scores span what the fit does, so their coefficients are combinations of its coordinates."""
-        scores = score_moments(self._design.moments, self.pca._vectors[:, self._used])
-        on_scores = Estimate.least_squares(solve(scores))
-        if (meat := self._inference.meat) is None:
-            return Inference(on_scores)
-        moments = self._design.moments
-        per_score = (self.pca._vectors[:, self._used] / moments.deviations[:-1, None]) @ on_scores.basis.per_unit
-        turn = linalg.block_diag(
-            1.0, (moments.root[:, :-1] @ per_score).T @ (moments.root[:, :-1] @ self._estimate.basis.per_unit)
+        """The scores span what the fit does, so a robust covariance has only to be turned to their coordinates."""
+        moments, loadings, own = self.design.as_fitted, self.pca.loadings.to_numpy()[:, self._used], self._inference
+        scores = score_moments(moments, loadings)
+        estimate = Estimate.least_squares(solve(scores))
+        if own.meat is None:
+            return Inference(estimate)
+        theirs, ours = (
+            scores.root[:, :-1] @ estimate.basis.per_unit,
+            moments.root[:, :-1] @ self._estimate.basis.per_unit,
         )
-        blind = None if self._inference.blind is None else self._inference.blind @ turn.T
-        return replace(self._inference, estimate=on_scores, meat=turn @ meat @ turn.T, blind=blind)
-
-    @property
-    def _setting(self) -> float:
-        return self.n_components
-
-    @property
-    def _label(self) -> str:
-        return "pcr " + (str(self.n_components) if self._rule.count is not None else self._chosen_by)
-
-    @property
-    def _chosen_by(self) -> str:
-        if self._rule.variance is not None:
-            return f"variance {self._rule.variance:g}"
-        return "given" if self._losses is None else "cv" + ", one SE" * self._rule.one_se
+        turn = linalg.block_diag(np.eye(moments.first_slope), theirs.T @ ours)
+        blind = None if own.blind is None else own.blind @ turn.T
+        return replace(own, estimate=estimate, meat=turn @ own.meat @ turn.T, blind=blind)
 
     def _facts(self) -> list[Any]:
-        kept = float(self.pca.proportion.iloc[self._used].sum())
+        shares = self.pca.proportion.to_numpy()
         return [
-            ("Components", f"{self.n_components} of {len(self.pca._values)}"),
-            ("Chosen by", self._chosen_by),
-            ("Variance kept", kept),
+            ("Components", f"{self.n_components} of {len(shares)}"),
+            ("Chosen by", self._chosen_by()),
+            ("Variance kept", float(shares[self._used].sum())),
         ]
 
-    def _notes(self) -> list[str]:
-        return ["Components are those of the correlation matrix."]
+    def _chosen_by(self) -> str:
+        return str(self._request.chosen_by)
 
-    def _more_blocks(self) -> list[Block]:
-        table, test = self.component_table, self._on_scores.joint(np.arange(self.n_components))
+    def _notes(self) -> Iterator[str]:
+        yield "Components are those of the correlation matrix."
+
+    def _more_blocks(self) -> Iterator[Block]:
+        table = self.component_table.iloc[:, :4].set_axis(["coef", "std err", "t", "P>|t|"], axis=1)
+        variances = self.design.layout.per_param(np.asarray(self.pca.eigenvalues, dtype=np.float64)[self._used])
         columns = [
-            Column("", table.index, numbers.plain, left=True),
-            Column(self.pca._variance, np.append(math.nan, self.pca._values[self._used])),
-            *frame_columns(
-                table.iloc[:, :4].set_axis(["coef", "std err", "t", "P>|t|"], axis=1), {"P>|t|": numbers.p_value}
-            ),
+            label_column(table.index),
+            Column(self._variance_header, variances),
+            *frame_columns(table, {"P>|t|": numbers.p_value}),
         ]
-        notes = [
-            f"F({test.df_num}, {test.df_denom:.0f}) = {in_prose(test.fvalue, 4)}, {probability(test.pvalue)}."
-        ] * bool(test.df_num)
-        if test.is_beyond_covariance:
-            notes = [f"There is no F test: {self._on_scores.why_no_test}"]
-        blocks: list[Block] = [
-            PrintedTable("Regression on the scores", columns, notes).cut(
-                -np.arange(len(table)), "the first", "component_table", 21
-            )
-        ]
-        if (curve := self.cv_table) is not None:
-            columns = [
-                Column(str(curve.index.name), curve.index, numbers.count),
-                *frame_columns(curve),
-            ]
-            blocks.append(
-                PrintedTable("Cross-validation", columns).cut(
-                    -curve.to_numpy()[:, 0], "the lowest errors", "cv_table", 15
-                )
-            )
-        return blocks
+        scores = PrintedTable("Regression on the scores", columns, list(self._joint_test()))
+        yield scores.cut(-np.arange(len(table)), "the first", "component_table", 21)
+        if self._curve is not None:
+            yield self._curve.printed()
 
-    def _in_fold(self, fold: InFold) -> tuple[Array, int]:
-        spectrum = fold.design.sample.spectrum
-        count = self._rule.choose(fold.design.sample, fold.inner(self._folds))[0] if spectrum.rank else 0
-        return spectrum.params(spectrum.leading(count)), fold.lost(self._design)
+    def _joint_test(self) -> Iterator[str]:
+        test = self._on_scores.joint(np.arange(self.n_components))
+        if test.is_beyond_covariance:
+            yield f"There is no F test: {self._on_scores.why_no_test}"
+        elif test.df_num:
+            yield f"F({test.df_num}, {test.df_denom:.0f}) = {in_prose(test.fvalue, 4)}, {probability(test.pvalue)}."

@@ -1,31 +1,48 @@
 """Ridge regression."""
 
 import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, flag, number, several
+from mcdiag.arguments import choice, flag, number
+from mcdiag.core import penalty
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds
+from mcdiag.core.folds import Folds, Losses
 from mcdiag.core.inflation import SEVERE
 from mcdiag.core.linalg import Array
-from mcdiag.core.penalty import MOST_EDF, RULES, choose_k
+from mcdiag.design.design import Design
+from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.base import InFold, has_ols, read_folds, sets_folds
-from mcdiag.models.shrinkage import ShrinkageModel, ShrinkageResults
-from mcdiag.models.trace import Trace
+from mcdiag.models.curve import Curve
+from mcdiag.models.linear import LinearModel, LinearResults
+from mcdiag.models.outest import outest_table
+from mcdiag.models.path import LinearPath
+from mcdiag.models.trace import Trace, path_values
 from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+RULES = ("gcv", "loo", "cv", "hkb", "hkb-iter", "lw", "vif")
+LEAST_THRESHOLD = 1e-6
 _NEED_OLS = ("hkb", "hkb-iter", "lw", "vif", 0.0)
+_TRACED_PER_DECADE = 6
 
 
-class Ridge(ShrinkageModel):
+@dataclass(frozen=True, eq=False)
+class RidgeRequest:
+    k: float | str
+    threshold: float
+    folds: Folds
+    one_se: bool
+
+
+class Ridge(LinearModel):
     """The model that :func:`mcdiag.ridge` returns.
 
     Examples
@@ -34,7 +51,7 @@ class Ridge(ShrinkageModel):
     0.0131
     """
 
-    name = "Ridge Regression"
+    title = "Ridge Regression"
 
     def fit(
         self,
@@ -58,43 +75,47 @@ class Ridge(ShrinkageModel):
             For ``"cv"``: a number of folds (10 by default), ``"loo"`` or a label for each row; the seed that deals
             the folds; and whether to take the largest k within one standard error of the best.
         """
-        rule = choice("k", k, RULES) if isinstance(k, str) else number("k", k)
-        if rule != "cv" and sets_folds(cv, seed, one_se):
+        k = choice("k", k, RULES) if isinstance(k, str) else number("k", k)
+        if k != "cv" and sets_folds(cv, seed, one_se):
             raise McdiagError('cv, seed and one_se apply only to k="cv". Add that, or leave them out.')
-        if rule != "vif" and threshold is not None:
+        if k != "vif" and threshold is not None:
             raise McdiagError('threshold applies only to k="vif". Add that, or leave it out.')
-        threshold = SEVERE if threshold is None else threshold
-        self._require_ols(rule)
+        self._require_ols(k)
+        threshold = SEVERE if threshold is None else number("threshold", threshold, LEAST_THRESHOLD)
         return RidgeResults(
-            self, rule, number("threshold", threshold, 1e-6), read_folds(self._design, cv, seed), flag("one_se", one_se)
+            self.design, RidgeRequest(k, threshold, read_folds(self.design, cv, seed), flag("one_se", one_se))
         )
 
     def trace(self, values: Any = None) -> Trace:
         """Fits for each k in ``values``; by default 0 and a log grid up to 1."""
-        spectrum = spectrum_of(self._design)
-        if values is None:
-            low = np.clip(math.floor(math.log10(spectrum.eigenvalues[-1] / 10)), -8, -3)
-            values = [0.0] * self._has_full_ols() + np.logspace(low, 0, 1 - 6 * low).tolist()
-        if not (ks := [number("k", k) for k in several(values)]):
-            raise McdiagError("A trace needs at least one value.")
+        spectrum = spectrum_of(self.design)
+        ks = traced_ks(self.design) if values is None else path_values(values, lambda k: number("k", k))
         self._require_ols(min(ks))
-        return Trace(self._design, spectrum, pd.Index(ks, name="k"), spectrum.ridge(np.array(ks)))
+        return Trace(
+            "Ridge Trace", pd.Index(ks, name="k"), LinearPath(self.design, spectrum, spectrum.ridge(np.array(ks)))
+        )
 
-    def _has_full_ols(self) -> bool:
-        moments = self._design.moments
-        return spectrum_of(self._design).rank == moments.width < moments.df
-
-    def _require_ols(self, rule: float | str) -> None:
-        if not self._has_full_ols() and rule in _NEED_OLS:
-            why = (
-                "there are too few rows"
-                if self._design.moments.width >= self._design.moments.df
-                else "columns are aliased"
-            )
-            raise DataError(f'k={rule!r} needs a full-rank OLS fit, but {why}. Use k="gcv", or a positive number.')
+    def _require_ols(self, k: float | str) -> None:
+        if not _has_full_ols(self.design) and k in _NEED_OLS:
+            moments = self.design.as_fitted
+            why = "there are too few rows" if moments.width >= moments.df else "columns are aliased"
+            raise DataError(f'k={k!r} needs a full-rank OLS fit, but {why}. Use k="gcv", or a positive number.')
 
 
-class RidgeResults(ShrinkageResults):
+def traced_ks(design: Design, chosen: float = 0.0) -> list[float]:
+    """0, and a log grid from below the smallest eigenvalue up to 1, widened to show a ``chosen`` k."""
+    lowest_power = int(np.clip(math.floor(math.log10(spectrum_of(design).eigenvalues[-1] / 10)), -8, -3))
+    ks = np.logspace(lowest_power, 0, 1 - _TRACED_PER_DECADE * lowest_power)
+    if 0 < chosen < math.inf and not 3 * ks[0] < chosen < 1 / 3:
+        ks = np.geomspace(min(ks[0], chosen / 10), max(1.0, chosen * 10), 50)
+    return [0.0, *ks.tolist()] if _has_full_ols(design) else list(ks.tolist())
+
+
+def _has_full_ols(design: Design) -> bool:
+    return spectrum_of(design).rank == design.as_fitted.width < design.as_fitted.df
+
+
+class RidgeResults(LinearResults):
     """A ridge fit: b* = (R + kI)^-1 Z'yc, turned back into original units.
 
     ``k`` is the penalty, ``rule`` what chose it, and ``steps`` the iterates of ``"hkb-iter"``.
@@ -108,77 +129,94 @@ class RidgeResults(ShrinkageResults):
     {'sas': 0.05, 'mass': 0.65, 'sklearn': 0.65}
     """
 
-    _parameter = "k"
-    model: Ridge
+    model_type = Ridge
+    _request: RidgeRequest
 
-    def __init__(self, model: Ridge, rule: float | str, threshold: float, folds: Folds, one_se: bool) -> None:
-        sample = model._design.sample
-        self._choice = choose_k(sample, rule, threshold, folds, one_se)
-        self.k, self.rule = self._choice.k, rule if isinstance(rule, str) else None
-        super().__init__(model, Estimate(sample.spectrum, sample.spectrum.ridge(self.k)), folds)
-        self._threshold, self._one_se, self._losses = threshold, one_se, self._choice.losses
-        self.steps = pd.Series(self._choice.tried, name="k").rename_axis("step") if rule == "hkb-iter" else None
-        if rule == "cv":
-            self._tried = pd.Index(np.asarray(self._choice.tried), name="k")
+    @property
+    def label(self) -> str:
+        return f"ridge {self.rule or in_prose(self.k)}"
+
+    @property
+    def rule(self) -> str | None:
+        return self._request.k if isinstance(self._request.k, str) else None
+
+    @property
+    def steps(self) -> "pd.Series[float] | None":
+        return None if self._iterates is None else pd.Series(self._iterates, name="k").rename_axis("step")
 
     @property
     def equivalents(self) -> "pd.Series[float]":
         """The same penalty in SAS, in MASS::lm.ridge, and in scikit-learn after a StandardScaler."""
-        return pd.Series({"sas": self.k, "mass": self.nobs * self.k, "sklearn": self._design.moments.weight * self.k})
+        return pd.Series({"sas": self.k, "mass": self.nobs * self.k, "sklearn": self.design.as_fitted.weight * self.k})
 
     def trace(self, values: Any = None) -> Trace:
         """The model's trace; see :meth:`Ridge.trace`."""
-        return self.model.trace(values)
+        return Ridge(self.design).trace(values)
+
+    def outest(self) -> pd.DataFrame:
+        """The rows of SAS's OUTEST= data set for this fit."""
+        return outest_table(self.design, "k", [(self.k, self._estimate)])
 
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The trace, with this k marked."""
-        values = self.model.trace()._index.to_numpy()
-        if 0 < self.k < math.inf and not 3 * values[values > 0][0] < self.k < 1 / 3:
-            ends = min(values[values > 0][0], self.k / 10), max(1.0, self.k * 10)
-            values = np.append(values[values == 0], np.geomspace(*ends, 50))
-        return self.model.trace(values).plot(ax, mark=self.k)
+        return self.trace(traced_ks(self.design, self.k)).plot(ax, mark=self.k)
 
-    @property
-    def _setting(self) -> float:
-        return self.k
+    def _solve(self) -> Estimate:
+        spectrum = self.design.spectrum
+        found = self._choose() if spectrum.rank else penalty.Choice(math.inf)
+        self.k, self._is_at_limit = found.k, found.at_limit
+        self._iterates = found.tried if self.rule == "hkb-iter" else None
+        if found.losses is not None and found.tried is not None:
+            self._curve = Curve.of_rmse("k", found.tried, self.k, found.losses, self._request.folds, self.nobs)
+        return Estimate(spectrum, spectrum.ridge(self.k))
 
-    @property
-    def _label(self) -> str:
-        return f"ridge {self.rule or in_prose(self.k)}"
+    def _choose(self) -> penalty.Choice:
+        spectrum, rule = self.design.spectrum, self._request.k
+        if not isinstance(rule, str):
+            return penalty.Choice(rule)
+        if rule == "gcv":
+            return penalty.by_gcv(spectrum)
+        if rule == "loo":
+            return penalty.by_press(spectrum, self.design.rows('k="loo"'))
+        if rule == "cv":
+            return self._by_folds()
+        return (
+            penalty.by_vif(spectrum, self._request.threshold) if rule == "vif" else penalty.by_formula(spectrum, rule)
+        )
+
+    def _by_folds(self) -> penalty.Choice:
+        validation = CrossValidation(self.design, self._request.folds)
+        trainings = list(validation.training())
+        spectra = [training.spectrum for training in trainings]
+        degenerate = sum(map(validation.lost_columns, trainings))
+
+        def losses(k: Array) -> Losses:
+            pairs = zip(validation.held_out, spectra, strict=True)
+            errors = [held_out.about_means.squared_errors(fit.params(fit.ridge(k)).T) for held_out, fit in pairs]
+            return validation.collect(errors, degenerate)
+
+        return penalty.by_folds(self.design.spectrum, losses, self._request.one_se)
 
     def _facts(self) -> list[Any]:
-        rule = (
-            (self.rule or "given")
-            + f" <= {in_prose(self._threshold)}" * (self.rule == "vif")
-            + ", one SE" * self._one_se
-        )
+        rule = self.rule or "given"
+        if self.rule == "vif":
+            rule += f" <= {in_prose(self._request.threshold)}"
+        if self._request.one_se:
+            rule += ", one SE"
         return [("k", self.k), ("Chosen by", rule), ("Effective df", self.edf)]
 
-    def _notes(self) -> list[str]:
+    def _notes(self) -> Iterator[str]:
         _, mass, sklearn = self.equivalents.tolist()
-        notes = [
+        yield (
             f"k is added to the correlation matrix, as SAS's RIDGE=. It is lambda = {in_prose(mass, 4)} in "
             f"MASS::lm.ridge, and alpha = {in_prose(sklearn, 4)} in scikit-learn after scaling."
-        ]
-        if has_ols(self._design):
-            sas = self._estimate.rmse_on(self._design.moments.df - self._design.solution.rank)
-            notes.append(f"SAS divides by n - p - 1 whatever k is, and gives the RMSE {in_prose(sas, 4)}.")
-        if self.steps is not None:
-            notes.append(
-                f"The iteration settled in {len(self.steps)} steps, from k = {in_prose(self.steps.iloc[0], 4)}."
-            )
-        if self._choice.at_limit:
-            notes.append(f"k is at its limit: a smaller one would use over {MOST_EDF:.0%} of the degrees of freedom.")
+        )
+        if self.design.has_error_df:
+            sas = self._estimate.rmse_on(self.design.as_fitted.df - self.design.solution.rank)
+            yield f"SAS divides by n - p - 1 whatever k is, and gives the RMSE {in_prose(sas, 4)}."
+        if self._iterates is not None:
+            yield f"The iteration settled in {len(self._iterates)} steps, from k = {in_prose(self._iterates[0], 4)}."
+        if self._is_at_limit:
+            yield f"k is at its limit: a smaller one would use over {penalty.MOST_EDF:.0%} of the degrees of freedom."
         if self.k == math.inf:
-            notes.append(
-                "With k = inf every slope is 0"
-                + ": the mean alone predicts best." * bool(self.rule)
-                + "." * (not self.rule)
-            )
-        return notes
-
-    def _in_fold(self, fold: InFold) -> tuple[Array, int]:
-        sample, k = fold.design.sample, math.inf
-        if sample.spectrum.rank:
-            k = choose_k(sample, self.rule or self.k, self._threshold, fold.inner(self._folds), self._one_se).k
-        return sample.spectrum.params(sample.spectrum.ridge(k)), fold.lost(self._design)
+            yield f"With k = inf every slope is 0{': the mean alone predicts best' if self.rule else ''}."

@@ -1,25 +1,28 @@
 """Regression on sparse principal components."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import flag, number, several, whole
+from mcdiag.arguments import flag, number, whole
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import CrossValidation, Folds, Losses, best_candidate, lost_columns
-from mcdiag.core.linalg import Array
-from mcdiag.core.sample import Sample
-from mcdiag.core.sparse import penalty_grid, score_basis, sparse_components
+from mcdiag.core.folds import Folds, best_candidate
+from mcdiag.core.linalg import Array, Indices
+from mcdiag.core.sparse import SparseComponents, Sparsity, penalty_grid, score_basis, sparse_components
 from mcdiag.core.spectrum import Spectrum
-from mcdiag.diagnostics.pca import SparsePCA, sparse_spectrum
+from mcdiag.design.design import Design
+from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, checked_count, read_sparsity, warn_if_unsettled
 from mcdiag.errors import McdiagError
-from mcdiag.models.base import InFold, read_folds, sets_folds
-from mcdiag.models.outest import NO_SPARSE_OUTEST
+from mcdiag.models.curve import Curve
+from mcdiag.models.linear import LinearModel, LinearResults
+from mcdiag.models.path import LinearPath
 from mcdiag.models.pcr import PCRResults, require_error_df
-from mcdiag.models.shrinkage import ShrinkageModel
-from mcdiag.models.trace import Trace
+from mcdiag.models.trace import Trace, path_values
 from mcdiag.wording import listing
 
 if TYPE_CHECKING:
@@ -27,36 +30,28 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class _Rule:
-    """``levels`` are penalties, or numbers of nonzero loadings; None leaves the penalty to CV."""
+class SparseRequest:
+    """Extract ``count`` components, and regress on the first ``kept``. With no ``sparsity``, CV chooses a penalty."""
 
     count: int
-    omit: int
+    kept: int
+    sparsity: Sparsity | None
+    penalty: Any  # as it was given
     tol: float
+    folds: Folds
     one_se: bool
-    levels: Array | None = None
-    by_count: bool = False
 
-    def params(self, spectrum: Spectrum, levels: Array | float) -> Array:
-        loadings = np.zeros((spectrum.moments.width, 0))
-        if spectrum.rank:
-            loadings = sparse_components(
-                spectrum, np.resize(levels, min(self.count, spectrum.rank)), self.by_count, self.tol
-            ).loadings
-        return Estimate.least_squares(score_basis(spectrum, loadings[:, : self.count - self.omit])[0]).params
+    def with_penalty(self, penalty: float) -> Sparsity:
+        return Sparsity(np.full(self.count, penalty), False, self.tol)
 
-    def best_penalty(self, sample: Sample, folds: Folds) -> tuple[float, Array, Losses]:
-        grid = penalty_grid(sample.spectrum, self.count)
-
-        def fit(training: Sample, _: int) -> tuple[Array, int]:
-            own = training.spectrum
-            return np.array([self.params(own, penalty) for penalty in grid]), lost_columns(sample.spectrum, own)
-
-        losses = CrossValidation(sample, folds).losses(fit)
-        return float(grid[best_candidate(losses, self.one_se)]), grid, losses
+    def solve(self, spectrum: Spectrum, sparsity: Sparsity) -> tuple[Estimate, SparseComponents, Indices]:
+        """The fit, the components, and which of them are in it."""
+        found = sparse_components(spectrum, sparsity)
+        basis, used, _ = score_basis(spectrum, found.loadings[:, : self.kept])
+        return Estimate.least_squares(basis), found, used
 
 
-class SparsePCR(ShrinkageModel):
+class SparsePCR(LinearModel):
     """The model that :func:`mcdiag.sparse_pcr` returns.
 
     Examples
@@ -66,7 +61,7 @@ class SparsePCR(ShrinkageModel):
     0.96
     """
 
-    name = "Sparse Principal Components Regression"
+    title = "Sparse Principal Components Regression"
 
     def fit(
         self,
@@ -75,7 +70,7 @@ class SparsePCR(ShrinkageModel):
         penalty: Any = None,
         nonzero: Any = None,
         omit: int = 0,
-        tol: float = 1e-3,
+        tol: float = DEFAULT_TOL,
         cv: Any = None,
         seed: int | None = None,
         one_se: bool = False,
@@ -85,22 +80,18 @@ class SparsePCR(ShrinkageModel):
         ``penalty``, ``nonzero`` and ``tol`` are those of :func:`mcdiag.sparse_pca`. With neither of
         the first two, cross-validation chooses one penalty, as ``cv``, ``seed`` and ``one_se`` direct.
         """
-        design = self._design
-        spectrum, count = sparse_spectrum(design, n_components), int(n_components)
-        rule = _Rule(count, whole("omit", omit, 0, count - 1), number("tol", tol), flag("one_se", one_se))
-        require_error_df(design.moments.df, count - rule.omit)
-        folds, grid, losses = read_folds(design, cv, seed), None, None
-        if penalty is None and nonzero is None:
-            penalty, grid, losses = rule.best_penalty(design.sample, folds)
-        elif sets_folds(cv, seed, one_se):
-            raise McdiagError("cv, seed and one_se apply only when neither penalty nor nonzero is given.")
-        pca = SparsePCA(design, count, penalty, nonzero, tol)
-        if losses is None:
-            rule = replace(rule, levels=pca._levels, by_count=pca._by_count)
-        basis, used, _ = score_basis(spectrum, pca._vectors[:, : count - rule.omit])
-        results = SparsePCRResults(self, Estimate.least_squares(basis), folds, rule, used)
-        results.pca, results.penalty = pca, penalty
-        results._losses, results._tried = losses, None if grid is None else pd.Index(grid, name="penalty")
+        design, sparsity = self.design, None
+        count = checked_count(design, n_components)
+        kept = count - whole("omit", omit, 0, count - 1)
+        require_error_df(design.as_fitted.df, kept)
+        if penalty is not None or nonzero is not None:
+            if sets_folds(cv, seed, one_se):
+                raise McdiagError("cv, seed and one_se apply only when neither penalty nor nonzero is given.")
+            sparsity = read_sparsity(design, count, penalty, nonzero, tol)
+        folds = read_folds(design, cv, seed)
+        request = SparseRequest(count, kept, sparsity, penalty, number("tol", tol), folds, flag("one_se", one_se))
+        results = SparsePCRResults(design, request)
+        warn_if_unsettled(results.pca)
         return results
 
 
@@ -113,47 +104,62 @@ class SparsePCRResults(PCRResults):
     [True, True, True, False, False]
     """
 
-    penalty: Any
+    model_type = SparsePCR
+    _variance_header = "adjusted variance"
+    _request: SparseRequest
 
-    def outest(self) -> pd.DataFrame:
-        """Refused, as SAS has no such rows for sparse components."""
-        raise McdiagError(NO_SPARSE_OUTEST)
+    @property
+    def label(self) -> str:
+        return f"sparse pcr {self.n_components}"
+
+    @property
+    def penalty(self) -> Any:
+        return self._request.penalty if self._curve is None else self._curve.chosen
+
+    @cached_property
+    def pca(self) -> SparsePCA:
+        """The components."""
+        return SparsePCA(self.design, self._components)
 
     def trace(self, values: Any = None) -> Trace:
         """The fits on the first few of this fit's sparse components; by default, on each number of them."""
-        basis, count = self._estimate.basis, self.n_components
-        counts = range(count + 1) if values is None else [whole("n_components", m, 0, count) for m in several(values)]
-        if not counts:
-            raise McdiagError("A trace needs at least one value.")
-        return Trace(self._design, basis, pd.Index(counts, name="n_components"), basis.leading(np.array(counts)))
+        basis, most = self._estimate.basis, self.n_components
+        counts = path_values(range(most + 1) if values is None else values, lambda m: whole("n_components", m, 0, most))
+        path = LinearPath(self.design, basis, basis.leading(np.array(counts)))
+        return Trace("Sparse Principal Components Trace", pd.Index(counts, name="n_components"), path)
+
+    def outest(self) -> pd.DataFrame:
+        """Refused, as SAS has no such rows for sparse components."""
+        return LinearResults.outest(self)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The sparse loadings."""
         return self.pca.plot_loadings(ax)
 
-    @property
-    def _setting(self) -> float:
-        return float(self.penalty)
+    def _solve(self) -> Estimate:
+        request, spectrum = self._request, self.design.spectrum
+        sparsity = request.sparsity or request.with_penalty(self._best_penalty() if spectrum.rank else 0.0)
+        estimate, self._components, self._used = request.solve(spectrum, sparsity)
+        return estimate
 
-    @property
-    def _label(self) -> str:
-        return f"sparse pcr {self.n_components}"
+    def _best_penalty(self) -> float:
+        request, grid = self._request, penalty_grid(self.design.spectrum, self._request.count)
 
-    @property
+        def loss(training: Design, held_out: Design) -> Array:
+            fits = (request.solve(training.spectrum, request.with_penalty(penalty))[0] for penalty in grid)
+            return np.array([fit.squared_error(held_out.about_means) for fit in fits])
+
+        losses = CrossValidation(self.design, request.folds).losses(loss)
+        best = float(grid[best_candidate(losses, request.one_se)])
+        self._curve = Curve.of_rmse("penalty", grid, best, losses, request.folds, self.nobs)
+        return best
+
     def _chosen_by(self) -> str:
-        return (
-            "given"
-            if self._losses is None
-            else f"cv{', one SE' if self._rule.one_se else ''} (penalty {self.penalty:.3g})"
-        )
+        if self._curve is None:
+            return "given"
+        return f"cv{', one SE' if self._request.one_se else ''} (penalty {self.penalty:.3g})"
 
-    def _notes(self) -> list[str]:
-        empty = [f"PC{i + 1}" for i in range(self._rule.count - self._rule.omit) if i not in self._used]
-        notes = ["Components are sparse ones of the correlation matrix; pca has their loadings."]
-        return notes + [f"Left out as empty, or as a repeat of others: {listing(empty)}."] * bool(empty)
-
-    def _in_fold(self, fold: InFold) -> tuple[Array, int]:
-        sample, levels = fold.design.sample, self._rule.levels
-        if levels is None:
-            levels = self._rule.best_penalty(sample, fold.inner(self._folds))[0] if sample.spectrum.rank else 0.0
-        return self._rule.params(sample.spectrum, levels), fold.lost(self._design)
+    def _notes(self) -> Iterator[str]:
+        yield "Components are sparse ones of the correlation matrix; pca has their loadings."
+        if empty := [f"PC{i + 1}" for i in range(self._request.kept) if i not in self._used]:
+            yield f"Left out as empty, or as a repeat of others: {listing(empty)}."

@@ -1,24 +1,21 @@
 """Choosing terms, with a log of the steps."""
 
-import functools
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, number, position
-from mcdiag.core.inflation import SEVERE, owners
-from mcdiag.core.linalg import Mask
+from mcdiag.core.inflation import SEVERE
+from mcdiag.core.linalg import Indices, Mask
 from mcdiag.core.selection import Search, Step
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.overview import overview
 from mcdiag.errors import McdiagError
 from mcdiag.formula.hierarchy import hierarchy
-from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, PrintedTable, Text
+from mcdiag.report.blocks import Column, Facts, PrintedTable, Text, frame_columns
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import in_prose, listing
@@ -29,38 +26,42 @@ if TYPE_CHECKING:
 _THRESHOLDS = {"vif": SEVERE, "p": 0.05}
 
 
-def search_terms(
-    design: Design, criterion: str, direction: str, threshold: float, keep: Sequence[str]
-) -> tuple[Mask, list[Step]]:
-    """Which of a design's terms are chosen, and how."""
-    encoder, view = design.encoder, design.predictors
-    kept, needs = (
-        np.isin(np.array(encoder.terms, dtype=object), keep) if keep else np.zeros(len(encoder.terms), bool),
-        hierarchy(design.formula, encoder.factors),
-    )
-    if not len(view.carriers):
-        return Search(criterion, direction, threshold, encoder.starts, kept, needs).run(design.moments)
-    # The terms that stand in for the intercept stay, and the rest are judged as if there were one.
-    kept[owners(encoder.starts)[view.carriers]] = True
-    local = np.searchsorted(view.term_numbers, needs[np.isin(needs, view.term_numbers).all(axis=1)])
-    search = Search(criterion, direction, threshold, view.starts, kept[view.term_numbers], local)
-    chosen, steps = search.run(view.solution.moments)
-    kept[view.term_numbers] = chosen
-    return kept, [
-        step if step.term is None else replace(step, term=int(view.term_numbers[step.term])) for step in steps
-    ]
+@dataclass(frozen=True)
+class Rules:
+    criterion: str
+    direction: str
+    threshold: float
+    keep: Sequence[str]
 
+    def search(self, design: Design) -> tuple[Mask, list[Step]]:
+        """Which of a design's terms are chosen, and how."""
+        layout, view = design.layout, design.for_collinearity
+        keep = set(self.keep)
+        kept = np.array([term in keep for term in layout.terms], dtype=bool)
+        needs = hierarchy(design.formula, design.encoder.factors)
+        if not len(view.carriers):
+            return self._search(layout.starts, kept, needs).run(design.as_fitted)
+        # The terms that stand in for the intercept stay, and the rest are judged as if there were one.
+        kept[layout.owners[view.carriers]] = True
+        local = np.searchsorted(view.term_numbers, needs[np.isin(needs, view.term_numbers).all(axis=1)])
+        kept[view.term_numbers], steps = self._search(view.starts, kept[view.term_numbers], local).run(
+            view.solution.moments
+        )
+        return kept, [
+            step if step.term is None else replace(step, term=int(view.term_numbers[step.term])) for step in steps
+        ]
 
-def _narrowed(design: Design, chosen: Mask, rules: tuple[str, str, float, Sequence[str]]) -> Design:
-    terms = tuple(term for term, stays in zip(design.formula.terms, chosen, strict=True) if stays)
-    encoder = design.encoder.for_formula(replace(design.formula, terms=terms))
-    again, criterion = functools.partial(_select_again, rules), rules[0]
-    new = design.derived(encoder, design.columns_for(encoder), again, f"select {criterion}")
-    return replace(new, selected=design.selected or criterion != "vif")
+    def narrowed(self, design: Design, chosen: Mask) -> Design:
+        terms = tuple(term for term, stays in zip(design.formula.terms, chosen, strict=True) if stays)
+        encoder = design.encoder.for_formula(replace(design.formula, terms=terms))
+        new = design.chosen(encoder, design.columns_for(encoder), self.applied, f"select {self.criterion}")
+        return replace(new, selected=design.selected or self.criterion != "vif")
 
+    def applied(self, design: Design) -> Design:
+        return self.narrowed(design, self.search(design)[0])
 
-def _select_again(rules: tuple[str, str, float, Sequence[str]], design: Design) -> Design:
-    return _narrowed(design, search_terms(design, *rules)[0], rules)
+    def _search(self, starts: Indices, kept: Mask, needs: Indices) -> Search:
+        return Search(self.criterion, self.direction, self.threshold, starts, kept, needs)
 
 
 class Selection(Result):
@@ -95,13 +96,13 @@ class Selection(Result):
             self.threshold = number("threshold", threshold, *((1, np.inf) if criterion == "vif" else (0, 1)))
         labels = design.encoder.terms
         self._design, self._keep = design, [labels[position(term, labels, "term")] for term in keep]
-        rules = (criterion, direction, self.threshold, self._keep)
-        chosen, self._steps = search_terms(design, *rules)
+        rules = Rules(criterion, direction, self.threshold, self._keep)
+        chosen, self._steps = rules.search(design)
         last_move = {step.term: i for i, step in enumerate(self._steps)}
         self.dropped = [
             labels[term] for term in sorted(np.flatnonzero(~chosen).tolist(), key=lambda t: last_move.get(t, np.inf))
         ]
-        self.results = refit(_narrowed(design, chosen, rules))
+        self.results = refit(rules.narrowed(design, chosen))
         self.formula: str = self.results.formula
 
     @property
@@ -130,27 +131,24 @@ class Selection(Result):
         """The same as ``steps``."""
         return self.steps
 
-    @one_thread_at_a_time()
     def summary(self, *, digits: int | None = None) -> Summary:
         """The steps, and the model that they lead to."""
         steps, name = self.steps, self.criterion if self.criterion == "p" else self.criterion.upper()
         rule = name + (f", threshold {in_prose(self.threshold)}" if self.criterion in _THRESHOLDS else "")
-        facts = [*overview(self._design), ("Criterion", f"{rule}; direction {self.direction}")]
-        facts += [("Kept", listing(self._keep))] * bool(self._keep)
-        columns = [
-            Column("step", steps.index, numbers.plain),
-            *(Column(header, steps[header].tolist(), numbers.plain, left=True) for header in ("action", "term")),
-            Column(name, steps[self.criterion].to_numpy(), numbers.p_value if name == "p" else numbers.significant),
-            Column("root MSE", steps["rmse"].to_numpy()),
-        ]
+        facts = [*self._design.facts(), ("Criterion", f"{rule}; direction {self.direction}")]
+        if self._keep:
+            facts.append(("Kept", listing(self._keep)))
+        shown = steps.set_axis(["action", "term", name, "root MSE"], axis=1)
+        styles = {"action": numbers.plain, "term": numbers.plain, "p": numbers.p_value}
+        columns = [Column("step", steps.index, numbers.plain), *frame_columns(shown, styles)]
         notes = [
-            f"Chosen: {self.results._design.formula.text(40)}",
+            f"Chosen: {self.results.design.formula.text(40)}",
             "The p-values of a model chosen from the same data are optimistic, and a dropped term's effect moves "
             "into the coefficients that stay.",
         ]
         if self.criterion == "vif":
             notes.append("VIF ignores the response, so it can drop the best predictor: watch the root MSE.")
-            if (worst := self.results.vif().to_frame()["adjusted_vif"].max()) > self.threshold:
+            if (worst := self.results.vif().largest) > self.threshold:
                 notes.append(f"A VIF of {in_prose(worst)} remains, in a term that is kept or that another builds on.")
         elif self.results.cov_type != "nonrobust":
             notes.append(f"The steps use classical tests; the results keep the {self.results.cov_type} covariance.")

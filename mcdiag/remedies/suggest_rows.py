@@ -10,26 +10,25 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.arguments import position, several, whole
 from mcdiag.core.augment import exchange, whitened
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.moments import merge
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.sample import Sample
 from mcdiag.data.tables import Table
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import encode_new
 from mcdiag.design.observed import Levels
-from mcdiag.diagnostics.overview import overview
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.expression import columns_of
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Column, Facts, PrintedTable
+from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MOST_SHOWN = 30
 STARTS, GRID, MOST_ROUNDS, MOST_CELLS = 2000, 11, 30, 4_000_000
 
 
@@ -49,7 +48,7 @@ class SuggestedRows(Result):
 
     def __init__(self, design: Design, n: int, bounds: Mapping[str, Any] | None, candidates: Any) -> None:
         self._design, count = design, whole("n", n, 1, limits.SUGGESTED_ROWS)
-        if not design.moments.width:
+        if not design.as_fitted.width:
             raise DataError("The model has no predictors, so one row is as good as another.")
         if candidates is None:
             self.rows = _search(design, count, _choices(design, bounds or {}))
@@ -57,10 +56,10 @@ class SuggestedRows(Result):
             raise McdiagError("Give bounds or candidates, not both.")
         else:
             self.rows = _pick(design, count, candidates)
-        matrix, moments = encode_new(design, self.rows).matrix, design.sample.moments
+        matrix, moments = encode_new(design, self.rows).matrix, design.about_means
         weight = moments.weight / moments.nobs
         added = reduce_rows(matrix, np.full(count, weight)).with_zero_response()
-        after = replace(design, sample=Sample(merge([moments, added]), design.sample.reader))
+        after = replace(design, about_means=merge([moments, added]))
         self.leverage = pd.Series(weight * after.solution.leverage(matrix), self.rows.index, name="leverage")
         columns = {}
         for name, each in {"before": design, "after": after}.items():
@@ -74,24 +73,23 @@ class SuggestedRows(Result):
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The rows with their leverage, and the VIFs before and after."""
-        shown = self.rows.iloc[:, :30]
+        shown = self.rows.iloc[:, :MOST_SHOWN]
         columns = [
             Column("", shown.index, numbers.plain),
-            *(Column(name, shown[name].tolist(), numbers.by_type) for name in shown),
+            *(Column(name, values.tolist(), numbers.by_type) for name, values in shown.items()),
         ]
         notes = [
             "Leverage is in the enlarged data. Rows that break the pattern carry much of the fit, so they must be "
             "possible in practice, and the model must still hold there."
-        ] + [f"Showing 30 of {self.rows.shape[1]:,} variables."] * (self.rows.shape[1] > 30)
-        rows = PrintedTable("Rows to collect", [*columns, Column("leverage", self.leverage.to_numpy())], notes)
-        columns = [
-            Column("", self.vif.index, numbers.plain, left=True),
-            *(Column(c, self.vif[c].to_numpy()) for c in self.vif),
         ]
-        vif = PrintedTable("VIF", columns).cut(self.vif["before"], "the largest VIFs", "vif", 30)
+        if self.rows.shape[1] > MOST_SHOWN:
+            notes.append(f"Showing {MOST_SHOWN} of {self.rows.shape[1]:,} variables.")
+        rows = PrintedTable("Rows to collect", [*columns, Column("leverage", self.leverage.to_numpy())], notes)
+        vif = PrintedTable("VIF", [label_column(self.vif.index), *frame_columns(self.vif)])
+        vif = vif.cut(self.vif.iloc[:, 0], "the largest VIFs", "vif", MOST_SHOWN)
         return Summary(
             "Suggested Rows",
-            [Facts(overview(self._design)), rows.cut(self.leverage, "the highest leverage", "rows"), vif],
+            [Facts(self._design.facts()), rows.cut(self.leverage, "the highest leverage", "rows"), vif],
             digits,
         )
 
@@ -104,12 +102,12 @@ def _pick(design: Design, count: int, candidates: Any) -> pd.DataFrame:
     rows, table = encode_new(design, candidates), Table(candidates)
     if len(rows.matrix) < count:
         raise DataError(f"There are only {len(rows.matrix)} complete candidates for {count} rows. Each is used once.")
-    picks = _settled(whitened(design.moments, rows.matrix), count, repeat=False)
+    picks = _settled(whitened(design.as_fitted, rows.matrix), count, repeat=False)
     picks = picks if rows.keep is None else np.flatnonzero(rows.keep)[picks]
     return table.to_frame().iloc[np.sort(picks)].copy()
 
 
-def _settled(candidates: Array, count: int, repeat: bool) -> Any:
+def _settled(candidates: Array, count: int, repeat: bool) -> Indices:
     picks, moved = exchange(candidates, np.arange(0), count, repeat)
     for _ in range(MOST_ROUNDS):
         if moved:
@@ -126,7 +124,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
         return pd.DataFrame({name: values.take(picks[:, j]) for j, (name, values) in enumerate(choices.items())})
 
     def coordinates(picks: np.ndarray) -> Array:
-        return whitened(design.moments, encode_new(design, frame(picks)).matrix)
+        return whitened(design.as_fitted, encode_new(design, frame(picks)).matrix)
 
     pool = generator.integers(sizes, size=(STARTS, len(sizes)))
     best = pool[_settled(coordinates(pool), count, repeat=True)]
@@ -134,7 +132,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
     value = np.concatenate([np.arange(size) for size in sizes])
     for _ in range(MOST_ROUNDS):
         distinct = np.unique(best, axis=0)
-        moves = generator.permutation(len(distinct) * len(value))[: MOST_CELLS // max(design.moments.width, count)]
+        moves = generator.permutation(len(distinct) * len(value))[: MOST_CELLS // max(design.as_fitted.width, count)]
         neighbours = distinct[moves // len(value)]
         neighbours[np.arange(len(moves)), variable[moves % len(value)]] = value[moves % len(value)]
         pool = np.vstack([best, neighbours])
@@ -147,7 +145,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
 
 def _choices(design: Design, bounds: Mapping[str, Any]) -> dict[str, pd.Index]:
     """Each variable's possible values: its levels, the ends of its range, or a grid if it enters nonlinearly."""
-    formula = design.encoder.predictors.formula
+    formula = design.encoder.without_response.formula
     design.rows("suggest_rows() without candidates")
     if not isinstance(bounds, Mapping):
         raise McdiagError("bounds must map variables to (low, high), such as {'x1': (0, 20)}.")

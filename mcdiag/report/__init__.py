@@ -1,0 +1,1 @@
+"""Summaries in every form, from tables of numbers. It computes no statistic."""

@@ -1,7 +1,7 @@
 """What a summary is made of: facts, tables and text, with their numbers still numbers."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -36,8 +36,8 @@ class Column:
         return cells if self.style is significant else [one_line(cell) for cell in cells]
 
 
-def label_column(index: pd.Index, header: str = "") -> Column:
-    return Column(header, index.tolist(), plain, left=True)
+def label_column(labels: Iterable[Any], header: str = "") -> Column:
+    return Column(header, list(labels), plain, left=True)
 
 
 @one_thread_at_a_time()

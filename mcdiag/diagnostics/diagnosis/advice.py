@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcdiag.core.inference import Inference
-from mcdiag.core.inflation import MODERATE, owners, spans
+from mcdiag.core.inflation import MODERATE, spans
 from mcdiag.design.design import Design
+from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.causes import off_centre_atoms
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.findings import LEVEL
@@ -40,30 +41,31 @@ def literal(value: object) -> str:
 
 
 def next_steps(
-    design: Design, inference: Inference | None, verdict: str, dependencies: list[Dependency], user_code: UserCode
+    design: Predictors, inference: Inference | None, verdict: str, dependencies: list[Dependency], user_code: UserCode
 ) -> list[Item]:
     if verdict == "none":
         return [Item("Nothing needs fixing.")]
-    if inference is None or user_code.setup is None:
+    if inference is None or user_code.setup is None or not isinstance(design, Design):
         return list(_without_a_fit(design, user_code))
-    steps = list(_exact(design) if verdict == "exact" else _centring(design)) or list(
-        _near(design, inference, verdict, dependencies)
-    )
-    needs_setup = user_code.setup and any(step.code for step in steps)
-    return [Item("Make the fit that the next calls use.", user_code.setup)] * bool(needs_setup) + steps
+    first = _exact(design) if verdict == "exact" else _centring(design)
+    steps = list(first) or list(_near(design, inference, verdict, dependencies))
+    if user_code.setup and any(step.code for step in steps):
+        steps.insert(0, Item("Make the fit that the next calls use.", user_code.setup))
+    return steps
 
 
-def _without_a_fit(design: Design, user_code: UserCode) -> Iterator[Item]:
-    wide = design.moments.width >= design.moments.df
-    if wide and design.formula.response is not None and design.formula.intercept and user_code.source != "fit":
+def _without_a_fit(design: Predictors, user_code: UserCode) -> Iterator[Item]:
+    wide = design.as_fitted.width >= design.as_fitted.df
+    has_model = isinstance(design, Design) and design.formula.response is not None and design.formula.intercept
+    if wide and has_model and user_code.source != "fit":
         yield Item(
             "OLS has no answer here. Ridge regression does, and chooses its own k.",
             f"mc.ridge({user_code.source}).fit()",
         )
-        if design.source.index is not None:
+        if design.source.has_rows:
             yield Item("So does regression on a few principal components.", f"mc.pcr({user_code.source}).fit()")
         return
-    if not wide and (atoms := _to_centre(design)):
+    if not wide and isinstance(design, Design) and (atoms := _to_centre(design)):
         yield Item(
             f"{_CENTRING} Write {listing(f'center({atom})' for atom in atoms)} in the formula, and diagnose again."
         )
@@ -73,12 +75,12 @@ def _without_a_fit(design: Design, user_code: UserCode) -> Iterator[Item]:
             "Keep the predictors that your question needs: collinearity harms only the separate coefficients of the "
             "terms above."
         )
-    if design.sample.spectrum.rank:
+    if design.spectrum.rank:
         yield Item("See how few dimensions the predictors really have.", f"mc.pca({user_code.source})")
 
 
 def _exact(design: Design) -> Iterator[Item]:
-    encoder, aliased = design.encoder, np.isin(np.arange(design.moments.width), design.solution.aliased)
+    encoder, aliased = design.encoder, np.isin(np.arange(design.as_fitted.width), design.solution.aliased)
     whole = [
         term
         for term, columns in zip(design.formula.terms, spans(encoder.starts), strict=True)
@@ -91,9 +93,7 @@ def _exact(design: Design) -> Iterator[Item]:
             f"fit.update({literal('. ~ . - ' + ' - '.join(map(typed_term, whole)))})",
         )
     partly = [
-        encoder.terms[term]
-        for term in np.unique(owners(encoder.starts)[aliased])
-        if design.formula.terms[term] not in whole
+        encoder.terms[term] for term in np.unique(encoder.owners[aliased]) if design.formula.terms[term] not in whole
     ]
     if partly:
         yield Item(
@@ -115,23 +115,23 @@ def _centring(design: Design) -> Iterator[Item]:
 
 def _near(design: Design, inference: Inference, verdict: str, dependencies: list[Dependency]) -> Iterator[Item]:
     terms, _, adjusted = term_inflation(design)
-    inflated = np.isin(owners(design.encoder.starts), terms[adjusted >= MODERATE])
-    if (inference.pvalues[int(design.formula.intercept) :][inflated] < LEVEL).all():
+    inflated = np.isin(design.layout.owners, terms[adjusted >= MODERATE])
+    if (design.layout.slopes_of(inference.pvalues)[inflated] < LEVEL).all():
         yield Item(
             "Doing nothing is reasonable: every inflated coefficient is still significant, so the data are enough to "
             "tell them apart."
         )
     elif verdict == "moderate":
         yield Item(
-            f"Doing nothing is usually right: no standard error is more than {in_prose(adjusted.max() ** 0.5, 2)} times "
-            "what uncorrelated predictors would give."
+            f"Doing nothing is usually right: no standard error is more than {in_prose(adjusted.max() ** 0.5, 2)} "
+            "times what uncorrelated predictors would give."
         )
     else:
         yield Item(
             "If you only predict, for rows that follow the same pattern, nothing needs fixing. If you read the "
             "separate coefficients, go on."
         )
-    has_rows = design.source.index is not None
+    has_rows = design.source.has_rows
     if design.formula.intercept:
         shrink = "mc.compare(fit, fit.ridge(), fit.pcr(), cv=10)" if has_rows else "fit.ridge()"
         yield Item(
@@ -143,7 +143,7 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
         term[0] for term in design.formula.terms if term not in design.encoder.products and isinstance(term[0], str)
     }
     pair = next((d.terms for d in dependencies if len(d.terms) == 2 and set(d.terms) <= plain), None)
-    if pair and design.formula.intercept and not design.encoder.products and not design.formula.expressions:
+    if pair and design.formula.intercept and design.formula.is_plain and not design.encoder.products:
         name = next(
             name for name in ("index", "_".join(pair), "_".join(pair) + "_") if name not in design.formula.columns
         )

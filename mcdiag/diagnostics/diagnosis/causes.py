@@ -1,42 +1,72 @@
 """Recognising the familiar causes of a dependency."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.moments import Moments
 from mcdiag.design.design import Design
+from mcdiag.design.predictors import Predictors
 from mcdiag.formula.powers import monomial, uncentred_atoms
 
+EXACT_ROUNDING = 1e-6  # in a weight of 1, or the spread of a dummy
+NEAR_ONE = 0.2  # how far from 1 a part's weight may be in a total that holds only nearly
+OFF_CENTRE = 0.5  # a mean, in standard deviations
 
-def cause(
-    design: Design, moments: Moments, columns: Indices, weights: Array, constant: float, terms: Indices, exact: bool
-) -> str | None:
-    """``columns`` are positions in ``moments``, and ``terms`` in the design."""
-    if len(columns) == 1:
-        return "constant column" if exact else "near-constant column"
-    if not exact and (atoms := off_centre_atoms(design, terms)):
-        monomials = [monomial(design.formula.terms[term]) for term in terms]
-        if any(a is not b and a & b and (a | b).keys() & atoms for a in monomials for b in monomials):
-            return "uncentred power or product"
-    if (np.abs(np.abs(weights) - 1) < (1e-6 if exact else 0.2)).all():
-        negative = int((weights < 0).sum())
-        if not negative and are_dummies(moments, columns).all():
-            return "dummy trap" if exact else None
-        if not negative and (exact or len(columns) > 2):
-            return "total of parts"
+
+@dataclass(frozen=True, eq=False)
+class Sum:
+    """``weights`` times some ``columns`` of the ``moments`` is ``constant``, exactly or nearly."""
+
+    moments: Moments
+    columns: Indices
+    weights: Array
+    constant: float
+    exact: bool
+
+    @property
+    def has_unit_weights(self) -> bool:
+        return bool((np.abs(np.abs(self.weights) - 1) < (EXACT_ROUNDING if self.exact else NEAR_ONE)).all())
+
+    @property
+    def adds_dummies(self) -> bool:
+        return bool(
+            self.has_unit_weights and (self.weights > 0).all() and are_dummies(self.moments, self.columns).all()
+        )
+
+    @property
+    def is_fixed_total(self) -> bool:
+        """As in a + b + c = 100. Two columns that only nearly add up are just correlated."""
+        return bool(self.has_unit_weights and (self.weights > 0).all() and (self.exact or len(self.columns) > 2))
+
+    @property
+    def is_total_of_others(self) -> bool:
+        """As in s = a + b, with no constant to speak of."""
+        moments, columns = self.moments, self.columns
+        one_apart = len(columns) > 2 and int((self.weights < 0).sum()) in (1, len(columns) - 1)
         small = 0.1 * moments.deviations[columns].max() + 0.05 * np.abs(moments.means[columns]).max()
-        if len(columns) > 2 and negative in (1, len(columns) - 1) and abs(constant) < small:
-            return "total of parts"
-    return "one quantity twice" if exact and len(columns) == 2 else None
+        return bool(self.has_unit_weights and one_apart and abs(self.constant) < small)
+
+
+def cause(predictors: Predictors, relation: Sum, terms: Indices) -> str | None:
+    if len(relation.columns) == 1:
+        return "constant column" if relation.exact else "near-constant column"
+    if not relation.exact and _share_an_off_centre_atom(predictors, terms):
+        return "uncentred power or product"
+    if relation.adds_dummies:
+        return "dummy trap" if relation.exact else None
+    if relation.is_fixed_total or relation.is_total_of_others:
+        return "total of parts"
+    return "one quantity twice" if relation.exact and len(relation.columns) == 2 else None
 
 
 def are_dummies(moments: Moments, columns: Indices) -> Mask:
     """Whether each column has the mean and variance of zeros and ones."""
     means = moments.means[columns].clip(0, 1)
     spreads: Array = np.sqrt(means * (1 - means))
-    return np.abs(moments.lengths[columns] / math.sqrt(moments.weight) - spreads) <= 1e-6 * spreads
+    return np.abs(moments.lengths[columns] / math.sqrt(moments.weight) - spreads) <= EXACT_ROUNDING * spreads
 
 
 def off_centre_atoms(design: Design, terms: Indices) -> dict[str, str | None]:
@@ -44,10 +74,16 @@ def off_centre_atoms(design: Design, terms: Indices) -> dict[str, str | None]:
     atoms = uncentred_atoms(design.formula, design.encoder.kinds, design.has_constant)
     if not atoms:
         return {}
-    moments, monomials = design.sample.moments, [monomial(term) for term in design.formula.terms]
+    moments, monomials = design.about_means, [monomial(term) for term in design.formula.terms]
     inside = {atom for term in terms if monomials[term].total() > 1 for atom in monomials[term]}
-    for term, powers in enumerate(monomials):
-        column = design.encoder.starts[term]
-        if powers.total() == 1 and abs(moments.means[column]) < 0.5 * moments.deviations[column]:
+    for powers, column in zip(monomials, design.layout.starts, strict=False):
+        if powers.total() == 1 and abs(moments.means[column]) < OFF_CENTRE * moments.deviations[column]:
             inside -= set(powers)
     return {atom: missing for atom, missing in atoms.items() if atom in inside}
+
+
+def _share_an_off_centre_atom(predictors: Predictors, terms: Indices) -> bool:
+    if not isinstance(predictors, Design) or not (atoms := off_centre_atoms(predictors, terms)):
+        return False
+    monomials = [monomial(predictors.formula.terms[term]) for term in terms]
+    return any(a is not b and a & b and (a | b).keys() & atoms for a in monomials for b in monomials)

@@ -11,11 +11,13 @@ from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.moments import SINGLE_ROUNDING, Moments
 from mcdiag.core.rank import Relation
 from mcdiag.core.relations import find_relations
-from mcdiag.design.design import Design
-from mcdiag.diagnostics.diagnosis.causes import are_dummies, cause
+from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.diagnosis.causes import Sum, are_dummies, cause
 from mcdiag.diagnostics.diagnosis.equation import equation
-from mcdiag.wording import in_prose, probability
+from mcdiag.errors import warn
+from mcdiag.wording import in_prose, listing, probability
 
+NEARLY_AS_TIGHT, ROUNDED_AS_TIGHT = 1.5, 1.1  # how much wider an equation may be, solved for another column or rounded
 SINGLE_DIGITS = 5  # that an exact relation among float32 columns can be trusted to
 NEAR_CONSTANT = 1e-5  # a standard deviation, as a share of the mean
 
@@ -70,34 +72,44 @@ class Dependency:
         return f"{self.equation}\n{self.remarks}"
 
 
-def find_dependencies(design: Design, inference: Inference | None, most: int) -> list[Dependency]:
+def find_dependencies(predictors: Predictors, inference: Inference | None, most: int) -> list[Dependency]:
     """Exact ones first, then up to ``most`` near ones, tightest first."""
-    view = design.predictors
+    view = predictors.for_collinearity
     moments = view.solution.moments
     relations = find_relations(view.solution, owners(view.starts), most)
     taken = {int(j) for relation in relations for j in relation.columns}
     flat = np.flatnonzero(moments.lengths[:-1] < NEAR_CONSTANT * moments.raw_lengths[:-1])
     relations += [Relation(int(j), flat[:0], np.zeros(0), 1.0) for j in flat if j not in taken]
-    return [describe(design, moments, view.columns, relation, inference) for relation in relations]
+    return [describe(predictors, moments, view.columns, relation, inference) for relation in relations]
 
 
-def exact_equations(design: Design) -> list[str]:
+def exact_equations(predictors: Predictors) -> list[str]:
     """An equation for each aliased column."""
-    moments, columns = design.moments, np.arange(design.moments.width)
-    return [describe(design, moments, columns, relation, None).equation for relation in design.solution.relations]
+    moments, columns = predictors.as_fitted, np.arange(predictors.as_fitted.width)
+    return [
+        describe(predictors, moments, columns, relation, None).equation for relation in predictors.solution.relations
+    ]
+
+
+def warn_of_aliasing(predictors: Predictors) -> None:
+    if aliased := [predictors.layout.names[j] for j in predictors.solution.aliased]:
+        warn(
+            f"Exact dependence: {listing(exact_equations(predictors), most=5)}. The coefficient of "
+            f"{listing(aliased)} is set to 0. Remove one column of each equation."
+        )
 
 
 def describe(
-    design: Design, moments: Moments, places: Indices, relation: Relation, inference: Inference | None
+    predictors: Predictors, moments: Moments, places: Indices, relation: Relation, inference: Inference | None
 ) -> Dependency:
     """``places`` are the design positions of the columns of ``moments``."""
-    encoder, relation = design.encoder, _for_a_measurement(moments, relation)
+    layout, relation = predictors.layout, _for_a_measurement(moments, relation)
     slopes, constant = relation.in_original_units(moments)
     order = np.argsort(relation.columns)
     local, weights = relation.columns[order], np.append(-slopes, 1.0)[order]
-    term_of = owners(encoder.starts)
+    term_of = layout.owners
     terms = np.unique(term_of[places[local]])
-    names = [encoder.names[j] for j in places[local]]
+    names = [layout.names[j] for j in places[local]]
     sd = 0.0
     if relation.gap:
         weights, sd = _simplest(moments, local, weights)
@@ -107,13 +119,13 @@ def describe(
         constant = float(f"{constant:.{SINGLE_DIGITS}g}")
     target = int(np.flatnonzero(local == relation.target)[0])
     return Dependency(
-        terms=[encoder.terms[term] for term in terms],
+        terms=[layout.terms[term] for term in terms],
         columns=names,
         _weights=weights,
         constant=constant,
         sd=sd,
         exact=not relation.gap,
-        cause=cause(design, moments, local, weights, constant, terms, exact=not relation.gap),
+        cause=cause(predictors, Sum(moments, local, weights, constant, exact=not relation.gap), terms),
         equation=equation(names, weights, target, constant, sd),
         f_test=None if inference is None else inference.joint(np.flatnonzero(np.isin(term_of, terms))),
     )
@@ -126,12 +138,12 @@ def _for_a_measurement(moments: Moments, relation: Relation) -> Relation:
         return relation
     target = int(relation.others[(np.abs(relation.weights) * measured).argmax()])
     solved = Relation.fit(moments, target, relation.columns[relation.columns != target])
-    return solved if solved.gap < 1.5 * relation.gap else relation
+    return solved if solved.gap < NEARLY_AS_TIGHT * relation.gap else relation
 
 
 def _simplest(moments: Moments, columns: Indices, weights: Array) -> tuple[Array, float]:
     """The weights to as few digits as keep the equation nearly as tight, and its standard deviation then."""
     options = np.array([[float(f"{weight:.{digits}g}") for digits in range(2, 18)] for weight in weights])
     spreads = lengths(moments.root[:, columns] @ options)
-    best = int(np.argmax(spreads <= 1.1 * spreads[-1]))
+    best = int(np.argmax(spreads <= ROUNDED_AS_TIGHT * spreads[-1]))
     return options[:, best], float(spreads[best] * moments.deviations[columns[0]] / moments.lengths[columns[0]])

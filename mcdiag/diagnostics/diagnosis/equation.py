@@ -17,16 +17,16 @@ def equation(names: list[str], weights: Array, target: int, constant: float, sd:
     if 0.5 < weights.min() <= weights.max() < 2:
         left, right = parts, level
     else:
-        left, right = (
-            [parts[target]],
-            [(-weight, text) for i, (weight, text) in enumerate(parts) if i != target],
-        )
-        right.sort(key=lambda part: part[0] < 0)
-        right = [*level, *right] if right[0][0] < 0 < constant else [*right, *level]
+        others = [(-weight, text) for i, (weight, text) in enumerate(parts) if i != target]
+        others.sort(key=lambda part: part[0] < 0)
+        starts_with_a_minus = others[0][0] < 0
+        left, right = [parts[target]], [*level, *others] if starts_with_a_minus and constant > 0 else [*others, *level]
     return f"{_sum(left)} = {_sum(right)}" + (f" +/- {in_prose(sd, 2)}" if sd else "")
 
 
 def _sum(parts: list[tuple[float, str]]) -> str:
     shown = parts if len(parts) <= 12 else [*parts[:10], (1.0, f"({len(parts) - 10:,} more)")]
     text = "".join(f" {'-' if sign < 0 else '+'} {part}" for sign, part in shown)
-    return text[3:] if text.startswith(" +") else "-" + text[3:] if text else "0"
+    if not text:
+        return "0"
+    return text.removeprefix(" + ") if text.startswith(" +") else "-" + text.removeprefix(" - ")

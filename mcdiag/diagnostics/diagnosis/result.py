@@ -1,6 +1,6 @@
 """The diagnosis: what is wrong, why, and what to do next."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,13 +8,11 @@ import pandas as pd
 
 from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
-from mcdiag.core.inflation import MODERATE, SEVERE
-from mcdiag.design.design import Design
+from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.advice import UserCode, next_steps
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, find_dependencies
-from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, Finding, find_all
-from mcdiag.diagnostics.overview import overview
-from mcdiag.diagnostics.vif import severity, term_inflation
+from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding, find_all
+from mcdiag.diagnostics.diagnosis.verdict import is_saturated, verdict_of
 from mcdiag.limits import require_square
 from mcdiag.report.blocks import Block, Facts, Item, Text
 from mcdiag.report.plots import pictures
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_DEPENDENCIES = 100
+MOST_EQUATIONS, MOST_MESSAGES = 6, 3  # in the summary
 _SIGNS = {
     "correlation": f"Pairs correlated from {HIGH_CORRELATION}",
     "f_vs_t": "F against t",
@@ -33,40 +32,6 @@ _SIGNS = {
     "vif": "Variance inflation",
     "condition": "Condition indices",
 }
-
-
-def verdict_of(design: Design, digits: int = 3) -> tuple[str, str]:
-    """The verdict, and the sentence that gives its reason."""
-    terms, df, adjusted = term_inflation(design)
-    if not len(terms):
-        return "none", "None. There are no predictors to be collinear."
-    worst = int(np.flatnonzero(adjusted >= adjusted.max() * (1 - 1e-9))[0])
-    verdict, name, value = severity(adjusted[worst]), design.encoder.terms[terms[worst]], adjusted[worst]
-    if _is_wide(design):
-        return verdict, f"Exact. {design.moments.nobs:,} rows cannot tell {design.moments.width:,} columns apart."
-    if verdict == "exact":
-        involved = listing(design.encoder.terms[term] for term in terms[np.isinf(adjusted)])
-        return verdict, f"Exact. The data cannot give separate coefficients for {involved}."
-    kind = ("" if design.has_constant else "uncentred ") + ("VIF" if df[worst] == 1 else "GVIF^(1/df)")
-    rule = f"from {MODERATE:g} is moderate, above {SEVERE:g} severe"
-    reason = f"{verdict.title()}. The largest {kind} is {in_prose(value, digits)}, for {name} ({rule})"
-    if verdict != "none":
-        reason += f", so its standard error is {in_prose(value**0.5, 2)} times what uncorrelated predictors would give"
-    return verdict, f"{reason}."
-
-
-def in_brief(design: Design) -> Text:
-    """The verdict and the main equations, for the end of a fit's summary. It reads no rows."""
-    verdict, reason = verdict_of(design)
-    if verdict == "none":
-        return Text("Collinearity", [reason])
-    found = find_dependencies(design, None, most=8)
-    items = [Item(dependency.remarks, dependency.equation, wraps=True) for dependency in found[:3]]
-    return Text("Collinearity", [f"{reason} diagnose() says more, and what to do."], items)
-
-
-def _is_wide(design: Design) -> bool:
-    return design.moments.width > design.moments.df and design.solution.rank == design.moments.df
 
 
 class Diagnosis(Result):
@@ -86,21 +51,25 @@ class Diagnosis(Result):
     """
 
     def __init__(
-        self, design: Design, inference: Inference | None, expected_signs: Mapping[str, Any] | None, user_code: UserCode
+        self,
+        predictors: Predictors,
+        inference: Inference | None,
+        expected_signs: Mapping[str, Any] | None,
+        user_code: UserCode,
     ) -> None:
-        self._design, self._has_fit = design, inference is not None
-        self.verdict = verdict_of(design)[0]
-        self.findings: list[Finding] = find_all(design, inference, expected_signs)
+        self._predictors, self._has_fit = predictors, inference is not None
+        self.verdict = verdict_of(predictors).level
+        self.findings: list[Finding] = find_all(predictors, inference, expected_signs)
         self.dependencies: list[Dependency] = []
-        if not _is_wide(design):  # there, any n columns give an equation, so none means anything
-            self.dependencies = find_dependencies(design, inference, MOST_DEPENDENCIES)
-        self._steps = next_steps(design, inference, self.verdict, self.dependencies, user_code)
+        if not is_saturated(predictors):
+            self.dependencies = find_dependencies(predictors, inference, MOST_DEPENDENCIES)
+        self._steps = next_steps(predictors, inference, self.verdict, self.dependencies, user_code)
         self.next_steps = [step.code for step in self._steps if step.code]
 
     @property
     def correlations(self) -> pd.DataFrame:
         """The correlation matrix of the design columns; NaN for a constant one."""
-        moments, names = self._design.sample.moments, self._design.encoder.names
+        moments, names = self._predictors.about_means, self._predictors.layout.names
         require_square(len(names), "The correlation matrix", "findings has the strongest pairs.")
         undefined = np.where(moments.constant[:-1], np.nan, 0.0)
         return pd.DataFrame(moments.correlations.clip(-1, 1) + undefined + undefined[:, None], names, names)
@@ -112,48 +81,55 @@ class Diagnosis(Result):
     def summary(self, *, digits: int | None = None) -> Summary:
         """The verdict, the equations, the signs and the next steps. ``digits`` sets those of the VIFs."""
         shown = 3 if digits is None else whole("digits", digits, 1, 17)
-        blocks: list[Block] = [Facts(overview(self._design)), Text("Verdict", [verdict_of(self._design, shown)[1]])]
-        if self.dependencies:
-            items = [Item(dependency.remarks, dependency.equation, wraps=True) for dependency in self.dependencies[:6]]
-            if len(self.dependencies) > 6:
-                items.append(Item(f"{len(self.dependencies) - 6} weaker ones are in .dependencies."))
-            blocks.append(
-                Text(
-                    "Why",
-                    [
-                        "In these rows the predictors obey"
-                        + " (+/- one standard deviation)" * (not self.dependencies[-1].exact)
-                        + ":"
-                    ],
-                    items,
-                )
-            )
-        elif self.verdict != "none" and not _is_wide(self._design):
-            few = "No equation among the terms stands out from chance: the rows are few for so many columns."
-            blocks.append(Text("Why", [few if self._design.moments.width > 3 else "No equation links separate terms."]))
-        blocks += [Text("Signs", items=self._signs(shown)), Text("What to do", items=self._steps)]
+        blocks: list[Block] = [
+            Facts(self._predictors.facts()),
+            Text("Verdict", [verdict_of(self._predictors, shown).reason]),
+        ]
+        blocks += [
+            *self._why(),
+            Text("Signs", items=list(map(Item, self._signs(shown)))),
+            Text("What to do", items=self._steps),
+        ]
         return Summary("Collinearity Diagnosis", blocks, digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The correlation heat map."""
         return pictures.correlations(self.correlations, ax)
 
-    def _signs(self, digits: int) -> list[Item]:
-        items, absent = [], []
+    def _why(self) -> Iterator[Text]:
+        if self.dependencies:
+            items = [Item(found.remarks, found.equation, wraps=True) for found in self.dependencies[:MOST_EQUATIONS]]
+            if len(self.dependencies) > MOST_EQUATIONS:
+                items.append(Item(f"{len(self.dependencies) - MOST_EQUATIONS} weaker ones are in .dependencies."))
+            margin = "" if self.dependencies[-1].exact else " (+/- one standard deviation)"
+            yield Text("Why", [f"In these rows the predictors obey{margin}:"], items)
+        elif self.verdict != "none" and not is_saturated(self._predictors):
+            few = "No equation among the terms stands out from chance: the rows are few for so many columns."
+            yield Text("Why", [few if len(self._predictors.layout.names) > 3 else "No equation links separate terms."])
+
+    def _signs(self, digits: int) -> Iterator[str]:
+        absent = []
         for kind, title in _SIGNS.items():
-            found = [finding for finding in self.findings if finding.kind == kind]
-            if not found:
-                checked = self._has_fit or kind in ("correlation", "vif", "condition")
-                absent += [title[0].lower() + title[1:] if kind != "f_vs_t" else title] * (
-                    checked and not (kind == "condition" and self.verdict == "exact")
-                )
-            elif kind == "vif" and _is_wide(self._design):
-                items.append(Item(f"{title}: infinite for {counted(len(found), 'term')}."))
-            elif kind == "vif":
-                items.append(Item(f"{title}: {listing(f'{f.terms[0]} {in_prose(f.value, digits)}' for f in found)}."))
-            else:
-                more = f" ({len(found) - 3:,}{' or more others' if len(found) >= 1000 else ' more'} in .findings.)" * (
-                    len(found) > 3
-                )
-                items.append(Item(f"{title}: {' '.join(finding.message for finding in found[:3])}{more}"))
-        return items + [Item(f"Checked, with nothing found: {'; '.join(absent)}.")] * bool(absent)
+            if found := [finding for finding in self.findings if finding.kind == kind]:
+                yield f"{title}: {self._inflated(found, digits) if kind == 'vif' else _first_messages(found)}"
+            elif self._was_checked(kind):
+                absent.append(title if kind == "f_vs_t" else title[0].lower() + title[1:])
+        if absent:
+            yield f"Checked, with nothing found: {'; '.join(absent)}."
+
+    def _inflated(self, found: list[Finding], digits: int) -> str:
+        if is_saturated(self._predictors):
+            return f"infinite for {counted(len(found), 'term')}."
+        return f"{listing(f'{finding.terms[0]} {in_prose(finding.value, digits)}' for finding in found)}."
+
+    def _was_checked(self, kind: str) -> bool:
+        if kind == "condition":
+            return self.verdict != "exact"
+        return self._has_fit or kind in ("correlation", "vif")
+
+
+def _first_messages(found: list[Finding]) -> str:
+    text, others = " ".join(finding.message for finding in found[:MOST_MESSAGES]), len(found) - MOST_MESSAGES
+    if others <= 0:
+        return text
+    return f"{text} ({others:,} {'or more others' if len(found) >= MOST_PAIRS else 'more'} in .findings.)"

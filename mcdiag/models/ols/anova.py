@@ -5,7 +5,6 @@ import pandas as pd
 
 from mcdiag.core import anova
 from mcdiag.core.inference import Inference
-from mcdiag.core.inflation import owners
 from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.errors import warn
@@ -15,8 +14,8 @@ from mcdiag.wording import listing
 
 @one_thread_at_a_time()
 def anova_table(design: Design, inference: Inference, typ: int) -> pd.DataFrame:
-    encoder, first, solution = design.encoder, int(design.formula.intercept), design.solution
-    term_of, terms = owners(encoder.starts), [set(term) for term in design.formula.terms]
+    encoder, first, solution = design.encoder, design.layout.first_slope, design.solution
+    term_of, terms = encoder.owners, [set(term) for term in design.formula.terms]
     crossed = [i for i, term in enumerate(terms) if len(term) > 1 and typ == 2]
     tests = {}
     if typ == 3 and first:

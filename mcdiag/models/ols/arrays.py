@@ -1,7 +1,7 @@
 """statsmodels' OLS and WLS models, over a Design. Arrays of rows are made only when asked for."""
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ class ModelData(PandasData):
     @cached_property
     def exog(self) -> Array:
         predictors = self.design.rows("The design matrix").predictors
-        return np.hstack([np.ones((len(predictors), int(self.design.formula.intercept))), predictors])
+        return np.hstack([np.ones((len(predictors), self.design.layout.first_slope)), predictors])
 
     @property
     def orig_endog(self) -> "pd.Series[float]":
@@ -84,7 +84,7 @@ class ModelData(PandasData):
         if len(aliased := self.design.solution.aliased):
             raise DataError(
                 "statsmodels would count the aliased "
-                f"{listing(self.xnames[j + self.design.formula.intercept] for j in aliased)} "
+                f"{listing(self.design.layout.names[j] for j in aliased)} "
                 "as a degree of freedom in its tests of terms. Use fit.anova(typ=2), or remove the dependence."
             )
         return design_info(self.design)
@@ -112,20 +112,31 @@ class LazyModel:
     _data_attr: ClassVar[list[str]] = []
     data: ModelData
     whiten: Any
+    fit: Any
     exog_names: list[str]
     df_model: float
     df_resid: float
+
+    @classmethod
+    def over(cls, design: Design) -> Self:
+        model = object.__new__(cls)
+        model.data = ModelData(design)
+        return model
+
+    @property
+    def design(self) -> Design:
+        return self.data.design
 
     def __getstate__(self) -> dict[str, Any]:
         return {"data": self.data}
 
     @property
     def formula(self) -> str:
-        return self.data.design.formula.text()
+        return self.design.formula.text()
 
     @property
     def nobs(self) -> float:
-        return float(self.data.design.moments.nobs)
+        return float(self.design.as_fitted.nobs)
 
     @property
     def k_constant(self) -> int:
@@ -133,7 +144,7 @@ class LazyModel:
 
     @property
     def rank(self) -> int:
-        return self.data.design.solution.rank + self.data.design.formula.intercept
+        return self.design.solution.rank + self.design.layout.first_slope
 
     @property
     def exog(self) -> Array:
@@ -145,7 +156,7 @@ class LazyModel:
 
     @cached_property
     def weights(self) -> Array:
-        rows = self.data.design.rows("The weights")
+        rows = self.design.rows("The weights")
         return np.ones(len(rows.matrix)) if rows.weights is None else rows.weights.copy()
 
     @cached_property
@@ -158,10 +169,11 @@ class LazyModel:
 
     @cached_property
     def estimate(self) -> Estimate:
-        design = self.data.design
+        design = self.design
         estimate = Estimate.least_squares(design.solution)
-        small = design.source.index is not None and design.moments.nobs * design.moments.width <= LARGE
-        return refined(estimate, design.rows("")) if small else estimate
+        is_small = design.as_fitted.nobs * design.as_fitted.width <= LARGE
+        is_shown = design.source.labels is not None  # a fold's digits are never seen
+        return refined(estimate, design.rows("")) if is_small and is_shown else estimate
 
     @cached_property
     def normalized_cov_params(self) -> Array:
@@ -170,7 +182,7 @@ class LazyModel:
 
     @cached_property
     def pinv_wexog(self) -> Array:
-        return self.estimate.cov_root @ orthonormal_rows(self.estimate.basis, self.data.design.rows("pinv_wexog")).T
+        return self.estimate.cov_root @ orthonormal_rows(self.estimate.basis, self.design.rows("pinv_wexog")).T
 
     @cached_property
     def effects(self) -> Array:
@@ -181,6 +193,6 @@ class LazyModel:
 
     @cached_property
     def wexog_singular_values(self) -> Array:
-        design = self.data.design
-        moments = design.moments.with_ones() if design.formula.intercept else design.moments
+        design = self.design
+        moments = design.as_fitted.with_ones() if design.formula.intercept else design.as_fitted
         return svd(moments.root[:, :-1])[1]

@@ -18,8 +18,8 @@ class Influence(OLSInfluence):
         model = results.model
         self.k_vars, self.exog, self.endog, self.resid = model.rank, model.wexog, model.wendog, results.wresid
         self._cov_root = model.estimate.cov_root
-        self._q = orthonormal_rows(model.estimate.basis, model.data.design.rows("get_influence()"))
-        self._room = one_minus_leverage(self._q)
+        self._q = orthonormal_rows(model.estimate.basis, model.design.rows("get_influence()"))
+        self._one_minus_leverage = one_minus_leverage(self._q)
 
     @cached_property
     def hat_matrix_diag(self) -> Array:
@@ -27,7 +27,7 @@ class Influence(OLSInfluence):
 
     @cached_property
     def dfbeta(self) -> Array:
-        return np.asarray((self._q * (self.resid / self._room)[:, None]) @ self._cov_root.T)
+        return np.asarray((self._q * (self.resid / self._one_minus_leverage)[:, None]) @ self._cov_root.T)
 
     @cached_property
     def dfbetas(self) -> Array:
@@ -35,11 +35,13 @@ class Influence(OLSInfluence):
 
     @cached_property
     def sigma2_not_obsi(self) -> Array:
-        return ratio(np.maximum(self.results.ssr - self.resid**2 / self._room, 0), self.results.df_resid - 1)
+        return ratio(
+            np.maximum(self.results.ssr - self.resid**2 / self._one_minus_leverage, 0), self.results.df_resid - 1
+        )
 
     @cached_property
     def cov_ratio(self) -> Array:
-        return np.asarray(ratio(self.sigma2_not_obsi, self.scale) ** self.k_vars / self._room)
+        return np.asarray(ratio(self.sigma2_not_obsi, self.scale) ** self.k_vars / self._one_minus_leverage)
 
     @property
     def params_not_obsi(self) -> Array:
@@ -50,8 +52,8 @@ class Influence(OLSInfluence):
         return np.asarray(self.cov_ratio * np.linalg.det(self.scale * self.results.normalized_cov_params))
 
     def get_resid_studentized_external(self, sigma: Array | None = None) -> Array:
-        return ratio(self.resid, (np.sqrt(self.scale) if sigma is None else sigma) * np.sqrt(self._room))
+        return ratio(self.resid, (np.sqrt(self.scale) if sigma is None else sigma) * np.sqrt(self._one_minus_leverage))
 
     @cached_property
     def hat_diag_factor(self) -> Array:
-        return self.hat_matrix_diag / self._room
+        return self.hat_matrix_diag / self._one_minus_leverage

@@ -17,7 +17,7 @@ MOST_POINTS, MOST_PLANES = 300, 25
 
 def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: Any) -> Any:
     """Any other columns are held at their means, and the response is adjusted for them."""
-    names, means = design.encoder.names, design.sample.moments.means[:-1]
+    names, means = design.encoder.names, design.about_means.means[:-1]
     pair = [position(first, names, "column"), position(second, names, "column")]
     if pair[0] == pair[1]:
         raise McdiagError("plot_plane needs two different columns.")
@@ -34,7 +34,7 @@ def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: 
         q @ estimate.basis.scores(at[:4]).T
     )
     planes = heights[:4] - falls[np.argsort(-np.abs(falls).max(axis=1))[:MOST_PLANES]]
-    response = str(design.formula.response) + " (others at their means)" * (len(names) > 2)
+    response = f"{design.formula.response}{' (others at their means)' if len(names) > 2 else ''}"
     points = pd.DataFrame(
         np.column_stack([values[shown], heights[4:] + residuals[shown]]), columns=[*(names[j] for j in pair), response]
     )

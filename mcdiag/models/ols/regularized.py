@@ -7,6 +7,7 @@ from statsmodels.regression import linear_model
 
 from mcdiag.design.design import Design
 from mcdiag.design.patsy_spec import design_info
+from mcdiag.models.ols.arrays import LazyModel
 
 
 class _DataWithFormula(PandasData):
@@ -23,9 +24,9 @@ class _DataWithFormula(PandasData):
         return self.model_spec
 
 
-def regularized(model: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+def regularized(model: LazyModel, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """The results are statsmodels' own, on a model of its own, and predict from the original columns."""
-    design, y, x = model.data.design, model.data.orig_endog, model.data.orig_exog
+    design, y, x = model.design, model.data.orig_endog, model.data.orig_exog
     plain = linear_model.WLS(y, x, model.weights) if design.weighting else linear_model.OLS(y, x)
     results = plain.fit_regularized(*args, **options)
     if not design.source.by_position:

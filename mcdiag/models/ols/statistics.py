@@ -11,12 +11,12 @@ from statsmodels.regression import linear_model
 from statsmodels.stats.contrast import ContrastResults
 
 from mcdiag.core.inference import FTest, Inference
-from mcdiag.core.linalg import Array, lengths, ratio
+from mcdiag.core.linalg import TINY, Array, lengths, ratio
 from mcdiag.core.selection import log_likelihood
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.patsy_spec import read_hypothesis
-from mcdiag.diagnostics.collin import Collin
+from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.errors import McdiagError, warn
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.influence import Influence
@@ -38,6 +38,11 @@ class Statistics(linear_model.OLSResults):
         lazy = {name for name, member in vars(Statistics).items() if isinstance(member, cached_property)}
         return {name: value for name, value in vars(self).items() if name not in lazy} | {"_cache": {}}
 
+    def move_to(self, design: Design) -> None:
+        """Take the same design without its rows, and forget what was worked out from them."""
+        self.design, self.model = design, self.model.over(design)
+        self.__dict__ = self.__getstate__()
+
     @property
     def cov_kwds(self) -> dict[str, Any]:
         covariance = self.design.covariance
@@ -52,7 +57,7 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def nobs(self) -> float:
-        return float(self.design.moments.nobs)
+        return float(self.design.as_fitted.nobs)
 
     @property
     def use_t(self) -> bool:
@@ -76,11 +81,11 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def centered_tss(self) -> float:
-        return float(self.design.sample.moments.lengths[-1] ** 2)
+        return float(self.design.about_means.lengths[-1] ** 2)
 
     @property
     def uncentered_tss(self) -> float:
-        return float(self.design.sample.moments.raw_lengths[-1] ** 2)
+        return float(self.design.about_means.raw_lengths[-1] ** 2)
 
     @property
     def ess(self) -> float:
@@ -92,12 +97,12 @@ class Statistics(linear_model.OLSResults):
         if design.formula.intercept or not self.k_constant:
             return estimate.rsquared
         return float(
-            1 - estimate.unexplained * ratio(design.moments.lengths[-1], design.sample.moments.lengths[-1]) ** 2
+            1 - estimate.unexplained * ratio(design.as_fitted.lengths[-1], design.about_means.lengths[-1]) ** 2
         )
 
     @property
     def llf(self) -> float:
-        return float(log_likelihood(self.design.moments, self.inference.estimate.unexplained))
+        return float(log_likelihood(self.design.as_fitted, self.inference.estimate.unexplained))
 
     @property
     def bse(self) -> Array:
@@ -220,8 +225,8 @@ class Statistics(linear_model.OLSResults):
         for known in (self.inference, *self._robust.values()):
             if np.array_equal(cov_p, self._covariance(known), equal_nan=True):
                 return replace(known, clustered_df=self.inference.clustered_df)
-        cov_root = self.inference.estimate.cov_root * self.design.moments.lengths[-1]
-        sizes = np.maximum(lengths(cov_root.T), 1e-300)
+        cov_root = self.inference.estimate.cov_root * self.design.as_fitted.lengths[-1]
+        sizes = np.maximum(lengths(cov_root.T), TINY)
         back = np.linalg.pinv(cov_root / sizes[:, None]) / sizes
         return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T, blind=None)
 
@@ -234,6 +239,6 @@ class Statistics(linear_model.OLSResults):
 
     def summary2(self, *args: Any, **kwargs: Any) -> Any:
         """statsmodels' second summary, in which the condition number is that of COLLIN."""
-        scaled, table = copy.copy(self), Collin(self.design)
-        scaled.eigenvals, scaled.condition_number = np.asarray(table.eigenvalues), table.condition_number
+        scaled, found = copy.copy(self), Eigenanalysis(self.design, center=False)
+        scaled.eigenvals, scaled.condition_number = found.values, float(found.indices[-1])
         return linear_model.OLSResults.summary2(scaled, *args, **kwargs)

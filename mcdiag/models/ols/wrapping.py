@@ -4,29 +4,34 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.adapters.statsmodels_arrays import design_from_fit, is_fit, is_least_squares
+from mcdiag.adapters.kinds import kind_of_fit
+from mcdiag.adapters.statsmodels_weighted import LEAST_SQUARES, least_squares
 from mcdiag.errors import McdiagError
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.models.ols.results import OLSResults, model_for
+from mcdiag.models.ols.model import model_for
+from mcdiag.models.ols.results import OLSResults
 
 ACCURATE_CONDITION = 1e6  # up to this condition number, statsmodels' answer is good enough to check ours against
-AGREEMENT = 1e-4
+AGREEMENT = 1e-4  # in standard errors
+ROUNDING = 1e-8  # relative to the response, at that condition number
 
 
 def wrapped(result: Any) -> OLSResults:
     """The same rows, columns and covariance; or an error, if the fit is not the one that they give."""
     if isinstance(result, OLSResults):
         return result
-    if not is_fit(result) or not is_least_squares(result):
+    if kind_of_fit(result) not in LEAST_SQUARES:
         what = type(getattr(result, "model", result)).__name__
         raise McdiagError(f"wrap takes the result of a statsmodels OLS or WLS .fit(), not {what}.")
-    model = model_for(design_from_fit(result, reread=True))
+    if np.any(getattr(result.model, "offset", 0)):
+        raise McdiagError("This fit has an offset, which only its likelihood uses. Subtract it from the response.")
+    model = model_for(least_squares(result, reread=True))
     if model.nobs != result.nobs:
         raise McdiagError(
             "This fit has rows of weight 0. statsmodels counts them as observations and mcdiag does not, so the "
             "standard errors would change. Fit again without those rows."
         )
-    if model.k_constant != result.k_constant and result.condition_number < ACCURATE_CONDITION:
+    if model.k_constant != result.k_constant and _was_told_of_a_constant(result.model):
         raise McdiagError(
             "This fit's hasconst disagrees with its columns, so R-squared and F would change. Fit again without it."
         )
@@ -37,6 +42,11 @@ def wrapped(result: Any) -> OLSResults:
             "plain fit, pass result.model.fit()."
         )
     return fit
+
+
+def _was_told_of_a_constant(model: Any) -> bool:
+    """Left to itself, statsmodels can only be wrong about a constant by rounding, and that is for wrap to mend."""
+    return bool(model.k_constant != type(model)(model.endog, model.exog).k_constant)
 
 
 def _covariance_keywords(result: Any) -> dict[str, Any]:
@@ -52,6 +62,6 @@ def _covariance_keywords(result: Any) -> dict[str, Any]:
 def _agree(ours: OLSResults, theirs: Any) -> bool:
     """To within a small part of a standard error, or the rounding in a perfect fit."""
     errors, their_errors = ours.bse.to_numpy(), np.asarray(theirs.bse)
-    rounding = 1e-8 * np.sqrt(ours.uncentered_tss * np.diag(ours.normalized_cov_params))
+    rounding = ROUNDING * np.sqrt(ours.uncentered_tss * np.diag(ours.normalized_cov_params))
     gaps = np.maximum(np.abs(ours.params.to_numpy() - np.asarray(theirs.params)), np.abs(errors - their_errors))
     return ours.df_resid == theirs.df_resid and not (gaps > AGREEMENT * errors + rounding).any()

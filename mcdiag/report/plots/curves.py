@@ -16,12 +16,12 @@ MOST_NAMED, MOST_LINES = 12, 400
 _AXES = {"k": "k (added to the correlation matrix)", "n_components": "number of components", "penalty": "lasso penalty"}
 
 
-def trace(slopes: pd.DataFrame, vif: pd.DataFrame, mark: float | None, ax: Any) -> Any:
+def trace(slopes: pd.DataFrame, vif: pd.DataFrame, mark: float | None, ax: Any, title: str) -> Any:
     finite = np.isfinite(slopes.index.to_numpy(dtype=float))
     slopes, vif = slopes[finite].sort_index(), vif[finite].sort_index()
     named = np.argsort(-slopes.abs().max().to_numpy(), kind="stable")
-    title = "Ridge trace" if slopes.index.name == "k" else "Principal components trace"
-    title += f" ({MOST_NAMED} largest of {len(named):,} named)" * (len(named) > MOST_NAMED)
+    if len(named) > MOST_NAMED:
+        title += f" ({MOST_NAMED} largest of {len(named):,} named)"
     if ax is not None:
         return _lines(ax, slopes, named, mark, "standardised coefficient", title)
     page = canvas.new_figure(7, 6.6)

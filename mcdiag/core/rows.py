@@ -1,9 +1,8 @@
-"""A factor together with a way back to its rows, for residuals and cross-validation."""
+"""Rows of [X, y] in memory, and new columns made from old ones."""
 
 import itertools
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +11,8 @@ from mcdiag.core.blocks import BLOCK_CELLS, map_parts
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.moments import Moments
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.spectrum import Spectrum, decompose
 
 Labels = NDArray[np.signedinteger[Any]]
-
-
-class Reader(Protocol):
-    """Where the rows are. ``purpose`` names the request, for the error if it cannot be met."""
-
-    def rows(self, purpose: str) -> "Rows": ...
-
-    def split(self, labels: Labels, count: int) -> list[Moments]:
-        """The moments for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,9 +28,6 @@ class Rows:
 
     def root_weights(self, part: slice = slice(None)) -> Array:
         return np.ones(len(self.matrix[part])) if self.weights is None else np.sqrt(self.weights[part])
-
-    def rows(self, purpose: str) -> "Rows":
-        return self
 
     def take(self, positions: Indices) -> "Rows":
         old, new = self.matrix.T, np.empty((self.matrix.shape[1], len(positions)))
@@ -73,61 +59,12 @@ class Mixing:
         chosen = values[..., self.columns]
         return chosen if self.combinations is None else chosen @ self.combinations + (self.offsets if shift else 0.0)
 
+    def rows(self, rows: Rows) -> Rows:
+        return replace(rows, matrix=np.asfortranarray(self.apply(rows.matrix)))
+
     def moments(self, moments: Moments) -> Moments:
         rounding = moments.rounding[self.columns]
         if self.combinations is not None:
             rounding = (rounding[:, None] * (self.combinations != 0)).max(axis=0)
         means, root = self.apply(moments.means), self.apply(moments.root, shift=False)
         return replace(moments, means=means, root=root, stored_rounding=rounding)
-
-
-@dataclass(frozen=True, eq=False)
-class Sample:
-    moments: Moments
-    reader: Reader
-
-    @cached_property
-    def spectrum(self) -> Spectrum:
-        return decompose(self.moments)
-
-    def mixed(self, mixing: Mixing) -> "Sample":
-        return Sample(mixing.moments(self.moments), _Mixed(self.reader, mixing))
-
-    def without(self, labels: Labels, label: int, moments: Moments) -> "Sample":
-        """The rows outside one fold, whose factor is already known."""
-        return Sample(
-            replace(moments, stored_rounding=self.moments.stored_rounding), _Without(self.reader, labels, label)
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class _Mixed:
-    reader: Reader
-    mixing: Mixing
-
-    def rows(self, purpose: str) -> Rows:
-        self.reader.rows(purpose)
-        return self._rows
-
-    @cached_property
-    def _rows(self) -> Rows:
-        rows = self.reader.rows("")
-        return Rows(np.asfortranarray(self.mixing.apply(rows.matrix)), rows.weights)
-
-    def split(self, labels: Labels, count: int) -> list[Moments]:
-        return [self.mixing.moments(moments) for moments in self.reader.split(labels, count)]
-
-
-@dataclass(frozen=True, eq=False)
-class _Without:
-    reader: Reader
-    labels: Labels
-    label: int
-
-    def rows(self, purpose: str) -> Rows:
-        return self.reader.rows(purpose).take(np.flatnonzero(self.labels != self.label))
-
-    def split(self, labels: Labels, count: int) -> list[Moments]:
-        padded = np.full(len(self.labels), -1, dtype=labels.dtype)
-        padded[self.labels != self.label] = labels
-        return self.reader.split(padded, count)

@@ -1,4 +1,4 @@
-"""Changing a model's variables: centring powers and products, and combining terms into an index."""
+"""Combining terms into an index."""
 
 import ast
 import functools
@@ -8,50 +8,17 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import choice, position
-from mcdiag.core.linalg import lengths
-from mcdiag.core.sample import Mixing
+from mcdiag.core.rows import Mixing
 from mcdiag.core.spectrum import decompose
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.functions import weighted_sum
 from mcdiag.formula.hierarchy import hierarchy
-from mcdiag.formula.powers import centred_formula, uncentred_atoms
 from mcdiag.formula.syntax import call_of, slot_for
 from mcdiag.formula.tokens import quote
 from mcdiag.formula.translate import as_expression, embedded
 from mcdiag.wording import listing
-
-SAME_FIT = 1e-9  # the relative difference in the length of the residuals
-
-
-def centred(design: Design) -> Design:
-    atoms = uncentred_atoms(design.formula, design.encoder.kinds, design.has_constant)
-    free = {atom for atom, missing in atoms.items() if missing is None}
-    if atoms and not free:
-        atom, missing = next(iter(atoms.items()))
-        raise FormulaError(
-            f"Centring {atom} would change the fit, because the model lacks the lower term {missing}. "
-            f"Add it first: fit.update({'. ~ . + ' + str(missing)!r})."
-        )
-    if not free:
-        return design
-    new = design.respecified(centred_formula(design.formula, free))
-    if not _is_same_fit(design, new):
-        raise FormulaError(
-            f"Centring {listing(sorted(free))} would change this fit, though its terms look complete. Write the "
-            "model with an intercept, and with each variable in one form only."
-        )
-    return new
-
-
-def _is_same_fit(old: Design, new: Design) -> bool:
-    """Centring may only do better in one way: by telling apart powers that rounding had aliased."""
-    before, after = old.solution, new.solution
-    if after.rank != before.rank:
-        return after.rank > before.rank and not old.moments.constant.any()
-    rounding = SAME_FIT * before.remainder + lengths(before.directions * old.moments.noise[:-1, None]).sum()
-    return bool(abs(after.remainder - before.remainder) <= rounding)
 
 
 def combined(design: Design, terms: list[str], name: str, method: str) -> Design:
@@ -73,7 +40,7 @@ def combined(design: Design, terms: list[str], name: str, method: str) -> Design
                 f"{encoder.terms[term]} cannot be combined: only plain numeric terms can, and not those that an "
                 "interaction or a power builds on."
             )
-    constant = [encoder.terms[term] for term in chosen if design.sample.moments.constant[encoder.starts[term]]]
+    constant = [encoder.terms[term] for term in chosen if design.about_means.constant[encoder.starts[term]]]
     if constant:
         raise DataError(f"{listing(constant)} is constant, so it has no z-score.")
     first = encoder.terms[position(terms[0], encoder.terms, "term")]
@@ -86,9 +53,9 @@ def _combined(design: Design, labels: list[str], name: str, method: str) -> Desi
     chosen = [encoder.terms.index(label) for label in labels if label in encoder.terms]
     again = functools.partial(_combined, labels=labels, name=name, method=method)
     columns, width = encoder.starts[chosen], len(encoder.names)
-    moments = design.sample.moments.take(columns)
+    moments = design.about_means.take(columns)
     if not (spectrum := decompose(moments)).rank:
-        return design.derived(encoder, Mixing(np.arange(width + 1)), again)
+        return design.chosen(encoder, Mixing(np.arange(width + 1)), again, "")
     leading = spectrum.loadings[:, 0] * (-1 if spectrum.loadings[0, 0] < 0 else 1)
     weights = (leading if method == "pc1" else np.where(leading < 0, -1.0, 1.0) / len(chosen)) / moments.deviations[:-1]
     offset = -float(weights @ moments.means[:-1])
@@ -109,8 +76,10 @@ def _combined(design: Design, labels: list[str], name: str, method: str) -> Desi
             combinations[places[column], j] = 1.0
     combinations[-1, -1] = 1.0
     what = "first principal component" if method == "pc1" else "mean"
-    signed = listing("-" * int(weight < 0) + encoder.terms[term] for term, weight in zip(chosen, weights, strict=True))
-    result = design.derived(new, Mixing(np.arange(width + 1), combinations, offsets), again, f"combine {name}")
+    signed = listing(
+        f"{'-' if weight < 0 else ''}{encoder.terms[term]}" for term, weight in zip(chosen, weights, strict=True)
+    )
+    result = design.chosen(new, Mixing(np.arange(width + 1), combinations, offsets), again, f"combine {name}")
     return replace(result, notes=(*design.notes, f"{name} is the {what} of the z-scores of {signed}."))
 
 

@@ -1,0 +1,42 @@
+"""What the columns are called, and which of them make up each term."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mcdiag.core.inflation import owners
+from mcdiag.core.linalg import Array, Indices
+
+
+class Layout:
+    """``names`` are the columns after the intercept. Term i has those from ``starts[i]`` up to ``starts[i + 1]``."""
+
+    def __init__(self, names: list[str], terms: list[str], starts: Indices, intercept: str | None) -> None:
+        self.names, self.terms, self.starts, self.intercept = names, terms, starts, intercept
+
+    @property
+    def first_slope(self) -> int:
+        """Its position among the params."""
+        return 0 if self.intercept is None else 1
+
+    @property
+    def param_names(self) -> list[str]:
+        return self.names if self.intercept is None else [self.intercept, *self.names]
+
+    @cached_property
+    def owners(self) -> Indices:
+        """The term that each column belongs to."""
+        return owners(self.starts)
+
+    @property
+    def has_wide_terms(self) -> bool:
+        return len(self.names) > len(self.terms)
+
+    def term_of(self, column: int) -> str:
+        return self.terms[int(self.owners[column])]
+
+    def slopes_of(self, per_param: Array) -> Array:
+        return per_param[..., self.first_slope :]
+
+    def per_param(self, per_slope: Array, for_intercept: float = np.nan) -> Array:
+        return per_slope if self.intercept is None else np.append(for_intercept, per_slope)

@@ -1,0 +1,35 @@
+"""What every summary of a design says first: the formula, the rows and the coding."""
+
+from mcdiag.data.batch import RowCounts
+from mcdiag.design.encoder import Encoder
+from mcdiag.design.predictors import Fact
+from mcdiag.wording import listing
+
+MOST_TERMS, MOST_REFERENCES, MOST_NOTES = 24, 20, 8
+
+
+def overview(encoder: Encoder, counts: RowCounts, weighting: str | None, notes: tuple[str, ...]) -> list[Fact]:
+    facts = [("Formula", encoder.formula.text(MOST_TERMS)), ("Rows", _rows(counts, weighting is not None))]
+    if weighting:
+        facts.append(("Weights", weighting))
+    if references := [f"{name} = {level}" for name, level in encoder.reference_levels().items()]:
+        facts.append(("Reference", listing(references, most=MOST_REFERENCES)))
+    merged = [
+        f"In {name}, spellings of {listing(map(repr, levels))} that differ only in outer spaces or Unicode form "
+        "are one level."
+        for name, levels in encoder.merged_levels().items()
+    ]
+    if merged or notes:
+        facts.append(("Note", " ".join([*merged, *notes][:MOST_NOTES])))
+    return facts
+
+
+def _rows(counts: RowCounts, is_weighted: bool) -> str:
+    dropped = []
+    if counts.incomplete:
+        most_first = sorted(counts.missing.items(), key=lambda item: (-item[1], item[0]))
+        where = f" ({listing(f'{name}: {count:,}' for name, count in most_first)})" if most_first else ""
+        dropped.append(f"{counts.incomplete:,} dropped for missing values{where}")
+    if left_out := counts.read - counts.used - counts.incomplete:
+        dropped.append(f"{left_out:,} outside the subset{' or of weight 0' if is_weighted else ''}")
+    return f"{counts.used:,} used, {', '.join(dropped) or 'none dropped'}"

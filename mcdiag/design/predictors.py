@@ -1,0 +1,121 @@
+"""All that a diagnostic needs: the predictors' moments, their names and their terms."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.core.inflation import inflation
+from mcdiag.core.linalg import Array, Indices
+from mcdiag.core.moments import Moments
+from mcdiag.core.rank import Solution, solve
+from mcdiag.core.rows import Rows
+from mcdiag.core.spectrum import Spectrum, decompose
+from mcdiag.design.layout import Layout
+from mcdiag.design.source import NoRows, Source
+
+Fact = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class CollinearityView:
+    """The columns centred if a constant is in their span, and otherwise not.
+
+    In ``0 + g + x`` the dummies of g are the ``carriers`` of the constant, and the first is left out so
+    that the rest can be centred. ``columns`` and ``term_numbers`` are positions in the layout.
+    """
+
+    solution: Solution
+    columns: Indices
+    term_numbers: Indices
+    starts: Indices
+    carriers: Indices
+
+    @cached_property
+    def inflation(self) -> Array:
+        return inflation(self.solution, self.starts)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Predictors:
+    """There are three ways to centre, which differ only in a model with no intercept.
+
+    ``about_means`` is always centred. ``as_fitted`` is centred if there is an intercept.
+    ``for_collinearity`` is centred if some columns together make one.
+    """
+
+    layout: Layout
+    about_means: Moments
+    source: Source = field(default_factory=lambda: NoRows([]))
+    has_means: bool = True
+    given_facts: tuple[Fact, ...] = ()
+
+    @property
+    def as_fitted(self) -> Moments:
+        return self.about_means.uncentred if self.layout.intercept is None else self.about_means
+
+    @cached_property
+    def for_collinearity(self) -> CollinearityView:
+        layout, carriers = self.layout, self._carriers()
+        columns = np.arange(len(layout.names))
+        if not len(carriers):
+            return CollinearityView(self.solution, columns, np.arange(len(layout.terms)), layout.starts, carriers)
+        columns = np.delete(columns, carriers[0])
+        terms, sizes = np.unique(layout.owners[columns], return_counts=True)
+        return CollinearityView(solve(self.about_means.take(columns)), columns, terms, np.cumsum([0, *sizes]), carriers)
+
+    @cached_property
+    def solution(self) -> Solution:
+        """Least squares, as fitted."""
+        return solve(self.as_fitted)
+
+    @cached_property
+    def spectrum(self) -> Spectrum:
+        """Principal components, about the means."""
+        return decompose(self.about_means)
+
+    @property
+    def rank(self) -> int:
+        """From whichever decomposition is at hand."""
+        has_spectrum = "spectrum" in vars(self) and self.as_fitted is self.about_means
+        return self.spectrum.rank if has_spectrum else self.solution.rank
+
+    @property
+    def has_constant(self) -> bool:
+        return self.for_collinearity.solution.moments.centred
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether there are more columns than the rows can tell apart."""
+        return self.as_fitted.width > self.as_fitted.df
+
+    @property
+    def has_error_df(self) -> bool:
+        """Whether least squares leaves a degree of freedom for error."""
+        return not self.is_wide and self.solution.rank < self.as_fitted.df
+
+    @property
+    def constant_coordinates(self) -> Array | None:
+        """The direction of a column of ones in the least-squares basis, if it is in the span."""
+        if self.layout.intercept is not None:
+            return np.append(1.0, np.zeros(self.solution.rank))
+        return self.solution.scores(self.about_means.means[None, :-1])[0] if self.has_constant else None
+
+    def facts(self) -> list[Fact]:
+        """What every summary says first."""
+        return list(self.given_facts)
+
+    def rows(self, purpose: str) -> Rows:
+        return self.source.rows(purpose)
+
+    def row_labels(self, purpose: str) -> pd.Index:
+        if self.source.labels is None:
+            return pd.RangeIndex(len(self.rows(purpose).matrix))
+        return self.source.labels.used
+
+    def _carriers(self) -> Indices:
+        if self.layout.intercept is not None or self.solution.rank >= self.as_fitted.nobs:
+            return np.arange(0)
+        ones_last = solve(self.about_means.with_ones().take([*(self.solution.kept + 1), 0]))
+        return self.solution.kept[ones_last.relations[-1].others] if len(ones_last.aliased) else np.arange(0)

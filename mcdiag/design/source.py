@@ -1,0 +1,152 @@
+"""Where the rows behind some moments are, and what can still be asked of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.core.linalg import Indices, Mask
+from mcdiag.core.moments import Moments
+from mcdiag.core.rows import Labels, Mixing, Rows
+from mcdiag.data.alignment import RowLabels
+from mcdiag.data.tables import Table
+from mcdiag.errors import DataError
+from mcdiag.formula.terms import Formula
+
+if TYPE_CHECKING:
+    from mcdiag.design.design import Design
+
+
+class Source:
+    """By default nothing is left but the columns' ``names``. A ``purpose`` names the request, for the error."""
+
+    names: list[str]
+
+    @property
+    def has_rows(self) -> bool:
+        return False
+
+    @property
+    def labels(self) -> RowLabels | None:
+        return None
+
+    @property
+    def by_position(self) -> bool:
+        """Whether new rows that have no names are design columns."""
+        return False
+
+    @property
+    def part(self) -> Indices | None:
+        """In a fold, which of the whole design's rows these are."""
+        return None
+
+    def rows(self, purpose: str) -> Rows:
+        """[X, y]."""
+        raise DataError(f"{purpose} needs individual rows, which this fit does not hold.")
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        """The moments for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
+        return self.rows("Cross-validation").split(labels, count)
+
+    def table(self, columns: list[str] | None = None) -> Table:
+        """The original columns on the rows used."""
+        return Table.of_names(self.names)
+
+    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
+        """Some columns on every row of the table, if they are held so."""
+        return None
+
+    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
+        """Another formula on the same rows."""
+        raise DataError("A refit needs individual rows, which this fit does not hold.")
+
+    def adapted(self, new: Table) -> Table:
+        """New rows, with the columns that the encoder reads."""
+        return new
+
+
+class NoRows(Source):
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+
+@dataclass(frozen=True, eq=False)
+class MixedSource(Source):
+    """The same rows, with design columns that are made from the ``parent``'s."""
+
+    parent: Source
+    mixing: Mixing
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"parent": self.parent, "mixing": self.mixing}
+
+    @property
+    def has_rows(self) -> bool:
+        return self.parent.has_rows
+
+    @property
+    def labels(self) -> RowLabels | None:
+        return self.parent.labels
+
+    @property
+    def by_position(self) -> bool:
+        return self.parent.by_position
+
+    @property
+    def part(self) -> Indices | None:
+        return self.parent.part
+
+    def rows(self, purpose: str) -> Rows:
+        return self._rows if self.has_rows else self.parent.rows(purpose)
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        return [self.mixing.moments(moments) for moments in self.parent.split(labels, count)]
+
+    def table(self, columns: list[str] | None = None) -> Table:
+        return self.parent.table(columns)
+
+    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
+        return self.parent.whole_columns(columns)
+
+    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
+        return self.parent.rebuilt(design, formula, data)
+
+    def adapted(self, new: Table) -> Table:
+        return self.parent.adapted(new)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self.mixing.rows(self.parent.rows(""))
+
+
+@dataclass(frozen=True, eq=False)
+class FoldSource(Source):
+    """The ``parent``'s rows that are in one fold or, if not ``inside``, all the others."""
+
+    parent: Source
+    folds: Labels
+    fold: int
+    inside: bool
+
+    @property
+    def has_rows(self) -> bool:
+        return self.parent.has_rows
+
+    @property
+    def part(self) -> Indices:
+        outer = self.parent.part
+        return np.flatnonzero(self._taken) if outer is None else outer[self._taken]
+
+    def rows(self, purpose: str) -> Rows:
+        return self.parent.rows(purpose).take(np.flatnonzero(self._taken))
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        padded = np.full(len(self.folds), -1, dtype=labels.dtype)
+        padded[self._taken] = labels
+        return self.parent.split(padded, count)
+
+    @property
+    def _taken(self) -> Mask:
+        return np.asarray((self.folds == self.fold) == self.inside)

@@ -1,0 +1,167 @@
+"""Cross-validation, as one loop over designs.
+
+A fold's training moments are the merge of all the others', and a linear fit's held-out error needs
+only the fold's own. So the rows are read once, however many fits are tried.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.arguments import whole
+from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses, complements
+from mcdiag.core.linalg import Array
+from mcdiag.core.moments import Moments
+from mcdiag.core.robust import Covariance
+from mcdiag.design.design import Design, Origin
+from mcdiag.design.fit import Fit
+from mcdiag.design.source import FoldSource
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.progress import track
+from mcdiag.wording import counted
+
+LARGEST_SEED = 2**32 - 1
+
+
+class CrossValidation:
+    """The folds of one design."""
+
+    def __init__(self, design: Design, folds: Folds) -> None:
+        if folds.units is not None and (part := design.source.part) is not None:
+            folds = folds.on(part)
+        self._design, self._labels = design, folds.labels(design.about_means.nobs)
+        count = int(self._labels.max()) + 1
+        if count < 2:
+            raise DataError("Cross-validation needs at least two folds. Give more rows, or more distinct fold labels.")
+        self._moments = design.source.split(self._labels, count)
+        self.held_out = [self._part(fold, moments, inside=True) for fold, moments in enumerate(self._moments)]
+
+    def training(self) -> Iterator[Design]:
+        """The rows outside each fold."""
+        for fold, moments in enumerate(track(complements(self._moments), "folds", len(self._moments))):
+            yield self._part(fold, moments, inside=False)
+
+    def losses(self, loss: Callable[[Design, Design], Array]) -> Losses:
+        """``loss`` takes the training and the held-out rows, and gives the total loss of each of several fits."""
+        totals, degenerate = [], 0
+        for training, held_out in zip(self.training(), self.held_out, strict=True):
+            totals.append(loss(training, held_out))
+            degenerate += self.lost_columns(training)
+        return self.collect(totals, degenerate)
+
+    def collect(self, totals: Sequence[Array], degenerate: int) -> Losses:
+        return Losses(np.array(totals), np.array([moments.weight for moments in self._moments]), degenerate)
+
+    def lost_columns(self, training: Design) -> int:
+        """How many columns are constant or aliased in a training set only, other than for want of rows."""
+        whole, part = self._design.as_fitted, training.as_fitted
+        constant = int(part.constant[:-1].sum() - whole.constant[:-1].sum())
+        return max(constant, min(self._design.rank, part.df) - training.rank, 0)
+
+    def _part(self, fold: int, moments: Moments, inside: bool) -> Design:
+        design = self._design
+        return replace(
+            design,
+            about_means=replace(moments, stored_rounding=design.about_means.stored_rounding),
+            source=FoldSource(design.source, self._labels, fold, inside),
+            covariance=Covariance(),
+            origin=None,
+        )
+
+
+def cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
+    """Each fit made again in each fold, from the design that the user specified. Fits to one design share its work."""
+    by_root: dict[int, list[str]] = {}
+    for name, fit in fits.items():
+        root = _lineage(fit.design)[0]
+        if root.selected:
+            raise DataError(
+                f"{name!r} was changed after a selection, which therefore cannot be redone inside each fold. "
+                "Select last or, to take its terms as given, fit its formula afresh."
+            )
+        by_root.setdefault(id(root), []).append(name)
+    totals, degenerate = dict[str, Array](), 0
+    for names in by_root.values():
+        losses = _sharing_a_root({name: fits[name] for name in names}, folds)
+        totals.update(zip(names, losses.totals.T, strict=True))
+        degenerate += losses.degenerate
+    return Losses(np.column_stack([totals[name] for name in fits]), losses.weights, degenerate)
+
+
+def _sharing_a_root(fits: dict[str, Fit], folds: Folds) -> Losses:
+    def loss(training: Design, held_out: Design) -> Array:
+        return np.array([_loss_of(name, fit, training, held_out) for name, fit in fits.items()])
+
+    return CrossValidation(_lineage(next(iter(fits.values())).design)[0], folds).losses(loss)
+
+
+def _loss_of(name: str, fit: Fit, training: Design, held_out: Design) -> float:
+    try:
+        for origin in _lineage(fit.design)[1]:
+            training = origin.choose(training)
+            assert training.origin is not None
+            held_out = held_out.mixed(training.encoder, training.origin.mixing)
+        return fit.refit(training).loss(held_out)
+    except DataError as error:
+        raise DataError(f"{name!r} cannot be refitted without one of the folds. {error}") from error
+
+
+def _lineage(design: Design) -> tuple[Design, list[Origin]]:
+    """The design that the user specified, and the choices made from the data since."""
+    if design.origin is None:
+        return design, []
+    root, origins = _lineage(design.origin.parent)
+    return root, [*origins, design.origin]
+
+
+def read_folds(design: Design, cv: Any, seed: int | None) -> Folds:
+    """The folds that ``cv`` asks for: a number of them (10 by default), "loo", or a label for each row."""
+    if isinstance(cv, str) and cv != "loo":
+        raise McdiagError(f'cv must be a number of folds, "loo", or a fold label for each row, not {cv!r}.')
+    if isinstance(cv, str):
+        folds = Folds(None)
+    elif np.ndim(cv) == 0:
+        folds = _numbered_folds(design, DEFAULT_FOLDS if cv is None else cv)
+    else:
+        labels = design.per_row(cv, "cv")
+        if labels.hasnans:
+            raise DataError("cv must give one fold label for each row, and none may be missing.")
+        folds = Folds(None, units=pd.factorize(labels)[0])
+    if seed is not None and (folds.count is None or folds.consecutive):
+        raise McdiagError("These folds are not dealt at random, so they take no seed. Leave it out.")
+    return folds if seed is None else replace(folds, seed=whole("seed", seed, 0, LARGEST_SEED))
+
+
+def _numbered_folds(design: Design, count: Any) -> Folds:
+    """Rows whose errors may be correlated are held out together."""
+    covariance, count = design.covariance, whole("cv", count, 2, max(design.about_means.nobs, DEFAULT_FOLDS))
+    if covariance.groups:
+        return Folds(count, units=covariance.groups[0])
+    return Folds(count, units=covariance.time, consecutive=covariance.lag_weights is not None)
+
+
+def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:
+    """Whether any option of cross-validation was given."""
+    return one_se or cv is not None or seed is not None
+
+
+def folds_note(folds: Folds, losses: Losses, nobs: int) -> str:
+    count = len(losses.weights)
+    if count == nobs:
+        how = "leave-one-out"
+    elif folds.count is None:
+        how = f"{count} given folds"
+    elif folds.consecutive:
+        how = f"{count} blocks of consecutive {'rows' if folds.units is None else 'periods'}"
+    else:
+        how = f"{count} folds{'' if folds.units is None else ' of whole clusters'}, seed {folds.seed}"
+    note = f"Cross-validation: {how}."
+    if losses.degenerate:
+        note += (
+            f" In {counted(losses.degenerate, 'case')} a column was constant or aliased within a fold, and got no "
+            "coefficient of its own there."
+        )
+    return note

@@ -1,0 +1,55 @@
+"""The verdict, which follows only the rank and the largest adjusted VIF."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.linalg import nearly_largest
+from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.diagnosis.dependencies import find_dependencies
+from mcdiag.diagnostics.vif import severity, term_inflation
+from mcdiag.report.blocks import Item, Text
+from mcdiag.wording import in_prose, listing
+
+MOST_SOUGHT, MOST_SHOWN = 8, 3  # dependencies, for a fit's summary
+
+
+class Verdict(NamedTuple):
+    level: str
+    reason: str
+
+
+def verdict_of(predictors: Predictors, digits: int = 3) -> Verdict:
+    terms, df, adjusted = term_inflation(predictors)
+    if not len(terms):
+        return Verdict("none", "None. There are no predictors to be collinear.")
+    worst, labels, moments = int(nearly_largest(adjusted).argmax()), predictors.layout.terms, predictors.as_fitted
+    level, value = severity(adjusted[worst]), adjusted[worst]
+    if is_saturated(predictors):
+        return Verdict(level, f"Exact. {moments.nobs:,} rows cannot tell {moments.width:,} columns apart.")
+    if level == "exact":
+        involved = listing(labels[term] for term in terms[np.isinf(adjusted)])
+        return Verdict(level, f"Exact. The data cannot give separate coefficients for {involved}.")
+    kind = "VIF" if df[worst] == 1 else "GVIF^(1/df)"
+    kind = kind if predictors.has_constant else f"uncentred {kind}"
+    rule = f"from {MODERATE:g} is moderate, above {SEVERE:g} severe"
+    reason = f"{level.title()}. The largest {kind} is {in_prose(value, digits)}, for {labels[terms[worst]]} ({rule})"
+    if level != "none":
+        reason += f", so its standard error is {in_prose(value**0.5, 2)} times what uncorrelated predictors would give"
+    return Verdict(level, f"{reason}.")
+
+
+def in_brief(predictors: Predictors) -> Text:
+    """The verdict and the main equations, for the end of a fit's summary. It reads no rows."""
+    level, reason = verdict_of(predictors)
+    if level == "none":
+        return Text("Collinearity", [reason])
+    found = find_dependencies(predictors, None, MOST_SOUGHT)[:MOST_SHOWN]
+    items = [Item(dependency.remarks, dependency.equation, wraps=True) for dependency in found]
+    return Text("Collinearity", [f"{reason} diagnose() says more, and what to do."], items)
+
+
+def is_saturated(predictors: Predictors) -> bool:
+    """Whether some columns alone span all the rows. Then any so many give an equation, and none means anything."""
+    return predictors.is_wide and predictors.solution.rank == predictors.as_fitted.df

@@ -1,0 +1,85 @@
+"""Sparse principal components of the correlation matrix."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mcdiag import limits
+from mcdiag.arguments import number, several, whole
+from mcdiag.core.sparse import MOST_ROUNDS, SparseComponents, Sparsity, adjusted_variances
+from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.pca import PCA, Components, require_components, spectrum_of
+from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.report import numbers
+from mcdiag.report.blocks import Column
+from mcdiag.wording import in_prose, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+DEFAULT_TOL = 1e-3
+
+
+class SparsePCA(PCA):
+    """Components with few nonzero loadings, by the elastic-net method of Zou, Hastie and Tibshirani.
+
+    They are correlated, so ``proportion`` is the variance that each adds to those before it.
+
+    Examples
+    --------
+    >>> mc.sparse_pca("y ~ .", hald, n_components=2, nonzero=2).loadings.ne(0).sum().tolist()
+    [2, 2]
+    """
+
+    _title, _variance = "Sparse Principal Components", "adjusted variance"
+
+    def __init__(self, predictors: Predictors, found: SparseComponents) -> None:
+        super().__init__(
+            predictors, Components(adjusted_variances(predictors.spectrum, found.loadings), found.loadings)
+        )
+        self._sparsity, self.tol, self.n_iter, self.converged = (
+            found.sparsity,
+            found.sparsity.tol,
+            found.rounds,
+            found.converged,
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The loadings, with zeros left blank."""
+        return self.plot_loadings(ax)
+
+    def _more_columns(self) -> list[Column]:
+        counts = Column("nonzero", np.count_nonzero(self._vectors, axis=0), numbers.count)
+        return [counts] if self._sparsity.by_count else [counts, Column("penalty", self._sparsity.levels)]
+
+    def _notes(self) -> list[str]:
+        state = "Settled" if self.converged else "Not settled"
+        notes = [*super()._notes(), f"{state} to {in_prose(self.tol)} in {self.n_iter} rounds."]
+        if empty := [label for label, column in zip(self._labels, self._vectors.T, strict=True) if not column.any()]:
+            notes.append(f"Emptied by the penalty: {listing(empty)}.")
+        return notes
+
+
+def checked_count(predictors: Predictors, n_components: int) -> int:
+    """The number of sparse components, once the request is known to have an answer."""
+    if len(predictors.layout.names) > limits.DECOMPOSED:
+        raise DataError(f"Sparse PCA is limited to {limits.DECOMPOSED:,} columns. Use ordinary components.")
+    require_components(spectrum_of(predictors), count := whole("n_components", n_components, 1))
+    return count
+
+
+def read_sparsity(predictors: Predictors, count: int, penalty: Any, nonzero: Any, tol: float) -> Sparsity:
+    if (penalty is None) == (nonzero is None):
+        raise McdiagError("Give either penalty or nonzero, such as penalty=0.1 or nonzero=3.")
+    given = several(nonzero if penalty is None else penalty)
+    if len(given) not in (1, count):
+        raise McdiagError(f"Give one value, or one for each of the {count} components, not {len(given)}.")
+    width = len(predictors.layout.names)
+    levels = [whole("nonzero", value, 1, width) if penalty is None else number("penalty", value) for value in given]
+    return Sparsity(np.resize(np.array(levels, dtype=float), count), penalty is None, number("tol", tol))
+
+
+def warn_if_unsettled(pca: SparsePCA) -> SparsePCA:
+    if not pca.converged:
+        warn(f"Sparse PCA had not settled after {MOST_ROUNDS} rounds. Raise tol, or change the penalty.")
+    return pca

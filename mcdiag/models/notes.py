@@ -1,0 +1,19 @@
+"""What the summaries of fits say about their standard errors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcdiag.core.inference import Inference
+from mcdiag.design.design import Design
+from mcdiag.wording import listing
+
+
+def covariance_notes(design: Design, inference: Inference, names: Sequence[str]) -> list[str]:
+    """What kind the standard errors are, and why any is not there."""
+    if design.covariance.kind == "nonrobust":
+        return []
+    notes = [design.covariance.description.rstrip(".") + "."]
+    if absent := np.flatnonzero(np.isnan(inference.bse) & inference.estimate.cov_root.any(axis=1)).tolist():
+        notes.append(f"There is no standard error for {listing(names[j] for j in absent)}: {inference.why_no_error}")
+    return notes

@@ -1,0 +1,65 @@
+"""Fits along a path, as arrays with a row for each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from mcdiag.core.estimate import Basis, Estimate
+from mcdiag.core.linalg import Array
+from mcdiag.core.penalty import press_criterion
+from mcdiag.design.design import Design
+
+
+class Path(Protocol):
+    """What a trace shows."""
+
+    @property
+    def design(self) -> Design: ...
+
+    def params(self) -> Array: ...
+
+    def std_params(self) -> Array: ...
+
+    def bse(self) -> Array: ...
+
+    def vif(self) -> Array: ...
+
+    def criteria(self) -> dict[str, Array]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPath:
+    """The fits in one basis that keep each row of ``shares``."""
+
+    design: Design
+    basis: Basis
+    shares: Array
+
+    def estimates(self) -> Iterator[Estimate]:
+        return (Estimate(self.basis, shares) for shares in self.shares)
+
+    def params(self) -> Array:
+        return self.basis.params(self.shares)[:, 1 - self.design.layout.first_slope :]
+
+    def std_params(self) -> Array:
+        return self.basis.std_params(self.shares)
+
+    def bse(self) -> Array:
+        return np.array([self.design.inference(fit).errors(fit.cov_root) for fit in self.estimates()])
+
+    def vif(self) -> Array:
+        return self.basis.vif(self.shares)
+
+    def criteria(self) -> dict[str, Array]:
+        total = self.basis.moments.lengths[-1] ** 2
+        columns = {
+            "rmse": np.array([fit.rmse for fit in self.estimates()]),
+            "rsquared": self.basis.rsquared(self.shares),
+            "edf": self.shares.sum(axis=1),
+            "gcv": total * self.basis.gcv(self.shares),
+        }
+        if self.design.source.has_rows:
+            columns["press"] = total * press_criterion(self.basis, self.design.rows("press"))(self.shares)
+        return columns

@@ -1,0 +1,38 @@
+"""Centring the variables of powers and products."""
+
+from mcdiag.core.linalg import lengths
+from mcdiag.design.design import Design
+from mcdiag.errors import FormulaError
+from mcdiag.formula.powers import centred_formula, uncentred_atoms
+from mcdiag.wording import listing
+
+SAME_FIT = 1e-9  # the relative difference in the length of the residuals
+
+
+def centred(design: Design) -> Design:
+    atoms = uncentred_atoms(design.formula, design.encoder.kinds, design.has_constant)
+    free = {atom for atom, missing in atoms.items() if missing is None}
+    if atoms and not free:
+        atom, missing = next(iter(atoms.items()))
+        raise FormulaError(
+            f"Centring {atom} would change the fit, because the model lacks the lower term {missing}. "
+            f"Add it first: fit.update({'. ~ . + ' + str(missing)!r})."
+        )
+    if not free:
+        return design
+    new = design.respecified(centred_formula(design.formula, free))
+    if not _is_same_fit(design, new):
+        raise FormulaError(
+            f"Centring {listing(sorted(free))} would change this fit, though its terms look complete. Write the "
+            "model with an intercept, and with each variable in one form only."
+        )
+    return new
+
+
+def _is_same_fit(old: Design, new: Design) -> bool:
+    """Centring may only do better in one way: by telling apart powers that rounding had aliased."""
+    before, after = old.solution, new.solution
+    if after.rank != before.rank:
+        return after.rank > before.rank and not old.as_fitted.constant.any()
+    rounding = SAME_FIT * before.remainder + lengths(before.directions * old.as_fitted.noise[:-1, None]).sum()
+    return bool(abs(after.remainder - before.remainder) <= rounding)

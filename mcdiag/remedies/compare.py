@@ -1,0 +1,159 @@
+"""Fits side by side, and their prediction error on shared folds."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.arguments import several
+from mcdiag.core.folds import Losses
+from mcdiag.core.linalg import TIE, TINY, Array
+from mcdiag.design.design import Design
+from mcdiag.design.fit import Fit
+from mcdiag.design.validation import cross_validate, folds_note, read_folds
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.report.blocks import Facts, PrintedTable, Text, frame_columns, label_column
+from mcdiag.report.plots import pictures
+from mcdiag.report.summary import Result, Summary
+from mcdiag.wording import in_prose
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+SAME_MOMENTS = 1e-7  # a relative difference
+MOST_COEFFICIENTS = 40
+
+
+class Comparison(Result):
+    """``params`` has a column for each model, and ``criteria`` a row.
+
+    In-sample criteria always favour OLS; ``cv_rmse`` is the fair one.
+
+    Examples
+    --------
+    >>> fit = mc.ols("y ~ .", hald).fit()
+    >>> mc.compare(fit, fit.pcr(3), cv="loo").criteria["cv_rmse"].round(2).to_dict()
+    {'ols': 2.91, 'pcr 3': 2.63}
+    """
+
+    def __init__(self, fits: Sequence[Fit], names: Sequence[str] | None, cv: Any, seed: int | None) -> None:
+        labels = _default_names(fits) if names is None else [str(name) for name in several(names)]
+        if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
+            raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
+        self._fits = dict(zip(labels, fits, strict=True))
+        self._losses: Losses | None = None
+        if cv is None and seed is not None:
+            raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
+        if cv is not None:
+            if odd := self._on_other_data():
+                raise DataError(
+                    f"{odd!r} has other rows, weights or response than {labels[0]!r}, so they cannot share folds. Fit "
+                    "all on the same complete rows."
+                )
+            self._folds = read_folds(_with_most_structure(fits), cv, seed)
+            self._losses = cross_validate(self._fits, self._folds)
+        self._tabulate()
+
+    @one_thread_at_a_time()
+    def _tabulate(self) -> None:
+        self.params = pd.concat({name: fit.params for name, fit in self._fits.items()}, axis=1, sort=False)
+        self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
+        self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
+        self.criteria = pd.DataFrame([fit.measures() for fit in self._fits.values()], list(self._fits))
+        if self._losses is not None:
+            self.criteria["cv_rmse"], self.criteria["cv_se"] = self._losses.rmse, self._losses.se
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as ``params``."""
+        return self.params.copy()
+
+    def summary(self, *, digits: int | None = None) -> Summary:
+        """The coefficients, the criteria and what they show."""
+        designs = {name: fit.design for name, fit in self._fits.items()}
+        first = next(iter(designs.values()))
+        facts = first.facts()
+        facts[1:1] = [
+            (name, d.formula.text(12))
+            for name, d in designs.items()
+            if d.formula.terms != first.formula.terms or d.formula.response != first.formula.response
+        ]
+        columns = [label_column(self.params.index), *frame_columns(self.params)]
+        size = self._largest_std_params
+        coefficients = PrintedTable("Coefficients in original units", columns).cut(
+            size, "the largest standardised coefficients", "params", MOST_COEFFICIENTS
+        )
+        columns = [label_column(self.criteria.index), *frame_columns(self.criteria)]
+        return Summary(
+            "Comparison of Models",
+            [Facts(facts), coefficients, PrintedTable("Criteria", columns), Text("", list(self._reading()))],
+            digits,
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """The standardised slopes, beside the CV error if there is one. Given ``ax``, only the slopes."""
+        if ax is not None or self._losses is None:
+            return pictures.dots(self.std_params, "standardised coefficient", ax)
+        return pictures.comparison(self.std_params, self.criteria)
+
+    def _on_other_data(self) -> str | None:
+        def fingerprint(design: Design) -> Array:
+            moments = design.about_means
+            return np.array([moments.nobs, moments.weight, moments.raw_lengths[-1], moments.lengths[-1]])
+
+        first = next(iter(self._fits.values())).design
+        for name, fit in self._fits.items():
+            design = fit.design
+            same = np.allclose(fingerprint(design), fingerprint(first), rtol=SAME_MOMENTS, atol=0)
+            held = design.source.has_rows and first.source.has_rows
+            if same and held and design.source is not first.source:
+                same = np.allclose(design.rows("").matrix[:, -1], first.rows("").matrix[:, -1], rtol=TIE, atol=0)
+            if not same:
+                return name
+        return None
+
+    def _reading(self) -> Iterator[str]:
+        if self._losses is None:
+            if self._on_other_data():
+                yield "The models have other rows or responses, so their criteria do not compare."
+            yield (
+                "These criteria are in-sample, and favour the least restricted model. Pass cv=10 for prediction error."
+            )
+            return
+        nobs = next(iter(self._fits.values())).design.as_fitted.nobs
+        yield f"{folds_note(self._folds, self._losses, nobs)} All tuning and selection is redone inside each fold."
+        if len(self._fits) > 1:
+            yield self._winner(self._losses.rmse, self._losses.se)
+
+    def _winner(self, errors: Array, se: Array) -> str:
+        """The best against the first plain fit, or else against the second best."""
+        names, best = list(self._fits), int(errors.argmin())
+        plain = [i for i, fit in enumerate(self._fits.values()) if fit.label == "ols" and fit.design.origin is None]
+        rival = plain[0] if plain else int(np.argsort(errors)[1])
+        if not plain or errors[rival] > errors[best] + se[best]:
+            gap = in_prose((errors[rival] - errors[best]) / max(se[best], TINY), 2)
+            return f"{names[best]} predicts best, by {gap} standard errors over {names[rival]}."
+        who = "OLS" if names[rival] == "ols" else f"OLS ({names[rival]})"
+        if rival == best:
+            return f"For prediction {who} is as good as any: it has the lowest CV error."
+        near = f"its CV error is within one standard error of the lowest ({names[best]})"
+        return f"For prediction {who} is as good as any: {near}."
+
+
+def _default_names(fits: Sequence[Fit]) -> list[str]:
+    seen, names = Counter[str](), []
+    for fit in fits:
+        name = fit.label
+        if (origin := fit.design.origin) is not None:
+            name = origin.label if name == "ols" else f"{origin.label}, {name}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _with_most_structure(fits: Sequence[Fit]) -> Design:
+    """The first design whose errors are correlated between rows, if any is: all the fits share its folds."""
+    designs = [fit.design for fit in fits]
+    return next((d for d in designs if d.covariance.groups or d.covariance.lag_weights is not None), designs[0])

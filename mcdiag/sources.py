@@ -1,0 +1,97 @@
+"""What the public functions make of the many things that they accept."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mcdiag.adapters.kinds import kind_of_fit
+from mcdiag.adapters.registry import is_outside_fit, predictors_of
+from mcdiag.adapters.statsmodels_weighted import LEAST_SQUARES
+from mcdiag.arguments import require_known
+from mcdiag.core.estimate import Estimate
+from mcdiag.design.build import build_design
+from mcdiag.design.design import Design
+from mcdiag.design.fit import Fit
+from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.diagnosis.advice import UserCode, literal
+from mcdiag.diagnostics.diagnosis.result import Diagnosis
+from mcdiag.errors import McdiagError
+from mcdiag.models.linear import LinearModel, LinearResults
+from mcdiag.models.ols.arrays import LazyModel
+from mcdiag.models.ols.results import OLSResults
+from mcdiag.models.ols.wrapping import wrapped
+from mcdiag.models.unshrunken import UnshrunkenResults
+from mcdiag.remedies.select import Selection
+
+ROW_OPTIONS = ("weights", "subset", "missing")
+
+
+def predictors_from(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
+    """From anything that a diagnostic accepts."""
+    require_known(rows, ROW_OPTIONS)
+    return _predictors(source, data, rows)
+
+
+def as_fit(result: Any) -> Fit:
+    fit = result.results if isinstance(result, Selection) else result
+    if isinstance(fit, LinearResults | OLSResults):
+        return fit
+    if not is_outside_fit(fit) or isinstance(fit, LazyModel):
+        raise McdiagError(f"compare takes fitted models as separate arguments, not {type(fit).__name__}.")
+    return wrapped(fit)
+
+
+def diagnosis_of(source: Any, data: Any, expected_signs: Mapping[str, Any] | None, rows: dict[str, Any]) -> Diagnosis:
+    require_known(rows, (*ROW_OPTIONS, "cluster"))
+    if isinstance(source, LinearResults):
+        raise McdiagError(
+            "A diagnosis describes least squares, not a shrunken fit. Use its vif(), or pass its formula and data."
+        )
+    if data is None and not rows and (found := _with_tests(source)) is not None:
+        fit, setup = found
+        return Diagnosis(fit.predictors, fit.inference, expected_signs, UserCode("fit", setup))
+    predictors, inference = _predictors(source, data, rows), None
+    if isinstance(predictors, Design) and predictors.formula.response is not None:
+        if predictors.has_error_df and not predictors.as_fitted.constant[-1]:
+            inference = predictors.inference(Estimate.least_squares(predictors.solution))
+    elif "cluster" in rows:
+        raise McdiagError("cluster applies to the errors of a fit, and there is no response. Leave it out.")
+    return Diagnosis(predictors, inference, expected_signs, _user_code(source, rows))
+
+
+def _with_tests(source: Any) -> tuple[OLSResults, str] | None:
+    """One of mcdiag's fits for the source if it can be one, and the line of code that makes it."""
+    if isinstance(source, Selection):
+        return source.results, "fit = fit.results"
+    if isinstance(source, OLSResults):
+        return source, ""
+    return (wrapped(source), "fit = mc.wrap(fit)") if kind_of_fit(source) in LEAST_SQUARES else None
+
+
+def _predictors(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
+    if isinstance(source, str):
+        if data is None:
+            raise McdiagError("A formula needs data: pass the table as the second argument.")
+        return build_design(source, data, **rows)
+    if data is not None or (rows and not _is_table(source)):
+        raise McdiagError("data goes with a formula, and a fit keeps its own rows. Pass the table or the fit alone.")
+    source = source.results if isinstance(source, Selection) else source
+    if isinstance(source, UnshrunkenResults):
+        return source.predictors
+    if isinstance(source, LinearResults | LinearModel | LazyModel):
+        return source.design
+    return build_design("~ .", source, **rows) if _is_table(source) else predictors_of(source)
+
+
+def _is_table(source: Any) -> bool:
+    return not isinstance(source, LinearModel) and not is_outside_fit(source)
+
+
+def _user_code(source: Any, rows: dict[str, Any]) -> UserCode:
+    """The arguments that were given, as the calls in a diagnosis repeat them."""
+    options = "".join(f", {name}={literal(value) if isinstance(value, str) else name}" for name, value in rows.items())
+    if isinstance(source, str):
+        arguments = f"{literal(source)}, data{options}"
+        return UserCode(arguments, f"fit = mc.ols({arguments}).fit()")
+    if isinstance(source, LazyModel):
+        return UserCode("fit", "fit = fit.fit()")
+    return UserCode(f"data{options}" if _is_table(source) else "fit", None)
