@@ -151,6 +151,27 @@ def test_labels_that_an_index_repeats_pick_no_rows_by_luck():
     table = every_type(0, 0)
     wanted = table.number > 0
     assert mc.ols("y ~ number", table, subset=wanted).nobs == wanted.sum()
-    for subset in (wanted.astype(int), table.index[wanted], table.index[wanted].unique()):
+    for subset in (wanted.astype(int), table.index[wanted], table.index[wanted].unique().tolist()):
         with pytest.raises(mc.DataError, match="mask"):
             mc.ols("y ~ number", table, subset=subset)
+
+
+def test_a_series_goes_by_position_where_labels_cannot_tell():
+    table = every_type(0, 0)[["y", "number"]].assign(w=np.linspace(1, 9, ROWS))
+    expected, shuffled = (
+        mc.ols("y ~ number", table, weights="w").fit().params,
+        table.reset_index().sample(frac=1, random_state=0),
+    )
+    assert_allclose(mc.ols("y ~ number", table, weights=pd.Series(table.w.to_numpy())).fit().params, expected)
+    for convert in (pa.table, pl.from_pandas, lambda d: d.to_dict("list")):
+        assert_allclose(mc.ols("y ~ number", convert(shuffled), weights=shuffled.w).fit().params, expected)
+
+
+def test_arrow_dictionaries_that_pandas_cannot_hold():
+    y, text = np.arange(12.0) ** 2, ["p", "q", None, "r"] * 3
+    repeated = pa.DictionaryArray.from_arrays([0, 1, None, 3, 2, 1, None, 3, 0, 1, None, 3], ["p", "q", "p", "r"])
+    for column in (pa.array(text).dictionary_encode(null_encoding="encode"), repeated):
+        assert_allclose(
+            mc.ols("y ~ g", pa.table({"y": y, "g": column})).fit().params,
+            mc.ols("y ~ g", {"y": y, "g": text}).fit().params,
+        )

@@ -87,6 +87,12 @@ def test_ridge_has_the_sandwich_of_its_own_residuals(data):
     assert_allclose(ridge.cov_params().iloc[1:, 1:], bread @ sums.T @ sums @ bread * 12 / 11 * 59 / ridge.df_resid)
 
 
+def test_cov_kwds_give_the_fit_again(data):
+    fit = mc.ols(FORMULA, data).fit("HAC", {"maxlags": 3, "kernel": "uniform", "use_correction": True})
+    keywords = {name: value for name, value in fit.cov_kwds.items() if name != "description"}
+    assert_allclose(fit.model.fit(fit.cov_type, keywords).bse, fit.bse)
+
+
 def test_the_cluster_jackknife(data):
     fit = mc.ols(FORMULA, data).fit("cluster-crv3", {"groups": FIRMS})
     moves = np.array([mc.ols(FORMULA, data[firm != FIRMS]).fit().params - fit.params for firm in range(12)])
@@ -109,6 +115,14 @@ class TestWhatCannotBeEstimated:
         assert_allclose(fit.bse, [*[np.nan] * 12, theirs.bse["a"]])
         assert_allclose(fit.f_test("a = 0").fvalue, fit.tvalues["a"] ** 2)
         assert "rests on a single cluster" in sentences(fit)
+
+    @pytest.mark.parametrize("k", [1e-9, 0.1])
+    def test_shrinkage_does_not_hide_it(self, data, k):
+        assert mc.ridge("y ~ firm + a", data, cluster="firm").fit(k).bse.isna().tolist() == [True] * 12 + [False]
+
+    def test_an_indefinite_covariance(self, cars):
+        fit = mc.ols("mpg ~ wt + qsec + drat", cars).fit("cluster", {"groups": cars[["carb", "gear"]]})
+        assert np.linalg.eigvalsh(fit.cov_params().iloc[1:, 1:])[0] < 0 and np.isnan(fit.fvalue)
 
     def test_more_constraints_than_clusters(self, data):
         fit = mc.ols(FORMULA, data, cluster="g").fit()

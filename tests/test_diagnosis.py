@@ -112,6 +112,25 @@ def test_advice_for_a_statsmodels_fit_runs(hald):
     assert isinstance(scope["fit"], mc.OLSResults)
 
 
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda d: smf.ols("y ~ scale(a) + b + c", d).fit(),
+        lambda d: mc.ols("y ~ a + b + c", d),
+        lambda d: mc.ols("y ~ a + b + c + k", d).fit().select("aic", keep=["a", "b"]),
+        lambda d: mc.ols("y ~ a + b + c + k", d).fit().select("aic", keep=["a", "b"]).results.update(". ~ . + w", d),
+        lambda d: mc.ols("y ~ a + b + c", d, cluster="h").fit(),
+        lambda d: mc.ols("y ~ b * c", iter([d])).fit(),
+    ],
+)
+def test_advice_runs_whatever_was_diagnosed(make):
+    scope = {"mc": mc, "fit": make(mixed(200))}
+    diagnosis = mc.diagnose(scope["fit"])
+    assert diagnosis.verdict == "severe"
+    for step in diagnosis.next_steps:
+        exec(step, scope)
+
+
 def test_centring_is_the_only_advice_for_powers():
     fit = mc.ols("y ~ t + I(t^2)", noise("ty") + np.array([50, 0])).fit()
     assert fit.diagnose().next_steps == ["fit.center()"] and fit.center().diagnose().verdict == "none"

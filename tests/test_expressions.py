@@ -27,6 +27,21 @@ def is_high(x):
     return np.where(x > 5, 1, 0)
 
 
+cut = 5
+
+
+def transform(x):
+    return np.where(x > cut, 1, 0)
+
+
+def renamed(x):
+    return np.where(x.str.replace("p", "P") == "P", 1, 0)
+
+
+def logged_unless_zero(x):
+    return np.log(x.replace(0, np.nan))
+
+
 def or_zero(x):
     return x.fillna(0)
 
@@ -92,6 +107,8 @@ def test_r_functions_equal_r(case):
         ("I(t == 'TRUE')", "a number cannot be compared with text"),
         ("I(g > 1)", "text cannot be compared with a number"),
         ("I(factor(k) == 1)", "factor cannot be compared"),
+        ("I(b != NA)", "is.na"),
+        ("is.na(factor(k, levels=c(1, 2)))", "%in%"),
         ("I(k == c(1, 2))", "%in%"),
         ("I(k & (k + 1))", "true or false"),
         ("ifelse(a > 0, 1, 'none')", "one branch is text"),
@@ -143,6 +160,13 @@ class TestOtherRows:
         for term in ("center(c.shift(1))", "I(c.shift(1) - c.shift(1).mean())", "I(lag(c) - mean(lag(c)))"):
             assert_allclose(column(f"b + {term}", holed, subset="k > 1"), before - before.mean())
 
+    def test_a_position_is_the_tables_and_a_count_is_of_the_rows_used(self, data):
+        rest = data.c[1:]
+        for term in ("I(c / c.iloc[0])", "I(c / c[0])", "I(c / c.values[0])"):
+            assert_allclose(column(term, data, subset=data.index > 0), rest / data.c[0])
+        for term in ("I(c - c.sum() / c.shape[0])", "I(c - c.sum() / len(c))", "I(c - c.describe()['mean'])"):
+            assert_allclose(column(term, data, subset=data.index > 0), rest - rest.mean())
+
     def test_its_gaps_are_counted(self, holed):
         fit = mc.ols("y.diff() ~ b.shift(1)", holed).fit()
         assert fit.nobs == 56 and fit.missing_counts.to_dict() == {"b": 1, "y": 0, "b.shift(1)": 3, "y.diff()": 1}
@@ -156,7 +180,9 @@ class TestOtherRows:
         assert_allclose(fit.update(". ~ c.shift(1)").params, mc.ols("y ~ before", same_rows).fit().params)
         assert_allclose(fit.update(". ~ w.diff()", holed).params, mc.ols("y ~ change", same_rows).fit().params)
         with pytest.raises(mc.DataError, match="Pass the table as data"):
-            fit.update(". ~ w.diff()")
+            mc.ols("y ~ b + w", holed).fit().update(". ~ w.diff()")
+        combined = fit.update(". ~ c.shift(1) + w + a").combine(["c.shift(1)", "w"])
+        assert_allclose(combined.predict(holed)[fit.resid.index], combined.fittedvalues)
 
     def test_new_rows_need_their_history(self, holed):
         fit, lagged = mc.ols("y ~ a + c.shift(1)", holed[:50]).fit(), holed.assign(before=holed.c.shift(1))
@@ -179,6 +205,14 @@ class TestMissingValues:
             ("b.apply(math.floor)", lambda d: d.b.notna()),
             ("I([v > 5 for v in b])", lambda d: d.b.notna()),
             ("is_high(b)", lambda d: d.b.notna()),
+            ("transform(b)", lambda d: d.b.notna()),
+            ("I(b > cut)", lambda d: d.b.notna()),
+            ("renamed(g.where(b > 0))", lambda d: d.b.notna()),
+            ("b.groupby(g).transform(lambda v: 1 * (v > v.median()))", lambda d: d.b.notna()),
+            ("np.nanmax([a, b], axis=0)", lambda d: d.y.notna()),
+            ("b.add(a, fill_value=0)", lambda d: d.y.notna()),
+            ("I(c * (b > 5 & NA))", lambda d: d.b <= 5),
+            ("I(c - mean(b[g == 'q'], na.rm=TRUE))", lambda d: d.y.notna()),
             ("or_zero(b)", lambda d: d.y.notna()),
             ("I((b > 5).shift(1))", lambda d: d.b.shift(1).notna()),
         ],
@@ -188,7 +222,16 @@ class TestMissingValues:
 
     @pytest.mark.parametrize(
         "term",
-        ["log(a)", "I(log(a) > 0)", "log(a).shift(1)", "scale(sqrt(a))", "logged(a)", "lag(logged(a))", "I(0 * a / 0)"],
+        [
+            "log(a)",
+            "I(log(a) > 0)",
+            "log(a).shift(1)",
+            "scale(sqrt(a))",
+            "logged(a)",
+            "logged_unless_zero(a)",
+            "lag(logged(a))",
+            "I(0 * a / 0)",
+        ],
     )
     def test_undefined_is_an_error_only_in_a_row_that_is_used(self, data, term):
         with pytest.raises(mc.DataError, match="undefined in row"):
@@ -232,6 +275,18 @@ class TestStoredTypes:
         assert column("I(size >= 'p')", table).tolist() == (data.g != "r").tolist()
         assert_allclose(mc.ols("y ~ size", table).fit().update(". ~ I(size >= 'p')").model.exog[:, 1], data.g != "r")
 
+    def test_new_rows_and_chunks_take_the_fits_types(self, data):
+        table = data.assign(size=pd.Categorical(data.g, ["r", "p", "q"], ordered=True), dose=np.float32(data.k / 10))
+        formula = (
+            "y ~ I(ifelse(t, size, size) >= 'p') + I(dose <= 0.1) + I(k.astype(str) == '2') + cut(dose, c(0, 0.3, 1))"
+        )
+        fit, retyped = mc.ols(formula, table).fit(), table.astype({"size": str, "dose": float, "k": float})
+        expected = mc.ols("y ~ I(g != 'r') + I(k <= 1) + I(k == 2) + I(k > 3)", data).fit()
+        assert_allclose([fit.fittedvalues, fit.predict(retyped)], [expected.fittedvalues] * 2)
+        chunks = [table[:30], table[30:].astype({"size": str, "k": float})]
+        in_chunks = mc.ols("y ~ I(size >= 'p') + C(k.astype(str))", chunks).fit()
+        assert_allclose(in_chunks.ssr, mc.ols("y ~ I(g != 'r') + C(k)", data).fit().ssr)
+
     def test_the_users_table_is_never_written_to(self, data):
         before = data.copy()
         assert_allclose(column("a + clipped_in_place(a)", data), before.a.clip(0))
@@ -239,7 +294,13 @@ class TestStoredTypes:
 
     def test_dates_count_days(self, data):
         table = data.assign(day=pd.Timestamp("1970-01-11") + pd.to_timedelta(data.k, "D"))
-        for days in (table.day, table.day.dt.as_unit("s"), table.day.dt.date, table.day.dt.tz_localize("UTC")):
+        for days in (
+            table.day,
+            table.day.dt.as_unit("s"),
+            table.day.dt.date,
+            table.day.dt.to_period("D"),
+            table.day.dt.tz_localize("UTC"),
+        ):
             assert column("as.numeric(day)", table.assign(day=days)).tolist() == (data.k + 10).tolist()
         assert column("as.numeric(day - min(day))", table).tolist() == (data.k - 1).tolist()
         cutoff = datetime.date(1970, 1, 13)  # noqa: F841
@@ -275,7 +336,9 @@ class TestInChunks:
             mc.ols(f"y ~ {term}", chunks).fit().params, mc.ols(f"y ~ {term}", holed).fit().params
         )
 
-    @pytest.mark.parametrize("term", ["max(k)", "k.mean()", "k.shift(1)", "lag(k)", "zscore(k)", "k.rank()", "len(k)"])
+    @pytest.mark.parametrize(
+        "term", ["max(k)", "k.mean()", "k.shift(1)", "lag(k)", "zscore(k)", "k.rank()", "k.apply('rank')", "len(k)"]
+    )
     def test_the_rest_is_refused_even_if_no_chunk_shows_it(self, data, term):
         chunks = [part for _, part in data.groupby("k")]
         for options in ({"formula": f"y ~ I(a * {term})"}, {"formula": "y ~ a", "subset": f"k == {term}"}):

@@ -137,6 +137,7 @@ def test_callers_vector_is_not_a_column(formula):
         ("y ~ b:a:b", r"write I\(b\^2\)"),
         ("y ~ np.maximum(a, b, c)", "only 2 arguments"),
         ("y ~ sqrt(c, b)", "only 1 argument"),
+        ("y ~ I(a > quantile(a)[2])", "R counts from 1"),
         ("y ~ I(0 < a < 1)", "chains comparisons"),
         ("y ~ 2 * a", r"use I\(\)"),
         ("y ~ a + (b - 1)", "R and patsy"),
@@ -171,13 +172,14 @@ def test_the_caret_points_at_the_fault():
         ("y ~ I(a * 9^9^9^9)", DATA),
         ("y ~ te(cr(a, df=1000), cr(b, df=1000))", noise("yab", 3000)),
         ("y ~ cr(a, df=1000)", noise("ya", 3 * 10**6)),
+        ("y ~ bs(a, df=1000):cr(b, df=1000)", noise("yab", 200_000)),
         ("y ~ ns(a, 100000)", DATA),
         ("y ~ cut(a, 10^9)", DATA),
         ("y ~ factor(i)", noise("y", 50_000).assign(i=np.arange(50_000) // 2)),
         ("y ~ factor(i):factor(j)", noise("y", 9000).assign(i=np.arange(9000) // 3, j=np.arange(9000) % 3000)),
         ("y ~ factor(i)", noise("y", 10**6).assign(i=np.arange(10**6) % 4000)),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_limits(formula, data):
     with pytest.raises(mc.McdiagError, match=r"limit|more than|from \d|infinite"):

@@ -105,6 +105,13 @@ def test_no_row_stays_in_what_the_formula_captured(term):
         fit.predict(table)
 
 
+def test_leaving_one_out_leaves_no_value_for_each_row():
+    data = mixed()
+    fit = mc.ridge("y ~ a + b", data, weights="w").fit("cv", cv="loo")
+    fit.remove_data()
+    assert data.w[9].tobytes() not in pickle.dumps(fit)
+
+
 def test_a_wide_fit_keeps_no_difference_between_rows():
     table = noise([*range(40), "y"], 12)
     fit = mc.ridge("y ~ .", table).fit(1)

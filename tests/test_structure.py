@@ -41,7 +41,7 @@ def test_no_class_reads_anothers_private_attributes():
     for path in (ROOT / "mcdiag").rglob("*.py"):
         for scope in ast.parse(path.read_text(encoding="utf-8")).body:
             attributes = [node for node in ast.walk(scope) if isinstance(node, ast.Attribute)]
-            own = {node.attr for node in attributes if getattr(node.value, "id", "") in ("self", "cls")}
+            own = {node.attr for node in attributes if ast.unparse(node.value) in ("self", "cls", "super()")}
             private = {node.attr for node in attributes if re.fullmatch(r"_[a-z]\w*", node.attr)}
             assert private <= own | of_other_libraries, f"{path.name}, line {scope.lineno}"
 

@@ -183,6 +183,7 @@ class TestSavedBySpreadsheets:
             (lambda t: t + t, "repeated header"),
             (lambda t: t.replace("\n", ",\n").replace(",\n", "\n", 1), "index_col=False"),
             (lambda t: t + "1240.5,97,626,153,390\n", "row of totals"),
+            (lambda t: t.replace("78.5,7,", "78.5,,") + "1240.5,90,626,153,390\n", "row of totals"),
         ],
     )
     def test_or_the_cause(self, text, change, hint):
@@ -303,6 +304,8 @@ class TestGuardsSpareGoodData:
         [
             ["<18", "18-65", ">65"],
             ["0", "1", "2", "3+"],
+            ["24-", "24-", "25+"],
+            [f"{2000 + i // 2} {'Jan' if i % 2 else 'Jul'}" for i in range(20)],
             ["2", "3", "4", "5more"],
             ["0", "1-5", "6\u201310", "over 10"],
             ["<$10k", "$10k-$20k", ">=$20k"],
@@ -320,6 +323,7 @@ class TestGuardsSpareGoodData:
             lambda d: d.sample(frac=1, replace=True, random_state=0),
             lambda d: d.set_axis([f"id{i}" for i in range(60)]).sample(frac=1, replace=True, random_state=0),
             lambda d: pd.concat([d[d.k > 1], d.assign(a=d.b)]),
+            lambda d: pd.concat([d, d.assign(a=d.b)]).sort_values("y"),
         ],
     )
     def test_repeated_labels_beside_an_empty_column(self, data, change):

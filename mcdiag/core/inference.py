@@ -13,8 +13,9 @@ import numpy as np
 from scipy import linalg, special
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.linalg import Array, Indices, Mask, lengths, ratio
+from mcdiag.core.linalg import TINY, Array, Indices, Mask, lengths, ratio
 
+REPEATED_CONSTRAINT = 1e-12  # what is left of a constraint of length 1 that the others imply
 UNSEEN = 1e-6  # the part of a contrast of length 1 that may lie in a blind direction by rounding
 NO_VARIANCE = 1e-13  # as a share of the largest
 ROUNDING_VARIANCE = 1e-20  # as a share of the classical variance
@@ -101,7 +102,7 @@ class Inference:
         """Why a test is beyond the covariance."""
         if self.blind is not None:
             return f"part of {self.why_no_error}"
-        return "it has more constraints than the covariance has rank, as happens with too few clusters."
+        return "it has more constraints than the covariance has rank, or positive variances, as with too few clusters."
 
     def wald(self, constraints: Array, targets: Array) -> FTest:
         """Tests ``constraints @ params = targets``. Aliased columns, and constraints that repeat, do not count."""
@@ -125,7 +126,7 @@ class Inference:
         if self.meat is not None and self.meat.any():
             variances, axes = np.linalg.eigh(q.T @ self.meat @ q)
             least = max(NO_VARIANCE * np.abs(variances).max(), self._least_variance)
-            if self._is_unseen(q.T).any() or np.abs(variances).min() < least:
+            if self._is_unseen(q.T).any() or variances.min() < least:
                 return FTest(math.nan, math.nan, len(gaps), self.df)
             gaps = axes.T @ gaps
         fvalue = float(ratio(gaps**2, variances).mean())
@@ -144,7 +145,9 @@ class Inference:
     def _is_unseen(self, unit_contrasts: Array) -> Mask:
         if self.blind is None:
             return np.zeros(len(unit_contrasts), dtype=bool)
-        return np.asarray(lengths(self.blind @ unit_contrasts.T) > UNSEEN)
+        shares = self.estimate.coordinate_shares  # a shrunken coefficient rests on what its unshrunken twin does
+        unshrunken = (unit_contrasts * np.where(shares > 0, ratio(1.0, shares), 0.0)).T
+        return np.asarray(lengths(self.blind @ unshrunken) > UNSEEN * lengths(unshrunken))
 
     @property
     def _least_variance(self) -> float:
@@ -157,7 +160,7 @@ class Inference:
 
 
 def _independent_rows(constraints: Array) -> Indices:
-    balanced = constraints / np.maximum(lengths(constraints), 1e-300)
-    balanced /= np.maximum(lengths(balanced.T), 1e-300)[:, None]
+    balanced = constraints / np.maximum(lengths(constraints), TINY)
+    balanced /= np.maximum(lengths(balanced.T), TINY)[:, None]
     upper, order = linalg.qr(balanced.T, mode="r", pivoting=True)
-    return np.sort(order[: np.count_nonzero(np.abs(np.diag(upper)) > 1e-12)])
+    return np.sort(order[: np.count_nonzero(np.abs(np.diag(upper)) > REPEATED_CONSTRAINT)])

@@ -8,9 +8,9 @@ nothing of its variance, and the covariance is ``blind`` to it.
 """
 
 import itertools
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +41,7 @@ class Covariance:
     scale: float = 1.0
     description: str = "Standard Errors assume that the covariance matrix of the errors is correctly specified."
     column: str | None = None  # the one that has the clusters
+    keywords: Mapping[str, Any] = field(default_factory=dict)  # as given, but for the groups and the time
 
     @property
     def needs_rows(self) -> bool:
@@ -135,6 +136,19 @@ class _Hat:
     def rows(self, part: slice = slice(None)) -> Array:
         return self._shrunken(orthonormal_rows(self.estimate.basis, self.data, part))
 
+    def unshrunken_rows(self, part: slice = slice(None)) -> Array:
+        q = orthonormal_rows(self.estimate.basis, self.data, part)
+        return q if self._keeps_all else q[:, self._kept]
+
+    @property
+    def is_shrunken(self) -> bool:
+        return bool((self._roots < 1).any())
+
+    @property
+    def is_saturated(self) -> bool:
+        """Whether its directions span all the rows. Then only shrinkage gives an answer, and none is singled out."""
+        return self.width >= self.estimate.moments.nobs
+
     def sums(self, codes: Indices) -> Array:
         """Each group's sum of rows times residuals. Adding first spares a product for every row."""
         moments, weighted = self.estimate.moments, self.residuals * self.data.root_weights()
@@ -168,7 +182,10 @@ def _heteroscedastic(hat: _Hat, power: int) -> _Sandwich:
         q, errors, alone = hat.rows(part), hat.residuals[part], np.zeros((0, hat.width))
         if power:
             rest = one_minus_leverage(q)
-            errors, alone = np.nan_to_num(errors / rest ** (power / 2)), q[np.isnan(rest)]
+            errors = np.nan_to_num(errors / rest ** (power / 2))
+            if not hat.is_saturated:
+                whole = hat.unshrunken_rows(part) if hat.is_shrunken else q
+                alone = whole[np.isnan(one_minus_leverage(whole) if hat.is_shrunken else rest)]
         q *= errors[:, None]
         return _Sandwich(q.T @ q, alone)
 
@@ -196,12 +213,12 @@ def _by_group(q: Array, codes: Indices, groups: Indices) -> Iterator[tuple[Array
 
 
 def _blind(hat: _Hat, codes: Indices, sums: Array) -> Array:
-    """The directions that live on a single group. They leave the groups' sums short of full rank."""
+    """The directions that live on a single group. Unshrunken, they leave the groups' sums short of rank."""
     spread = np.linalg.eigvalsh(sums.T @ sums)
     rounding = LEVERAGE_ROUNDING * hat.residuals @ hat.residuals / len(codes)
-    if spread[0] > max(_NEARLY_SINGULAR * spread[-1], rounding):
+    if hat.is_saturated or (not hat.is_shrunken and spread[0] > max(_NEARLY_SINGULAR * spread[-1], rounding)):
         return np.zeros((0, hat.width))
-    q = hat.rows()
+    q = hat.unshrunken_rows()
     suspects = np.flatnonzero(np.bincount(codes, squared_lengths(q.T)) > 1 - LEVERAGE_ROUNDING)
     found = [vectors[1 - values < LEVERAGE_ROUNDING] for values, vectors in _by_group(q, codes, suspects)]
     return np.vstack([np.zeros((0, hat.width)), *found])

@@ -20,6 +20,11 @@ class RowLabels:
 
     every: pd.Index
     keep: Mask | None = None
+    invented: bool = False  # the table has no index, so its rows are only numbered
+
+    @classmethod
+    def of(cls, table: Table, keep: Mask | None = None) -> "RowLabels":
+        return cls(table.index, keep, not table.has_index)
 
     @cached_property
     def used(self) -> pd.Index:
@@ -50,7 +55,8 @@ def lined_up(values: Any, labels: RowLabels, name: str, as_statsmodels: bool = F
     is_labelled = isinstance(values, pd.Series)
     series = values if is_labelled else _as_series(values, name)
     by_position = labels.by_position(len(series))
-    by_label = labels.by_label(series.index) if is_labelled else None
+    labels_tell = by_position is None or (labels.every.is_unique and not labels.invented)
+    by_label = labels.by_label(series.index) if is_labelled and labels_tell else None
     if by_label is not None:
         found = series.take(by_label).reset_index(drop=True)
         if as_statsmodels and by_position is not None and not found.equals(_taken(series, by_position)):
@@ -61,7 +67,8 @@ def lined_up(values: Any, labels: RowLabels, name: str, as_statsmodels: bool = F
         return found
     if by_position is None:
         raise DataError(f"{name} must have one value for each of the {len(labels.every):,} rows, not {len(series):,}.")
-    if is_labelled and not _is_default(series.index) and not _is_default(labels.every):
+    is_the_tables = series.index.equals(labels.every) or series.index.equals(labels.used)
+    if is_labelled and not (is_the_tables or _is_default(series.index) or _is_default(labels.every)):
         raise DataError(f"The index of {name} does not match the table's. To go by position, pass its .to_numpy().")
     return _taken(series, by_position)
 
@@ -75,7 +82,7 @@ def as_column_name(weights: Any, table: Table) -> Any:
 
 def weights_vector(weights: Any, table: Table) -> Array:
     weights = np.full(len(table.index), weights) if np.isscalar(weights) else weights
-    return read_weights(lined_up(weights, RowLabels(table.index), "weights"))
+    return read_weights(lined_up(weights, RowLabels.of(table), "weights"))
 
 
 @one_thread_at_a_time()
@@ -84,13 +91,18 @@ def subset_mask(subset: Any, table: Table) -> Mask:
     index = table.index
     if isinstance(subset, slice):
         mask = np.zeros(len(index), dtype=bool)
-        mask[index.slice_indexer(subset.start, subset.stop, subset.step)] = True
+        try:
+            mask[index.slice_indexer(subset.start, subset.stop, subset.step)] = True
+        except (KeyError, TypeError) as error:
+            raise DataError(
+                f"subset={subset} must run between labels of the index. For positions, pass data[a:b]."
+            ) from error
         return mask
     if np.ndim(subset) != 1:
         raise DataError("subset must be a condition in text, a true-or-false value for each row, or row labels.")
     values = subset if isinstance(subset, pd.Series) else _as_series(subset, "subset")
     if pd.api.types.infer_dtype(values) == "boolean":
-        truths = lined_up(subset, RowLabels(index), "subset")
+        truths = lined_up(subset, RowLabels.of(table), "subset")
         return np.asarray(truths.where(truths.notna(), False), dtype=bool)
     labels = pd.Index(subset)
     if len(absent := labels[~labels.isin(index)]):
@@ -98,7 +110,7 @@ def subset_mask(subset: Any, table: Table) -> Mask:
     if not labels.is_unique:
         raise DataError("subset repeats a row label. For a mask use True and False; to repeat rows, use data.loc[...].")
     mask = np.asarray(index.isin(labels))
-    if isinstance(subset, pd.Index) and mask.sum() > len(labels):
+    if (isinstance(subset, pd.Index) or labels.dtype.kind in "iu") and mask.sum() > len(labels):
         raise DataError("The table's index repeats these labels, so they do not say which rows. Pass a mask instead.")
     return mask
 

@@ -54,10 +54,10 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Learnt:
-    """What expressions keep from the training rows: their transforms and statistics, and the types of dates."""
+    """What expressions keep from the training rows: their transforms and statistics, and their columns' types."""
 
     states: dict[Expression, State] = field(default_factory=dict)
-    date_types: dict[str, Any] = field(default_factory=dict)
+    column_types: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ class Batch:
     ) -> None:
         self.table, self.request, self.learns, self.learnt = table, request, learnt is None, learnt or Learnt()
         self.blocks = ColumnBlocks(table, request.columns)
-        self.stored = StoredColumns(table, self.blocks, self.learnt.date_types)
+        self.stored = StoredColumns(table, self.blocks, self.learnt.column_types)
         self.evaluations = {expression: self._evaluation(expression) for expression in request.expressions}
         wanted = _both(subset, None if request.subset is None else request.subset.holds(table))
         weights = _weights(table, request.weights, wanted)
@@ -138,6 +138,11 @@ class Batch:
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column on the rows used, as stored: it may be a view of the user's table."""
         return np.asarray(self.kept(self.blocks[name]))
+
+    def column_types(self) -> dict[str, Any]:
+        """Those of the columns that expressions read."""
+        found = {name: self.stored.column_type(name) for e in self.request.expressions for name in e.columns}
+        return {name: dtype for name, dtype in found.items() if dtype is not None}
 
     def _evaluation(self, expression: Expression) -> Evaluation:
         states = self.learnt.states
@@ -194,7 +199,7 @@ class Batch:
 
 def on_every_row(expression: Expression, table: Table, learnt: Learnt | None = None) -> Vector:
     """An expression's values, with no row dropped. Without ``learnt``, it learns from them all."""
-    stored = StoredColumns(table, ColumnBlocks(table, list(expression.columns)), learnt.date_types if learnt else {})
+    stored = StoredColumns(table, ColumnBlocks(table, list(expression.columns)), learnt.column_types if learnt else {})
     state = dict(learnt.states.get(expression, {})) if learnt else {}
     with stored.explaining(expression):
         return Evaluation(expression, stored, state, learn=learnt is None).value(None)

@@ -11,6 +11,7 @@ import pandas as pd
 from mcdiag.core.linalg import Indices, Mask
 from mcdiag.data.checks.text import refuse_disguised
 from mcdiag.data.column_blocks import ColumnBlocks
+from mcdiag.data.column_types import brought_to, is_same_type
 from mcdiag.data.tables import Table
 from mcdiag.data.values import require_exact_levels
 from mcdiag.errors import DataError
@@ -18,16 +19,16 @@ from mcdiag.formula.evaluation import Unlearned
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.operators import described
 from mcdiag.formula.spelling import canonical
-from mcdiag.formula.vector import MISSING, Vector, kind_of
+from mcdiag.formula.vector import FLOAT, MISSING, Vector, kind_of
 from mcdiag.locking import one_thread_at_a_time
 
 
 class StoredColumns:
-    """Dates are brought to ``date_types``, the resolution and time zone that each column had in training."""
+    """Each column is brought to the type that it had in training, so that an expression means the same."""
 
-    def __init__(self, table: Table, blocks: ColumnBlocks, date_types: Mapping[str, Any]) -> None:
+    def __init__(self, table: Table, blocks: ColumnBlocks, column_types: Mapping[str, Any]) -> None:
         self.table, self.index = table, table.index
-        self._blocks, self._date_types = blocks, date_types
+        self._blocks, self._column_types = blocks, column_types
         self._gaps: dict[str, Mask | None] = {}
         self._vectors: dict[str, Vector] = {}
 
@@ -49,15 +50,21 @@ class StoredColumns:
         return (gaps := self.gaps(name)) is not None and bool(gaps.all())
 
     @one_thread_at_a_time()
-    def vector(self, name: str) -> Vector:
+    def vector(self, name: str, widened: bool = False) -> Vector:
+        vector, dtype = self._as_stored(name), self._column_types.get(name)
+        if widened and kind_of(vector.values) == "f":
+            return vector if vector.values.dtype == FLOAT else Vector(vector.values.astype(FLOAT), vector.status)
+        if dtype is None or not len(vector.values) or is_same_type(vector.values.dtype, dtype):
+            return vector
+        return Vector(brought_to(dtype, vector.values, name), vector.status)
+
+    def _as_stored(self, name: str) -> Vector:
         if name not in self._vectors:
             gaps = self.gaps(name)
             gaps = np.zeros(len(self.index), dtype=bool) if gaps is None else gaps
             vector = Vector.with_gaps_at(self.table.named(name), gaps, MISSING)
             if vector.values.dtype == object and described(vector.values) == "a date":
                 vector = Vector(_timestamps(vector.values), vector.status)
-            if name in self._date_types and len(vector.values):
-                vector = Vector(_brought_to(self._date_types[name], vector.values, name), vector.status)
             self._vectors[name] = vector
         return self._vectors[name]
 
@@ -78,10 +85,12 @@ class StoredColumns:
                     raise DataError(f"{message} {name!r} holds text such as {str(coded.levels[0])!r}.") from error
             raise DataError(message) from error
 
-    def date_type(self, name: str) -> Any:
-        """The dtype of a column of dates or durations; None for any other."""
-        values = self.vector(name).values if name in self._blocks.coded else None
-        return values.dtype if values is not None and kind_of(values) in "Mm" else None
+    @one_thread_at_a_time()
+    def column_type(self, name: str) -> Any:
+        """Its dtype, if it holds numbers, dates, durations or ordered levels; otherwise None."""
+        values = self._as_stored(name).values
+        is_kept = kind_of(values) in "fiMm" or getattr(values.dtype, "ordered", False)
+        return values.dtype if is_kept and len(values) else None
 
     @one_thread_at_a_time()
     def groups(self, name: str, rows: Mask | None) -> tuple[Indices, pd.Index]:
@@ -95,32 +104,8 @@ class StoredColumns:
         return merged[codes], labels
 
 
-def finer_date_type(name: str, first: Any, second: Any) -> Any:
-    """The type that holds the values of two chunks."""
-    if first.kind != second.kind or str(getattr(first, "tz", None)) != str(getattr(second, "tz", None)):
-        raise DataError(f"{name!r} has the type {first} in some chunks and {second} in others. Read it as one type.")
-    return max(first, second, key=lambda dtype: ["s", "ms", "us", "ns"].index(_unit(dtype)))
-
-
 def _timestamps(dates: "pd.Series[Any]") -> "pd.Series[Any]":
     try:
         return pd.Series(pd.to_datetime(dates))
     except ValueError as error:
         raise DataError(f"The dates in {dates.name!r} are not of one kind: {error}") from error
-
-
-def _brought_to(dtype: Any, values: "pd.Series[Any]", name: str) -> "pd.Series[Any]":
-    if kind_of(values) != dtype.kind:
-        what, remedy = ("dates", "pd.to_datetime") if dtype.kind == "M" else ("durations", "pd.to_timedelta")
-        raise DataError(f"{name!r} must hold {what}, as it did before, not {described(values)}. Use {remedy}.")
-    zone, own_zone = getattr(dtype, "tz", None), getattr(values.dtype, "tz", None)
-    if (zone is None) != (own_zone is None):
-        before = "no time zone" if zone is None else f"the time zone {zone}"
-        remedy = f".dt.tz_localize({None if zone is None else str(zone)!r})"
-        raise DataError(f"{name!r} had {before} in the fit, and so must here. If it is in local time, use {remedy}.")
-    in_zone: Any = values if zone is None else values.dt.tz_convert(zone)
-    return pd.Series(in_zone.dt.as_unit(_unit(dtype)))
-
-
-def _unit(dtype: Any) -> Any:
-    return getattr(dtype, "unit", None) or np.datetime_data(dtype)[0]

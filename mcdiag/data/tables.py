@@ -24,6 +24,8 @@ class Table:
     def __init__(self, data: Any) -> None:
         self._data = _native(data)
         self._is_pandas = isinstance(self._data, pd.DataFrame)
+        first = next(iter(data.values()), None) if isinstance(data, Mapping) else data
+        self.has_index = isinstance(first, pd.DataFrame | pd.Series)
         if self._is_pandas and self._data.columns.nlevels > 1:
             raise DataError("The table's columns have several header levels. Give each column one name.")
         self._columns: dict[int, pd.Series[Any]] = {}
@@ -105,7 +107,7 @@ class Table:
         if not self._is_pandas:
             return ["f" if dtype.is_float() else "" for dtype in self._data.schema.values()]
         dtypes = self._data.dtypes.tolist()
-        kinds = {id(d): d.kind * (d.kind in "fi") if isinstance(d, np.dtype) else "" for d in set(dtypes)}
+        kinds = {id(d): d.kind if isinstance(d, np.dtype) and d.kind in "fi" else "" for d in set(dtypes)}
         return [kinds.get(id(dtype), "") for dtype in dtypes]
 
 
@@ -153,6 +155,8 @@ def _native(data: Any) -> Any:
 
 @one_thread_at_a_time()
 def _from_python(data: Any) -> pd.DataFrame:
+    if isinstance(data, np.ma.MaskedArray) and data.dtype.names:
+        data = {name: data[name] for name in data.dtype.names}
     if isinstance(data, Mapping):
         one_row = all(np.ndim(value) == 0 for value in data.values())
         columns = {name: _unmasked(values) for name, values in data.items()}
@@ -196,6 +200,10 @@ def _from_arrow(array: Any) -> "pd.Series[Any]":
 
     if pyarrow.types.is_integer(array.type) and array.null_count:
         return _integers_with_gaps(np.asarray(array.fill_null(0)), np.asarray(array.is_null()))
+    if pyarrow.types.is_dictionary(array.type):
+        dictionaries = [piece.dictionary for piece in array.chunks]
+        if any(values.null_count or len(values.unique()) < len(values) for values in dictionaries):
+            array = array.cast(array.type.value_type)  # pandas' categories must be distinct, and not null
     return pd.Series(array.to_pandas(date_as_object=False))
 
 

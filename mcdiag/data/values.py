@@ -50,11 +50,13 @@ class Coded:
     def counts(self) -> Indices:
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
+    @one_thread_at_a_time()
     def tally(self) -> Counter[Any]:
         """How often each level occurs; of a very large number of levels, only the first."""
         shown = slice(2 * limits.LEVELS)
         return Counter(dict(zip(self.levels[shown].tolist(), self.counts()[shown].tolist(), strict=True)))
 
+    @one_thread_at_a_time()
     def trimmed(self) -> "Coded":
         """Without the levels that no row has."""
         used = self.counts() > 0

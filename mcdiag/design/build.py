@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, require_known
-from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
 from mcdiag.data.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
 from mcdiag.data.batch import Request
@@ -110,8 +109,7 @@ def auxiliary_design(design: Design, column: int) -> Design:
     formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
     new = design.mixed(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
     if design.source.labels is None:
-        covariance = Covariance() if new.covariance.needs_rows else new.covariance
-        return replace(new, source=NoRows(formula.columns), covariance=covariance)
+        return replace(new, source=NoRows(formula.columns))
     source = InMemorySource(new.rows(""), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
     return replace(new, source=source)
 

@@ -16,6 +16,7 @@ from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.checks.layout import Totals
 from mcdiag.data.checksum import checksum
 from mcdiag.data.chunks import Chunks
+from mcdiag.data.column_types import is_same_type
 from mcdiag.data.tables import Table
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, checked_moments, require_rows
@@ -57,6 +58,10 @@ class ChunkSource(Source):
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "chunks": None}
+
+    @property
+    def can_refit(self) -> bool:
+        return self.chunks is not None
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         if data is not None:
@@ -135,7 +140,9 @@ def require_by_row(expression: Expression, may_learn: bool) -> None:
 
 def _learn(formula: Formula, chunks: Chunks, request: Request) -> tuple[Encoder, list[int] | None]:
     """One chunk is enough if all is plain numbers. Otherwise each layer of learning takes a pass, with checksums."""
-    learnt = Learnt()
+    learnt = (
+        Learnt({}, chunks.first(functools.partial(_column_types, request)) or {}) if formula.expressions else Learnt()
+    )
     observed = chunks.first(functools.partial(_glance, formula, request))
     if observed is None or isinstance(observed, Observed):
         return Encoder(formula, learnt, (observed or Observed()).kinds(formula)), None
@@ -150,11 +157,18 @@ def _learn(formula: Formula, chunks: Chunks, request: Request) -> tuple[Encoder,
         )
         _require_unchanged(checksums, observed.checksums)
         checksums = observed.checksums
-        learnt.date_types.update(observed.date_types)
-        if not observed.learning:
+        types = learnt.column_types
+        is_settled = all(name in types and is_same_type(types[name], t) for name, t in observed.column_types.items())
+        types.update(observed.column_types)
+        if is_settled and not observed.learning:
             return Encoder(formula, learnt, observed.kinds(formula)), checksums
         for (expression, step), transform in observed.learning.items():
             learnt.states.setdefault(expression, {})[step] = transform
+
+
+def _column_types(request: Request, table: Table) -> dict[str, Any] | None:
+    batch = Batch(table, request, learnt=Learnt())
+    return batch.column_types() if len(batch) else None
 
 
 def _glance(formula: Formula, request: Request, table: Table) -> Observed | str | None:

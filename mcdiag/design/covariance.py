@@ -57,6 +57,7 @@ def read_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] |
         raise McdiagError(f"cov_type={cov_type!r} takes {takes}, but got {unknown[0]!r}.")
     use_t = use_t if given_use_t is None else given_use_t
     covariance = Covariance(cov_type, kind, kind == "nonrobust" if use_t is None else flag("use_t", use_t))
+    covariance = replace(covariance, keywords={k: v for k, v in options.items() if k not in ("groups", "time")})
     if kind == "nonrobust":
         return covariance
     if kind == "fixed scale":
@@ -95,6 +96,8 @@ def _autocorrelated(covariance: Covariance, design: Design, options: dict[str, A
     from statsmodels.stats.sandwich_covariance import kernel_dict
 
     lags = whole("maxlags", _required(covariance, options, "maxlags"), 0, design.as_fitted.nobs)
+    if {"kernel", "weights_func"} <= options.keys():
+        raise McdiagError("weights_func is another name for kernel. Give one of them.")
     kernel = options.get("kernel", options.get("weights_func", "bartlett"))
     kernel = kernel if callable(kernel) else kernel_dict[choice("kernel", kernel, list(kernel_dict))]
     default = {"hac": False, "hac-panel": "hac", "hac-groupsum": "cluster"}[covariance.kind]
@@ -129,10 +132,8 @@ def _units(covariance: Covariance, design: Design, options: dict[str, Any]) -> I
 
 
 def _correction(covariance: Covariance, given: Any) -> str | None:
-    if not given:
-        return None
-    if covariance.kind == "hac":
-        return "hac"
+    if covariance.kind == "hac" or not given:
+        return "hac" if flag("use_correction", given) else None
     return choice("use_correction", "cluster" if given in ("c", "clu") else given, ("hac", "cluster"))
 
 

@@ -129,7 +129,8 @@ def require_response(design: Design) -> Design:
     if response is None:
         raise FormulaError(f"A model needs a response to the left of '~', as in 'y {design.formula.text(4)}'.")
     if design.as_fitted.constant[-1]:
-        raise DataError(f"The response {response} is constant in the rows used, so there is nothing to explain.")
+        problem = f"The response {response} is constant in the rows used, so there is nothing to explain."
+        raise DataError(problem + design.counts.shortage())
     return design
 
 

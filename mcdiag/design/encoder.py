@@ -26,7 +26,7 @@ class Encoder(Layout):
 
     def __init__(self, formula: Formula, learnt: Learnt, kinds: Mapping[Variable, Kind]) -> None:
         states = {e: learnt.states[e] for e in formula.expressions if e in learnt.states}
-        self.learnt = Learnt(states, learnt.date_types)
+        self.learnt = Learnt(states, learnt.column_types)
         self.kinds = {v: kinds[v] for v in formula.variables if v in kinds} if kinds else {}
         terms, self.products = code_terms(formula.terms, formula.intercept, self.kinds)
         self.formula = formula if terms == formula.terms else replace(formula, terms=terms)

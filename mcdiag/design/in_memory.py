@@ -35,7 +35,7 @@ class InMemorySource(Source):
     """A fit's own copy of the columns that it used, on the rows used.
 
     Those that are design columns as they are, it keeps once: at ``places`` in ``design_rows``, with their
-    ``dtypes`` unless float64. A column that a lag or the like reads is in ``whole``, on every row.
+    ``dtypes`` unless float64. If the formula has a lag or the like, they are all in ``whole`` too, on every row.
     """
 
     design_rows: Rows  # with no response, X alone
@@ -73,14 +73,19 @@ class InMemorySource(Source):
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         columns, keep = self._overlaid(formula.columns, data, self.labels), self.labels.keep
-        weights, read_whole = self.design_rows.weights, _read_on_every_row(formula)
+        weights, read_whole, whole = self.design_rows.weights, _read_on_every_row(formula), {}
         if keep is None or not read_whole:
             table, keep = _table(columns, self.labels.used), None
-        else:  # the rows not used need real values only in the columns that are read there
-            nearest = np.maximum(np.cumsum(keep) - 1, 0)
+        else:
+            whole = self._on_every_row(formula.columns, data)
+            if absent := [name for name in read_whole if name not in whole]:
+                raise DataError(
+                    f"The formula reads {absent[0]!r} on every row, and the fit kept only the rows that it used. "
+                    "Pass the table as data."
+                )
+            nearest = np.maximum(np.cumsum(keep) - 1, 0)  # stands in for a row not used, where nothing reads it
             columns = {name: column.take(nearest) for name, column in columns.items()}
-            table = _table(columns | self._on_every_row(read_whole, data), self.labels.every)
-            weights = None if weights is None else weights[nearest]
+            table, weights = _table(columns | whole, self.labels.every), None if weights is None else weights[nearest]
         new = design_in_memory(formula, table, Request(formula.variables, weights), keep, check_totals=False)
         if new.counts.missing:
             name, count = next(iter(new.counts.missing.items()))
@@ -88,7 +93,7 @@ class InMemorySource(Source):
                 f"{name!r} is missing in {counted(count, 'row')} of the fit, and a refit keeps the same rows. "
                 f"To drop them, start a new fit with the formula {formula.text(8)!r}."
             )
-        source = replace(self, **{**vars(new.source), "row_labels": self.labels})
+        source = replace(self, **{**vars(new.source), "row_labels": self.labels, "whole": _copied(whole)})
         return design.with_columns_of(replace(new, source=source))
 
     def _column(self, name: str) -> "pd.Series[Any]":
@@ -108,14 +113,10 @@ class InMemorySource(Source):
         return {name: self._column(name) if at is None else data.column(at).take(rows) for name, at in found.items()}
 
     def _on_every_row(self, columns: list[str], data: Table | None) -> dict[str, "pd.Series[Any]"]:
+        """Those of the columns that are known on every row: from ``data`` if it has them, or else the fit's own."""
         given = [name for name in columns if data is not None and data.header.find(name) is not None]
-        if absent := [name for name in columns if name not in given and name not in self.whole]:
-            raise DataError(
-                f"The formula reads {absent[0]!r} on every row, and the fit kept only the rows that it used. "
-                "Pass the table as data."
-            )
         found = self._overlaid(given, data, RowLabels(self.labels.every)) if given else {}
-        return {name: found[name] if name in found else self.whole[name] for name in columns}
+        return {name: self.whole[name] for name in columns if name in self.whole} | found
 
 
 def design_in_memory(
@@ -130,9 +131,9 @@ def design_in_memory(
     require_rows(batch.counts)
     variables = Variables(batch)
     observed = Observed.of(formula, variables)
-    encoder = Encoder(formula, Learnt(batch.learnt.states, observed.date_types), observed.kinds(formula))
+    encoder = Encoder(formula, Learnt(batch.learnt.states, observed.column_types), observed.kinds(formula))
     if check_totals and (totals := Totals.of(batch)) is not None:
-        totals.refuse(f"Remove it: data.drop(index={totals.last_label!r}).")
+        totals.refuse("Leave it out, as data[:-1] does if nothing stands below it.")
     design = _encoded(encoder, variables)
     if cluster is None:
         return design
@@ -168,11 +169,15 @@ def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], la
             others[name] = batch.coded[name]
         elif name not in places or (name in stored and name not in dtypes):
             others[name] = pd.Series(batch.kept(batch.table.named(name).array), copy=batch.keep is None)
-    read_whole = [] if batch.keep is None else _read_on_every_row(formula)
-    whole = {name: pd.Series(batch.table.named(name).array, copy=True) for name in read_whole}
+    read_whole = formula.columns if batch.keep is not None and _read_on_every_row(formula) else []
+    whole = _copied({name: batch.table.named(name) for name in read_whole})
     return InMemorySource(
-        rows, formula.response is not None, places, dtypes, others, whole, RowLabels(batch.table.index, batch.keep)
+        rows, formula.response is not None, places, dtypes, others, whole, RowLabels.of(batch.table, batch.keep)
     )
+
+
+def _copied(columns: dict[str, "pd.Series[Any]"]) -> dict[str, "pd.Series[Any]"]:
+    return {name: pd.Series(column.array, copy=True) for name, column in columns.items()}
 
 
 def _least(weights: np.ndarray | None) -> float:

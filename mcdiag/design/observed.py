@@ -11,7 +11,7 @@ from mcdiag import limits
 from mcdiag.core.linalg import Indices
 from mcdiag.data.batch import RowCounts
 from mcdiag.data.checks.text import disguise, is_time, refuse_disguised, refuse_row_labels, same_level_twice
-from mcdiag.data.stored import finer_date_type
+from mcdiag.data.column_types import common_type
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Categorical, Value, Variables
 from mcdiag.errors import DataError, warn
@@ -85,7 +85,7 @@ class Observed:
     found: dict[Variable, Tally | int] = field(default_factory=dict)
     texts: dict[str, Tally] = field(default_factory=dict)  # the columns that are not numbers
     numbers: set[str] = field(default_factory=set)
-    date_types: dict[str, Any] = field(default_factory=dict)
+    column_types: dict[str, Any] = field(default_factory=dict)
     checksums: list[int] = field(default_factory=list)
     counts: RowCounts = field(default_factory=RowCounts)
     learning: dict[tuple[Expression, int], Transform] = field(default_factory=dict)
@@ -97,9 +97,7 @@ class Observed:
             return observed
         columns = set(formula.columns) if batch.coded else set()
         observed.texts = {name: Tally.of(coded) for name, coded in batch.coded.items() if name in columns}
-        for name in (name for expression in formula.expressions for name in expression.columns):
-            if (dtype := batch.stored.date_type(name)) is not None:
-                observed.date_types[name] = dtype
+        observed.column_types = batch.column_types()
         if not batch.learns:
             observed.numbers = {name for name in formula.columns if name not in batch.coded}
             observed.numbers -= {name for name in observed.numbers if batch.stored.is_empty(name)}
@@ -122,8 +120,8 @@ class Observed:
             for key, value in theirs.items():
                 if mine.setdefault(key, value) is not value and not isinstance(value, int):
                     mine[key].merge(value)
-        for name, dtype in other.date_types.items():
-            self.date_types[name] = finer_date_type(name, self.date_types.get(name, dtype), dtype)
+        for name, dtype in other.column_types.items():
+            self.column_types[name] = common_type(name, self.column_types.get(name, dtype), dtype)
         self.numbers |= other.numbers
         self.counts += other.counts
         self.checksums += other.checksums

@@ -19,7 +19,8 @@ from mcdiag.formula.steps import ColumnInput
 from mcdiag.formula.transforms import PatsyTransform, Statistic
 
 MOST_CONSTANTS = 100  # in a list of knots, levels or the like; a longer one may be a column
-_SINGLE_VALUES = numbers.Number | str | np.generic | datetime.date | datetime.timedelta | None
+LONGEST_TEXT = 200  # characters; more may be a table that was written out
+_SINGLE_VALUES = numbers.Number | np.generic | datetime.date | datetime.timedelta | None
 
 
 def without_captured_rows(encoder: Encoder, nobs: int) -> Encoder:
@@ -42,7 +43,7 @@ def without_captured_rows(encoder: Encoder, nobs: int) -> Encoder:
         terms=tuple(tuple(map(safe, term)) for term in formula.terms),
         derived={name: safe(expression) for name, expression in formula.derived.items()},
     )
-    learnt = Learnt({e: state for e, state in states.items() if e not in emptied}, encoder.learnt.date_types)
+    learnt = Learnt({e: state for e, state in states.items() if e not in emptied}, encoder.learnt.column_types)
     return Encoder(formula, learnt, encoder.kinds)
 
 
@@ -61,7 +62,7 @@ def _captured(expression: Expression, state: State) -> Iterator[Any]:
 
 def _values_in(value: Any, seen: set[int]) -> float:
     """How many values an object holds; inf unless it is known to be plain."""
-    if isinstance(value, _SINGLE_VALUES):
+    if _is_single(value):
         return 1
     if id(value) in seen or _is_pickled_by_name(value) or any(value is ours for ours in functions.ALL):
         return 0
@@ -72,11 +73,15 @@ def _values_in(value: Any, seen: set[int]) -> float:
         items = [*value, *value.values()] if isinstance(value, dict) else value
         return math.inf if len(value) > MOST_CONSTANTS else sum(_values_in(item, seen) for item in items)
     if isinstance(value, FunctionType):  # what it holds is out of the formula's sight, so only single values may stay
-        held = [item for item in _held_by(value) if not isinstance(item, _SINGLE_VALUES)]
+        held = [item for item in _held_by(value) if not _is_single(item)]
         return math.inf if any(_values_in(item, seen) for item in held) else 0
     if type(value).__module__.startswith("patsy."):  # a contrast
         return _values_in(list(vars(value).values()), seen)
     return math.inf
+
+
+def _is_single(value: Any) -> bool:
+    return len(value) <= LONGEST_TEXT if isinstance(value, str) else isinstance(value, _SINGLE_VALUES)
 
 
 def _is_pickled_by_name(value: Any) -> bool:

@@ -29,6 +29,11 @@ class Source:
         return False
 
     @property
+    def can_refit(self) -> bool:
+        """Whether a formula with new terms can be fitted."""
+        return self.has_rows
+
+    @property
     def labels(self) -> RowLabels | None:
         return None
 
@@ -85,6 +90,10 @@ class MixedSource(Source):
     @property
     def has_rows(self) -> bool:
         return self.parent.has_rows
+
+    @property
+    def can_refit(self) -> bool:
+        return self.parent.can_refit
 
     @property
     def labels(self) -> RowLabels | None:

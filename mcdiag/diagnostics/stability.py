@@ -56,6 +56,8 @@ class Stability(Result):
     def __init__(self, predictors: Predictors, inference: Inference) -> None:
         if not predictors.for_collinearity.solution.rank:
             raise DataError("The model has no predictor that varies, so there are no slopes to move.")
+        if np.isnan(predictors.layout.slopes_of(inference.bse)).all():
+            raise DataError("Moves are measured in standard errors, and this covariance gives none for the slopes.")
         self._predictors, self._inference = predictors, inference
         self._labels = predictors.row_labels("stability()")
 

@@ -149,8 +149,9 @@ class VIF(Result):
         scaling = "centred and scaled to length 1"
         if not predictors.has_constant:
             scaling = "scaled to length 1 but uncentred, as the model has no constant"
+        rule = f"From {MODERATE:g} is moderate; above" if self.threshold >= MODERATE else "Above"
         notes = [
-            f"Columns are {scaling}. From {MODERATE:g} is moderate; above {in_prose(self.threshold)} is severe. "
+            f"Columns are {scaling}. {rule} {in_prose(self.threshold)} is severe. "
             "The SE factor is how many times wider a confidence interval is than with uncorrelated predictors."
         ]
         if general:

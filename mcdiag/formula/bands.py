@@ -48,9 +48,12 @@ def cut_at(
     values, edges = floats(x), np.sort(floats(breaks))
     if not 2 <= len(edges) <= limits.LEVELS or not (np.diff(edges) > 0).all():
         raise ValueError(f"the breaks must be from 2 to {limits.LEVELS:,} different numbers")
-    bands = np.searchsorted(edges, values, side="left" if right else "right") - 1
+    as_stored = (
+        edges.astype(np.float32) if getattr(x, "dtype", None) == np.float32 else edges
+    )  # to compare as x <= 0.1 does
+    bands = np.searchsorted(as_stored, values, side="left" if right else "right") - 1
     if include_lowest:
-        bands[values == edges[0]], bands[values == edges[-1]] = 0, len(edges) - 2
+        bands[values == as_stored[0]], bands[values == as_stored[-1]] = 0, len(edges) - 2
     bands[bands == len(edges) - 1] = -1
     if labels is False:
         return np.where(bands < 0, np.nan, bands + 1) if (bands < 0).any() else bands + 1

@@ -16,12 +16,12 @@ from mcdiag.core.linalg import Mask
 from mcdiag.errors import DataError
 from mcdiag.formula import functions, operators
 from mcdiag.formula.expression import Expression, State
+from mcdiag.formula.mentions import NAN
 from mcdiag.formula.overflow import without_overflow
 from mcdiag.formula.patsy_internals import CategoricalBox
 from mcdiag.formula.steps import OPERATORS, ColumnInput, Rule, Step
 from mcdiag.formula.transforms import Statistic, Transform, start_learning
 from mcdiag.formula.vector import (
-    FLOAT,
     KNOWN,
     MISSING,
     UNDEFINED,
@@ -42,8 +42,8 @@ _WORK_ON_SINGLE_VALUES = frozenset({"apply", "map", "str"})  # Python's own inte
 class Columns(Protocol):
     index: pd.Index
 
-    def vector(self, name: str) -> Vector:
-        """A column as it is stored, on every row."""
+    def vector(self, name: str, widened: bool) -> Vector:
+        """A column on every row, as it is stored or, if ``widened``, with float32 as float64."""
 
     def gaps(self, name: str) -> Mask | None:
         """The rows in which it is missing."""
@@ -104,7 +104,7 @@ class Evaluation:
             return None
         if step.rule is Rule.CONSTANT:
             return np.ones(len(self.columns.index), dtype=bool) if _is_na(self._run(step, {})) else None
-        if step.rule is Rule.LEARNS or not (step.rule is Rule.ACROSS_ROWS or step.sees_gaps):
+        if step.rule is Rule.LEARNS or not step.may_change_gaps:
             found = [gaps for operand in step.inputs.values() if (gaps := self._missing(operand, rows)) is not None]
             if not found:
                 return None
@@ -121,10 +121,7 @@ class Evaluation:
     def _value(self, step: Step | ColumnInput, rows: SomeRows) -> Any:
         """A Vector on ``rows``, or anything that is not a value for each row."""
         if isinstance(step, ColumnInput):
-            vector = self.columns.vector(step.name).at(rows)
-            if step.widened and kind_of(vector.values) == "f" and vector.values.dtype != FLOAT:
-                return Vector(vector.values.astype(FLOAT), vector.status)
-            return vector
+            return self.columns.vector(step.name, step.widened).at(rows)
         if isinstance(learnt := self.state.get(step.number), Statistic):
             return learnt.value
         if step.rule is Rule.STATISTIC:
@@ -139,7 +136,7 @@ class Evaluation:
             return self._run(step, inputs)
         if step.rule in (Rule.LOGIC, Rule.CHOICE):
             return self._guarded(step, inputs, self._index(rows))
-        if step.sees_gaps:
+        if step.may_change_gaps:
             return self._with_gaps(step, inputs, self._index(rows))
         return _on_known_rows(lambda known: self._run(step, known), inputs, self._index(rows))
 
@@ -194,10 +191,8 @@ class Evaluation:
         if step.number not in self._on_all_rows:
             inputs = self._inputs(step, None)
             value = self._with_gaps(step, inputs, self.columns.index)
-            if isinstance(value, Vector) and not step.sees_gaps:
-                value = _missing_with(value, _vectors(inputs))
-            elif np.isscalar(value) and self.learn:  # it has turned out to be a statistic, or one row's value
-                if step.function is not None or not step.mentions <= {"iloc", "loc", *step.inputs}:
+            if np.isscalar(value) and self.learn:  # it has turned out to be one row's value, or a statistic
+                if not step.picks_by_position:
                     return self._statistic(step)
                 self.state[step.number] = Statistic(value)
             self._on_all_rows[step.number] = value
@@ -216,10 +211,13 @@ class Evaluation:
                 return _as_vector(self._run(step, values), index, MISSING)
 
         result, before = run(UNDEFINED), worst_status(_vectors(inputs))
+        if isinstance(result, Vector) and not step.rescues:
+            result = _missing_with(result, _vectors(inputs))
         if not isinstance(result, Vector) or result.status is None:
             return result
         status = result.status.copy()
-        if invalid_operations and "nan" not in step.mentions:
+        may_be_in_a_branch_not_taken = NAN in step.mentions and not step.mentions.isdisjoint({"where", "select"})
+        if invalid_operations and not may_be_in_a_branch_not_taken:
             status[(status == MISSING) & (True if before is None else before != MISSING)] = UNDEFINED
         elif before is not None and (before == UNDEFINED).any():
             truly_missing = run(MISSING).where(MISSING)
@@ -236,6 +234,7 @@ class Evaluation:
             values = _without_constant_gaps(values)
         else:
             status = np.maximum(statuses["left"], statuses["right"])
+            values = {side: False if _is_na(value) else value for side, value in values.items()}
             if all(map(operators.is_condition, values.values())):
                 deciding = step.function is operators.either
                 for side, value in values.items():

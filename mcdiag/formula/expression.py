@@ -44,6 +44,10 @@ class Expression(Portable):
     def steps(self) -> list[Step]:
         return list(self.root.walk()) if isinstance(self.root, Step) else []
 
+    @property
+    def least_width(self) -> int:
+        return self.root.least_width if isinstance(self.root, Step) else 1
+
     def has(self, *rules: Rule) -> bool:
         return any(step.rule in rules for step in self.steps)
 

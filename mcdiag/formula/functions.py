@@ -73,7 +73,11 @@ def ifelse(test: Any, yes: Any, no: Any) -> Any:
         raise TypeError("each branch must be one value, or a value for each row")
     if len({described(branch) == "text" for branch in (yes, no)}) > 1:
         raise TypeError("one branch is text and the other is not")
-    return np.where(floats(test) != 0, yes, no)
+    is_true = floats(test) != 0
+    for column, other, keep in ((yes, no, is_true), (no, yes, ~is_true)):
+        if getattr(getattr(column, "dtype", None), "ordered", False):  # which NumPy would turn into plain text
+            return column.where(keep, other)
+    return np.where(is_true, yes, no)
 
 
 def vector(*values: Any) -> list[Any]:
@@ -90,6 +94,8 @@ def as_numeric(x: Any) -> Any:
     if np.ndim(x) == 0:
         return as_numeric(pd.Series([x])).iloc[0]
     column: Any = pd.Series(x)
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     if kind_of(column) == "M":
         column = column - pd.Timestamp(0, tz=None if column.dt.tz is None else "UTC").as_unit("s")
     if kind_of(column) == "m":
@@ -98,6 +104,8 @@ def as_numeric(x: Any) -> Any:
 
 
 def is_na(x: Any) -> Any:
+    if isinstance(x, Categories) and x.levels is not None:
+        raise TypeError("to test for a value that is not among the levels, use %in%")
     return pd.isna(x.values if isinstance(x, Categories) else x)
 
 
@@ -112,7 +120,7 @@ def weighted_sum(columns: Any, weights: Any, constant: float) -> Any:
 def mean(x: Any, trim: float = 0, na_rm: bool = False) -> Any:
     if kind_of(x) in "Mm" and not trim:
         return x.mean()
-    values = floats(x).ravel()
+    values = floats(_complete(x, na_rm)).ravel()
     if number("trim", trim, 0, 0.5) == 0.5:
         return np.median(values)
     left_out = int(len(values) * trim)
@@ -120,21 +128,21 @@ def mean(x: Any, trim: float = 0, na_rm: bool = False) -> Any:
 
 
 def median(x: Any, *, na_rm: bool = False) -> Any:
-    return x.median() if kind_of(x) in "Mm" else np.median(as_number(x))
+    return x.median() if kind_of(x) in "Mm" else np.median(as_number(_complete(x, na_rm)))
 
 
 def variance(x: Any, *, na_rm: bool = False) -> Any:
     if np.ndim(x) != 1:
         raise TypeError("it takes one variable")
-    return np.var(floats(x), ddof=1)
+    return np.var(floats(_complete(x, na_rm)), ddof=1)
 
 
 def deviation(x: Any, *, na_rm: bool = False) -> Any:
-    return np.sqrt(variance(floats(x).ravel()))
+    return np.sqrt(variance(floats(x).ravel(), na_rm=na_rm))
 
 
 def quantile(x: Any, probs: Any = (0, 0.25, 0.5, 0.75, 1), *, na_rm: bool = False) -> Any:
-    return np.quantile(floats(x), probs).tolist()
+    return np.quantile(floats(_complete(x, na_rm)), probs).tolist()
 
 
 def smallest(*values: Any, na_rm: bool = False) -> Any:
@@ -153,10 +161,20 @@ def pmax(*values: Any, na_rm: bool = False) -> Any:
     return _in_each_row(np.fmax if na_rm else np.maximum, values)
 
 
+def _complete(x: Any, na_rm: bool) -> Any:
+    """A whole column arrives without its gaps, but part of one, as in ``x[g == "a"]``, may have them."""
+    if not isinstance(x, pd.Series | np.ndarray) or not (gaps := np.asarray(pd.isna(x))).any():
+        return x
+    if not na_rm:
+        raise ValueError("it takes a statistic of values that are missing in some rows. Give that na.rm=TRUE")
+    return x[~gaps]
+
+
 def _extreme(choose: Callable[..., Any], values: tuple[Any, ...], na_rm: bool) -> Any:
     """The least or greatest of all the values together."""
     if na_rm and sum(isinstance(value, pd.Series) for value in values) > 1:
         raise TypeError("with na.rm=TRUE it takes one column")
+    values = tuple(_complete(value, na_rm) for value in values)
     columns = [pd.Series(value if kind_of(value) in "Mm" else np.ravel(as_number(value))) for value in values]
     return choose(column.min() if choose is min else column.max() for column in columns)
 

@@ -1,6 +1,7 @@
 """What the operators in an expression do to columns."""
 
 import datetime
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -144,6 +145,8 @@ def _refuse_recycling(left: Any, right: Any) -> None:
 
 
 def _require_comparable(left: Any, right: Any) -> None:
+    if any(isinstance(side, float) and math.isnan(side) for side in (left, right)):
+        raise TypeError("a comparison with NA is never true; to test for a missing value, use is.na()")
     kinds = {described(left), described(right)}
     if "a factor" in kinds:
         raise TypeError("a factor cannot be compared; compare the column itself")

@@ -88,6 +88,7 @@ class _Parser:
             for variable in {v for term in terms for v in term if v.__class__ is not str or v in own}:
                 if variable == response or set(own) & set(columns_of(variable)):
                     raise self._error(f"The response {response} is also among the predictors. Remove it there.", start)
+        self._check_size(sum(map(_least_width, terms)), start, "columns")
         formula = Formula(response, terms, right.intercept is not False, self.names.derived)
         ones = [name for name in self.names.ones if name not in self.subtracted and (name,) not in terms]
         if ones and not formula.intercept:  # as in sm.OLS, the table's own column of ones is the intercept
@@ -282,9 +283,9 @@ class _Parser:
             raise self._error("The intercept cannot be part of an interaction. Put 0 or 1 on its own.", start)
         return terms
 
-    def _check_size(self, count: int, start: int) -> None:
+    def _check_size(self, count: int, start: int, what: str = "terms") -> None:
         if count > limits.COLUMNS:
-            raise self._error(f"This expands past the limit of {limits.COLUMNS:,} terms. Name fewer.", start)
+            raise self._error(f"This expands past the limit of {limits.COLUMNS:,} {what}. Ask for fewer.", start)
 
     def _unexpected(self) -> FormulaError:
         advice = "A formula has one '~'." if self._next.text == "~" else "For arithmetic or logic, wrap it in I()."
@@ -293,3 +294,9 @@ class _Parser:
     def _error(self, message: str, start: int, stop: int | None = None) -> FormulaError:
         last = max((self.at if stop is None else stop) - 1, start)
         return pointing(message, self.text, self.tokens[start].start, self.tokens[last].stop)
+
+
+def _least_width(term: Term) -> int:
+    if len(term) == 1 and isinstance(term[0], str):
+        return 1
+    return math.prod(variable.least_width for variable in term if not isinstance(variable, str))

@@ -15,17 +15,18 @@ import ast
 import copy
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from types import CodeType, FunctionType
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from mcdiag.formula import functions, operators
-from mcdiag.formula.syntax import call_of, column_slot, name_in, uses_columns
+from mcdiag.formula.mentions import NAN, mentioned_in
+from mcdiag.formula.syntax import call_of, column_slot, uses_columns
 from mcdiag.formula.tracing import AnyColumn, pandas_works_by_row, works_by_row
-from mcdiag.formula.transforms import stateful, without_learning
+from mcdiag.formula.transforms import least_width, stateful, without_learning
 from mcdiag.wording import counted
 
 
@@ -57,11 +58,22 @@ class Step:
     inputs: dict[str, "Step | ColumnInput"]
     mentions: frozenset[str]  # the names of the functions and methods that it runs
     number: int
+    picks_by_position: bool = False  # as x.iloc[0] does
+    least_width: int = 1  # how many columns it is known to give
 
     @property
-    def sees_gaps(self) -> bool:
-        """Whether it is handed the missing values, and its result says which rows are missing afterwards."""
-        return not self.mentions.isdisjoint(_HANDLE_GAPS)
+    def rescues(self) -> bool:
+        """Whether a row in which an input is missing may still get a value."""
+        if not self.mentions.isdisjoint(_HANDLE_GAPS) or any(
+            name.startswith("nan") and name != NAN for name in self.mentions
+        ):
+            return True
+        return NAN in self.mentions and (self.rule is Rule.ACROSS_ROWS or "replace" in self.mentions)
+
+    @property
+    def may_change_gaps(self) -> bool:
+        """Whether its result, and not its inputs alone, says which rows are missing."""
+        return self.rule is Rule.ACROSS_ROWS or self.rescues or not self.mentions.isdisjoint(_MAKE_GAPS)
 
     @property
     def is_ours(self) -> bool:
@@ -91,13 +103,13 @@ _OURS = (*OPERATORS.values(), *functions.ALL, np.where)
 _SEE_STORED_VALUES = (operators.compare, operators.among, *functions.CATEGORICAL)
 
 _HANDLE_GAPS = frozenset(
-    """NA among bfill combine_first cut diff ewm expanding ffill fillna fmax fmin interpolate isfinite isin isna isnan
-    isnull na na_rm nan nan_to_num notna notnull pct_change replace roll rolling shift to_datetime to_numeric
-    transform""".split()  # noqa: SIM905
+    """among bfill combine_first diff ewm expanding ffill fill_value fillna fmax fmin interpolate is_na isfinite isin
+    isna isnan isnull na_rm notna notnull pct_change roll rolling shift transform""".split()  # noqa: SIM905
 )
+_MAKE_GAPS = frozenset({NAN, "Cut", "replace", "to_datetime", "to_numeric"})
 _STATISTICS = frozenset(
-    """average count kurt max mean median min nanmax nanmean nanmedian nanmin nanpercentile nanquantile nanstd nansum
-    nanvar nunique percentile ptp quantile sem skew std sum var""".split()  # noqa: SIM905
+    """average count describe kurt max mean median min nanmax nanmean nanmedian nanmin nanpercentile nanquantile
+    nanstd nansum nanvar nunique percentile ptp quantile sem skew std sum var""".split()  # noqa: SIM905
 )
 # These give no value for each row, but an object to call the next method on.
 _LINKS = frozenset({"cat", "dt", "ewm", "expanding", "groupby", "iloc", "loc", "resample", "rolling", "str"})
@@ -184,7 +196,9 @@ class _Planner:
             return ColumnInput(self.columns[slot], widened)
         if not uses_columns(node):
             return self._step(Rule.CONSTANT, node, None, {})
-        function = self.scope.get(getattr(getattr(node, "func", None), "id", ""))
+        if isinstance(node, ast.Subscript) and self._function_of(node.value) is functions.quantile:
+            raise SyntaxError("R counts from 1 and Python from 0; name the probability, as in quantile(x, 0.25)")
+        function = self._function_of(node)
         if isinstance(node, ast.Call) and (guard := self._guard(node, function, widened)) is not None:
             return guard
         is_statistic = _is_statistic(node, function)
@@ -193,6 +207,9 @@ class _Planner:
         self._extract(node, inputs, widened and is_numeric and not _is_one_of(function, _SEE_STORED_VALUES))
         step = self._step(Rule.STATISTIC if is_statistic else Rule.ACROSS_ROWS, node, function, inputs)
         return step if is_statistic else self._narrowed(step)
+
+    def _function_of(self, node: ast.expr) -> Any:
+        return self.scope.get(getattr(getattr(node, "func", None), "id", ""))
 
     def _guard(self, call: ast.Call, function: Any, widened: bool) -> Step | None:
         """The step for logic or a choice. Each operand is an input, under a key that says which it is."""
@@ -245,17 +262,17 @@ class _Planner:
                 setattr(node, field, replaced(value, field == "func" and isinstance(value, ast.Attribute)))
 
     def _step(self, rule: Rule, node: ast.expr, function: Any, inputs: dict[str, Step | ColumnInput]) -> Step:
-        mentions = frozenset(self._mentions(node))
+        mentions = mentioned_in(node, self.scope)
         if isinstance(node, ast.Call) and function is not None:
             _check_ufunc_call(node, function)
             node = ast.Call(ast.Name("_function", ast.Load()), node.args, node.keywords)
         self.count += 1
         code = compile(ast.fix_missing_locations(ast.Expression(node)), "<formula>", "eval")
-        return Step(rule, code, function, inputs, mentions, self.count)
+        return Step(rule, code, function, inputs, mentions, self.count, isinstance(node, ast.Subscript))
 
     def _narrowed(self, step: Step) -> Step:
         """The same step under a narrower rule than reading across rows, if its code shows that one holds."""
-        function, rule = step.function, step.rule
+        function, rule, width = step.function, step.rule, 1
         stand_ins = {**self.scope, **{key: AnyColumn() for key in step.inputs}}
 
         def run(called: Any) -> Any:
@@ -265,6 +282,8 @@ class _Planner:
             rule = Rule.BY_ROW if _lists_no_column(step) else rule
         elif stateful(function):
             fixed = _or_none(lambda: run(lambda *args, **kwargs: without_learning(function, args, kwargs)))
+            widths = [operand.least_width for operand in step.inputs.values() if isinstance(operand, Step)]
+            width = _or_none(lambda: run(lambda *args, **kwargs: least_width(step.function, args, kwargs, widths))) or 1
             function, rule = (function, Rule.LEARNS) if fixed is None else (fixed, Rule.BY_ROW)
         elif (
             _is_one_of(function, _OURS)
@@ -272,38 +291,12 @@ class _Planner:
             or (function is not None and _or_none(lambda: run(lambda *a, **k: pandas_works_by_row(function, a, k))))
         ):
             rule = Rule.BY_ROW
-        return Step(rule, step.code, function, step.inputs, step.mentions, step.number)
-
-    def _mentions(self, node: ast.expr) -> Iterator[str]:
-        for inner in ast.walk(node):
-            if isinstance(inner, ast.Attribute):
-                yield inner.attr
-            elif isinstance(inner, ast.keyword) and inner.arg:
-                yield inner.arg
-            elif isinstance(inner, ast.Name):
-                yield name_in(inner.id).rpartition(".")[2].lstrip("_")
-                value = self.scope.get(inner.id)
-                if not _is_one_of(value, _OURS):
-                    yield from _names_in_code(value, set())
-
-
-def _names_in_code(function: Any, seen: set[int]) -> Iterator[str]:
-    """The names in a user's function, and in those of the same module that it calls."""
-    function = function.func if isinstance(function, functools.partial) else function
-    if not isinstance(function, FunctionType) or id(function) in seen:
-        return
-    seen.add(id(function))
-    codes, called = [function.__code__], [cell.cell_contents for cell in function.__closure__ or ()]
-    for code in codes:
-        yield from code.co_names
-        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        called += [function.__globals__.get(name) for name in code.co_names]
-    for other in called:
-        if getattr(other, "__module__", None) == function.__module__:
-            yield from _names_in_code(other, seen)
+        return replace(step, rule=rule, function=function, least_width=width)
 
 
 def _is_statistic(node: ast.expr, function: Any) -> bool:
+    if isinstance(node, ast.Attribute):
+        return node.attr in ("shape", "size")
     if not isinstance(node, ast.Call) or any(keyword.arg == "axis" for keyword in node.keywords):
         return False
     if isinstance(node.func, ast.Attribute):

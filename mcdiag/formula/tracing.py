@@ -50,6 +50,7 @@ class AnyColumn(np.lib.mixins.NDArrayOperatorsMixin):
 
         def method(*args: Any, **kwargs: Any) -> AnyColumn:
             _require(not {"method", "limit", "by_row"} & kwargs.keys())
+            _require(name != "apply" or (bool(args) and callable(args[0])))  # text names any method of the column
             if name in _TAKE_A_TABLE_OF_VALUES or name == "apply":
                 _require(not any(isinstance(other, AnyColumn) for other in [*args, *kwargs.values()]))
                 return self

@@ -208,6 +208,15 @@ def without_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any
     return function.without_learning(*args, **kwargs) if _is_ours(function) else None
 
 
+def least_width(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], input_widths: list[int]) -> int:
+    """A lower bound on the columns that a spline gives, from its arguments alone."""
+    name = getattr(stateful_class(function) or function, "__name__", "")
+    if name == "TE":
+        return max(math.prod(input_widths) - 1, 1)
+    df = kwargs.get("df", args[1] if len(args) > 1 else 1)
+    return int(df) if name in ("BS", "CR", "CC", "NaturalSpline") and 0 < df <= limits.SPLINE_COLUMNS else 1
+
+
 def start_learning(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Transform:
     if (cls := stateful_class(function)) is not None:
         return PatsyTransform(cls, *args, **kwargs)

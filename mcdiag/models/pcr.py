@@ -254,8 +254,9 @@ class PCRResults(LinearResults):
         yield "Components are those of the correlation matrix."
 
     def _more_blocks(self) -> Iterator[Block]:
-        table = self.component_table.iloc[:, :4].set_axis(["coef", "std err", "t", "P>|t|"], axis=1)
-        variances = self.design.layout.per_param(np.asarray(self.pca.eigenvalues, dtype=np.float64)[self._used])
+        full = self.component_table
+        table = pd.DataFrame(full.to_numpy()[:, :4], full.index, ["coef", "std err", "t", "P>|t|"])
+        variances = self.design.layout.per_param(np.array(self.pca.eigenvalues.tolist())[self._used])
         columns = [
             label_column(table.index),
             Column(self._variance_header, variances),

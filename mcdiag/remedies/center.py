@@ -16,7 +16,7 @@ def centred(design: Design) -> Design:
         atom, missing = next(iter(atoms.items()))
         raise FormulaError(
             f"Centring {atom} would change the fit, because the model lacks the lower term {missing}. "
-            f"Add it first: fit.update({'. ~ . + ' + str(missing)!r})."
+            f"Add it with fit.update({'. ~ . + ' + str(missing)!r}), and then any that it lacks in turn."
         )
     if not free:
         return design

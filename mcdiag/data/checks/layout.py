@@ -9,12 +9,14 @@ import pandas as pd
 
 from mcdiag.core.linalg import Array
 from mcdiag.data.batch import Batch
+from mcdiag.data.checks.text import is_placeholder
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.header import is_unnamed
 
 # pandas tells a repeated header apart by .1 or .2, and polars by _duplicated_0.
 _NUMBER_AS_HEADER = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\.\d+|_duplicated_\d+)?\s*").fullmatch
+_MOST_COPIES = 10  # of a row's number, on average
 _TOTALLED_COLUMNS = 4  # how many are looked at
 _FEWEST_ABOVE_TOTALS = 5
 _ROUNDING_OF_TOTALS = 1e-4
@@ -54,8 +56,10 @@ def _numbers_the_rows(table: Table) -> bool:
         return True
     if index.dtype.kind != "i":
         return False
-    rises = np.diff(np.asarray(index)) > 0
-    return bool(rises.mean() > 0.75 and labels.min() >= 0 and labels.max() < 2 * len(index))
+    if labels.min() < 0 or len(labels) < len(index) / _MOST_COPIES:
+        return False
+    mostly_rises = (np.diff(np.asarray(index)) > 0).mean() > 0.75
+    return bool(mostly_rises or (labels.min() == 0 and labels.max() == len(labels) - 1))
 
 
 def refuse_missing_header(table: Table) -> None:
@@ -65,12 +69,14 @@ def refuse_missing_header(table: Table) -> None:
         return
     shown = range(min(len(names), 50))
     numbers = {j: float(match[1]) for j in shown if (match := _NUMBER_AS_HEADER(names[j]))}
-    others = [j for j in shown if j not in numbers and not is_unnamed(names[j])]
+    others = [j for j in shown if j not in numbers and not is_unnamed(names[j]) and not is_placeholder(names[j])]
     if any(table.column(j).dtype.kind in "fiu" for j in others):
         return
     steps = np.diff(list(numbers.values()))
     in_order = (steps > 0).all() or (steps < 0).all()
-    is_series = len(steps) >= 5 or (len(steps) >= 2 and np.ptp(steps) == 0) or steps.tolist() == [1]
+    is_series = (
+        (len(steps) >= 5 and not (steps % 1).any()) or (len(steps) >= 2 and np.ptp(steps) == 0) or steps.tolist() == [1]
+    )
     if in_order and is_series:
         return
     if 2 * sum(_could_be_among(value, table.column(j)) for j, value in numbers.items()) >= len(numbers):
@@ -108,12 +114,13 @@ class Totals:
         names = [name for name, _ in zip(numeric, range(_TOTALLED_COLUMNS), strict=False)]
         if len(names) < 2 or not len(batch):
             return None
-        columns = [batch.numbers(name) for name in names]
+        columns = [batch.blocks[name] for name in names]  # a total also counts the rows that are not used
+        end = len(columns[0]) if batch.keep is None else int(np.flatnonzero(batch.keep)[-1]) + 1
         with np.errstate(all="ignore"):
-            sums = np.array([values.sum(dtype=float) for values in columns])
+            sums = np.array([_sum(values[:end]) for values in columns])
         nonzero = np.array([np.count_nonzero(values[:1000]) for values in columns], dtype=float)
-        last = np.array([values[-1] for values in columns], dtype=float)
-        return cls(len(batch), sums, nonzero, last, batch.index[-1:].tolist()[0])
+        last = np.array([values[end - 1] for values in columns], dtype=float)
+        return cls(len(batch), sums, nonzero, last, batch.table.index[end - 1 : end].tolist()[0])
 
     def followed_by(self, other: "Totals") -> "Totals":
         if len(self.sums) != len(other.sums):
@@ -130,3 +137,8 @@ class Totals:
                 f"The last row, {self.last_label!r}, is the sum of the rows above it, so it looks like a row of "
                 f"totals. {remedy}"
             )
+
+
+def _sum(values: np.ndarray) -> float:
+    total = float(values.sum(dtype=float))
+    return float(np.nansum(values, dtype=float)) if np.isnan(total) else total

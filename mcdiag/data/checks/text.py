@@ -23,11 +23,11 @@ _DATE = re.compile(
 _EDGE = r"[$€£¥]?\s*\d[\d.,]*\s*[kKmM%]?"
 _BAND = re.compile(
     rf"(?i)(?:(?:[<>≤≥]=?|under|over|below|above|up to|less than|more than)\s*{_EDGE}"
-    rf"|{_EDGE}\s*(?:\+|plus|(?:or|and|&)?\s*(?:more|over|above|older|less|fewer|under)|(?:[-\u2013]|to)\s*{_EDGE}))"
+    rf"|{_EDGE}\s*(?:[-+]|plus|(?:or|and|&)?\s*(?:more|over|above|older|less|fewer|under)|(?:[-\u2013]|to)\s*{_EDGE}))"
     r"(?:\s*[^\W\d]+)?"
 ).fullmatch
 _MOST_READ, _MOST_COUNTS = 2000, 30
-_PLACEHOLDER = re.compile(r"(?i)[.?*\u2013\u2014-]+|n[./]?a\.?|#.*[!?]|#n/a|nan|null|missing").fullmatch
+is_placeholder = re.compile(r"(?i)[.?*\u2013\u2014-]+|n[./]?a\.?|#.*[!?]|#n/a|nan|null|missing").fullmatch
 
 
 def refuse_disguised(name: str, counts: Mapping[Any, int], may_be_factor: bool = False) -> None:
@@ -52,6 +52,8 @@ def disguise(name: str, counts: Mapping[Any, int]) -> str | None:
     for value, count in itertools.islice(counts.items(), _MOST_READ):
         texts[str(value).strip()] += count
     first, half = next(iter(counts)), texts.total() / 2
+    if isinstance(first, datetime.time):
+        return f"times of day, such as {str(first)!r}. Convert it to a number, such as hours since midnight."
     if is_time(first):
         return f"dates or times, such as {str(first)!r}. For a number of days, write as.numeric({quote(name)})."
     if sum(count for text, count in texts.items() if _DATE(text)) > half:
@@ -61,9 +63,11 @@ def disguise(name: str, counts: Mapping[Any, int]) -> str | None:
         )
     if _are_bands(texts):
         return None
-    numbers = {text: None for text in texts if _NUMBER(text) or (len(texts) > 12 and _WITH_UNIT(text))}
+    units = {re.sub(_DIGITS, "", text).strip(" +-") for text in texts if _WITH_UNIT(text) and not _NUMBER(text)}
+    has_one_unit = len(texts) > 12 and len(units) == 1  # with several, they are more likely codes, such as 136A
+    numbers = {text: None for text in texts if _NUMBER(text) or (has_one_unit and _WITH_UNIT(text))}
     others = [text for text in texts if text not in numbers]
-    if numbers and (sum(texts[text] for text in numbers) > half or all(map(_PLACEHOLDER, others))):
+    if numbers and (sum(texts[text] for text in numbers) > half or all(map(is_placeholder, others))):
         return _mixed_with_text(name, others, texts) if others else _disguised_numbers(list(numbers))
     return None
 
@@ -91,12 +95,12 @@ def same_level_twice(name: str, levels: Iterable[Any]) -> str | None:
 
 
 def _mixed_with_text(name: str, others: list[str], texts: Mapping[str, int]) -> str:
-    odd = next((text for text in others if not _PLACEHOLDER(text)), None)
+    odd = next((text for text in others if not is_placeholder(text)), None)
     if odd is None:
         return f"numbers mixed with text such as {others[0]!r}. If that means missing, read it with na_values={others}."
     if folded(odd) == folded(name):
         return f"numbers, and its own header {odd!r} again. Remove the repeated header row."
-    if odd == next(iter(texts)) and texts[odd] == 1:
+    if odd == next(iter(texts)) and texts[odd] == 1 and not re.search(r"\b\d|\d\d", odd):
         return f"numbers below the text {odd!r}. If that is a row of units, read the file with skiprows=[1]."
     return (
         f"numbers mixed with text such as {odd!r}. Replace that by the number that it stands for, or by NaN only "

@@ -47,6 +47,8 @@ def next_steps(
         return [Item("Nothing needs fixing.")]
     if inference is None or user_code.setup is None or not isinstance(design, Design):
         return list(_without_a_fit(design, user_code))
+    if design.covariance.needs_rows and not design.source.has_rows:
+        return [Item("The remedies need the rows, for this fit's covariance. Fit it again, and diagnose that.")]
     first = _exact(design) if verdict == "exact" else _centring(design)
     steps = list(first) or list(_near(design, inference, verdict, dependencies))
     if user_code.setup and any(step.code for step in steps):
@@ -66,9 +68,7 @@ def _without_a_fit(design: Predictors, user_code: UserCode) -> Iterator[Item]:
             yield Item("So does regression on a few principal components.", f"mc.pcr({user_code.source}).fit()")
         return
     if not wide and isinstance(design, Design) and (atoms := _to_centre(design)):
-        yield Item(
-            f"{_CENTRING} Write {listing(f'center({atom})' for atom in atoms)} in the formula, and diagnose again."
-        )
+        yield Item(f"{_CENTRING} {_write_center(atoms)}")
         return
     if not wide:
         yield Item(
@@ -109,8 +109,21 @@ def _to_centre(design: Design) -> list[str]:
 
 
 def _centring(design: Design) -> Iterator[Item]:
-    if _to_centre(design):
+    if (atoms := _to_centre(design)) and not design.source.can_refit:
+        yield Item(f"{_CENTRING} {_write_center(atoms)}")
+    elif atoms:
         yield Item(f"{_CENTRING} Diagnose the centred fit before doing anything else.", "fit.center()")
+
+
+def _write_center(atoms: list[str]) -> str:
+    return f"Write {listing(f'center({atom})' for atom in atoms)} in the formula, and diagnose again."
+
+
+def _can_cross_validate(design: Design) -> bool:
+    """A selection must be one that can be redone, and each training set needs two clusters for its own folds."""
+    clusters = design.covariance.groups
+    is_replayable = design.origin is not None or not design.selected
+    return design.source.has_rows and is_replayable and (not clusters or clusters[0].max() >= 2)
 
 
 def _near(design: Design, inference: Inference, verdict: str, dependencies: list[Dependency]) -> Iterator[Item]:
@@ -131,14 +144,11 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
             "If you only predict, for rows that follow the same pattern, nothing needs fixing. If you read the "
             "separate coefficients, go on."
         )
-    has_rows = design.source.has_rows
-    if design.formula.intercept:
-        shrink = "mc.compare(fit, fit.ridge(), fit.pcr(), cv=10)" if has_rows else "fit.ridge()"
-        yield Item(
-            "Trade a little bias for much steadier coefficients"
-            + (", and see if prediction gains." if has_rows else "."),
-            shrink,
-        )
+    steadier = "Trade a little bias for much steadier coefficients"
+    if design.formula.intercept and _can_cross_validate(design):
+        yield Item(f"{steadier}, and see if prediction gains.", "mc.compare(fit, fit.ridge(), fit.pcr(), cv=10)")
+    elif design.formula.intercept:
+        yield Item(f"{steadier}.", "fit.ridge()")
     plain = {
         term[0] for term in design.formula.terms if term not in design.encoder.products and isinstance(term[0], str)
     }
@@ -151,5 +161,6 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
             f"If {listing(pair)} measure one thing, replace them by an index.",
             f"fit.combine({literal(pair)}, name={literal(name)})",
         )
-    if has_rows and verdict == "severe" and not design.encoder.reading_other_rows():
+    has_variables = design.source.has_rows and not design.source.by_position
+    if has_variables and verdict == "severe" and not design.encoder.reading_other_rows():
         yield Item("If you can collect more data, see where it would break the pattern.", "fit.suggest_rows(4)")

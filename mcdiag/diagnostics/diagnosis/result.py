@@ -57,7 +57,7 @@ class Diagnosis(Result):
         expected_signs: Mapping[str, Any] | None,
         user_code: UserCode,
     ) -> None:
-        self._predictors, self._has_fit = predictors, inference is not None
+        self._predictors, self._inference = predictors, inference
         self.verdict = verdict_of(predictors).level
         self.findings: list[Finding] = find_all(predictors, inference, expected_signs)
         self.dependencies: list[Dependency] = []
@@ -125,7 +125,11 @@ class Diagnosis(Result):
     def _was_checked(self, kind: str) -> bool:
         if kind == "condition":
             return self.verdict != "exact"
-        return self._has_fit or kind in ("correlation", "vif")
+        if kind in ("correlation", "vif") or self._inference is None:
+            return kind in ("correlation", "vif")
+        return (
+            kind != "f_vs_t" or not self._inference.overall(self._predictors.constant_coordinates).is_beyond_covariance
+        )
 
 
 def _first_messages(found: list[Finding]) -> str:

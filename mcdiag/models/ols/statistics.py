@@ -46,11 +46,9 @@ class Statistics(linear_model.OLSResults):
     @property
     def cov_kwds(self) -> dict[str, Any]:
         covariance = self.design.covariance
-        keywords: dict[str, Any] = {"use_t": covariance.use_t, "description": covariance.description}
-        if covariance.kind == "fixed scale":
-            keywords["scale"] = covariance.scale
-        if covariance.lag_weights is not None:
-            keywords["maxlags"] = len(covariance.lag_weights) - 1
+        keywords = {**covariance.keywords, "use_t": covariance.use_t, "description": covariance.description}
+        if covariance.time is not None:
+            keywords["time"] = covariance.time
         if covariance.groups:
             keywords["groups"] = np.column_stack(covariance.groups).squeeze()
         return keywords
@@ -77,7 +75,11 @@ class Statistics(linear_model.OLSResults):
 
     @cached_property
     def scale(self) -> float:
-        return float(self.cov_kwds.get("scale", self.ssr / self.df_resid))
+        return (
+            self.design.covariance.scale
+            if self.design.covariance.kind == "fixed scale"
+            else float(self.ssr / self.df_resid)
+        )
 
     @property
     def centered_tss(self) -> float:
