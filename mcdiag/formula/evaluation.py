@@ -15,11 +15,12 @@ import pandas as pd
 from mcdiag.core.linalg import Mask
 from mcdiag.errors import DataError
 from mcdiag.formula import functions, operators
+from mcdiag.formula.calls import OPERATORS
 from mcdiag.formula.expression import Expression, State
 from mcdiag.formula.mentions import NAN
 from mcdiag.formula.overflow import without_overflow
 from mcdiag.formula.patsy_internals import CategoricalBox
-from mcdiag.formula.steps import OPERATORS, ColumnInput, Rule, Step
+from mcdiag.formula.steps import ColumnInput, Rule, Step
 from mcdiag.formula.transforms import Statistic, Transform, start_learning
 from mcdiag.formula.vector import (
     KNOWN,

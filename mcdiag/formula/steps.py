@@ -13,7 +13,6 @@ The rule of each step is decided here, from the code alone. ``evaluation`` carri
 
 import ast
 import copy
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -23,8 +22,9 @@ from typing import Any
 import numpy as np
 
 from mcdiag.formula import functions, operators
+from mcdiag.formula.calls import OPERATORS, OWN_SCOPE, OperatorsAsCalls
 from mcdiag.formula.mentions import NAN, mentioned_in
-from mcdiag.formula.syntax import call_of, column_slot, uses_columns
+from mcdiag.formula.syntax import column_slot, uses_columns
 from mcdiag.formula.tracing import AnyColumn, pandas_works_by_row, works_by_row
 from mcdiag.formula.transforms import least_width, stateful, without_learning
 from mcdiag.wording import counted
@@ -86,19 +86,6 @@ class Step:
                 yield from operand.walk()
 
 
-OPERATORS = {
-    f"_{function.__name__}": function
-    for function in (
-        operators.arithmetic,
-        operators.signed,
-        operators.power,
-        operators.compare,
-        operators.among,
-        operators.both,
-        operators.either,
-        operators.negation,
-    )
-}
 _OURS = (*OPERATORS.values(), *functions.ALL, np.where)
 _SEE_STORED_VALUES = (operators.compare, operators.among, *functions.CATEGORICAL)
 
@@ -114,76 +101,11 @@ _STATISTICS = frozenset(
 # These give no value for each row, but an object to call the next method on.
 _LINKS = frozenset({"cat", "dt", "ewm", "expanding", "groupby", "iloc", "loc", "resample", "rolling", "str"})
 
-_ARITHMETIC = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "truediv",
-    ast.FloorDiv: "floordiv",
-    ast.Mod: "mod",
-}
-_COMPARISONS = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
-_OWN_SCOPE = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _CONTAINERS = ast.List | ast.Tuple | ast.Dict | ast.Starred | ast.keyword | ast.Slice
-_MOST_JOINED = 100
 
 
 def plan(tree: ast.expr, columns: tuple[str, ...], scope: dict[str, Any]) -> "Step | ColumnInput":
-    return _Planner(columns, scope).plan(_OperatorsAsCalls().visit(copy.deepcopy(tree)), widened=True)
-
-
-class _OperatorsAsCalls(ast.NodeTransformer):
-    """After this every operation is a call, an attribute or a subscript."""
-
-    def visit(self, node: ast.AST) -> Any:
-        """A lambda or a comprehension works on single values, and stays plain Python."""
-        return node if isinstance(node, _OWN_SCOPE) else super().visit(node)
-
-    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
-        self.generic_visit(node)
-        if isinstance(node.op, ast.Pow):
-            return call_of("_power", node.left, node.right)
-        if type(node.op) in _ARITHMETIC and uses_columns(node):
-            return call_of("_arithmetic", ast.Constant(_ARITHMETIC[type(node.op)]), node.left, node.right)
-        return node
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
-        self.generic_visit(node)
-        if isinstance(node.op, ast.Not | ast.Invert):
-            return call_of("_negation", node.operand)
-        if uses_columns(node):
-            return call_of("_signed", ast.Constant("neg" if isinstance(node.op, ast.USub) else "pos"), node.operand)
-        return node
-
-    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
-        if len(node.values) > _MOST_JOINED:
-            raise SyntaxError(f"it joins more than {_MOST_JOINED} conditions")
-        name = "_both" if isinstance(node.op, ast.And) else "_either"
-        joined: ast.expr = functools.reduce(functools.partial(call_of, name), map(self.visit, node.values))
-        return joined
-
-    def visit_Compare(self, node: ast.Compare) -> ast.expr:
-        self.generic_visit(node)
-        if not uses_columns(node):
-            return node
-        if len(node.ops) > 1:
-            raise SyntaxError("it chains comparisons; join them with &, as in 0 < x & x < 5")
-        operator, sides = type(node.ops[0]), (node.left, node.comparators[0])
-        if operator in _COMPARISONS:
-            return call_of("_compare", ast.Constant(_COMPARISONS[operator]), *sides)
-        if operator in (ast.In, ast.NotIn):
-            return call_of("_among", *sides) if operator is ast.In else call_of("_negation", call_of("_among", *sides))
-        raise SyntaxError("'is' does not compare values; write == or, for a missing value, is.na()")
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        """pandas' methods for comparing are held to the same rules as the operators."""
-        self.generic_visit(node)
-        if isinstance(node.func, ast.Attribute) and len(node.args) == 1 and not node.keywords:
-            if node.func.attr in _COMPARISONS.values():
-                return call_of("_compare", ast.Constant(node.func.attr), node.func.value, node.args[0])
-            if node.func.attr == "isin":
-                return call_of("_among", node.func.value, node.args[0])
-        return node
+    return _Planner(columns, scope).plan(OperatorsAsCalls().visit(copy.deepcopy(tree)), widened=True)
 
 
 class _Planner:
@@ -238,7 +160,7 @@ class _Planner:
 
     def _extract(self, node: ast.AST, inputs: dict[str, Step | ColumnInput], widened: bool) -> None:
         """Replace each of a node's operands that has a value for each row by its key in ``inputs``."""
-        if isinstance(node, _OWN_SCOPE):
+        if isinstance(node, OWN_SCOPE):
             for inner in ast.walk(node):
                 if (slot := column_slot(inner)) is not None:
                     inputs[f"_c{slot}"] = ColumnInput(self.columns[slot], False)
