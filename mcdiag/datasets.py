@@ -48,7 +48,7 @@ class Card(Result):
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The card."""
-        model = self.formula + f", on the rows to {self.last}" * (self.last is not None)
+        model = self.formula if self.last is None else f"{self.formula}, on the rows to {self.last}"
         facts = [("Data", self.title), ("Origin", self.origin), ("Licence", self.licence), ("Model", model)]
         columns = [
             Column("column", list(self.units), numbers.plain, left=True),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 
+WRITTEN_OUT = 10_000_000  # smaller numbers need no exponent
 SMALLEST_P = 1e-300
 
 
@@ -21,7 +22,7 @@ def counted(count: int, noun: str) -> str:
 def in_prose(value: float, digits: int = 3) -> str:
     """A number in running text: ``digits`` significant digits, with no padding zeros."""
     rounded = float(f"{value:.{digits}g}")
-    if math.isfinite(value) and 10**digits <= abs(rounded) < 1e7:
+    if math.isfinite(value) and 10**digits <= abs(rounded) < WRITTEN_OUT:
         return f"{value:.0f}"
     return f"{rounded + 0.0:.{digits}g}"
 

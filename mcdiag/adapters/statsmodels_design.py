@@ -60,7 +60,7 @@ def design_from_model(model: Any, weights: Array | None, response: bool) -> Desi
     frame = pd.DataFrame(exog, columns=names, index=model.data.row_labels, copy=False)
     target = str(model.endog_names) if response else None
     if target is not None:
-        target += "_" * (target in names)
+        target = f"{target}_" if target in names else target
         frame = pd.concat([frame, pd.Series(np.ravel(model.endog), frame.index, name=target)], axis=1)
     formula = Formula(target, terms, intercept, intercept_name=names[0] if intercept else "Intercept")
     if not formula.variables:

@@ -5,6 +5,10 @@ import numpy as np
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, triangle
 from mcdiag.core.moments import Moments
 
+LEAST_SPREAD = 1e-3  # of the candidates' range, for a column that hardly varies yet
+TRACE = 1e-6
+WORTH_A_SWAP = 1e-6  # a relative gain
+
 
 def whitened(moments: Moments, rows: Array) -> Array:
     """Rows of X, each of average weight, in coordinates where the present X'X is the identity.
@@ -12,9 +16,9 @@ def whitened(moments: Moments, rows: Array) -> Array:
     A trace of information is added in every direction, so that rows which break an exact
     dependence count for most without counting as infinite.
     """
-    spread = np.maximum(moments.lengths[:-1], np.abs(rows - moments.means[:-1]).max(axis=0) * 1e-3)
+    spread = np.maximum(moments.lengths[:-1], np.abs(rows - moments.means[:-1]).max(axis=0) * LEAST_SPREAD)
     spread[spread == 0] = 1.0
-    upper = triangle(np.vstack([moments.root[:, :-1] / spread, 1e-6 * np.eye(moments.width)]))
+    upper = triangle(np.vstack([moments.root[:, :-1] / spread, TRACE * np.eye(moments.width)]))
     slopes = (rows - moments.means[:-1]) / spread @ invert_triangle(upper)
     level = np.full((len(rows), moments.first_slope), 1 / np.sqrt(moments.weight))
     return np.asarray(np.hstack([level, slopes]) * np.sqrt(moments.weight / moments.nobs))
@@ -33,6 +37,6 @@ def exchange(candidates: Array, chosen: Indices, count: int, repeat: bool) -> tu
         if not repeat:
             gains[others] = -1.0
         best = int(gains.argmax())
-        if place == len(picks) or gains[best] > gains[picks[place]] * (1 + 1e-6):
+        if place == len(picks) or gains[best] > gains[picks[place]] * (1 + WORTH_A_SWAP):
             picks[place : place + 1], moved = [best], True
     return np.array(picks), moved

@@ -83,8 +83,7 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
     for term, columns in enumerate(spans(starts)):
         if solution.involved[columns].any():
             rest = np.delete(np.arange(width), columns)
-            params[term, [0] * first + list(rest + first)] = Estimate.least_squares(
-                solve(solution.moments.take(rest))
-            ).params
+            places = np.append(np.arange(first), rest + first)
+            params[term, places] = Estimate.least_squares(solve(solution.moments.take(rest))).params
         params[term, first:][columns] = np.nan
     return params

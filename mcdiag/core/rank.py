@@ -10,6 +10,9 @@ from mcdiag.core.estimate import Basis
 from mcdiag.core.linalg import Array, Indices, Mask, invert_triangle, lengths, triangle
 from mcdiag.core.moments import Moments
 
+# Relative to the terms of an exact relation, for doubles.
+ZERO_CONSTANT, BROKEN_RELATION = 1e-11, 1e-12
+
 
 @dataclass(frozen=True, eq=False)
 class Relation:
@@ -41,9 +44,8 @@ class Relation:
         parts = np.append(-slopes * moments.means[self.others], moments.means[self.target])
         spread = moments.lengths[self.target] / math.sqrt(moments.weight)
         constant = float(parts.sum())
-        return slopes, 0.0 if abs(constant) <= max(1e-11, self.rounding(moments)) * (
-            np.abs(parts).sum() + spread
-        ) else constant
+        rounding = max(ZERO_CONSTANT, self.rounding(moments)) * (np.abs(parts).sum() + spread)
+        return slopes, 0.0 if abs(constant) <= rounding else constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +84,7 @@ class Solution(Basis):
             coefficients = np.append(-relation.in_original_units(moments)[0], 1.0)
             terms = (rows[:, relation.columns] - moments.means[relation.columns]) * coefficients
             size = np.abs(terms).sum(axis=1) + reach * (np.abs(coefficients) @ moments.raw_lengths[relation.columns])
-            broken[:, i] = np.abs(terms.sum(axis=1)) > max(1e-12, 2 * relation.rounding(moments)) * size
+            broken[:, i] = np.abs(terms.sum(axis=1)) > max(BROKEN_RELATION, 2 * relation.rounding(moments)) * size
         return broken
 
     @cached_property

@@ -28,6 +28,7 @@ from mcdiag.core.moments import Moments
 LARGE = 50_000  # cells
 GRAM_CONDITION = 500.0
 BASIS_CONDITION = 1e11
+SAFE_SQUARE = 1e250  # a Gram matrix's entries must be well inside the range of a float
 
 
 def reduce_rows(matrix: Array, weights: Array | None = None) -> Moments:
@@ -110,7 +111,7 @@ def _cholesky(rows: _Shifted, basis: Array | None = None) -> Array | None:
 
     with np.errstate(all="ignore"):
         total = np.sum(map_blocks(gram, *rows.matrix.shape), axis=0)
-    if not ((np.diag(total) > 1e-250) & (np.diag(total) < 1e250)).all():
+    if not ((np.diag(total) > 1 / SAFE_SQUARE) & (np.diag(total) < SAFE_SQUARE)).all():
         return None
     try:
         return np.asarray(np.linalg.cholesky(total).T)

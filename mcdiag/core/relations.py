@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg, special
 
 from mcdiag.core.inflation import MODERATE
-from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, squared_lengths, triangle
+from mcdiag.core.linalg import TIE, Array, Indices, invert_triangle, lengths, nearly_largest, squared_lengths, triangle
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Relation, Solution
 from mcdiag.core.sweep import Sweep
@@ -23,6 +23,7 @@ from mcdiag.core.threads import single_blas_thread
 
 NEGLIGIBLE = 0.2  # a rise in an equation's squared gap that no column is kept to prevent
 LOOSER = 2.5  # how much wider a gap is accepted in return for a shorter equation
+TIGHTER = 1e-3  # a gap this much narrower belongs to another dependency
 NOVELTY = 0.5  # how much of an equation's own content a shorter one must keep
 CHANCE = 0.002  # the risk, for each equation, that it or one of its columns is an accident
 
@@ -47,7 +48,7 @@ def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Rela
     sweep, found = Sweep(moments, columns), list[Relation]()
     while len(found) < most:
         sizes = np.sqrt(sweep.vif)
-        target = int(np.flatnonzero(sizes >= sizes.max() * (1 - 1e-9))[-1])
+        target = int(np.flatnonzero(nearly_largest(sizes))[-1])
         if sizes[target] ** 2 < MODERATE:
             break
         candidates = np.flatnonzero(sweep.inside)
@@ -117,7 +118,7 @@ def _shorter(moments: Moments, relations: list[Relation], vectors: Array, i: int
     partners, shared = np.nonzero((vectors[:, old.columns] != 0) & usable[:, None])
     multiples = mine[old.columns[shared]] / vectors[partners, old.columns[shared]]
     mixes = np.abs(mine - multiples[:, None] * vectors[partners])
-    blur = np.hypot(old.gap, multiples * gaps[partners]) * max(0.5, 3 / math.sqrt(moments.df)) + 1e-9
+    blur = np.hypot(old.gap, multiples * gaps[partners]) * max(0.5, 3 / math.sqrt(moments.df)) + TIE
     counts = (mixes > blur[:, None]).sum(axis=1)
     for best in np.argsort(counts, kind="stable")[:3]:
         if not 2 <= counts[best] < len(old.columns):
@@ -125,7 +126,7 @@ def _shorter(moments: Moments, relations: list[Relation], vectors: Array, i: int
         columns = np.flatnonzero(mixes[best] > blur[best])
         target = int(columns[mixes[best, columns].argmax()] if old.gap else columns[-1])
         new = Relation.fit(moments, target, columns[columns != target], exact=not old.gap)
-        tight = not old.gap or 1e-3 * old.gap < new.gap <= min(LOOSER * old.gap, math.sqrt(1 / MODERATE))
+        tight = not old.gap or TIGHTER * old.gap < new.gap <= min(LOOSER * old.gap, math.sqrt(1 / MODERATE))
         if tight and _is_new(_vector(moments, new), mine, np.delete(vectors, i, axis=0)):
             return _pruned(moments, target, new.others) if old.gap else new
     return None

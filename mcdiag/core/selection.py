@@ -8,12 +8,15 @@ import numpy as np
 from scipy import special
 
 from mcdiag.core.inflation import adjusted_inflation, owners
-from mcdiag.core.linalg import Array, Indices, Mask, ratio
+from mcdiag.core.linalg import TIE, Array, Indices, Mask, nearly_largest, ratio
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import solve
 from mcdiag.core.sweep import Sweep
 from mcdiag.core.threads import borrowed_threads
 from mcdiag.progress import track
+
+# An unexplained share that is only rounding. A gain is found by subtracting, so it has half the digits of a loss.
+PERFECT_BY_DROPPING, PERFECT_BY_ADDING = 1e-24, 1e-15
 
 
 @dataclass(frozen=True)
@@ -131,7 +134,7 @@ def _by_vif(model: _Model) -> Iterator[Step]:
             model.restart()
         vif = adjusted_inflation(model.sweep.unit, model.sweep.duals, model.search.starts)
         vif[model.in_exact_dependence] = np.inf
-        worst = aliased[-1] if len(aliased) else terms[vif[terms] >= vif[terms].max() * (1 - 1e-9)][-1]
+        worst = aliased[-1] if len(aliased) else terms[nearly_largest(vif[terms])][-1]
         if not vif[worst] > model.search.threshold:
             return
         model.move(worst)
@@ -178,13 +181,15 @@ def _best_move(model: _Model, terms: Indices, adding: bool) -> list[tuple[float,
     else:
         values = _informations(model, unexplained, ranks)
         best = values.argmin()
-        worthwhile = values[best] < _information(model) - 1e-9
+        worthwhile = values[best] < _information(model) - TIE
     return [(float(values[best]), int(terms[best]))] if worthwhile else []
 
 
 def _floored(model: _Model, unexplained: Array | float) -> Array:
     """Perfect fits all count as equal, so that rounding does not choose among them."""
-    return np.asarray(np.maximum(unexplained, 1e-15 if model.search.direction != "backward" else 1e-24))
+    return np.asarray(
+        np.maximum(unexplained, PERFECT_BY_DROPPING if model.search.direction == "backward" else PERFECT_BY_ADDING)
+    )
 
 
 def _informations(model: _Model, unexplained: Array | float, ranks: Array | int) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcdiag.core.estimate import Basis
-from mcdiag.core.linalg import Array, lengths, svd
+from mcdiag.core.linalg import Array, lengths, nearly_largest, svd
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Solution
 from mcdiag.core.reduction import GRAM_CONDITION
@@ -58,8 +58,7 @@ def leading_signs(vectors: Array) -> Array:
     """The sign that makes each column's largest entry positive; of equal entries, the first."""
     if not vectors.size:
         return np.ones(vectors.shape[1])
-    sizes = np.abs(vectors)
-    largest = (sizes >= (1 - 1e-9) * sizes.max(axis=0)).argmax(axis=0)
+    largest = nearly_largest(np.abs(vectors)).argmax(axis=0)
     return np.where(vectors[largest, np.arange(vectors.shape[1])] < 0, -1.0, 1.0)
 
 

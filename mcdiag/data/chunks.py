@@ -61,14 +61,8 @@ class _InTurn:
         return self
 
     def first(self, job: Callable[[Table], T | None]) -> T | None:
-        self._rest = self._rest or self._tables()
-        for position in itertools.count():
-            self._seen += itertools.islice(self._rest, position == len(self._seen))
-            if position == len(self._seen):
-                break
-            if (answer := job(self._seen[position])) is not None:
-                return answer
-        return None
+        answers = map(job, self._looking_ahead())
+        return next((answer for answer in answers if answer is not None), None)
 
     def reduce(
         self,
@@ -86,6 +80,14 @@ class _InTurn:
         if not answers:
             raise DataError("The data function gave no chunks when called again. It must start afresh on each call.")
         return merge(answers) if finish is None else finish(merge(answers))
+
+    def _looking_ahead(self) -> Iterator[Table]:
+        """The chunks, each kept once it has been read."""
+        yield from list(self._seen)
+        self._rest = self._rest or self._tables()
+        for table in self._rest:
+            self._seen.append(table)
+            yield table
 
     def _pass(self) -> Iterator[Table]:
         seen, rest, self._seen, self._rest = self._seen, self._rest, [], None

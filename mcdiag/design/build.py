@@ -43,7 +43,10 @@ def build_design(
     choice("missing", missing, ("drop", "raise"))
     data = looked_up(data, _names_in(text))
     chunks = None if isinstance(data, CorrelationSource) else as_chunks(data)
-    table = data.table() if isinstance(data, CorrelationSource) else chunks.sample if chunks else Table(data)
+    if isinstance(data, CorrelationSource):
+        table = data.table()
+    else:
+        table = chunks.sample if chunks else Table(data)
     refuse_misread(table)
     names = names_of(table, caller_scope() if scope is None else scope)
     weights = weights if chunks else as_column_name(weights, table)

@@ -1,8 +1,9 @@
 """Which columns each term gets, in patsy's order and with patsy's names."""
 
+import functools
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +29,8 @@ class Piece:
 
 
 Product = tuple[Piece, ...]
+_Coding = dict[Variable, bool]
+"""The variables of one product, each with whether it keeps all its levels."""
 
 
 def combinations(product: Product) -> list[tuple[int, ...]]:
@@ -59,30 +62,45 @@ def code_terms(
     """The terms in design order, and the products of those that are not one numeric variable alone."""
     if not kinds:
         return terms, {term: [tuple(Piece(v, [""]) for v in term)] for term in terms if len(term) > 1}
-    ordered, plans, width = [], {}, 0
-    for position, family in enumerate(families(terms, kinds)):
+    grouped, pieces = families(terms, kinds), functools.cache(lambda v, full: _piece(v, kinds.get(v, 1), full))
+    codings = dict(_codings(grouped, intercept, kinds))
+    products = {term: [tuple(pieces(*item) for item in coding.items()) for coding in codings[term]] for term in codings}
+    return tuple(term for family in grouped for term in family), products
+
+
+def _codings(
+    grouped: list[list[Term]], intercept: bool, kinds: Mapping[Variable, Kind]
+) -> Iterator[tuple[Term, list[_Coding]]]:
+    """Those of each term that is not plain. The width is checked as it grows, before any contrast is built."""
+    width = 0
+    for position, family in enumerate(grouped):
         spanned: set[Any] = set()
         # The intercept, or a plain variable, already spans what a factor's first level would add to it.
-        if intercept if position == 0 else len(family) > 1 and _is_plain(family[0], kinds):
+        has_base = intercept if position == 0 else len(family) > 1 and _is_plain(family[0], kinds)
+        if has_base:
             pick_contrasts_for_term(patsy.Term([]), set(), spanned)
         for term in family:
-            ordered.append(term)
             if _is_plain(term, kinds):
                 width += 1
                 continue
-            numeric = {variable for variable in term if not isinstance(kinds.get(variable), Levels)}
-            if len(term) - len(numeric) > limits.INTERACTING_FACTORS:
-                raise FormulaError(f"{typed_term(term)} crosses more than {limits.INTERACTING_FACTORS} factors.")
-            check_width(math.prod(_size(kinds.get(variable, 1), False) for variable in term))
-            choices = pick_contrasts_for_term(patsy.Term(term), numeric, spanned)
-            plans[term] = [{v: choice.get(v, False) for v in term if v in numeric or v in choice} for choice in choices]
-            width += sum(math.prod(_size(kinds.get(v, 1), full) for v, full in plan.items()) for plan in plans[term])
+            codings = _term_codings(term, kinds, spanned)
+            width += sum(_width(coding, kinds) for coding in codings)
             check_width(width)
-    pieces = {key: None for plan in plans.values() for part in plan for key in part.items()}
-    made = {(variable, full): _piece(variable, kinds.get(variable, 1), full) for variable, full in pieces}
-    return tuple(ordered), {
-        term: [tuple(made[key] for key in part.items()) for part in plan] for term, plan in plans.items()
-    }
+            yield term, codings
+
+
+def _term_codings(term: Term, kinds: Mapping[Variable, Kind], spanned: set[Any]) -> list[_Coding]:
+    """What the term adds to those before it in its family, which patsy records in ``spanned``."""
+    numeric = {variable for variable in term if not isinstance(kinds.get(variable), Levels)}
+    if len(term) - len(numeric) > limits.INTERACTING_FACTORS:
+        raise FormulaError(f"{typed_term(term)} crosses more than {limits.INTERACTING_FACTORS} factors.")
+    check_width(_width(dict.fromkeys(term, False), kinds))
+    choices = pick_contrasts_for_term(patsy.Term(term), numeric, spanned)
+    return [{v: choice.get(v, False) for v in term if v in numeric or v in choice} for choice in choices]
+
+
+def _width(coding: _Coding, kinds: Mapping[Variable, Kind]) -> int:
+    return math.prod(_size(kinds.get(variable, 1), full) for variable, full in coding.items())
 
 
 def check_width(width: int) -> None:
@@ -95,7 +113,9 @@ def _is_plain(term: Term, kinds: Mapping[Variable, Kind]) -> bool:
 
 
 def _size(kind: Kind, full: bool) -> int:
-    return kind if isinstance(kind, int) else len(kind.values) - (not full)
+    if isinstance(kind, int):
+        return kind
+    return len(kind.values) if full else len(kind.values) - 1
 
 
 def _piece(variable: Variable, kind: Kind, full: bool) -> Piece:

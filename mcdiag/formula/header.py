@@ -44,24 +44,32 @@ class Header:
 
     def why_absent(self, name: str) -> str:
         """The likely cause of an unknown name, with its remedy."""
-        unnamed = sum(bool(is_unnamed(other)) for other in self.names)
+        misread = self._wrong_separator(name) or self._wrong_first_line(name)
+        return misread or self._nearly_named(name) or nearest(name, self.names)
+
+    def _wrong_separator(self, name: str) -> str | None:
         for separator in (";", "\t", ",", "|", " "):
             joined = [other for other in self.names if separator in other.strip()]
+            if not joined or (separator == " " and len(self.names) > 1):
+                continue
             fields = [folded(field.strip("\"'")) for other in joined for field in other.split(separator)]
-            if joined and (len(self.names) == 1 or (separator != " " and folded(name) in fields)):
-                if folded(name) not in fields and not joined[0].lower().startswith("sep="):
-                    continue
+            is_announced = len(self.names) == 1 and joined[0].lower().startswith("sep=")
+            if folded(name) in fields or is_announced:
                 sep = r"r'\s+'" if separator == " " else repr(separator)
-                skip = ", skiprows=1" * joined[0].lower().startswith("sep=")
+                skip = ", skiprows=1" if is_announced else ""
                 return (
-                    f"The header reads {joined[0][:60]!r}, so the file was read with the wrong separator. "
-                    f"Read it with sep={sep}{skip} (and decimal=',' if it has decimal commas)."
+                    f"The header reads {joined[0][:60]!r}, so the file was read with the wrong separator. Read it "
+                    f"with sep={sep}{skip} (and decimal=',' if it has decimal commas)."
                 )
+        return None
+
+    def _wrong_first_line(self, name: str) -> str | None:
         if len(self.names) == 1 and self.names[0] != name:
             return (
                 f"The table has one column, {self.names[0][:60]!r}. If the file has more, it was read with the wrong "
                 "separator (pass sep=) or has a title above the header (pass skiprows=)."
             )
+        unnamed = sum(bool(is_unnamed(other)) for other in self.names)
         if unnamed and 2 * unnamed >= len(self.names):
             return (
                 f"{unnamed} of the columns are 'Unnamed', so the file probably has a title or an empty row above "
@@ -69,12 +77,14 @@ class Header:
             )
         if self.names and all(re.fullmatch(r"[-+]?[\d.]+", other) for other in self.names[1:] or self.names):
             return "The column names are numbers, so the file may have no header. Read it with names=[...]."
+        return None
+
+    def _nearly_named(self, name: str) -> str | None:
         if matches := self._folded.get(folded(name)):
             return f"It could be {listing((repr(self.names[i]) for i in matches), 'or')}; type one exactly."
-        longer = [other for other in self.names if re.match(rf"{re.escape(name)}\W", other)]
-        if longer:
+        if longer := [other for other in self.names if re.match(rf"{re.escape(name)}\W", other)]:
             return f"Did you mean `{longer[0]}`? A name with spaces or symbols goes in backticks."
-        return nearest(name, self.names)
+        return None
 
     def _require(self, name: str) -> int:
         found = self.find(name)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mcdiag.core.linalg import TIE
 from mcdiag.formula.vector import FLOAT, exceeds_floats, kind_of
 
 _WRAPPED = 2.0**62  # overflow is out by a multiple of 2^64, and a float's rounding by far less
@@ -34,5 +35,5 @@ def without_overflow(run: Callable[[dict[str, Any]], Any], inputs: dict[str, Any
         return exact
     if any(exceeds_floats(inputs[key]) for key in integers):
         return rounded if (np.abs(found - expected) > _WRAPPED).any() else exact
-    agree = np.array_equal(found, expected) or np.allclose(found, expected, rtol=1e-9, atol=0, equal_nan=True)
+    agree = np.array_equal(found, expected) or np.allclose(found, expected, rtol=TIE, atol=0, equal_nan=True)
     return exact if agree else rounded

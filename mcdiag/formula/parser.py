@@ -14,7 +14,7 @@ from mcdiag.errors import FormulaError
 from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
 from mcdiag.formula.terms import Formula, Term, typed_term
-from mcdiag.formula.tokens import CLOSING, Token, pointing, read_tokens, typed_label
+from mcdiag.formula.tokens import Token, change_of_depth, pointing, read_tokens, typed_label
 from mcdiag.formula.translate import translate
 
 _ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
@@ -98,7 +98,7 @@ class _Parser:
     def _response(self) -> Variable | None:
         level = 0
         for i, token in enumerate(self.tokens):
-            level += (token.text in CLOSING) - (token.text in (")", "]", "}"))
+            level += change_of_depth(token)
             if token.text == "~" and not level:
                 self.at, left = i + 1, self.tokens[:i]
                 break
@@ -198,7 +198,8 @@ class _Parser:
         if not (operator := self._take("^", "**")):
             return base
         exponent, typed = self._next, typed_label(self.tokens[start : self.at - 1], backticks=True)
-        self.at += exponent.kind != "end"
+        if exponent.kind != "end":
+            self.at += 1
         degree = int(exponent.text[:9]) if exponent.kind == "number" and exponent.text.isdigit() else 0
         if len(base.terms) == 1 and degree != 1 and "." not in [token.text for token in self.tokens[start : self.at]]:
             typed = f"{typed}{operator}{exponent.text if exponent.kind != 'op' else '...'}"
@@ -233,7 +234,7 @@ class _Parser:
             return inner
         level = 0
         while level or self._next.text not in _ENDS:
-            level += (self._next.text in CLOSING) - (self._next.text in (")", "]", "}"))
+            level += change_of_depth(self._next)
             self.at += 1
         tokens = self.tokens[start : self.at]
         if not tokens:
@@ -254,10 +255,10 @@ class _Parser:
     def _outer(self, start: int, stop: int) -> Iterable[Token]:
         level = 0
         for token in self.tokens[start:stop]:
-            level -= token.text in (")", "]", "}")
-            if not level:
+            change = change_of_depth(token)
+            if min(level, level + change) == 0:
                 yield token
-            level += token.text in CLOSING
+            level += change
 
     def _number(self, token: Token) -> _Terms:
         if token.text in ("0", "1"):

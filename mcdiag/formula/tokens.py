@@ -49,9 +49,16 @@ def pointing(message: str, formula: str, start: int, stop: int) -> FormulaError:
     """An error that shows the faulty part of the formula, with carets under it."""
     left = max(start - 50, 0)
     right = min(stop, start + 60) + 30
-    shown = ("..." if left else "") + re.sub(r"\s", " ", formula[left:right]) + ("..." if formula[right:] else "")
-    carets = " " * (start - left + 3 * bool(left)) + "^" * min(max(stop - start, 1), 60)
+    before, after = "..." if left else "", "..." if formula[right:] else ""
+    shown = before + re.sub(r"\s", " ", formula[left:right]) + after
+    carets = " " * (len(before) + start - left) + "^" * min(max(stop - start, 1), 60)
     return FormulaError(f"{message}\n    {shown}\n    {carets}")
+
+
+def change_of_depth(token: Token) -> int:
+    if token.text in CLOSING:
+        return 1
+    return -1 if token.text in CLOSING.values() else 0
 
 
 def read_tokens(formula: str) -> list[Token]:
@@ -80,7 +87,7 @@ def read_tokens(formula: str) -> list[Token]:
 
 def typed_label(tokens: Sequence[Token], backticks: bool = False) -> str:
     """An expression as it was typed, with any run of white space as one space."""
-    gaps = ["", *(" " * (b.start > a.stop) for a, b in itertools.pairwise(tokens))]
+    gaps = ["", *(" " if b.start > a.stop else "" for a, b in itertools.pairwise(tokens))]
     return "".join(gap + (token.text if backticks else token.name) for gap, token in zip(gaps, tokens, strict=True))
 
 

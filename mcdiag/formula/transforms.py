@@ -15,11 +15,13 @@ from scipy.linalg import eigh_tridiagonal
 from mcdiag import limits
 from mcdiag.arguments import whole
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import merge
+from mcdiag.core.moments import STORED_ROUNDING, merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.formula.operators import as_number, floats
 from mcdiag.formula.patsy_internals import stateful_class
 from mcdiag.formula.portable import Portable
+
+_NO_NEW_DEGREE = 1e-12  # what is left of a polynomial of length 1, once the distinct values have run out
 
 
 class Transform(Portable):
@@ -125,7 +127,7 @@ class Poly(Transform):
             for _ in range(2):
                 following -= (basis[: k + 1] @ following) @ basis[: k + 1]
             link = np.linalg.norm(following)
-            if k == self.degree or link <= 1e-12 + 1e-14 * abs(self.origin) / size:
+            if k == self.degree or link <= _NO_NEW_DEGREE + STORED_ROUNDING * abs(self.origin) / size:
                 break
             self.links.append(size * link)
             basis[k + 1] = following / link

@@ -27,6 +27,7 @@ from mcdiag.formula.syntax import PERCENT_OPERATORS, PercentOperators, column_sl
 from mcdiag.formula.tokens import Token, patsy_label, pointing, quote, typed_label
 
 _R_OPERATORS = {"^": "**", "&&": "and", "||": "or", "!": "not", **PERCENT_OPERATORS}
+_RESERVED_IN_R = ("TRUE", "FALSE", "NA", "Inf")
 _OPERATORS = {"&": "and", "|": "or", **_R_OPERATORS}
 
 
@@ -162,21 +163,31 @@ class _Translator:
         if before == "=" and text in ("T", "F") and not names.is_column(text):
             self.r_spelling = True
             return str(text == "T")
-        parts = text.split(".")
-        heads = [".".join(parts[:count]) for count in range(len(parts) - (after == "("), 0, -1)]
-        head = next((head for head in heads if names.is_column(head) or head in names.derived), None)
-        value = names.constant(parts[0]) if head is None else ABSENT
-        if head is None and value is ABSENT and text not in ("TRUE", "FALSE", "NA", "Inf"):
-            head = next((head for head in heads if names.header.find(head) is not None), None)
-        if head is not None:
-            self.r_spelling |= "." in head or keyword.iskeyword(head)
-            return self._column(token, head) + text[len(head) :]
-        value = names.other(parts[0]) if value is ABSENT else value
+        if (column := self._column_at_start(text, is_called=after == "(")) is not None:
+            self.r_spelling |= "." in column or keyword.iskeyword(column)
+            return self._column(token, column) + text[len(column) :]
+        return self._object(token, is_option=before == "=")
+
+    def _column_at_start(self, text: str, is_called: bool) -> str | None:
+        """The longest start of a dotted name that is a column: ``Air.Flow`` in ``Air.Flow.mean()``."""
+        names, parts = self.names, text.split(".")
+        most = len(parts) - 1 if is_called else len(parts)
+        starts = [".".join(parts[:count]) for count in range(most, 0, -1)]
+        exact = next((start for start in starts if names.is_column(start) or start in names.derived), None)
+        if exact is not None or names.constant(parts[0]) is not ABSENT or text in _RESERVED_IN_R:
+            return exact
+        return next((start for start in starts if names.header.find(start) is not None), None)
+
+    def _object(self, token: Token, is_option: bool) -> str:
+        """The caller's object, or a constant. An unknown name may yet be bound by a lambda."""
+        parts = token.text.split(".")
+        value = self.names.constant(parts[0])
+        value = self.names.other(parts[0]) if value is ABSENT else value
         if value is ABSENT:
             self.unresolved.setdefault(parts[0], token)
-            return text if parts[0].isidentifier() else "_"
-        self.r_spelling |= text in functions.R_CONSTANTS and text not in names.scope
-        return self._callers(token, value, parts, is_option=before == "=")
+            return token.text if parts[0].isidentifier() else "_"
+        self.r_spelling |= token.text in functions.R_CONSTANTS and token.text not in self.names.scope
+        return self._callers(token, value, parts, is_option)
 
     def _callers(self, token: Token, value: Any, parts: list[str], is_option: bool) -> str:
         """Capture the object that a dotted name leads to, and no more of what holds it."""

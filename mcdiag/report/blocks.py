@@ -36,6 +36,17 @@ class Column:
         return cells if self.style is significant else [one_line(cell) for cell in cells]
 
 
+def panels(widths: Sequence[int], gap: int, page: int) -> list[list[int]]:
+    """Which columns of a table go in each panel, so that it fits the page. Each panel repeats the first."""
+    found = [[0]]
+    for column in range(1, len(widths)):
+        with_it = [*found[-1], column]
+        if len(found[-1]) > 1 and sum(widths[j] for j in with_it) + gap * (len(with_it) - 1) > page:
+            found.append([0])
+        found[-1].append(column)
+    return found
+
+
 def label_column(labels: Iterable[Any], header: str = "") -> Column:
     return Column(header, list(labels), plain, left=True)
 

@@ -98,12 +98,15 @@ class Html(Markup):
         return f"<p>{self.escape(text)}</p>"
 
     def bullets(self, items: list[Item]) -> str:
-        points = (self.escape(item.text) + f"<code>{self.escape(item.code)}</code>" * bool(item.code) for item in items)
+        points = (self.escape(item.text) + self._code(item.code) for item in items)
         return "<ul>" + "".join(f"<li>{point}</li>" for point in points) + "</ul>"
 
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[str]], left: list[bool]) -> str:
         table = re.sub(r" +(?=</t[dh]>)|(?<=;\">) +", "", self._grid(headers, rows, left, "unsafehtml"))
         return f'<div class="scroll">{table}</div>'
+
+    def _code(self, code: str) -> str:
+        return f"<code>{self.escape(code)}</code>" if code else ""
 
 
 class Latex(Markup):
@@ -126,11 +129,14 @@ class Latex(Markup):
         return rf"\noindent {self.escape(text)}"
 
     def bullets(self, items: list[Item]) -> str:
-        points = (self.escape(i.text) + rf"\\ \texttt{{{self.escape(i.code)}}}" * bool(i.code) for i in items)
+        points = (self.escape(item.text) + self._code(item.code) for item in items)
         return "\n".join([r"\begin{itemize}", *(rf"\item {point}" for point in points), r"\end{itemize}"])
 
     def table(self, headers: Sequence[str], rows: Sequence[Sequence[str]], left: list[bool]) -> str:
         return "\n".join([r"\begin{center}\small", self._grid(headers, rows, left, "latex_raw"), r"\end{center}"])
+
+    def _code(self, code: str) -> str:
+        return rf"\\ \texttt{{{self.escape(code)}}}" if code else ""
 
 
 class Markdown(Markup):

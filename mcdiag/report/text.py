@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from tabulate import tabulate
 
-from mcdiag.report.blocks import Block, Facts, PrintedTable, Text, one_line
+from mcdiag.report.blocks import Block, Facts, PrintedTable, Text, one_line, panels
 from mcdiag.report.sas import layout
 
 WIDTH = 78
+WIDEST_TABLE = 118
 
 
 def grid(headers: Sequence[str], rows: Sequence[Sequence[str]], left: Sequence[bool], form: str) -> str:
@@ -30,7 +31,7 @@ def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) 
         elif isinstance(block, PrintedTable):
             lines = layout.table_lines(block, digits, page) if block.sas else _table(block, digits, prose)
             notes = [line for note in block.notes for line in _wrapped(note, prose)]
-            parts.append([*lines, *[""] * bool(notes and block.sas), *notes])
+            parts.append([*lines, "", *notes] if notes and block.sas else [*lines, *notes])
         else:
             parts.append(_text(block, prose))
     body = ("\n\n\n" if as_listing else "\n\n").join("\n".join(lines) for lines in parts if lines)
@@ -53,26 +54,26 @@ def _facts(facts: Facts, digits: int, width: int) -> list[str]:
     cells = [f"{name}: {value:>{max(half - len(name) - 2, 0)}}" for name, value in facts.cells(digits)]
     middle = (len(cells) + 1) // 2
     pairs = itertools.zip_longest(cells[:middle], cells[middle:], fillvalue="")
-    return [*lines, *["-" * width] * bool(lines and cells), *(f"{left}    {right}".rstrip() for left, right in pairs)]
+    if lines and cells:
+        lines.append("-" * width)
+    return [*lines, *(f"{left}    {right}".rstrip() for left, right in pairs)]
 
 
 def _table(table: PrintedTable, digits: int, width: int) -> list[str]:
     """A table much wider than the page goes on in panels that repeat its first column."""
     headers, rows = table.cells(digits)
-    sizes = [max(len(header) + 2, *(len(row[j]) for row in rows), 0) + 2 for j, header in enumerate(headers)]
-    panels = [[0]]
-    for j in range(1, len(headers)):
-        if len(panels[-1]) > 1 and sum(sizes[i] for i in panels[-1]) + sizes[j] > max(width, 120):
-            panels.append([0])
-        panels[-1].append(j)
-    lines = [one_line(table.title)] if table.title else []
-    for panel in panels:
-        left = [table.columns[j].left for j in panel]
-        lines += [""] * (panel is not panels[0])
-        lines += grid([headers[j] for j in panel], [[row[j] for j in panel] for row in rows], left, "simple").split(
-            "\n"
+    sizes = [max(len(header) + 2, *(len(row[j]) for row in rows), 0) for j, header in enumerate(headers)]
+    grids = [
+        grid(
+            [headers[j] for j in panel],
+            [[row[j] for j in panel] for row in rows],
+            [table.columns[j].left for j in panel],
+            "simple",
         )
-    return lines
+        for panel in panels(sizes, 2, max(width, WIDEST_TABLE))
+    ]
+    lines = "\n\n".join(grids).split("\n")
+    return [one_line(table.title), *lines] if table.title else lines
 
 
 def _text(text: Text, width: int) -> list[str]:

@@ -155,7 +155,8 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         inference, gaps = fit.inference, self._estimable(rows)
         basis, matrix = inference.estimate.basis, rows.matrix
         errors = stack_blocks(lambda part: inference.errors(basis.scores(matrix[part])), *matrix.shape)
-        weights = (fit.model.weights if exog is None else 1.0) if weights is None else np.asarray(weights, dtype=float)
+        own_weights = fit.model.weights if exog is None else 1.0
+        weights = own_weights if weights is None else np.asarray(weights, dtype=float)
         if np.size(weights) not in (1, len(rows.index)) or not (np.asarray(weights) > 0).all():
             raise DataError(f"weights must have one positive value for each of the {len(rows.index):,} new rows.")
         if row_labels is not None and len(row_labels) != len(rows.index):

@@ -1,5 +1,6 @@
 """What all plots share: axes, colours that survive colour blindness, and labels that stay text."""
 
+import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -52,9 +53,14 @@ def plain_log(axis: Any) -> None:
     axis.set_minor_formatter("")
 
 
+def stride(count: int, most: int) -> int:
+    """The step that takes at most ``most`` of so many items, evenly."""
+    return max(math.ceil(count / most), 1)
+
+
 def thinned(interest: np.ndarray, most: int = 5000) -> np.ndarray:
     """Positions of the points to draw: the most interesting, and an even spread of the rest."""
-    return np.union1d(np.argsort(-interest)[: most // 2], np.arange(0, len(interest), -(-2 * len(interest) // most)))
+    return np.union1d(np.argsort(-interest)[: most // 2], np.arange(0, len(interest), stride(len(interest), most // 2)))
 
 
 def row_axes(ax: "Axes | None", count: int) -> "Axes":
@@ -72,7 +78,7 @@ def label(text: object) -> str:
 def name_ticks(axis: Any, names: Iterable[object], **style: Any) -> None:
     """A label for each position, or for evenly spaced ones if there are too many."""
     labels = [label(name) for name in names]
-    step = -(-len(labels) // MOST_LABELS)
+    step = stride(len(labels), MOST_LABELS)
     axis.set_ticks(range(0, len(labels), step), labels[::step], fontsize=9 if len(labels) <= 25 else 7, **style)
     axis.set_tick_params(length=0)
 
@@ -80,7 +86,7 @@ def name_ticks(axis: Any, names: Iterable[object], **style: Any) -> None:
 def largest(sizes: "pd.Series[Any]", ax_title: str, most: int = MOST_LABELS) -> tuple[np.ndarray, str]:
     """The positions of the ``most`` largest, in their order, and a title that says if any were left out."""
     rows = np.sort(np.argsort(-np.nan_to_num(sizes.to_numpy(dtype=float)), kind="stable")[:most])
-    return rows, ax_title + f" (largest {most} of {len(sizes):,})" * (len(sizes) > most)
+    return rows, f"{ax_title} (largest {most} of {len(sizes):,})" if len(sizes) > most else ax_title
 
 
 def legend(ax: Any, **style: Any) -> None:

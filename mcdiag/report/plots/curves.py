@@ -12,7 +12,8 @@ from mcdiag.wording import in_prose
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_NAMED, MOST_LINES = 12, 400
+MOST_NAMED, MOST_LINES, MOST_TICKS = 12, 400, 7
+LEAST_VIF = 1e-12  # that a log scale shows
 _AXES = {"k": "k (added to the correlation matrix)", "n_components": "number of components", "penalty": "lasso penalty"}
 
 
@@ -30,7 +31,7 @@ def trace(slopes: pd.DataFrame, vif: pd.DataFrame, mark: float | None, ax: Any, 
     bottom.set_yscale("log")
     bottom.update_datalim([(vif.index[0], 1)])
     bottom.axhline(10, color=GREY, linestyle="--", linewidth=0.8)
-    _lines(bottom, vif.where(vif > 1e-12), named, mark, "VIF (dashed at 10)", "")
+    _lines(bottom, vif.where(vif > LEAST_VIF), named, mark, "VIF (dashed at 10)", "")
     canvas.plain_log(bottom.yaxis)
     return page
 
@@ -38,7 +39,7 @@ def trace(slopes: pd.DataFrame, vif: pd.DataFrame, mark: float | None, ax: Any, 
 def _lines(ax: Any, table: pd.DataFrame, ranked: np.ndarray, mark: float | None, ylabel: str, title: str) -> Any:
     """The lines, named at the end where they lie far apart: that of least shrinkage."""
     x, values, named = table.index.to_numpy(dtype=float), table.to_numpy(), ranked[:MOST_NAMED]
-    rest = ranked[MOST_NAMED :: -(-len(ranked) // MOST_LINES)]
+    rest = ranked[MOST_NAMED :: canvas.stride(len(ranked), MOST_LINES)]
     if len(rest):
         ax.plot(x, values[:, rest], color=GREY, linewidth=0.5, alpha=0.4)
     for i, j in enumerate(named):
@@ -80,8 +81,10 @@ def _path_axis(ax: Any, index: pd.Index, mark: float | None, named: bool = True)
         ax.locator_params(axis="x", integer=True)
     elif len(positive) > 1 and positive.max() > 30 * positive.min():
         ax.set_xscale("symlog", linthresh=10 ** np.floor(np.log10(positive.min())), linscale=0.8)
-        decades = np.arange(np.floor(np.log10(positive.min())), np.log10(positive.max()) + 1e-9)
-        ticks = [0.0] * bool((x == 0).any()) + list(10 ** decades[::-1][:: -(-len(decades) // 7)])
+        decades = np.arange(np.floor(np.log10(positive.min())), np.floor(np.log10(positive.max())) + 1)
+        ticks = list(10 ** decades[::-1][:: canvas.stride(len(decades), MOST_TICKS)])
+        if (x == 0).any():
+            ticks.append(0.0)
         ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     ax.set_xlabel(_AXES[str(index.name)])
     if mark is not None and np.isfinite(mark):

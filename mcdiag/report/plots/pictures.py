@@ -61,10 +61,11 @@ def correlations(matrix: pd.DataFrame, ax: "Axes | None") -> "Axes":
 def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: "Axes | None") -> "Axes":
     worst = shares.set_axis([in_prose(index) for index in indices]).iloc[::-1].iloc[: canvas.MOST_LABELS]
     ax = _grid(worst, ax, "Blues", 0, "Variance proportions, worst component first", "share of the variance")
+    ax.set_ylabel("condition index")
     above = int((indices > threshold).sum())
     if 0 < above < len(worst):
         ax.axhline(above - 0.5, color=RED, linestyle="--")
-    ax.set_ylabel("condition index" + f" (line at {threshold:g})" * (0 < above < len(worst)))
+        ax.set_ylabel(f"condition index (line at {threshold:g})")
     return ax
 
 

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mcdiag.report.blocks import Facts, PrintedTable, one_line
+from mcdiag.report.blocks import Facts, PrintedTable, one_line, panels
 
 WIDEST = 132
 
@@ -27,14 +27,9 @@ def natural_width(table: PrintedTable, digits: int) -> int:
 
 def table_lines(table: PrintedTable, digits: int, width: int) -> list[str]:
     """The table centred in ``width``, in as many panels as it needs."""
-    first, *rest = _columns(table, digits)
-    panels = [[first]]
-    for column in rest:
-        if len(panels[-1]) > 1 and _span([*panels[-1], column], 2) > width:
-            panels.append([first])
-        panels[-1].append(column)
-    lines: list[str] = []
-    for panel in panels:
+    columns, lines = _columns(table, digits), list[str]()
+    for positions in panels([column.width for column in columns], 2, width):
+        panel = [columns[j] for j in positions]
         gap = next((gap for gap in (4, 3) if _span(panel, gap) <= width), 2)
         rows = [(" " * gap).join(cells) for cells in zip(*(column.lines for column in panel), strict=True)]
         if spanned := [column for column in panel if column.spanned]:
@@ -43,7 +38,9 @@ def table_lines(table: PrintedTable, digits: int, width: int) -> list[str]:
             dashes = room - len(words)
             rows[0] = rows[0][:-room] + "-" * (dashes - dashes // 2) + words + "-" * (dashes // 2)
         body = [*(row for row in rows[:2] if row.strip()), "", *rows[2:]]
-        lines += ["", ""] * bool(lines) + [*_centred([table.title], width), "", *_centred(body, width)]
+        if lines:
+            lines += ["", ""]
+        lines += [*_centred([table.title], width), "", *_centred(body, width)]
     return lines
 
 
@@ -57,7 +54,7 @@ def facts_lines(facts: Facts, digits: int, width: int) -> list[str]:
         rows[i] += f"    {name:<8}    {value:>6}"
     wrapped = (line for name, text in facts.wide for line in textwrap.wrap(f"{name}: {one_line(text)}", width))
     heading = [line.center(width).rstrip() for line in wrapped]
-    return [*heading, *[""] * bool(heading and rows), *_centred(rows, width)]
+    return [*heading, "", *_centred(rows, width)] if heading and rows else [*heading, *_centred(rows, width)]
 
 
 def _columns(table: PrintedTable, digits: int) -> list[_Set]:
