@@ -1,6 +1,6 @@
 """How often the diagnosis names exactly the planted dependencies, and how often it invents one."""
 
-from tests.data import noise, planted, term_sets
+from tests.made_up import noise, planted, term_sets
 
 SHAPES = [(12, 6), (15, 10), (20, 4), (30, 20), (50, 8), (100, 10), (100, 80), (1000, 30)]
 

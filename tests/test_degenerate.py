@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from tests.data import mixed
+from tests.made_up import mixed
 
 DATA = mixed(24)
 CASES = {

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import mcdiag as mc
 from mcdiag import locking
-from tests.data import mixed, noise, peak_bytes
+from tests.made_up import mixed, noise, peak_bytes
 
 
 def test_threads_take_turns_wherever_the_warning_filters_are_swapped(monkeypatch):

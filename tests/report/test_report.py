@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 
 import mcdiag as mc
 from mcdiag.report.sas import formats
-from tests.data import mixed, noise
+from tests.made_up import mixed, noise
 
 PRINTED = Path(__file__).parent / "printed"
 NASTY = ["<b>&amp;</b>", "=1+2", r"$\frac{a$ 50%", "[l](u) *x*|_y_ `z`", "-2 #~^{}"]

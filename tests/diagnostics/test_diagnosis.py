@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from tests.data import mixed, noise, planted, term_sets
+from tests.made_up import mixed, noise, planted, term_sets
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
 

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import mcdiag as mc
 from mcdiag import progress
-from tests.data import mixed, noise, peak_bytes
+from tests.made_up import mixed, noise, peak_bytes
 
 FORMULA = "y ~ poly(a, 2) + b + bs(c, df=4) + g + C(k) + center(scale(w)^2) + t"
 

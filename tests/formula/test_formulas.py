@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from tests.data import mixed, noise
+from tests.made_up import mixed, noise
 
 DATA = mixed()
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")

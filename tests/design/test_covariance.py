@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from statsmodels.stats.anova import anova_lm
 
 import mcdiag as mc
-from tests.data import mixed
+from tests.made_up import mixed
 
 FORMULA = "y ~ a + b + c"
 FIRMS = np.arange(60) % 12

@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose
 from scipy.stats import zscore  # noqa: F401
 
 import mcdiag as mc
-from tests.data import mixed, noise
+from tests.made_up import mixed, noise
 
-R = json.loads((Path(__file__).parent / "reference" / "expressions.json").read_text())
+R = json.loads((Path(__file__).parent.parent / "reference" / "expressions.json").read_text())
 
 
 def lag(x):

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import mcdiag as mc
 from mcdiag.core import reduction
-from tests.data import conditioned, mixed
+from tests.made_up import conditioned, mixed
 
 FORMULA = "y ~ a + b + c + g"
 seeds = st.integers(0, 10**6)
