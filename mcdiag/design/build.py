@@ -12,7 +12,7 @@ from mcdiag.core.rows import Mixing
 from mcdiag.data.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
 from mcdiag.data.batch import Request
 from mcdiag.data.checks.layout import refuse_misread
-from mcdiag.data.chunks import as_chunks
+from mcdiag.data.chunks import Chunks, as_chunks
 from mcdiag.data.condition import Condition
 from mcdiag.data.dot import names_of
 from mcdiag.data.tables import Table, looked_up
@@ -43,10 +43,7 @@ def build_design(
     choice("missing", missing, ("drop", "raise"))
     data = looked_up(data, _names_in(text))
     chunks = None if isinstance(data, CorrelationSource) else as_chunks(data)
-    if isinstance(data, CorrelationSource):
-        table = data.table()
-    else:
-        table = chunks.sample if chunks else Table(data)
+    table = _with_the_columns(data, chunks)
     refuse_misread(table)
     names = names_of(table, caller_scope() if scope is None else scope)
     weights = weights if chunks else as_column_name(weights, table)
@@ -93,6 +90,12 @@ def design_in_environment(text: str, data: Any, eval_env: Any, rows: Mapping[str
 
 def _names_in(text: str) -> Iterator[str]:
     yield from (token.name for token in read_tokens(text) if token.kind in ("name", "quoted"))
+
+
+def _with_the_columns(data: Any, chunks: Chunks | None) -> Table:
+    if isinstance(data, CorrelationSource):
+        return data.table()
+    return Table(data) if chunks is None else chunks.sample
 
 
 def _column(names: Names, argument: str, name: Any) -> str:
