@@ -38,6 +38,7 @@ CASES = {
     "tiny on huge": ("y ~ a + b", DATA.assign(y=DATA.y * 1e-150, a=DATA.a * 1e150)),
     "beyond squaring": ("y ~ a * b", DATA.assign(a=DATA.a * 1e300, b=DATA.b * 1e100)),
 }
+THE_FIT = "mc.ols(f, d).fit()"
 ON_DATA = [
     "mc.vif(f, d)",
     "mc.vif(f, d, by='column').auxiliary('a')",
@@ -81,27 +82,65 @@ ON_A_FIT = [
 ]
 
 
+ITERATED = ["'hkb-iter'"]
+NEEDS_FULL_RANK = ["ridge(f, d).fit(0)", "'hkb'", *ITERATED, "'lw'", "fit('vif')"]
+NEEDS_ERROR_DF = [*NEEDS_FULL_RANK, "bias_variance"]
+SHRUNKEN = ["ridge(", "pcr("]
+NEEDS_A_PREDICTOR = [*SHRUNKEN, "pca(", "center=True", "auxiliary", "combine", "stability"]
+EVERYTHING = [""]
+# A call may be refused only if it contains one of its case's texts. All the others must answer.
+REFUSED = {
+    "no predictors": [*NEEDS_A_PREDICTOR, "suggest_rows"],
+    "one predictor": ["n_components=2", *ITERATED, "combine"],
+    "one through the origin": [*SHRUNKEN, "n_components=2", "combine", "auxiliary", "direction=", "'aic'"],
+    "cell means": [*SHRUNKEN, "combine", "auxiliary"],
+    "only a constant": NEEDS_A_PREDICTOR,
+    "only a constant, no intercept": NEEDS_A_PREDICTOR,
+    "a constant column": NEEDS_FULL_RANK,
+    "a zero column": [*SHRUNKEN, "combine"],
+    "a constant response": ["ols(", *SHRUNKEN],
+    "a perfect fit": [],
+    "an exact fit in integers": [],
+    "no relation at all": ITERATED,
+    "a repeated column": NEEDS_FULL_RANK,
+    "an empty cell": NEEDS_FULL_RANK,
+    "a level in one row": ITERATED,
+    "one level": EVERYTHING,
+    "two rows": ["ols(", *NEEDS_ERROR_DF, "n_components=2", "sparse_pcr"],
+    "n = p": ["ols(", *NEEDS_ERROR_DF, "auxiliary"],
+    "n = p + 1": ["ols(", *NEEDS_ERROR_DF],
+    "n = p + 2": ITERATED,
+    "no rows": EVERYTHING,
+    **dict.fromkeys(["huge", "tiny", "huge on tiny", "tiny on huge"], ITERATED),
+    "beyond squaring": EVERYTHING,
+}
+
+
 def attempt(call, scope):
+    """The result, printed once to see that it can be, or None if the call is refused."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         warnings.simplefilter("ignore", mc.McdiagWarning)
         try:
             result = eval(call, scope)
-            return result, str(result)
-        except mc.McdiagError as error:
-            return None, str(error)
+            assert str(result)
+            return result
+        except mc.McdiagError:
+            return None
         except Exception as error:
             error.add_note(call)
             raise
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_an_answer_or_a_clear_error(case):
+def test_all_that_has_an_answer_gives_it(case):
     formula, data = CASES[case]
     scope = {"mc": mc, "np": np, "f": formula, "d": data}
-    scope["fit"] = attempt("mc.ols(f, d).fit()", scope)[0]
-    for call in ON_DATA + ON_A_FIT * (scope["fit"] is not None):
-        assert attempt(call, scope)[1]
+    scope["fit"] = attempt(THE_FIT, scope)
+    calls = [THE_FIT, *ON_DATA, *ON_A_FIT * (scope["fit"] is not None)]
+    refused = [call for call in calls if attempt(call, scope) is None]
+    assert [call for call in refused if not any(text in call for text in REFUSED[case])] == []
+    assert [text for text in REFUSED[case] if not any(text in call for call in refused)] == []
 
 
 @pytest.mark.parametrize("case", ["huge", "tiny", "huge on tiny", "tiny on huge"])
