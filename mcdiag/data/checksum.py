@@ -4,17 +4,25 @@ import zlib
 
 import numpy as np
 
+from mcdiag.core.blocks import map_blocks
 from mcdiag.data.batch import Batch
+
+_WIDTH_FOR_BLOCKS = 8  # columns are read one at a time, so their number does not bear on the size of a block
 
 
 def checksum(batch: Batch) -> int:
     """Of the rows used, their weights, and the values in the columns read."""
-    columns = batch.request.columns
-    parts = [batch.blocks.coded[name].codes if name in batch.blocks.coded else batch.blocks[name] for name in columns]
-    parts += [part for part in (batch.keep, batch.weights) if part is not None]
+    blocks, coded = batch.blocks, batch.blocks.coded
+    columns = [coded[name].codes if name in coded else blocks[name] for name in batch.request.columns]
+    columns += [column for column in (batch.keep, batch.weights) if column is not None]
     positions = np.arange(1, 2 * batch.counts.read, 2, dtype=np.uint64)
-    sums = [int(np.dot(_bits(part), positions[: len(part)])) for part in parts]
-    levels = [batch.blocks.coded[name].levels[:1000].tolist() for name in columns if name in batch.blocks.coded]
+
+    def weighted_sums(part: slice) -> list[int]:
+        pieces = [_bits(column[part]) for column in columns]
+        return [int(np.dot(bits, positions[part][: len(bits)])) for bits in pieces]
+
+    sums = map_blocks(weighted_sums, batch.counts.read, _WIDTH_FOR_BLOCKS)
+    levels = [coded[name].levels[:1000].tolist() for name in batch.request.columns if name in coded]
     return zlib.crc32(repr((batch.counts.read, sums, levels)).encode(errors="replace"))
 
 
