@@ -11,9 +11,10 @@ from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.moments import SINGLE_ROUNDING, Moments
 from mcdiag.core.rank import Relation
 from mcdiag.core.relations import find_relations
+from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.causes import Sum, are_dummies, cause
-from mcdiag.diagnostics.diagnosis.equation import equation
+from mcdiag.diagnostics.diagnosis.equation import equation, equation_up_to_a_constant
 from mcdiag.errors import warn
 from mcdiag.wording import in_prose, listing, probability
 
@@ -28,7 +29,8 @@ class Dependency:
 
     The coefficients have no more digits than the data can tell, and ``sd`` says how close.
     ``f_test`` is the joint test of the ``terms``, which can matter together though none does alone.
-    ``cause`` is None unless it is a known one.
+    ``cause`` is None unless it is a known one. Where only the covariance of the slopes is known, ``constant``
+    is NaN, and so is the ``sd`` of a near dependency.
 
     Examples
     --------
@@ -118,6 +120,11 @@ def describe(
         weights = np.array([float(f"{weight:.{SINGLE_DIGITS}g}") for weight in weights])
         constant = float(f"{constant:.{SINGLE_DIGITS}g}")
     target = int(np.flatnonzero(local == relation.target)[0])
+    if isinstance(predictors, Estimates):
+        constant, sd = np.nan, np.nan if relation.gap else 0.0
+        text = equation_up_to_a_constant(names, weights, target, exact=not relation.gap)
+    else:
+        text = equation(names, weights, target, constant, sd)
     return Dependency(
         terms=[layout.terms[term] for term in terms],
         columns=names,
@@ -126,7 +133,7 @@ def describe(
         sd=sd,
         exact=not relation.gap,
         cause=cause(predictors, Sum(moments, local, weights, constant, exact=not relation.gap), terms),
-        equation=equation(names, weights, target, constant, sd),
+        equation=text,
         f_test=None if inference is None else inference.joint(np.flatnonzero(np.isin(term_of, terms))),
     )
 
