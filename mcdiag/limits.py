@@ -7,6 +7,7 @@ SQUARE = 10_000  # the side of any square matrix: the smaller of rows and column
 DECOMPOSED = 5_000  # columns for COLLIN and sparse PCA, which hold several square matrices
 CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
 LEVELS = 5_000
+LEVELS_FOR_LEVERAGE = 3_000  # of fixed effects, outside the largest
 CHARACTERS = 1_000_000  # in a formula
 NESTING = 50  # brackets within brackets
 OPERATORS = 200  # chained in one expression

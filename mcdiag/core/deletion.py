@@ -22,7 +22,7 @@ def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) ->
 
     def changes(part: slice) -> Array:
         q = orthonormal_rows(estimate.basis, rows, part)
-        falls = (cov_root @ q.T) * (residuals[part] / one_minus_leverage(q))
+        falls = (cov_root @ q.T) * (residuals[part] / one_minus_leverage(q, rows.absorbed_leverage(part)))
         flips = (falls * np.sign(t)[:, None] > np.abs(t)[:, None]).sum(axis=0)
         np.abs(falls, out=falls)
         return np.column_stack([falls.max(axis=0), falls.argmax(axis=0), flips])
@@ -51,9 +51,9 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
     def largest(part: slice) -> Array:
         q = orthonormal_rows(solution, rows, part)
         first = moments.first_slope
-        others = 1 - q[:, 0] ** 2 if first else 1.0
+        others = 1 - q[:, 0] ** 2 if first else 1 - rows.absorbed_leverage(part)
         change = 1 - by_term((own_axes @ q.T[first:]) ** 2) / others
-        change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / one_minus_leverage(q)
+        change *= 1 + by_term((dual_axes @ q.T[first:]) ** 2) / one_minus_leverage(q, rows.absorbed_leverage(part))
         change[sizes > 1] = np.abs(change[sizes > 1]) ** (1 / sizes[sizes > 1, None])
         return np.asarray(np.nan_to_num((whole * change).max(axis=0), nan=np.inf, posinf=np.inf))
 

@@ -26,6 +26,7 @@ class Folds:
     seed: int = 0
     units: Labels | None = None
     consecutive: bool = False
+    within: str | None = None  # the fixed effect whose groups the units keep whole
 
     def labels(self, nobs: int) -> Labels:
         if self.units is None:

@@ -28,6 +28,7 @@ class Moments:
     root: Array
     centred: bool = True
     stored_rounding: Array | None = None  # of each column, unless all are doubles
+    absorbed_df: int = 0  # what fixed effects have taken from the rows
 
     @property
     def width(self) -> int:
@@ -42,7 +43,7 @@ class Moments:
     @property
     def df(self) -> int:
         """The number of dimensions that the rows leave for predictors and error."""
-        return self.nobs - self.first_slope
+        return self.nobs - self.first_slope - self.absorbed_df
 
     @property
     def rounding(self) -> Array:
@@ -71,7 +72,8 @@ class Moments:
     @cached_property
     def deviations(self) -> Array:
         """Standard deviations with divisor n - 1, whatever the size of the weights."""
-        return self.scales * math.sqrt(self.nobs / (self.weight * max(self.df, 1)))
+        divisor = self.nobs - 1 if self.absorbed_df else self.df
+        return self.scales * math.sqrt(self.nobs / (self.weight * max(divisor, 1)))
 
     @cached_property
     def unit(self) -> Array:
@@ -92,6 +94,8 @@ class Moments:
     @cached_property
     def uncentred(self) -> "Moments":
         """The moments for a model through the origin."""
+        if self.absorbed_df:
+            return self
         root = np.vstack([math.sqrt(self.weight) * self.means, self.root])
         return replace(self, means=np.zeros_like(self.means), root=root, centred=False)
 

@@ -61,7 +61,7 @@ def by_formula(spectrum: Spectrum, rule: str) -> Choice:
 
 def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
     """PRESS, in units of the total sum of squares, for each row of shares."""
-    moments = spectrum.moments
+    moments, first = spectrum.moments, spectrum.moments.first_slope
 
     def prepare(part: slice) -> tuple[int, tuple[Array, Array]]:
         roots = rows.root_weights(part)
@@ -73,13 +73,13 @@ def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
     prepared = dict(map_blocks(prepare, *rows.matrix.shape))
 
     def press(shares: Array) -> Array:
-        kept, hat = shares * spectrum.effects, np.column_stack([np.ones(len(shares)), shares])
+        kept, hat = shares * spectrum.effects, np.column_stack([np.ones((len(shares), first)), shares])
 
         def add_up(part: slice) -> Array:
             scores, response = prepared[part.start]
-            errors, leverage_less_one = kept @ scores[1:], hat @ np.square(scores)
+            errors, leverage_less_one = kept @ scores[first:], hat @ np.square(scores)
             errors -= response
-            leverage_less_one -= 1.0
+            leverage_less_one -= 1 - rows.absorbed_leverage(part)
             alone = (
                 leverage_less_one.max(axis=1) > -LEVERAGE_ROUNDING
             )  # a row of leverage 1 cannot be predicted from the others

@@ -38,6 +38,7 @@ class Covariance:
     lag_weights: Array | None = None  # from lag 0
     correction: str | None = None  # for small samples: "hac" or "cluster"
     df: int | None = None  # of t, if not the residual degrees of freedom
+    nested_df: int = 0  # of fixed effects within the clusters, which that correction does not count
     scale: float = 1.0
     description: str = "Standard Errors assume that the covariance matrix of the errors is correctly specified."
     column: str | None = None  # the one that has the clusters
@@ -101,7 +102,7 @@ class Covariance:
         if self.correction == "hac":
             return nobs / df_resid
         if self.correction == "cluster":
-            return clusters / (clusters - 1) * (nobs - 1) / df_resid
+            return clusters / (clusters - 1) * (nobs - 1) / (df_resid + self.nested_df)
         return 1.0
 
 
@@ -111,9 +112,9 @@ def orthonormal_rows(basis: Basis, rows: Rows, part: slice = slice(None)) -> Arr
     return scores if rows.weights is None else scores * rows.root_weights(part)[:, None]
 
 
-def one_minus_leverage(q: Array) -> Array:
+def one_minus_leverage(q: Array, absorbed: Array | float) -> Array:
     """1 - h for rows of Q; NaN for a row without which the design would lose rank."""
-    rest = 1 - squared_lengths(q.T)
+    rest = 1 - absorbed - squared_lengths(q.T)
     return np.where(rest > LEVERAGE_ROUNDING, rest, np.nan)
 
 
@@ -181,16 +182,24 @@ def _heteroscedastic(hat: _Hat, power: int) -> _Sandwich:
     def add_up(part: slice) -> _Sandwich:
         q, errors, alone = hat.rows(part), hat.residuals[part], np.zeros((0, hat.width))
         if power:
-            rest = one_minus_leverage(q)
+            absorbed = hat.data.absorbed_leverage(part)
+            rest = one_minus_leverage(q, absorbed)
             errors = np.nan_to_num(errors / rest ** (power / 2))
             if not hat.is_saturated:
                 whole = hat.unshrunken_rows(part) if hat.is_shrunken else q
-                alone = whole[np.isnan(one_minus_leverage(whole) if hat.is_shrunken else rest)]
+                alone = whole[np.isnan(one_minus_leverage(whole, absorbed) if hat.is_shrunken else rest)]
+                alone = _of_length_one(alone)
         q *= errors[:, None]
         return _Sandwich(q.T @ q, alone)
 
     meats, blind = zip(*map_blocks(add_up, *hat.data.matrix.shape), strict=True)
     return _Sandwich(np.sum(meats, axis=0), np.vstack(blind))
+
+
+def _of_length_one(directions: Array) -> Array:
+    """A row that fixed effects alone fit exactly has no direction among the slopes."""
+    squares = squared_lengths(directions.T)
+    return np.asarray(directions[squares > LEVERAGE_ROUNDING] / np.sqrt(squares[squares > LEVERAGE_ROUNDING, None]))
 
 
 def _with_lags(terms: Array, weights: Array, units: Indices | None = None) -> Array:

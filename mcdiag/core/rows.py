@@ -1,6 +1,7 @@
 """Rows of [X, y] in memory, and new columns made from old ones."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +22,11 @@ class Rows:
 
     matrix: Array
     weights: Array | None
+    find_absorbed_leverage: Callable[[], Array] | None = None
+
+    def absorbed_leverage(self, part: slice = slice(None)) -> Array | float:
+        """What fixed effects add to the rows' leverage."""
+        return 0.0 if self.find_absorbed_leverage is None else self.find_absorbed_leverage()[part]
 
     @property
     def predictors(self) -> Array:
@@ -37,7 +43,9 @@ class Rows:
 
         step = max(BLOCK_CELLS // max(len(positions), 1), 1)
         map_parts(gather, [slice(start, start + step) for start in range(0, len(old), step)])
-        return Rows(new.T, None if self.weights is None else self.weights[positions])
+        find = self.find_absorbed_leverage
+        weights = None if self.weights is None else self.weights[positions]
+        return Rows(new.T, weights, None if find is None else lambda: find()[positions])
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
         order = np.argsort(labels, kind="stable")
@@ -45,6 +53,11 @@ class Rows:
         rows = self.take(order[starts[0] :])
         parts = (slice(*ends) for ends in itertools.pairwise(starts - starts[0]))
         return [reduce_rows(rows.matrix[part], None if rows.weights is None else rows.weights[part]) for part in parts]
+
+
+def with_response(matrix: Array, has_one: bool) -> Array:
+    """[X, y], where y is zero if there is none."""
+    return matrix if has_one else np.asfortranarray(np.column_stack([matrix, np.zeros(len(matrix))]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,12 +18,13 @@ class Influence(OLSInfluence):
         model = results.model
         self.k_vars, self.exog, self.endog, self.resid = model.rank, model.wexog, model.wendog, results.wresid
         self._cov_root = model.estimate.cov_root
-        self._q = orthonormal_rows(model.estimate.basis, model.design.rows("get_influence()"))
-        self._one_minus_leverage = one_minus_leverage(self._q)
+        rows = model.design.rows("get_influence()")
+        self._q, self._absorbed = orthonormal_rows(model.estimate.basis, rows), rows.absorbed_leverage()
+        self._one_minus_leverage = one_minus_leverage(self._q, self._absorbed)
 
     @cached_property
     def hat_matrix_diag(self) -> Array:
-        return lengths(self._q.T) ** 2
+        return np.asarray(self._absorbed + lengths(self._q.T) ** 2)
 
     @cached_property
     def dfbeta(self) -> Array:

@@ -30,9 +30,9 @@ def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: 
     at[:, pair] = np.vstack([[[low_x, low_y], [high_x, low_y], [high_x, high_y], [low_x, high_y]], values[shown]])
     heights = estimate.predict(at)
     q = orthonormal_rows(estimate.basis, rows)
-    falls = np.nan_to_num(residuals * rows.root_weights() / one_minus_leverage(q))[:, None] * (
-        q @ estimate.basis.scores(at[:4]).T
-    )
+    falls = np.nan_to_num(residuals * rows.root_weights() / one_minus_leverage(q, rows.absorbed_leverage()))[
+        :, None
+    ] * (q @ estimate.basis.scores(at[:4]).T)
     planes = heights[:4] - falls[np.argsort(-np.abs(falls).max(axis=1))[:MOST_PLANES]]
     response = f"{design.formula.response}{' (others at their means)' if len(names) > 2 else ''}"
     points = pd.DataFrame(
