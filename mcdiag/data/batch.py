@@ -1,6 +1,6 @@
 """The rows of one table that a formula can use: in the subset, of positive weight, and missing in no variable."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -36,6 +36,9 @@ class Request:
     ones: tuple[str, ...] = ()
     groupings: tuple[str, ...] = ()  # columns of labels, such as clusters
 
+    def grouped_by(self, name: str) -> "Request":
+        return replace(self, groupings=(*self.groupings, name))
+
     @cached_property
     def expressions(self) -> list[Expression]:
         return [variable for variable in self.variables if not isinstance(variable, str)]
@@ -68,6 +71,7 @@ class RowCounts:
     used: int = 0
     incomplete: int = 0
     missing: dict[str, int] = field(default_factory=dict)
+    singletons: int = 0  # alone in a group of a fixed effect, which is known only of all the rows together
 
     def __add__(self, other: "RowCounts") -> "RowCounts":
         missing = {

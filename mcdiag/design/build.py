@@ -16,12 +16,12 @@ from mcdiag.data.chunks import Chunks, as_chunks
 from mcdiag.data.condition import Condition
 from mcdiag.data.dot import names_of
 from mcdiag.data.tables import Table, looked_up
+from mcdiag.design.absorbed import absorbed_in_chunks, absorbed_in_memory
 from mcdiag.design.chunked import design_in_chunks, require_by_row
 from mcdiag.design.correlations import CorrelationSource
 from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.in_memory import InMemorySource, design_in_memory
-from mcdiag.design.source import NoRows
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope, given_scope
@@ -68,11 +68,13 @@ def build_design(
             raise McdiagError("With chunks, give weights as a column's name, and subset as a condition in text.")
         if condition is not None:
             require_by_row(condition.expression, may_learn=False)
-        design = design_in_chunks(formula, chunks, replace(request, weights=weights))
+        in_chunks = absorbed_in_chunks if formula.effects else design_in_chunks
+        design = in_chunks(formula, chunks, replace(request, weights=weights))
     else:
         vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
-        design = design_in_memory(formula, table, replace(request, weights=vector), mask, cluster=cluster)
+        in_memory = absorbed_in_memory if formula.effects else design_in_memory
+        design = in_memory(formula, table, replace(request, weights=vector), mask, cluster=cluster)
     return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
 
 
@@ -113,9 +115,10 @@ def auxiliary_design(design: Design, column: int) -> Design:
     carries = column in view.carriers
     others = np.setdiff1d(np.arange(len(names)) if carries else view.columns, [column])
     formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
+    formula = replace(formula, effects=design.formula.effects)
     new = design.mixed(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
-    if design.source.labels is None:
-        return replace(new, source=NoRows(formula.columns))
+    if design.source.labels is None or design.effects is not None:
+        return new.without_rows()
     source = InMemorySource(new.rows(""), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
     return replace(new, source=source)
 

@@ -4,14 +4,14 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal
 from mcdiag.core.moments import Moments, merge
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.rows import Labels, Rows
+from mcdiag.core.rows import Labels, Rows, with_response
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.checks.layout import Totals
 from mcdiag.data.checksum import checksum
@@ -29,9 +29,11 @@ from mcdiag.formula.expression import Expression
 from mcdiag.formula.steps import Rule
 from mcdiag.formula.terms import Formula
 
+T = TypeVar("T")
+
 MOST_FOLDS = 1000
 _LEAVE_OUT_TOTALS = "Leave it out when the chunks are read."
-_PASS_A_FUNCTION = "Pass a function that returns the chunks, such as lambda: pd.read_csv(path, chunksize=100_000)."
+PASS_A_FUNCTION = "Pass a function that returns the chunks, such as lambda: pd.read_csv(path, chunksize=100_000)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,23 +91,35 @@ class ChunkSource(Source):
         if count > MOST_FOLDS:
             self.rows(f"Cross-validation with more than {MOST_FOLDS:,} folds")
         chunks = self._again("Cross-validation on other than the default folds").using(self.request.all_columns)
-        pieces = np.split(labels, np.cumsum(self.whole.sizes)[:-1])
+        pieces = self._by_chunk(labels)
         again = chunks.reduce(functools.partial(_reduce, self.encoder, self.request, count + 1), _merge, extras=pieces)
         _require_unchanged(self.whole.checksums, again.checksums)
         return again.by_fold[:count]
+
+    def reduced(self, job: Callable[[Rows, Labels], T], merge: Callable[[Sequence[T]], T], per_row: Labels) -> T:
+        chunks = self._again("This").using(self.request.all_columns)
+        answer: T
+        answer, checksums = chunks.reduce(
+            functools.partial(_on_rows, job, self.encoder, self.request),
+            functools.partial(_merge_checked, merge),
+            extras=self._by_chunk(per_row),
+        )
+        _require_unchanged(self.whole.checksums, checksums)
+        return answer
+
+    def _by_chunk(self, per_row: Labels) -> list[Labels]:
+        return np.split(per_row, np.cumsum(self.whole.sizes)[:-1])
 
     def _again(self, purpose: str) -> Chunks:
         if self.chunks is None:
             raise DataError(
                 f"{purpose} must read the data again, but this fit came from an iterator, a pickle or a copy. "
-                + _PASS_A_FUNCTION
+                + PASS_A_FUNCTION
             )
         return self.chunks
 
 
 def design_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Design:
-    for expression in formula.expressions:
-        require_by_row(expression, may_learn=True)
     reading = chunks.using(request.all_columns)
     encoder, checksums = _learn(formula, reading, request)
     count = 1
@@ -138,8 +152,15 @@ def require_by_row(expression: Expression, may_learn: bool) -> None:
         )
 
 
+def learnt_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Learnt:
+    """As much as it takes to tell which rows are complete."""
+    return _learn(formula, chunks, request)[0].learnt if formula.expressions else Learnt()
+
+
 def _learn(formula: Formula, chunks: Chunks, request: Request) -> tuple[Encoder, list[int] | None]:
     """One chunk is enough if all is plain numbers. Otherwise each layer of learning takes a pass, with checksums."""
+    for expression in formula.expressions:
+        require_by_row(expression, may_learn=True)
     learnt = (
         Learnt({}, chunks.first(functools.partial(_column_types, request)) or {}) if formula.expressions else Learnt()
     )
@@ -148,7 +169,7 @@ def _learn(formula: Formula, chunks: Chunks, request: Request) -> tuple[Encoder,
         return Encoder(formula, learnt, (observed or Observed()).kinds(formula)), None
     if chunks.once:
         raise DataError(
-            f"{observed} must see all the rows before the fit, and an iterator can be read once. {_PASS_A_FUNCTION}"
+            f"{observed} must see all the rows before the fit, and an iterator can be read once. {PASS_A_FUNCTION}"
         )
     checksums = None
     while True:
@@ -212,6 +233,22 @@ def _reduce(
         by_fold = [reduce_rows(rows.matrix, rows.weights)] if labels is None else rows.split(labels % count, count)
     precision = single_precision(batch.blocks) if len(batch) else None
     return _Reduced(by_fold, batch.counts, [len(batch)], checksums, precision, totals)
+
+
+def _on_rows(
+    job: Callable[[Rows, Labels], T], encoder: Encoder, request: Request, table: Table, piece: Labels | None
+) -> tuple[T, list[int]]:
+    batch = Batch(table, request, learnt=encoder.learnt)
+    if piece is None or len(piece) != len(batch):
+        raise _changed()
+    matrix = encoder.encode(Variables(batch))
+    return job(Rows(with_response(matrix, encoder.formula.response is not None), batch.weights), piece), [
+        checksum(batch)
+    ]
+
+
+def _merge_checked(merge: Callable[[Sequence[T]], T], parts: Sequence[tuple[T, list[int]]]) -> tuple[T, list[int]]:
+    return merge([answer for answer, _ in parts]), _joined([checksums for _, checksums in parts])
 
 
 def _merge(parts: Sequence[_Reduced]) -> _Reduced:

@@ -41,6 +41,7 @@ class CorrelationSource(Source):
 
     def design(self, formula: Formula) -> Design:
         needs_rows = [typed_term(term) for term in formula.terms if len(term) > 1] + list(formula.expressions)
+        needs_rows += [f"The fixed effect {name}" for name in formula.effect_names]
         if needs_rows:
             raise self._no_rows(str(needs_rows[0]))
         if not formula.intercept and not self.has_means:

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
+from mcdiag.core.absorption import Groupings
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import triangle
 from mcdiag.core.moments import Moments
-from mcdiag.core.robust import Covariance
+from mcdiag.core.robust import CLUSTERED, Covariance
 from mcdiag.core.rows import Mixing
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.batch import RowCounts
@@ -57,7 +58,10 @@ class Design(Predictors):
         return self.layout.formula
 
     def facts(self) -> list[Fact]:
-        return overview(self.encoder, self.counts, self.weighting, self.notes)
+        facts = overview(self.encoder, self.counts, self.weighting, self.notes)
+        if self.effects is not None:
+            facts.insert(2, ("Effects", self.effects.described()))
+        return facts
 
     def missing_counts(self) -> "pd.Series[int]":
         names = list(dict.fromkeys([*self.formula.columns, *self.counts.missing]))
@@ -69,6 +73,8 @@ class Design(Predictors):
 
     def with_covariance(self, covariance: Covariance) -> "Design":
         """The same design, which keeps all that it has worked out."""
+        if covariance.groups and self.effects is not None and self.effects.groupings is not None:
+            covariance = _beside_effects(covariance, self.effects.groupings)
         twin = copy.copy(self)
         vars(twin)["covariance"] = covariance
         return twin
@@ -82,7 +88,8 @@ class Design(Predictors):
     def mixed(self, encoder: Encoder, mixing: Mixing) -> "Design":
         """A design whose columns are made from these, with no return to the rows."""
         moments, source = mixing.moments(self.about_means), MixedSource(self.source, mixing)
-        return replace(self, layout=encoder, about_means=moments, source=source, origin=None)
+        effects = None if self.effects is None else self.effects.mixed(mixing)
+        return replace(self, layout=encoder, about_means=moments, effects=effects, source=source, origin=None)
 
     def chosen(self, encoder: Encoder, mixing: Mixing, choose: Callable[["Design"], "Design"], label: str) -> "Design":
         """The same, where the data had a say in the mixing."""
@@ -112,10 +119,26 @@ class Design(Predictors):
             self,
             layout=without_captured_rows(self.encoder, self.about_means.nobs),
             about_means=replace(self.about_means, root=triangle(self.about_means.root)),
+            effects=None if self.effects is None else self.effects.without_rows(),
             source=NoRows(self.formula.columns),
             covariance=self.covariance.without_rows(),
             origin=None,
         )
+
+
+def _beside_effects(covariance: Covariance, groupings: Groupings) -> Covariance:
+    counted = groupings.df_beside(covariance.groups)
+    if covariance.kind in CLUSTERED and covariance.kind != "cluster" and counted > 1:
+        raise DataError(
+            f"cov_type={covariance.name!r} leaves out each cluster in turn, which would change the fixed effects that "
+            'span clusters. Use cov_type="cluster", or write those effects as C() terms.'
+        )
+    return replace(covariance, nested_df=groupings.df - counted)
+
+
+def refuse_effects(design: Design, purpose: str) -> None:
+    if design.effects is not None:
+        raise DataError(f"{purpose} does not work with absorbed effects. Write them as C() terms, in place of the '|'.")
 
 
 def require_formula(predictors: Predictors, purpose: str) -> Design:
@@ -128,6 +151,8 @@ def require_response(design: Design) -> Design:
     response = design.formula.response
     if response is None:
         raise FormulaError(f"A model needs a response to the left of '~', as in 'y {design.formula.text(4)}'.")
+    if design.effects is not None and design.effects.is_taken_whole[-1]:
+        raise DataError(f"The response {response} {design.effects.why_constant(-1)}, so there is nothing to explain.")
     if design.as_fitted.constant[-1]:
         problem = f"The response {response} is constant in the rows used, so there is nothing to explain."
         raise DataError(problem + design.counts.shortage())

@@ -35,7 +35,8 @@ class Encoder(Layout):
         if self.products:
             groups = [self._column_names(term) or [label] for term, label in zip(terms, labels, strict=True)]
             names, starts = [name for group in groups for name in group], np.cumsum([0, *map(len, groups)])
-        super().__init__(names, labels, starts, formula.intercept_name if formula.intercept else None)
+        has_intercept = formula.intercept and not formula.effects
+        super().__init__(names, labels, starts, formula.intercept_name if has_intercept else None)
         everything = self.param_names
         if len(set(everything)) < len(everything):
             name = Counter(everything).most_common(1)[0][0]

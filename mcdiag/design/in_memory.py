@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.rows import Rows
+from mcdiag.core.rows import Rows, with_response
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.batch import Batch, Learnt, Request
 from mcdiag.data.checks.layout import Totals
@@ -16,7 +16,7 @@ from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.covariance import by_column
-from mcdiag.design.design import Design, checked_moments, require_rows
+from mcdiag.design.design import Design, checked_moments, refuse_effects, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.observed import Observed
@@ -55,10 +55,7 @@ class InMemorySource(Source):
         return self.row_labels
 
     def rows(self, purpose: str) -> Rows:
-        rows = self.design_rows
-        if self.has_response:
-            return rows
-        return Rows(np.asfortranarray(np.column_stack([rows.matrix, np.zeros(len(rows.matrix))])), rows.weights)
+        return Rows(with_response(self.design_rows.matrix, self.has_response), self.design_rows.weights)
 
     def table(self, columns: list[str] | None = None) -> Table:
         names = list(self.places | self.others) if columns is None else columns
@@ -127,7 +124,7 @@ def design_in_memory(
     check_totals: bool = True,
     cluster: str | None = None,
 ) -> Design:
-    batch = Batch(table, request if cluster is None else replace(request, groupings=(cluster,)), subset)
+    batch = Batch(table, request if cluster is None else request.grouped_by(cluster), subset)
     require_rows(batch.counts)
     variables = Variables(batch)
     observed = Observed.of(formula, variables)
@@ -142,6 +139,7 @@ def design_in_memory(
 
 def on_other_rows(design: Design, table: Table, weights: Array | None) -> Design:
     """A design's columns, with the levels and transforms that it has learnt, on another table."""
+    refuse_effects(design, "statsmodels' refit on other rows")
     for expression in design.encoder.reading_other_rows():
         require_training_meaning(design, expression, table)
     batch = Batch(table, Request(design.formula.variables, weights), learnt=design.encoder.learnt)

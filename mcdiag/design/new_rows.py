@@ -1,23 +1,26 @@
 """New rows as design columns, encoded as the training rows were."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.data.batch import Batch, Request, on_every_row
 from mcdiag.data.chunks import as_chunks
+from mcdiag.data.groups import positions_among
 from mcdiag.data.tables import Table, looked_up
 from mcdiag.data.variables import Variables
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
+from mcdiag.design.effects import Effects
 from mcdiag.design.predictors import Predictors
-from mcdiag.errors import DataError
+from mcdiag.errors import DataError, warn
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.vector import Categories
 from mcdiag.locking import one_thread_at_a_time
+from mcdiag.wording import counted, listing
 
 SAME_VALUE = 1e-12  # a relative difference
 
@@ -30,6 +33,7 @@ class NewRows:
     index: pd.Index
     keep: Mask | None
     batch: Batch | None = None
+    from_effects: Array | float = 0.0  # what they give the response; ``matrix`` is then less its own
 
     def padded(self, values: Array) -> Array:
         """A value for every row: NaN where an input was missing."""
@@ -47,8 +51,13 @@ def training_rows(design: Predictors, purpose: str) -> NewRows:
     return NewRows(design.rows(purpose).predictors, design.row_labels(purpose), None)
 
 
-def rows_for(design: Design, new: Any) -> NewRows:
-    return training_rows(design, "predict() with no new rows") if new is None else encode_new(design, new)
+def rows_for(design: Design, new: Any, purpose: str = "predict() with no new rows") -> NewRows:
+    if new is not None:
+        return encode_new(design, new)
+    rows, effects = training_rows(design, purpose), design.effects
+    if effects is None or effects.groupings is None:
+        return rows
+    return replace(rows, from_effects=effects.of_the_response(effects.groupings.codes))
 
 
 def encode_new(design: Design, new: Any) -> NewRows:
@@ -57,16 +66,35 @@ def encode_new(design: Design, new: Any) -> NewRows:
         raise DataError("New rows must be one table. Take the chunks in turn, or use Dask's map_partitions.")
     encoder = design.encoder.without_response
     formula = encoder.formula
-    if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1):
+    if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1 or formula.effects):
         new = pd.DataFrame([new.to_dict()], index=[new.name or 0])
-    table = Table(looked_up(new, formula.columns))
+    table = Table(looked_up(new, [*formula.columns, *formula.effect_columns]))
     if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
     table = design.source.adapted(table)
     for expression in encoder.reading_other_rows():
         require_training_meaning(design, expression, table)
-    batch = Batch(table, Request(formula.variables), learnt=encoder.learnt)
-    return NewRows(encoder.encode(Variables(batch)), table.index, batch.keep, batch)
+    effects = design.effects
+    codes = None if effects is None else _known_groups(effects, table)
+    batch = Batch(table, Request(formula.variables), None if codes is None else codes[:, 0] >= 0, encoder.learnt)
+    matrix = encoder.encode(Variables(batch))
+    if effects is None:
+        return NewRows(matrix, table.index, batch.keep, batch)
+    codes = batch.kept(codes)
+    return NewRows(effects.absorbed_from(matrix, codes), table.index, batch.keep, batch, effects.of_the_response(codes))
+
+
+def _known_groups(effects: Effects, table: Table) -> Indices:
+    """Each row's level in each effect; all -1 if the fit says nothing of their sum."""
+    codes, is_labelled = positions_among(table, effects.levels)
+    is_known = (codes >= 0).all(axis=1) & effects.are_linked(codes)
+    if count := int((is_labelled & ~is_known).sum()):
+        warn(
+            f"The fit has no effect of {listing(effects.names)} for {counted(count, 'new row')}: the group is new, "
+            "was alone and so dropped, or is not linked to the row's other groups. The result there is NaN."
+        )
+    codes[~is_known] = -1
+    return codes
 
 
 @one_thread_at_a_time()
@@ -124,6 +152,7 @@ def is_unnamed(rows: Any) -> bool:
 
 def design_rows(design: Design, exog: Any) -> NewRows:
     """Rows that are design columns already, in the order of ``params``."""
+    refuse_effects(design, "Predicting from design columns")
     width = len(design.encoder.param_names)
     try:
         matrix = np.asarray(exog, dtype=float)

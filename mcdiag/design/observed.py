@@ -16,7 +16,7 @@ from mcdiag.data.values import Coded
 from mcdiag.data.variables import Categorical, Value, Variables
 from mcdiag.errors import DataError, warn
 from mcdiag.formula.evaluation import Unlearned
-from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.expression import Expression, Variable, columns_of
 from mcdiag.formula.patsy_internals import SortAnythingKey
 from mcdiag.formula.portable import Portable
 from mcdiag.formula.spelling import canonical
@@ -205,7 +205,10 @@ def _check_column(name: str, tally: Tally, is_response: bool) -> None:
 def _levels(variable: Variable, tally: Tally, counts: RowCounts) -> Levels:
     options = tally.options or Categories(None)
     if len(tally.counts) > limits.LEVELS:
-        raise DataError(f"{variable} has more than the limit of {limits.LEVELS:,} levels. Group them, or leave it out.")
+        raise DataError(
+            f"{variable} has more than the limit of {limits.LEVELS:,} levels. Group them or, to give each its own "
+            f"intercept, absorb it: y ~ x | {quote(columns_of(variable)[0])}."
+        )
     spellings: dict[Any, list[Any]] = {}
     for value in (value for value, count in tally.counts.items() if count):
         spellings.setdefault(canonical(value), []).append(value)

@@ -30,6 +30,8 @@ def _rows(counts: RowCounts, is_weighted: bool) -> str:
         most_first = sorted(counts.missing.items(), key=lambda item: (-item[1], item[0]))
         where = f" ({listing(f'{name}: {count:,}' for name, count in most_first)})" if most_first else ""
         dropped.append(f"{counts.incomplete:,} dropped for missing values{where}")
-    if left_out := counts.read - counts.used - counts.incomplete:
+    if counts.singletons:
+        dropped.append(f"{counts.singletons:,} dropped as alone in a group")
+    if left_out := counts.read - counts.used - counts.incomplete - counts.singletons:
         dropped.append(f"{left_out:,} outside the subset{' or of weight 0' if is_weighted else ''}")
     return f"{counts.used:,} used, {', '.join(dropped) or 'none dropped'}"

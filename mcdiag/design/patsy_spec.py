@@ -65,7 +65,7 @@ def design_info(design: Design) -> Any:
             infos[factor] = patsy.FactorInfo(factor, "categorical", {}, categories=kind.labels)
         else:
             infos[factor] = patsy.FactorInfo(factor, "numerical", {}, num_columns=kind)
-    codings = OrderedDict([(patsy.INTERCEPT, [patsy.SubtermInfo([], {}, 1)])] if formula.intercept else [])
+    codings = OrderedDict([(patsy.INTERCEPT, [patsy.SubtermInfo([], {}, 1)])] if encoder.first_slope else [])
     for term in formula.terms:
         subterms = [
             patsy.SubtermInfo(

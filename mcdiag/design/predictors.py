@@ -12,6 +12,7 @@ from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Solution, solve
 from mcdiag.core.rows import Rows
 from mcdiag.core.spectrum import Spectrum, decompose
+from mcdiag.design.effects import Effects
 from mcdiag.design.layout import Layout
 from mcdiag.design.source import NoRows, Source
 
@@ -48,6 +49,7 @@ class Predictors:
     layout: Layout
     about_means: Moments
     source: Source = field(default_factory=lambda: NoRows([]))
+    effects: Effects | None = None  # if so, all the moments and rows are what these leave
     has_means: bool = True
     given_facts: tuple[Fact, ...] = ()
 
@@ -83,7 +85,7 @@ class Predictors:
 
     @property
     def has_constant(self) -> bool:
-        return self.for_collinearity.solution.moments.centred
+        return self.effects is not None or self.for_collinearity.solution.moments.centred
 
     @property
     def is_wide(self) -> bool:
@@ -98,9 +100,16 @@ class Predictors:
     @property
     def constant_coordinates(self) -> Array | None:
         """The direction of a column of ones in the least-squares basis, if it is in the span."""
+        if self.effects is not None:
+            return None
         if self.layout.intercept is not None:
             return np.append(1.0, np.zeros(self.solution.rank))
         return self.solution.scores(self.about_means.means[None, :-1])[0] if self.has_constant else None
+
+    def overall_rsquared(self, within: Array | float) -> Array:
+        """R-squared with any fixed effects counted among the predictors."""
+        taken = 0.0 if self.effects is None else self.effects.shares(self.about_means)[-1]
+        return np.asarray(taken + (1 - taken) * within)
 
     def facts(self) -> list[Fact]:
         """What every summary says first."""
@@ -115,7 +124,7 @@ class Predictors:
         return self.source.labels.used
 
     def _carriers(self) -> Indices:
-        if self.layout.intercept is not None or self.solution.rank >= self.as_fitted.nobs:
+        if self.layout.intercept is not None or self.effects is not None or self.solution.rank >= self.as_fitted.nobs:
             return np.arange(0)
         ones_last = solve(self.about_means.with_ones().take([*(self.solution.kept + 1), 0]))
         return self.solution.kept[ones_last.relations[-1].others] if len(ones_last.aliased) else np.arange(0)

@@ -1,8 +1,9 @@
 """Where the rows behind some moments are, and what can still be asked of them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,8 @@ from mcdiag.formula.terms import Formula
 
 if TYPE_CHECKING:
     from mcdiag.design.design import Design
+
+T = TypeVar("T")
 
 
 class Source:
@@ -54,6 +57,10 @@ class Source:
     def split(self, labels: Labels, count: int) -> list[Moments]:
         """The moments for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
         return self.rows("Cross-validation").split(labels, count)
+
+    def reduced(self, job: Callable[[Rows, Labels], T], merge: Callable[[Sequence[T]], T], per_row: Labels) -> T:
+        """``job`` on each piece of the rows and the same piece of ``per_row``, with the answers merged."""
+        return job(self.rows("This"), per_row)
 
     def table(self, columns: list[str] | None = None) -> Table:
         """The original columns on the rows used."""

@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import whole
+from mcdiag.core.absorption import is_nested
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses, complements
 from mcdiag.core.linalg import Array
 from mcdiag.core.moments import Moments
 from mcdiag.core.robust import Covariance
 from mcdiag.design.design import Design, Origin
+from mcdiag.design.effects import as_absorbed
 from mcdiag.design.fit import Fit
 from mcdiag.design.source import FoldSource
 from mcdiag.errors import DataError, McdiagError
@@ -62,10 +64,12 @@ class CrossValidation:
         return max(constant, min(self._design.rank, part.df) - training.rank, 0)
 
     def _part(self, fold: int, moments: Moments, inside: bool) -> Design:
-        design = self._design
+        design, every = self._design, self._design.about_means
+        if every.absorbed_df:  # the effects' degrees of freedom are shared out with the rows
+            moments = as_absorbed(moments, max(every.absorbed_df * moments.nobs // every.nobs, 1))
         return replace(
             design,
-            about_means=replace(moments, stored_rounding=design.about_means.stored_rounding),
+            about_means=replace(moments, stored_rounding=every.stored_rounding),
             source=FoldSource(design.source, self._labels, fold, inside),
             covariance=Covariance(),
             origin=None,
@@ -130,6 +134,7 @@ def read_folds(design: Design, cv: Any, seed: int | None) -> Folds:
         if labels.hasnans:
             raise DataError("cv must give one fold label for each row, and none may be missing.")
         folds = Folds(None, units=pd.factorize(labels)[0])
+    folds = _of_whole_groups(design, folds)
     if seed is not None and (folds.count is None or folds.consecutive):
         raise McdiagError("These folds are not dealt at random, so they take no seed. Leave it out.")
     return folds if seed is None else replace(folds, seed=whole("seed", seed, 0, LARGEST_SEED))
@@ -143,6 +148,18 @@ def _numbered_folds(design: Design, count: Any) -> Folds:
     return Folds(count, units=covariance.time, consecutive=covariance.lag_weights is not None)
 
 
+def _of_whole_groups(design: Design, folds: Folds) -> Folds:
+    """With fixed effects, each group of the first lies in one fold."""
+    if design.effects is None or design.effects.groupings is None:
+        return folds
+    name, groups = design.effects.names[0], design.effects.groupings.codes[:, 0]
+    if folds.units is not None and not folds.consecutive and is_nested(groups, folds.units):
+        return replace(folds, within=name)
+    if folds.units is not None and folds.count is None:
+        raise DataError(f"cv must give all the rows of a group of {name} the same label, as its effect is absorbed.")
+    return Folds(folds.count, units=groups, within=name)
+
+
 def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:
     """Whether any option of cross-validation was given."""
     return one_se or cv is not None or seed is not None
@@ -152,6 +169,9 @@ def folds_note(folds: Folds, losses: Losses, nobs: int) -> str:
     count = len(losses.weights)
     if count == nobs:
         how = "leave-one-out"
+    elif folds.within is not None:
+        how = f"{count} folds of whole groups of {folds.within}{'' if folds.count is None else f', seed {folds.seed}'}"
+        how += ", judged on the absorbed columns"
     elif folds.count is None:
         how = f"{count} given folds"
     elif folds.consecutive:

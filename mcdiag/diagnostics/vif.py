@@ -8,7 +8,8 @@ import pandas as pd
 
 from mcdiag.arguments import choice, number, position
 from mcdiag.core.inflation import MODERATE, SEVERE, inflation, owners
-from mcdiag.core.linalg import Array, Indices, ratio
+from mcdiag.core.linalg import Array, Indices, ratio, triangle
+from mcdiag.core.rank import solve
 from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.fit import Fit
@@ -46,6 +47,22 @@ def column_inflation(predictors: Predictors) -> Array:
     others = ~np.isin(view.columns, view.carriers)
     everything[view.columns[others]] = values[others]
     return everything
+
+
+def absorbed_shares(predictors: Predictors, starts: Indices) -> Array:
+    """The share of each term's variance that fixed effects take: 1 - (det after / det before)^(1/df)."""
+    assert predictors.effects is not None
+    before, after = predictors.effects.before, predictors.about_means
+    shares = predictors.effects.shares(after)[starts[:-1]]
+    for term in np.flatnonzero(np.diff(starts) > 1):
+        columns = np.arange(starts[term], starts[term + 1])
+        columns = columns[solve(before.take(columns)).kept]
+        if solve(after.take(columns)).rank < max(len(columns), 1):
+            shares[term] = 1.0
+        else:
+            left = np.diag(triangle(after.root[:, columns])) / np.diag(triangle(before.root[:, columns]))
+            shares[term] = max(1 - np.exp(np.log(left**2).mean()), 0.0)
+    return shares
 
 
 def severity(adjusted: float, threshold: float = SEVERE) -> str:
@@ -91,7 +108,10 @@ class VIF(Result):
         return float(self._adjusted.max()) if len(self._adjusted) else np.nan
 
     def to_frame(self) -> pd.DataFrame:
-        """``df``, ``vif``, ``adjusted_vif``, ``se_factor``, ``tolerance`` and ``r_squared`` for each term."""
+        """``df``, ``vif``, ``adjusted_vif``, ``se_factor``, ``tolerance`` and ``r_squared`` for each term.
+
+        With fixed effects, also the share that they have ``absorbed``, and the dummy regression's ``total_vif``.
+        """
         return pd.DataFrame(self._columns(), index=self._labels)
 
     def auxiliary(self, column: str) -> Any:
@@ -115,6 +135,8 @@ class VIF(Result):
         ]
         if not self._shrunken:
             columns += [Column("tolerance", values["tolerance"]), Column("R-squared", values["r_squared"])]
+        if "absorbed" in values:
+            columns += [Column("absorbed", values["absorbed"]), Column("total VIF", values["total_vif"])]
         levels = [severity(value, self.threshold).replace("none", "") for value in self._adjusted.tolist()]
         if any(levels):
             columns.append(Column("level", levels, numbers.plain, left=True))
@@ -130,7 +152,7 @@ class VIF(Result):
         with np.errstate(over="ignore"):
             vif = self._adjusted**self._df
         tolerance = np.full(len(vif), np.nan) if self._shrunken else ratio(1.0, vif)
-        return {
+        columns: dict[str, Any] = {
             "df": self._df,
             "vif": vif,
             "adjusted_vif": self._adjusted,
@@ -138,6 +160,11 @@ class VIF(Result):
             "tolerance": tolerance,
             "r_squared": 1 - tolerance,
         }
+        if self._predictors.effects is not None:
+            columns["absorbed"] = shares = absorbed_shares(self._predictors, np.cumsum([0, *self._df]))
+            with np.errstate(all="ignore"):
+                columns["total_vif"] = np.where(shares < 1, vif / (1 - shares) ** self._df, np.inf)
+        return columns
 
     def _shows_carriers(self) -> bool:
         """Whether several rows of the table together stand in for the intercept."""
@@ -156,6 +183,11 @@ class VIF(Result):
         ]
         if general:
             notes.append("A term of several columns has a generalised VIF; compare GVIF^(1/df) with the thresholds.")
+        if predictors.effects is not None:
+            notes.append(
+                "The VIF is of the variation within the effects. 'absorbed' is the share of a term's variance that "
+                "they take, and the total VIF counts that too, as a regression on their dummies would."
+            )
         if self._shrunken:
             return [*notes, "These are the VIFs of the shrunken estimates, so they may be below 1."]
         if self._shows_carriers():
@@ -166,5 +198,6 @@ class VIF(Result):
         elif np.isinf(self._adjusted).any():
             notes.append("inf marks an exact dependence; diagnose() gives its equation.")
         if len(constant := np.flatnonzero(predictors.as_fitted.constant[:-1])):
-            notes.append(f"Constant in the rows used: {listing(predictors.layout.names[j] for j in constant)}.")
+            where = "in the rows used" if predictors.effects is None else "once the effects are absorbed"
+            notes.append(f"Constant {where}: {listing(predictors.layout.names[j] for j in constant)}.")
         return notes

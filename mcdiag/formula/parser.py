@@ -2,7 +2,7 @@
 
 From loosest to tightest: ``~``, then ``+ -``, ``* /``, ``%in%``, ``:`` and ``^ **``. Whatever
 stands between them is an expression, which ``translate`` reads. The left side is one expression,
-as in R, so ``1/y ~ x`` is a reciprocal.
+as in R, so ``1/y ~ x`` is a reciprocal. Fixed effects follow a ``|``.
 """
 
 import math
@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from mcdiag import limits
 from mcdiag.errors import FormulaError
+from mcdiag.formula.effects import read_effects
 from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
 from mcdiag.formula.terms import Formula, Term, typed_term
@@ -78,7 +79,8 @@ class _Parser:
         response = self._response()
         if response is not None:
             self.reserved.update(columns_of(response))
-        start = self.at
+        start, effects = self.at, self._effects()
+        self.reserved.update(name for columns in effects for name in columns)
         right = self._sum()
         if self._next.kind != "end":
             raise self._unexpected()
@@ -89,7 +91,10 @@ class _Parser:
                 if variable == response or set(own) & set(columns_of(variable)):
                     raise self._error(f"The response {response} is also among the predictors. Remove it there.", start)
         self._check_size(sum(map(_least_width, terms)), start, "columns")
-        formula = Formula(response, terms, right.intercept is not False, self.names.derived)
+        if any(response in columns for columns in effects):
+            raise self._error(f"The response {response} is also a fixed effect. Remove it there.", start)
+        has_constant = right.intercept is not False or bool(effects)
+        formula = Formula(response, terms, has_constant, self.names.derived, effects=effects)
         ones = [name for name in self.names.ones if name not in self.subtracted and (name,) not in terms]
         if ones and not formula.intercept:  # as in sm.OLS, the table's own column of ones is the intercept
             formula = replace(formula, intercept=True, intercept_name=ones[0])
@@ -117,6 +122,20 @@ class _Parser:
         if len(left) == 3 and left[0].text == "(":
             left = left[1:-1]
         return translate(left, self.text, self.names) if left else None
+
+    def _effects(self) -> tuple[tuple[str, ...], ...]:
+        """Those after a ``|``, which then ends the terms."""
+        bar = next((token for token in self._outer(self.at, len(self.tokens)) if token.text == "|"), None)
+        if bar is None:
+            return () if self.old is None else self.old.effects
+        position = self.tokens.index(bar)
+        if self.old is not None:
+            raise self._error(
+                "update() keeps the fit's rows and fixed effects. For other effects, start a new fit.", position
+            )
+        effects = read_effects(self.tokens[position:], self.text, self.names)
+        self.tokens = [*self.tokens[:position], self.tokens[-1]]
+        return effects
 
     @property
     def _next(self) -> Token:
@@ -247,7 +266,11 @@ class _Parser:
         if len(tokens) > 1:
             outer_texts = {token.text for token in self._outer(start, self.at)}
             if outer_texts & {"|", ","}:
-                raise self._error("Join terms with '+'. There are no random effects; for 'or', use I(a | b).", start)
+                raise self._error(
+                    "Join terms with '+'. There are no random effects: fixed ones go last, as in y ~ x | firm. "
+                    "For 'or', use I(a | b).",
+                    start,
+                )
             self.comparisons += bool(outer_texts & _LOOSE)
         variable = translate(tokens, self.text, self.names)
         return _Terms({variable: (variable,)})

@@ -27,13 +27,25 @@ def term_labels(terms: Iterable[Term]) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Formula:
-    """``derived`` holds the names, made by ``combine``, that stand for expressions."""
+    """``derived`` holds the names, made by ``combine``, that stand for expressions.
+
+    Each of the fixed ``effects`` is one column of labels, or several crossed. They stand in for the intercept.
+    """
 
     response: Variable | None
     terms: tuple[Term, ...]
     intercept: bool = True
     derived: Mapping[str, Expression] = field(default_factory=dict)
     intercept_name: str = "Intercept"
+    effects: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def effect_names(self) -> list[str]:
+        return term_labels(self.effects)
+
+    @property
+    def effect_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for columns in self.effects for name in columns))
 
     @cached_property
     def variables(self) -> list[Variable]:
@@ -65,4 +77,6 @@ class Formula:
         else:
             parts = [typed_term(term) for term in terms]
         right = " + ".join(parts if self.intercept else ["0", *parts]) or "1"
+        if self.effects:
+            right += f" | {' + '.join(map(typed_term, self.effects))}"
         return f"~ {right}" if self.response is None else f"{typed(self.response)} ~ {right}"

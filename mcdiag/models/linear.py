@@ -17,6 +17,7 @@ from mcdiag.design.new_rows import rows_for
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import FormulaError, McdiagError
 from mcdiag.limits import require_square
+from mcdiag.models import absorbing
 from mcdiag.models.curve import Curve
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.outest import outest_listing
@@ -143,7 +144,17 @@ class LinearResults(Result):
     @property
     def rsquared(self) -> float:
         """1 - ssr / yc'yc."""
-        return self._estimate.rsquared
+        return float(self.design.overall_rsquared(self._estimate.rsquared))
+
+    @property
+    def rsquared_within(self) -> float:
+        """With fixed effects: the share that the predictors explain of what those leave."""
+        return absorbing.rsquared_within(self.design, self._estimate)
+
+    @property
+    def fixed_effects(self) -> dict[str, "pd.Series[float]"]:
+        """A Series for each effect after ``|``. The first holds the constant; the others are 0 at their first level."""
+        return absorbing.fixed_effects(self.design, self._estimate)
 
     @cached_property
     def fittedvalues(self) -> "pd.Series[float]":
@@ -174,7 +185,7 @@ class LinearResults(Result):
     def predict(self, new: Any = None) -> "pd.Series[float]":
         """One prediction for each new row, from the original columns; NaN where an input is missing."""
         rows = rows_for(self.design, new)
-        return rows.series(self._estimate.predict(rows.matrix))
+        return rows.series(self._estimate.predict(rows.matrix) + rows.from_effects)
 
     def measures(self) -> dict[str, float]:
         """``rmse``, ``rsquared`` and ``max_vif``, as :func:`mcdiag.compare` shows them."""
@@ -217,6 +228,8 @@ class LinearResults(Result):
             return Summary("The REG Procedure", [Facts(facts, sas=True), outest_listing(self.outest())], None, width)
         pairs = [("Dep. Variable", str(self.design.formula.response)), *self._facts()]
         pairs += [("R-squared", self.rsquared), ("Root MSE", self.rmse), ("Df Residuals", self.df_resid, numbers.count)]
+        if self.design.effects is not None:
+            pairs.append(("Within R-squared", self.rsquared_within))
         blocks = [Facts(facts, pairs), self._coefficients(), *self._more_blocks()]
         return Summary(self.model_type.title, blocks, digits, width)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, lengths
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable
 from mcdiag.report.sas import formats
@@ -17,6 +17,7 @@ MOST_COLUMNS = 40
 
 def outest_table(design: Design, parameter: str, fits: Iterable[tuple[float, Estimate]]) -> pd.DataFrame:
     """``fits`` pairs each value of the parameter, ``"k"`` or ``"n_components"``, with its estimate."""
+    refuse_effects(design, "SAS's OUTEST=")
     layout, nan = design.layout, np.nan
     ols = Estimate.least_squares(design.solution) if design.has_error_df else None
     kinds, rows = [], []

@@ -56,7 +56,7 @@ class LinearPath:
         total = self.basis.moments.lengths[-1] ** 2
         columns = {
             "rmse": np.array([fit.rmse for fit in self.estimates()]),
-            "rsquared": self.basis.rsquared(self.shares),
+            "rsquared": self.design.overall_rsquared(self.basis.rsquared(self.shares)),
             "edf": self.shares.sum(axis=1),
             "gcv": total * self.basis.gcv(self.shares),
         }

@@ -50,8 +50,8 @@ class Comparison(Result):
         if cv is not None:
             if odd := self._on_other_data():
                 raise DataError(
-                    f"{odd!r} has other rows, weights or response than {labels[0]!r}, so they cannot share folds. Fit "
-                    "all on the same complete rows."
+                    f"{odd!r} has other rows, weights, effects or response than {labels[0]!r}, so they cannot "
+                    "share folds. Fit all on the same complete rows, with the same effects."
                 )
             self._folds = read_folds(_with_most_structure(fits), cv, seed)
             self._losses = cross_validate(self._fits, self._folds)

@@ -123,7 +123,8 @@ def _can_cross_validate(design: Design) -> bool:
     """A selection must be one that can be redone, and each training set needs two clusters for its own folds."""
     clusters = design.covariance.groups
     is_replayable = design.origin is not None or not design.selected
-    return design.source.has_rows and is_replayable and (not clusters or clusters[0].max() >= 2)
+    has_groups = design.effects is None or len(design.effects.levels[0]) >= 3
+    return design.source.has_rows and is_replayable and has_groups and (not clusters or clusters[0].max() >= 2)
 
 
 def _near(design: Design, inference: Inference, verdict: str, dependencies: list[Dependency]) -> Iterator[Item]:
@@ -161,6 +162,6 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
             f"If {listing(pair)} measure one thing, replace them by an index.",
             f"fit.combine({literal(pair)}, name={literal(name)})",
         )
-    has_variables = design.source.has_rows and not design.source.by_position
+    has_variables = design.source.has_rows and not design.source.by_position and design.effects is None
     if has_variables and verdict == "severe" and not design.encoder.reading_other_rows():
         yield Item("If you can collect more data, see where it would break the pattern.", "fit.suggest_rows(4)")

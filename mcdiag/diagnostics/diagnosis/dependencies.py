@@ -133,9 +133,18 @@ def describe(
         sd=sd,
         exact=not relation.gap,
         cause=cause(predictors, Sum(moments, local, weights, constant, exact=not relation.gap), terms),
-        equation=text,
+        equation=_within_effects(predictors, places[local], text),
         f_test=None if inference is None else inference.joint(np.flatnonzero(np.isin(term_of, terms))),
     )
+
+
+def _within_effects(predictors: Predictors, columns: Indices, written: str) -> str:
+    """With fixed effects, a relation holds only once they are taken out."""
+    if predictors.effects is None:
+        return written
+    if len(columns) == 1:
+        return f"{predictors.layout.names[columns[0]]} {predictors.effects.why_constant(int(columns[0]))}"
+    return f"{written}, within {listing(predictors.effects.names)}"
 
 
 def _for_a_measurement(moments: Moments, relation: Relation) -> Relation:

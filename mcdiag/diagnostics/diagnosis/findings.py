@@ -15,13 +15,15 @@ from mcdiag.design.design import require_formula
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.eigenanalysis import HIGH_INDEX, HIGH_PROPORTION, MODERATE_RATIO, Eigenanalysis, ratio_reading
 from mcdiag.diagnostics.stability import changes_by_row
-from mcdiag.diagnostics.vif import column_inflation, severity, term_inflation
+from mcdiag.diagnostics.vif import absorbed_shares, column_inflation, severity, term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.wording import in_prose, listing, probability
 
 HIGH_CORRELATION = 0.8
 CLEAR_CORRELATION = 0.3
 LEVEL = 0.05
+MOSTLY_ABSORBED = 0.9
+QUICK_LEVERAGE = 100  # levels outside the largest fixed effect
 MOST_PAIRS = 1000
 STRIP_CELLS = 500_000
 _SIGNS = {"+": 1, "positive": 1, 1: 1, "-": -1, "negative": -1, -1: -1}
@@ -60,7 +62,7 @@ def find_all(
         findings += [*_unstable_rows(predictors, inference), *_unstable_terms(predictors, inference)]
     elif len(expected_signs):
         raise DataError("expected_signs needs an OLS fit, and so a response and more rows than columns.")
-    return [*findings, *_inflation(predictors), *_condition(predictors)]
+    return [*findings, *_inflation(predictors), *_absorbed(predictors), *_condition(predictors)]
 
 
 def _correlations(predictors: Predictors) -> Iterator[Finding]:
@@ -132,7 +134,8 @@ def _signs(predictors: Predictors, inference: Inference, expected_signs: Mapping
 
 
 def _unstable_rows(predictors: Predictors, inference: Inference) -> Iterator[Finding]:
-    if not predictors.source.has_rows:
+    groupings = None if predictors.effects is None else predictors.effects.groupings
+    if not predictors.source.has_rows or (groupings is not None and groupings.smaller_levels > QUICK_LEVERAGE):
         return
     changes = np.nan_to_num(changes_by_row(predictors, inference))
     size, column, _ = changes[row := int(changes[:, 0].argmax())]
@@ -171,6 +174,24 @@ def _inflation(predictors: Predictors) -> Iterator[Finding]:
         name, value = predictors.layout.terms[terms[i]], float(adjusted[i])
         message = f"{name} has {'VIF' if df[i] == 1 else 'GVIF^(1/df)'} {in_prose(value)} ({severity(value)})."
         yield Finding("vif", [name], value, SEVERE if value > SEVERE else MODERATE, message)
+
+
+def _absorbed(predictors: Predictors) -> Iterator[Finding]:
+    layout, effects = predictors.layout, predictors.effects
+    if effects is None:
+        return
+    shares = absorbed_shares(predictors, layout.starts)
+    for term in np.argsort(-shares, kind="stable")[: int((shares >= MOSTLY_ABSORBED).sum())].tolist():
+        name, share, (first, last) = layout.terms[term], float(shares[term]), layout.starts[term : term + 2]
+        if share < 1:
+            message = (
+                f"The effects leave {in_prose(100 * (1 - share), 2)}% of the variance of {name} to estimate it from."
+            )
+        elif last - first == 1:
+            message = f"{name} {effects.why_constant(first)}."
+        else:
+            message = f"The effects reproduce some or all of the columns of {name}."
+        yield Finding("absorbed", [name], share, MOSTLY_ABSORBED, message)
 
 
 def _condition(predictors: Predictors) -> Iterator[Finding]:

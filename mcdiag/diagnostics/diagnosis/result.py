@@ -30,6 +30,7 @@ _SIGNS = {
     "sign": "Unexpected signs",
     "stability": "Deleting a row or a term",
     "vif": "Variance inflation",
+    "absorbed": "Variance that the effects take",
     "condition": "Condition indices",
 }
 
@@ -123,6 +124,8 @@ class Diagnosis(Result):
         return f"{listing(f'{finding.terms[0]} {in_prose(finding.value, digits)}' for finding in found)}."
 
     def _was_checked(self, kind: str) -> bool:
+        if kind == "absorbed":
+            return self._predictors.effects is not None
         if kind == "condition":
             return self.verdict != "exact"
         if kind in ("correlation", "vif") or self._inference is None:

@@ -55,7 +55,7 @@ class ModelData(PandasData):
 
     @property
     def const_idx(self) -> int | None:
-        return 0 if self.design.formula.intercept else None
+        return None if self.design.layout.intercept is None else 0
 
     @cached_property
     def endog(self) -> Array:
@@ -144,7 +144,7 @@ class LazyModel:
 
     @property
     def rank(self) -> int:
-        return self.design.solution.rank + self.design.layout.first_slope
+        return self.design.solution.rank + self.design.layout.first_slope + self.design.as_fitted.absorbed_df
 
     @property
     def exog(self) -> Array:
@@ -194,5 +194,5 @@ class LazyModel:
     @cached_property
     def wexog_singular_values(self) -> Array:
         design = self.design
-        moments = design.as_fitted.with_ones() if design.formula.intercept else design.as_fitted
+        moments = design.as_fitted.with_ones() if design.layout.first_slope else design.as_fitted
         return svd(moments.root[:, :-1])[1]

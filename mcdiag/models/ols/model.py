@@ -12,7 +12,7 @@ from mcdiag.arguments import choice
 from mcdiag.data.tables import Table
 from mcdiag.design.build import design_in_environment
 from mcdiag.design.covariance import with_requested_covariance
-from mcdiag.design.design import Design, require_response
+from mcdiag.design.design import Design, refuse_effects, require_response
 from mcdiag.design.in_memory import on_other_rows
 from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
 from mcdiag.errors import DataError, McdiagError
@@ -44,6 +44,8 @@ class _LeastSquares(LazyModel):
         """From arrays, which is how statsmodels refits a model in its tests and plots."""
         if formula is not None and (clusters := formula.design.covariance.column) is not None:
             raise McdiagError(f"statsmodels would fit this model again without cluster={clusters!r}. Leave that out.")
+        if formula is not None:
+            refuse_effects(formula.design, "A statsmodels tool that fits the model again")
         if weights is not None and isinstance(self, OLS):
             raise McdiagError("OLS takes no weights. Use mc.ols(formula, data, weights=...).")
         arrays = linear_model.WLS(endog, exog, 1.0 if weights is None else weights, missing, hasconst)
@@ -90,15 +92,17 @@ class _LeastSquares(LazyModel):
         """statsmodels' elastic net, on the same design."""
         if self.design.covariance.column is not None:
             raise McdiagError("fit_regularized has no clustered errors. Make the model without cluster.")
+        refuse_effects(self.design, "fit_regularized")
         return regularized(self, args, kwargs)
 
     def quiet_fit(self, with_covariance: Design | None = None) -> OLSResults:
         """The fit, with no warning of aliased columns."""
         design, count = with_covariance or self.design, len(self.exog_names)
         require_response(design)
-        if not count:
+        if not count and design.effects is None:
             raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
         if not design.has_error_df:
+            count += design.as_fitted.absorbed_df
             raise DataError(
                 f"Too few rows: {counted(design.as_fitted.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS "
                 f"needs more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr.{design.counts.shortage()}"

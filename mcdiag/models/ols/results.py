@@ -16,7 +16,7 @@ from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance import read_covariance
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed, rows_for
 from mcdiag.diagnostics.diagnosis.advice import UserCode
 from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
@@ -47,7 +47,8 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
     """statsmodels' regression results, with diagnostics and remedies as methods.
 
     All of statsmodels' attributes are here (``params``, ``bse``, ``conf_int()``, ``f_test()``, ...),
-    and ``anova_lm``, ``summary_col`` and ``sm.graphics`` accept it.
+    and ``anova_lm``, ``summary_col`` and ``sm.graphics`` accept it. With fixed effects it also has
+    ``rsquared_within`` and ``fixed_effects``.
 
     Examples
     --------
@@ -141,7 +142,7 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
             raise McdiagError("exog is another name for new. Give one of them.")
         new = exog if new is None else new
         rows = self._rows(new, transform)
-        values = rows.series(self._results.inference.estimate.predict(rows.matrix) + self._estimable(rows))
+        values = rows.series(self.inference.estimate.predict(rows.matrix) + rows.from_effects + self._estimable(rows))
         if rows.keep is not None and (isinstance(new, np.recarray) or is_lazy_mapping(new)):
             warnings.warn("As in statsmodels, rows with nan values have been dropped.", ValueWarning, stacklevel=2)
             return values[rows.keep]
@@ -151,6 +152,7 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         self, exog: Any = None, transform: bool = True, weights: Any = None, row_labels: Any = None
     ) -> Any:
         """statsmodels' prediction intervals, with one row out for each row in."""
+        refuse_effects(self.design, "get_prediction(), which needs the variance of each effect,")
         fit, rows = self._results, self._rows(exog, transform)
         inference, gaps = fit.inference, self._estimable(rows)
         basis, matrix = inference.estimate.basis, rows.matrix
@@ -241,6 +243,7 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         ``bounds`` maps a variable to ``(low, high)``, or a factor to its allowed levels. Or
         ``candidates`` is a table of possible rows, of which each is chosen at most once.
         """
+        refuse_effects(self.design, "suggest_rows()")
         return SuggestedRows(self.design, n, bounds, candidates)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

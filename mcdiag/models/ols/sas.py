@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcdiag.core.linalg import ratio
+from mcdiag.design.design import refuse_effects
 from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.diagnostics.vif import column_inflation
@@ -20,6 +21,7 @@ from mcdiag.report.sas import formats
 
 def sas_blocks(fit: Statistics, yname: str, xname: Sequence[str]) -> list[Block]:
     design, counts = fit.design, fit.design.counts
+    refuse_effects(design, "PROC REG's listing")
     observations: list[Any] = [
         ("Number of Observations Read", counts.read),
         ("Number of Observations Used", counts.used),

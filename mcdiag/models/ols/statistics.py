@@ -12,12 +12,15 @@ from statsmodels.stats.contrast import ContrastResults
 
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import TINY, Array, lengths, ratio
+from mcdiag.core.moments import Moments
 from mcdiag.core.selection import log_likelihood
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design
+from mcdiag.design.new_rows import rows_for
 from mcdiag.design.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.errors import McdiagError, warn
+from mcdiag.models import absorbing
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.influence import Influence
 
@@ -82,12 +85,16 @@ class Statistics(linear_model.OLSResults):
         )
 
     @property
+    def _before_effects(self) -> Moments:
+        return self.design.about_means if self.design.effects is None else self.design.effects.before
+
+    @property
     def centered_tss(self) -> float:
-        return float(self.design.about_means.lengths[-1] ** 2)
+        return float(self._before_effects.lengths[-1] ** 2)
 
     @property
     def uncentered_tss(self) -> float:
-        return float(self.design.about_means.raw_lengths[-1] ** 2)
+        return float(self._before_effects.raw_lengths[-1] ** 2)
 
     @property
     def ess(self) -> float:
@@ -97,10 +104,18 @@ class Statistics(linear_model.OLSResults):
     def rsquared(self) -> float:
         design, estimate = self.design, self.inference.estimate
         if design.formula.intercept or not self.k_constant:
-            return estimate.rsquared
+            return float(design.overall_rsquared(estimate.rsquared))
         return float(
             1 - estimate.unexplained * ratio(design.as_fitted.lengths[-1], design.about_means.lengths[-1]) ** 2
         )
+
+    @property
+    def rsquared_within(self) -> float:
+        return absorbing.rsquared_within(self.design, self.inference.estimate)
+
+    @property
+    def fixed_effects(self) -> dict[str, Any]:
+        return absorbing.fixed_effects(self.design, self.inference.estimate)
 
     @property
     def llf(self) -> float:
@@ -132,7 +147,8 @@ class Statistics(linear_model.OLSResults):
 
     @cached_property
     def fittedvalues(self) -> Array:
-        return self.inference.estimate.predict(self.design.rows("fittedvalues").predictors)
+        rows = rows_for(self.design, None, "fittedvalues")
+        return self.inference.estimate.predict(rows.matrix) + rows.from_effects
 
     @cached_property
     def resid(self) -> Array:

@@ -41,6 +41,8 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
         ("F-statistic", fit.fvalue),
         ("Prob (F-statistic)", fit.f_pvalue, numbers.p_value),
     ]
+    if design.effects is not None:
+        right.insert(2, ("Within R-squared", fit.inference.estimate.rsquared))
     if slim:
         del left[2:4]
     else:
@@ -53,9 +55,14 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
 
 
 def _condition_indices(design: Design, xname: Sequence[str]) -> PrintedTable:
-    found = Eigenanalysis(design, center=not design.has_means)
+    found = Eigenanalysis(design, center=not design.has_means or design.effects is not None)
     table = found.short_table(MOST_INDICES, xname)
-    if found.indices[-1] > HIGH_INDEX and design.has_constant and verdict_of(design).level == "none":
+    if (
+        found.indices[-1] > HIGH_INDEX
+        and design.has_constant
+        and not found.center
+        and verdict_of(design).level == "none"
+    ):
         return replace(
             table, notes=[*table.notes, "The high index is with the intercept only: it comes from large means."]
         )
@@ -80,6 +87,8 @@ def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Printe
         )
     if design.layout.has_wide_terms:
         notes.append("VIFs here are by column, and depend on the coding. vif() judges each term as a whole.")
+    if design.effects is not None:
+        notes.append("F tests the slopes alone, and the VIFs are of the variation within the effects.")
     if not design.has_constant:
         notes.append("The model has no constant, so R-squared and the VIFs are uncentred.")
     if fit.inference.estimate.is_perfect:
@@ -93,5 +102,5 @@ def sas_degrees(design: Design) -> list[str]:
     marks = np.where(solution.involved, "B", "1")
     marks[solution.aliased] = "0"
     in_a_relation = any(relation.in_original_units(design.as_fitted)[1] for relation in solution.relations)
-    for_intercept = ["B" if in_a_relation else "1"] if design.formula.intercept else []
+    for_intercept = ["B" if in_a_relation else "1"] if design.layout.first_slope else []
     return [*for_intercept, *marks.tolist()]

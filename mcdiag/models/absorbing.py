@@ -1,0 +1,27 @@
+"""What a linear fit says of its fixed effects."""
+
+import pandas as pd
+
+from mcdiag.core.estimate import Estimate
+from mcdiag.design.design import Design
+from mcdiag.design.effects import Effects
+from mcdiag.errors import McdiagError
+
+
+class NoEffectsError(McdiagError, AttributeError):
+    """So that ``hasattr`` works."""
+
+
+def fixed_effects(design: Design, estimate: Estimate) -> dict[str, "pd.Series[float]"]:
+    return _effects(design, "fixed_effects").estimates(estimate.slopes)
+
+
+def rsquared_within(design: Design, estimate: Estimate) -> float:
+    _effects(design, "rsquared_within")
+    return estimate.rsquared
+
+
+def _effects(design: Design, attribute: str) -> Effects:
+    if design.effects is None:
+        raise NoEffectsError(f"Only a fit with fixed effects, as in 'y ~ x | firm', has {attribute}.")
+    return design.effects
