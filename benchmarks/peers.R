@@ -6,6 +6,10 @@ data <- setNames(as.data.frame(matrix(values, ncol = length(request$names))), re
 rm(values)
 
 jobs <- list(
+  feols = function() {
+    fit <- fixest::feols(as.formula(request$formula), data, vcov = "iid", nthreads = request$threads, notes = FALSE)
+    c(coef(fit), diag(solve(cov2cor(solve(vcov(fit))))))
+  },
   lm_vif = function() vif(lm(y ~ ., data)),
   ridge_gcv = function() {
     fit <- MASS::lm.ridge(y ~ ., data, lambda = request$lambda)

@@ -1,0 +1,62 @@
+"""Two fixed effects with VIFs, beside fixest."""
+
+import os
+import tracemalloc
+
+import numpy as np
+
+import mcdiag as mc
+from benchmarks.jobs import beside_r, correlated, written_out
+from benchmarks.timing import timed, timed_in_r
+
+ROWS = 1_000_000
+
+
+def with_effects(first, second):
+    generator, table = np.random.default_rng(1), correlated(ROWS, 10)
+    formula = written_out(table) + " | first + second"
+    for name in table.columns:
+        table[name] += sum(generator.standard_normal(codes.max() + 1)[codes] for codes in (first, second))
+    return formula, table.assign(first=first, second=second)
+
+
+def units_by_periods():
+    return with_effects(*np.divmod(np.arange(ROWS), 20))
+
+
+def workers_in_firms():
+    """One worker in ten changes firm, once."""
+    generator, (worker, year) = np.random.default_rng(2), np.divmod(np.arange(ROWS), 10)
+    before, after = generator.integers(5000, size=(2, ROWS // 10))
+    moves_in = np.where(generator.random(ROWS // 10) < 0.1, generator.integers(1, 10, ROWS // 10), 10)
+    return with_effects(worker, np.where(year < moves_in[worker], before[worker], after[worker]))
+
+
+def slopes_and_vifs(formula, table):
+    fit = mc.ols(formula, table).fit()
+    return np.append(fit.params, fit.vif().to_frame()["vif"])
+
+
+def two_effects():
+    for job, make in [
+        ("50,000 units, 20 periods", units_by_periods),
+        ("100,000 workers, 5,000 firms", workers_in_firms),
+    ]:
+        formula, table = make()
+        ours, answer = timed(lambda formula=formula, table=table: slopes_and_vifs(formula, table))
+        reply = timed_in_r("feols", table, formula=formula, threads=os.cpu_count())
+        yield beside_r(f"effects + VIF: {job}", "1,000,000 x 10", ours, "R ``fixest``", 3, reply, answer, rtol=1e-4)
+
+
+def peak_copies():
+    """The larger of the two jobs' peak extra memory, in copies of the table."""
+    copies = []
+    for formula, table in (units_by_periods(), workers_in_firms()):
+        tracemalloc.start()
+        slopes_and_vifs(formula, table)
+        copies.append(tracemalloc.get_traced_memory()[1] / table.memory_usage().sum())
+        tracemalloc.stop()
+    return max(copies)
+
+
+JOBS = [two_effects]
