@@ -1,9 +1,13 @@
 """Naming a fit's exact type. A subclass is another kind: GEE, say, is a GLM with another covariance."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from mcdiag.design.predictors import Fact
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.wording import listing
 
+WITH_SEPARATE_RESULTS = ("statsmodels.", "linearmodels.")
 _MARKS_OF_RESTRICTION = ("regularized", "constraints", "results_constrained")
 
 
@@ -13,9 +17,9 @@ def type_name(value: Any) -> str:
 
 
 def kind_of_fit(fit: Any) -> str:
-    """statsmodels' results go by their model, since several models share one class of results."""
-    is_statsmodels = type_name(fit).startswith("statsmodels.") and hasattr(fit, "model")
-    return type_name(fit.model if is_statsmodels else fit)
+    """statsmodels' and linearmodels' results go by their model, since several models share one class of results."""
+    has_model = type_name(fit).startswith(WITH_SEPARATE_RESULTS) and hasattr(fit, "model")
+    return type_name(fit.model if has_model else fit)
 
 
 def require_plain_results(result: Any, *classes: str) -> None:
@@ -25,7 +29,18 @@ def require_plain_results(result: Any, *classes: str) -> None:
     inner = getattr(result, "_results", result)
     is_restricted = any(getattr(inner, name, None) is not None for name in _MARKS_OF_RESTRICTION)
     if is_restricted or type_name(inner) not in [f"statsmodels.{name}" for name in classes]:
-        raise McdiagError(
-            f"This {type(result.model).__name__} fit is penalised or constrained, so its variances are not those of "
-            "its design. For the plain fit, pass result.model.fit()."
-        )
+        raise restricted(type(result.model).__name__, "For the plain fit, pass result.model.fit().")
+
+
+def restricted(name: str, remedy: str) -> McdiagError:
+    return McdiagError(
+        f"This {name} fit is penalised or constrained, so its variances are not those of its design. {remedy}"
+    )
+
+
+def fit_facts(name: str, nobs: int, left_out: Sequence[str] = ()) -> list[Fact]:
+    """What a summary says first. ``left_out`` are columns that the library would not estimate."""
+    facts = [("Source", f"the {name} fit's model-based covariance"), ("Rows", f"{nobs:,} used")]
+    if len(left_out):
+        facts.append(("Left out", f"{listing(left_out)}, which the fit dropped as exactly collinear"))
+    return facts

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from mcdiag.adapters import statsmodels_weighted
-from mcdiag.adapters.kinds import kind_of_fit, type_name
+from mcdiag.adapters import (
+    lifelines_fits,
+    linearmodels_fits,
+    pyfixest_fits,
+    statsmodels_correlated,
+    statsmodels_counts,
+    statsmodels_likelihood,
+    statsmodels_robust,
+    statsmodels_weighted,
+)
+from mcdiag.adapters.kinds import WITH_SEPARATE_RESULTS, kind_of_fit, type_name
 from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Predictors
 from mcdiag.errors import McdiagError
@@ -13,6 +22,13 @@ from mcdiag.locking import one_thread_at_a_time
 LIBRARIES = ("statsmodels.", "pyfixest.", "linearmodels.", "lifelines.")
 ADAPTERS: dict[str, Callable[[Any], Predictors]] = {
     **statsmodels_weighted.ADAPTERS,
+    **statsmodels_robust.ADAPTERS,
+    **statsmodels_correlated.ADAPTERS,
+    **statsmodels_counts.ADAPTERS,
+    **statsmodels_likelihood.ADAPTERS,
+    **pyfixest_fits.ADAPTERS,
+    **linearmodels_fits.ADAPTERS,
+    **lifelines_fits.ADAPTERS,
 }
 
 
@@ -28,7 +44,7 @@ def predictors_of(fit: Any) -> Predictors:
     if isinstance(fit, Estimates):
         return fit
     kind = kind_of_fit(fit)
-    if hasattr(fit, "fit") and kind.startswith("statsmodels."):
+    if hasattr(fit, "fit") and kind.startswith(WITH_SEPARATE_RESULTS):
         raise McdiagError("This model has not been fitted. Pass the result of its .fit().")
     if kind not in ADAPTERS:
         raise McdiagError(

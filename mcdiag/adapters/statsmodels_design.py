@@ -52,7 +52,8 @@ class ArraySource(InMemorySource):
 
 def design_from_model(model: Any, weights: Array | None, response: bool) -> Design:
     """The design of a statsmodels model, from its arrays. A first column of ones is the intercept."""
-    names, exog = [str(name) for name in model.exog_names], np.asarray(model.exog)
+    exog = np.asarray(model.exog)
+    names = [str(name) for name in model.exog_names[: exog.shape[1]]]  # a dispersion's name may follow
     spec = getattr(model.data, "model_spec", None) or getattr(model.data, "design_info", None)
     groups = [(name, [name]) for name in names] if spec is None else _term_columns(spec, names)
     intercept = len(groups[0][1]) == 1 and bool((exog[:, 0] == 1).all())

@@ -79,16 +79,16 @@ def side_by_side(roots: Sequence[Root]) -> Root:
     return Root(linalg.block_diag(*(root.matrix for root in roots)), np.concatenate([root.rounding for root in roots]))
 
 
-def curvatures(loglikes: Callable[[Array], Array], count: int) -> Array:
+def curvatures(loglikes: Callable[[Array], Array], count: int, step: float = STEP) -> Array:
     """Minus the second derivatives of each row's log likelihood in its ``count`` linear predictors.
 
     ``loglikes`` takes a shift for each linear predictor. Differences in these, unlike those in the
     coefficients, are as accurate whatever the units of the columns.
     """
-    steps = STEP * np.eye(count)
+    steps = step * np.eye(count)
 
     def second_difference(a: Array, b: Array) -> Array:
-        return (loglikes(a - b) + loglikes(b - a) - loglikes(a + b) - loglikes(-a - b)) / (4 * STEP**2)
+        return (loglikes(a - b) + loglikes(b - a) - loglikes(a + b) - loglikes(-a - b)) / (4 * step**2)
 
     return np.array([[second_difference(a, b) for b in steps] for a in steps])
 

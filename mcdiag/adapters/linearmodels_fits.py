@@ -1,0 +1,62 @@
+"""linearmodels' panel and instrumental-variable fits. A copy of the model is refitted for the unadjusted covariance."""
+
+import copy
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.adapters.columns import slopes_among, term_in_name
+from mcdiag.adapters.kinds import fit_facts
+from mcdiag.design.estimates import Estimates, estimates
+from mcdiag.errors import McdiagError
+
+AGREEMENT = 1e-6  # between two fits' coefficients, in standard errors
+PANELS = ("PanelOLS", "PooledOLS", "RandomEffects", "BetweenOLS", "FirstDifferenceOLS")
+CROSS_SECTIONS = ("IV2SLS", "IVLIML", "AbsorbingLS")
+_SWITCHES = {"BetweenOLS": "reweight", "RandomEffects": "small_sample"}  # change the estimates, and are not recorded
+
+
+def linear_model(result: Any) -> Estimates:
+    model, kind = result.model, type(result.model).__name__
+    plain, columns = _unadjusted(result), _columns(model)
+    names, nobs = [str(name) for name in plain.params.index], int(plain.nobs)
+    terms = list(map(term_in_name, names)) if getattr(model, "formula", None) else names
+    slopes = slopes_among(columns[plain.params.index], names, terms, f"This {kind} fit", _absorbs_constant(model))
+    facts = fit_facts(kind, nobs, [str(name) for name in columns if str(name) not in names])
+    return estimates(slopes.root_from(plain.cov.to_numpy()), slopes.names, slopes.terms, nobs, facts)
+
+
+def _unadjusted(result: Any) -> Any:
+    kind = type(result.model).__name__
+    for options in [{}, {_SWITCHES[kind]: True}] if kind in _SWITCHES else [{}]:
+        with warnings.catch_warnings(action="ignore"):  # the user's own fit has given them
+            plain = copy.copy(result.model).fit(cov_type="unadjusted", **options)
+        has_same_columns = plain.params.index.equals(result.params.index)
+        if has_same_columns and not (np.abs(plain.params - result.params) > AGREEMENT * plain.std_errors).any():
+            return plain
+    raise McdiagError(
+        f"Fitting this {kind} model again gives other coefficients. Fit it with cov_type='unadjusted', and pass "
+        "mc.from_covariance(result.cov)."
+    )
+
+
+def _columns(model: Any) -> pd.DataFrame:
+    if type(model).__name__ in PANELS:
+        return pd.DataFrame(model.exog.dataframe)
+    if type(model).__name__ == "AbsorbingLS":
+        return pd.DataFrame(model.exog.pandas)
+    return pd.DataFrame(pd.concat([model.exog.pandas, model.endog.pandas], axis=1))
+
+
+def _absorbs_constant(model: Any) -> bool:
+    kind = type(model).__name__
+    if kind == "PanelOLS":
+        return bool(model.entity_effects or model.time_effects or model.other_effects)
+    if kind == "AbsorbingLS":
+        return bool(model.has_constant)
+    return kind == "FirstDifferenceOLS"
+
+
+ADAPTERS = {f"linearmodels.{name}": linear_model for name in (*PANELS, *CROSS_SECTIONS)}

@@ -1,0 +1,30 @@
+"""pyfixest's fits. The bread of their sandwich is a multiple of the iid covariance, and a lean fit keeps it."""
+
+from typing import Any
+
+import numpy as np
+
+from mcdiag.adapters.columns import no_constant, term_in_name
+from mcdiag.adapters.kinds import fit_facts
+from mcdiag.core.information import require_invertible, root_of_inverse
+from mcdiag.design.estimates import Estimates, estimates
+from mcdiag.errors import DataError
+
+
+def fixest(fit: Any) -> Estimates:
+    state, kind = vars(fit), type(fit).__name__
+    names = [str(name) for name in state["_coefnames"]]
+    kept = [j for j, name in enumerate(names) if name != "Intercept"]
+    if not kept:
+        raise DataError("This model has no predictors.")
+    if len(kept) == len(names) and not state["_has_fixef"]:
+        raise no_constant(f"This {kind} fit")
+    require_invertible(bread := np.asarray(state["_bread"]))
+    slopes, nobs = [names[j] for j in kept], int(state["_N"])
+    facts = fit_facts(kind, nobs, state["_collin_vars"] or ())
+    if state["_has_fixef"]:
+        facts.append(("Absorbed", str(state["_fixef"])))
+    return estimates(root_of_inverse(bread[np.ix_(kept, kept)]), slopes, list(map(term_in_name, slopes)), nobs, facts)
+
+
+ADAPTERS = {f"pyfixest.{name}": fixest for name in ("Feols", "Feiv", "Fepois", "Felogit", "Feprobit", "Fegaussian")}
