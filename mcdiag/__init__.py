@@ -3,6 +3,7 @@
 from mcdiag import datasets
 from mcdiag.api import collin, compare, diagnose, ols, pca, pcr, ridge, sparse_pca, sparse_pcr, vif, wrap
 from mcdiag.design.correlations import from_correlation
+from mcdiag.design.estimates import from_covariance
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.findings import Finding
@@ -59,6 +60,7 @@ __all__ = [
     "datasets",
     "diagnose",
     "from_correlation",
+    "from_covariance",
     "ols",
     "pca",
     "pcr",
