@@ -41,7 +41,7 @@ def without_singletons(codes: Labels) -> Mask:
 
 def group_sums(sizes: Sequence[int], means: Array, rows: Rows, codes: Labels) -> list[Array]:
     """For each grouping, the weighted sum of each column about its mean: a row for each level."""
-    sums = [np.empty((size, rows.matrix.shape[1])) for size in sizes]
+    sums = [np.empty((size, rows.matrix.shape[1]), order="F") for size in sizes]
 
     def add_up(columns: slice) -> None:
         j = columns.start
@@ -57,9 +57,9 @@ def group_sums(sizes: Sequence[int], means: Array, rows: Rows, codes: Labels) ->
 
 def within(matrix: Array, means: Array, effects: Sequence[Array], codes: Labels) -> Array:
     """Some rows, less the means and their groups' effects."""
-    result = matrix - means
+    result = np.subtract(matrix, means, order="F")
     for effect, column in zip(effects, codes.T, strict=True):
-        result -= effect.take(column, axis=0)
+        result -= effect.T.take(column, axis=1, mode="clip").T
     return result
 
 
@@ -124,7 +124,7 @@ class Groupings:
             solution = self._solved(left_over / scales) * scales
             found[first] -= self._shares @ solution
             found.update(zip(others, np.split(solution, self._starts[1:-1]), strict=True))
-        return [found[k] for k in range(len(found))]
+        return [np.asfortranarray(found[k]) for k in range(len(found))]
 
     @property
     def smaller_levels(self) -> int:

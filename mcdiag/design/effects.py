@@ -36,7 +36,7 @@ class Effects:
         in_size = Mixing(mixing.columns, sizes)
         return replace(
             self,
-            values=[mixing.apply(values, shift=False) for values in self.values],
+            values=[np.asfortranarray(mixing.apply(values, shift=False)) for values in self.values],
             before=mixing.moments(self.before),
             rounding=in_size.apply(self.rounding),
             is_taken_whole=in_size.apply((~self.is_taken_whole).astype(float)) == 0,
