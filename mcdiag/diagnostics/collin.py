@@ -34,7 +34,7 @@ class Collin(Result):
     def __init__(
         self, predictors: Predictors, center: bool = False, threshold: float = 30, proportion: float = 0.5
     ) -> None:
-        self._predictors, self.center = predictors, flag("center", center)
+        self._predictors, self.center = predictors, flag("center", center) or predictors.effects is not None
         self.threshold, self.proportion = number("threshold", threshold, 1), number("proportion", proportion, 0, 1)
         self._found = Eigenanalysis(predictors, self.center)
 

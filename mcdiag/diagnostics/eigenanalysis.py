@@ -130,7 +130,7 @@ class Eigenanalysis:
         return f"Index {span}: {how_many} among {names}."
 
     def _is_only_with_intercept(self, involved: Indices) -> bool:
-        if self.center or not self._predictors.has_constant or self._predictors.effects is not None:
+        if self.center or not self._predictors.has_constant:
             return False
         slopes = self.columns[involved]
         return bool(column_inflation(self._predictors)[slopes[slopes != INTERCEPT]].max(initial=0) < MODERATE)

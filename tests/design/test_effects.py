@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from statsmodels.stats.diagnostic import linear_reset
 
 import mcdiag as mc
 from mcdiag.core import absorption
@@ -186,6 +187,9 @@ class TestDiagnosis:
         assert found.terms == ["a"]
         assert_allclose(found.value, mc.ols("a ~ C(unit)", data).fit().rsquared)
 
+    def test_collin_says_that_absorbed_columns_are_centred(self):
+        assert "COLLINOINT" in str(mc.collin(ABSORBED, panel()))
+
     def test_the_advice_runs(self):
         scope = {"mc": mc, "fit": mc.ols(ABSORBED, panel()).fit()}
         assert [str(eval(step, scope)) for step in scope["fit"].diagnose().next_steps]
@@ -246,6 +250,7 @@ class TestRemedies:
         ("mc.vif('~ C(i)', pd.DataFrame({'i': np.arange(12_000) // 2}))", r"y ~ x \| i"),
         ("fit.update('. ~ . | unit')", "new fit"),
         ("fit.pcr(cv=d.t)", "same label"),
+        ("linear_reset(fit)", "absorbed effects"),
         ("fit.get_prediction(d)", "absorbed effects"),
         ("fit.get_robustcov_results('cluster-crv3', groups=d.unit)", "span clusters"),
         ("mc.ols('y ~ a', d).fit().fixed_effects", "Only a fit with fixed effects"),
@@ -253,7 +258,17 @@ class TestRemedies:
 )
 def test_refusals(call, message):
     with pytest.raises(mc.McdiagError, match=message):
-        eval(call, {**globals(), "d": panel(), "fit": mc.ols(ABSORBED, panel()).fit()})
+        eval(
+            call,
+            {
+                "mc": mc,
+                "np": np,
+                "pd": pd,
+                "linear_reset": linear_reset,
+                "d": panel(),
+                "fit": mc.ols(ABSORBED, panel()).fit(),
+            },
+        )
 
 
 def test_an_iteration_that_has_not_converged_is_an_error(monkeypatch):

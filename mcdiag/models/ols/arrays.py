@@ -12,7 +12,7 @@ from mcdiag.core.linalg import Array, svd
 from mcdiag.core.reduction import LARGE
 from mcdiag.core.refinement import refined
 from mcdiag.core.robust import orthonormal_rows
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.patsy_spec import design_info
 from mcdiag.errors import DataError
 from mcdiag.wording import listing
@@ -57,8 +57,14 @@ class ModelData(PandasData):
     def const_idx(self) -> int | None:
         return None if self.design.layout.intercept is None else 0
 
-    @cached_property
+    @property
     def endog(self) -> Array:
+        """statsmodels reads this to fit the model again, which it would do without any fixed effects."""
+        refuse_effects(self.design, "A statsmodels tool that fits the model again")
+        return self.response
+
+    @cached_property
+    def response(self) -> Array:
         return self.design.rows("The response vector").matrix[:, -1].copy()
 
     @cached_property
@@ -152,7 +158,7 @@ class LazyModel:
 
     @property
     def endog(self) -> Array:
-        return self.data.endog
+        return self.data.response
 
     @cached_property
     def weights(self) -> Array:
