@@ -14,7 +14,7 @@ from mcdiag.errors import McdiagError
 
 AGREEMENT = 1e-6  # between two fits' coefficients, in standard errors
 PANELS = ("PanelOLS", "PooledOLS", "RandomEffects", "BetweenOLS", "FirstDifferenceOLS")
-CROSS_SECTIONS = ("IV2SLS", "IVLIML", "AbsorbingLS")
+CROSS_SECTIONS = ("_OLS", "IV2SLS", "IVLIML", "AbsorbingLS")
 _SWITCHES = {"BetweenOLS": "reweight", "RandomEffects": "small_sample"}  # change the estimates, and are not recorded
 
 

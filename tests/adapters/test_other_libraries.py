@@ -88,6 +88,7 @@ class TestLinearmodels:
             (lm.FirstDifferenceOLS.from_formula("Balance ~ Income + Rating + Age", panel), {}),
             (lm.IVLIML.from_formula("Balance ~ 1 + Income + Age + [Rating ~ Limit + Cards]", credit), {}),
             (lm.IV2SLS.from_formula(formula, credit), {}),
+            (lm.OLS(credit.Balance, credit[["Income", "Rating", "Age"]].assign(const=1)), {}),
             (lm.AbsorbingLS(credit.Balance, credit[["Income", "Rating", "Age"]], absorb=effects), {}),
         ]:
             found = vifs(model.fit(cov_type="robust", **options))
