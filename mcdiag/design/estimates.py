@@ -67,11 +67,10 @@ def from_covariance(cov: pd.DataFrame, terms: Mapping[str, Sequence[str]] | None
 
     Examples
     --------
-    >>> from mcdiag.design.estimates import from_covariance
     >>> cov = mc.ols("y ~ .", hald).fit().cov_params()
-    >>> mc.vif(from_covariance(cov)).to_frame()["vif"].round(1).tolist()
+    >>> mc.vif(mc.from_covariance(cov)).to_frame()["vif"].round(1).tolist()
     [38.5, 254.4, 46.9, 282.5]
-    >>> mc.vif(from_covariance(cov, {"silicates": ["x2", "x4"]})).to_frame()["df"].to_dict()
+    >>> mc.vif(mc.from_covariance(cov, {"silicates": ["x2", "x4"]})).to_frame()["df"].to_dict()
     {'x1': 1, 'silicates': 2, 'x3': 1}
     """
     labels, matrix = _labelled_matrix(cov)

@@ -7,7 +7,6 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.design.estimates import from_covariance
 
 
 @pytest.fixture
@@ -19,7 +18,7 @@ def cov(hald):
 def test_least_squares_covariance_gives_what_the_rows_do(name):
     data = mc.datasets.load(name).select_dtypes("number")
     fit = mc.ols(f"{data.columns[0]} ~ .", data).fit()
-    source = from_covariance(fit.cov_params().iloc[::-1])
+    source = mc.from_covariance(fit.cov_params().iloc[::-1])
     pd.testing.assert_frame_equal(mc.vif(source).to_frame(), mc.vif(fit).to_frame())
     assert_allclose(mc.collin(source, center=True).to_frame(), mc.collin(fit, center=True).to_frame(), atol=1e-6)
     assert_allclose(mc.pca(source).eigenvalues, mc.pca(fit).eigenvalues, rtol=1e-6)
@@ -29,17 +28,17 @@ def test_least_squares_covariance_gives_what_the_rows_do(name):
 def test_terms_gather_columns_from_anywhere(prestige):
     fit = smf.ols("prestige ~ type + education + income", prestige).fit()
     order = ["type[T.prof]", "education", "type[T.wc]", "income"]
-    source = from_covariance(fit.cov_params().loc[order, order], {"type": order[::2], "income": "income"})
+    source = mc.from_covariance(fit.cov_params().loc[order, order], {"type": order[::2], "income": "income"})
     pd.testing.assert_frame_equal(mc.vif(source).to_frame(), mc.vif(fit).to_frame())
 
 
 def test_units_change_nothing(cov):
     units = np.array([1, 1e-80, 1e80, 1, 1e5])
-    assert_allclose(*(mc.vif(from_covariance(v)).to_frame() for v in (cov, cov * np.outer(units, units))))
+    assert_allclose(*(mc.vif(mc.from_covariance(v)).to_frame() for v in (cov, cov * np.outer(units, units))))
 
 
 def test_what_is_not_known_is_not_shown(cov):
-    diagnosis = mc.diagnose(source := from_covariance(cov))
+    diagnosis = mc.diagnose(source := mc.from_covariance(cov))
     (total,) = diagnosis.dependencies
     assert total.equation == "x1 + x2 + x3 + x4 = constant, nearly"
     assert np.isnan([total.constant, total.sd]).all()
@@ -53,7 +52,7 @@ def test_what_is_not_known_is_not_shown(cov):
 def test_a_dummy_trap_behind_a_pseudoinverse_is_refused(cars):
     fit = smf.ols("mpg ~ wt + am + I(1 - am)", cars).fit()
     with pytest.raises(mc.DataError, match="exactly dependent"):
-        from_covariance(fit.cov_params())
+        mc.from_covariance(fit.cov_params())
 
 
 def test_bad_input_is_refused(cov):
@@ -80,4 +79,4 @@ def test_bad_input_is_refused(cov):
         (cov, {"x1": ["x2"]}, "Rename"),
     ]:
         with pytest.raises(mc.McdiagError, match=hint):
-            from_covariance(bad, terms)
+            mc.from_covariance(bad, terms)

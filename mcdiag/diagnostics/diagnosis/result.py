@@ -102,7 +102,7 @@ class Diagnosis(Result):
             items = [Item(found.remarks, found.equation, wraps=True) for found in self.dependencies[:MOST_EQUATIONS]]
             if len(self.dependencies) > MOST_EQUATIONS:
                 items.append(Item(f"{len(self.dependencies) - MOST_EQUATIONS} weaker ones are in .dependencies."))
-            margin = "" if self.dependencies[-1].exact else " (+/- one standard deviation)"
+            margin = " (+/- one standard deviation)" if self.dependencies[-1].sd > 0 else ""
             yield Text("Why", [f"In these rows the predictors obey{margin}:"], items)
         elif self.verdict != "none" and not is_saturated(self._predictors):
             few = "No equation among the terms stands out from chance: the rows are few for so many columns."
