@@ -190,6 +190,10 @@ class TestDiagnosis:
     def test_collin_says_that_absorbed_columns_are_centred(self):
         assert "COLLINOINT" in str(mc.collin(ABSORBED, panel()))
 
+    def test_no_check_of_rows_is_claimed_that_was_not_made(self):
+        for data, checked in [(panel(), True), ([panel()], False), (panel(120, 110), False)]:
+            assert ("a row or" in " ".join(str(mc.diagnose(ABSORBED, data)).split())) == checked
+
     def test_the_advice_runs(self):
         scope = {"mc": mc, "fit": mc.ols(ABSORBED, panel()).fit()}
         assert [str(eval(step, scope)) for step in scope["fit"].diagnose().next_steps]

@@ -133,9 +133,14 @@ def _signs(predictors: Predictors, inference: Inference, expected_signs: Mapping
             yield Finding("sign", terms, float(simple[j]), CLEAR_CORRELATION, message)
 
 
-def _unstable_rows(predictors: Predictors, inference: Inference) -> Iterator[Finding]:
+def tries_rows(predictors: Predictors) -> bool:
+    """Whether a diagnosis leaves out each row in turn."""
     groupings = None if predictors.effects is None else predictors.effects.groupings
-    if not predictors.source.has_rows or (groupings is not None and groupings.smaller_levels > QUICK_LEVERAGE):
+    return predictors.source.has_rows and (groupings is None or groupings.smaller_levels <= QUICK_LEVERAGE)
+
+
+def _unstable_rows(predictors: Predictors, inference: Inference) -> Iterator[Finding]:
+    if not tries_rows(predictors):
         return
     changes = np.nan_to_num(changes_by_row(predictors, inference))
     size, column, _ = changes[row := int(changes[:, 0].argmax())]

@@ -11,7 +11,7 @@ from mcdiag.core.inference import Inference
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.advice import UserCode, next_steps
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, find_dependencies
-from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding, find_all
+from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding, find_all, tries_rows
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, verdict_of
 from mcdiag.limits import require_square
 from mcdiag.report.blocks import Block, Facts, Item, Text
@@ -110,7 +110,8 @@ class Diagnosis(Result):
 
     def _signs(self, digits: int) -> Iterator[str]:
         absent = []
-        for kind, title in _SIGNS.items():
+        titles = _SIGNS if tries_rows(self._predictors) else {**_SIGNS, "stability": "Deleting a term"}
+        for kind, title in titles.items():
             if found := [finding for finding in self.findings if finding.kind == kind]:
                 yield f"{title}: {self._inflated(found, digits) if kind == 'vif' else _first_messages(found)}"
             elif self._was_checked(kind):
