@@ -1,7 +1,7 @@
 """Multicollinearity in regression: diagnose it, explain it, and remedy it."""
 
 from mcdiag import datasets
-from mcdiag.api import collin, compare, diagnose, ols, pca, pcr, ridge, sparse_pca, sparse_pcr, vif, wrap
+from mcdiag.api import collin, compare, diagnose, glm, ols, pca, pcr, ridge, sparse_pca, sparse_pcr, vif, wrap
 from mcdiag.design.correlations import from_correlation
 from mcdiag.design.estimates import from_covariance
 from mcdiag.diagnostics.collin import Collin
@@ -14,6 +14,9 @@ from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, FormulaError, McdiagError, McdiagWarning
 from mcdiag.models.bias_variance import BiasVariance
+from mcdiag.models.glm.model import GLM
+from mcdiag.models.glm.results import GLMResults
+from mcdiag.models.glm.shrunken import ShrunkenGLMResults
 from mcdiag.models.ols.model import OLS
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.pcr import PCR, PCRResults
@@ -29,6 +32,7 @@ from mcdiag.report.summary import Summary
 __version__ = "0.2.0"
 
 __all__ = [
+    "GLM",
     "OLS",
     "PCA",
     "PCR",
@@ -41,6 +45,7 @@ __all__ = [
     "Diagnosis",
     "Finding",
     "FormulaError",
+    "GLMResults",
     "McdiagError",
     "McdiagWarning",
     "OLSResults",
@@ -48,6 +53,7 @@ __all__ = [
     "Ridge",
     "RidgeResults",
     "Selection",
+    "ShrunkenGLMResults",
     "SparsePCA",
     "SparsePCR",
     "SparsePCRResults",
@@ -61,6 +67,7 @@ __all__ = [
     "diagnose",
     "from_correlation",
     "from_covariance",
+    "glm",
     "ols",
     "pca",
     "pcr",

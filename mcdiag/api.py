@@ -10,15 +10,17 @@ from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.diagnostics.pca import PCA, principal_components
 from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, checked_count, read_sparsity, warn_if_unsettled
 from mcdiag.diagnostics.vif import VIF
+from mcdiag.models.glm.family import read_family
+from mcdiag.models.glm.fitted import Specification
+from mcdiag.models.glm.model import GLM
+from mcdiag.models.glm.shrunken import ShrunkenGLMResults
 from mcdiag.models.linear import LinearResults, least_squares
 from mcdiag.models.ols.model import OLS, WLS, model_for
-from mcdiag.models.ols.results import OLSResults
-from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.models.pcr import PCR
 from mcdiag.models.ridge import Ridge
 from mcdiag.models.sparse_pcr import SparsePCR
 from mcdiag.remedies.compare import Comparison
-from mcdiag.sources import as_fit, diagnosis_of, predictors_from
+from mcdiag.sources import as_fit, as_own, diagnosis_of, predictors_from
 
 
 def ols(
@@ -60,6 +62,33 @@ def ols(
     """
     rows = {"weights": weights, "subset": subset, "missing": missing, "cluster": cluster}
     return model_for(design_in_environment(formula, data, eval_env, rows))
+
+
+def glm(
+    formula: str,
+    data: Any,
+    family: Any = "gaussian",
+    *,
+    weights: Any = None,
+    subset: Any = None,
+    missing: str = "drop",
+    cluster: str | None = None,
+) -> GLM:
+    """A generalised linear model, in place of ``statsmodels.formula.api.glm``.
+
+    ``family`` is ``"binomial"``, ``"poisson"``, ``"gaussian"`` or one of statsmodels' families. The formula may
+    have ``offset()`` terms. A binomial response may be ``cbind(successes, failures)``, or a factor whose
+    second level is the success, as in R. ``weights`` are statsmodels' ``var_weights``. The other arguments
+    are those of :func:`ols`, and ``data`` must be a table in memory.
+
+    Examples
+    --------
+    >>> mc.glm("am ~ wt + hp", mc.datasets.load("mtcars"), family="binomial").fit().params.round(3).to_dict()
+    {'Intercept': 18.866, 'wt': -8.083, 'hp': 0.036}
+    """
+    family = read_family(family)
+    design = build_design(formula, data, weights, subset, missing, cluster, family=type(family).__name__)
+    return GLM(design, Specification(family))
 
 
 def ridge(
@@ -119,8 +148,8 @@ def sparse_pcr(
     return SparsePCR(build_design(formula, data, weights, subset, missing, cluster))
 
 
-def wrap(result: Any) -> OLSResults:
-    """A statsmodels OLS or WLS fit, solved again with mcdiag's methods attached.
+def wrap(result: Any) -> Any:
+    """A statsmodels OLS, WLS, GLM, Logit, Probit or Poisson fit, solved again with mcdiag's methods attached.
 
     It keeps the rows, the columns and the covariance. A fit that they would not reproduce is refused.
 
@@ -130,7 +159,7 @@ def wrap(result: Any) -> OLSResults:
     >>> mc.wrap(smf.ols("y ~ x1 + x2", hald).fit(cov_type="HC3")).diagnose().verdict
     'none'
     """
-    return wrapped(result)
+    return as_own(result)
 
 
 def vif(source: Any, data: Any = None, by: str | None = None, threshold: float = 10, **rows: Any) -> VIF:
@@ -153,7 +182,7 @@ def vif(source: Any, data: Any = None, by: str | None = None, threshold: float =
     >>> mc.vif(hald[["x1", "x2", "x3"]]).to_frame()["vif"].round(2).tolist()
     [3.25, 1.06, 3.14]
     """
-    if isinstance(source, LinearResults) and data is None and not rows:
+    if isinstance(source, LinearResults | ShrunkenGLMResults) and data is None and not rows:
         return source.vif("column" if by is None else by, threshold)
     return VIF(predictors_from(source, data, rows), least_squares, "term" if by is None else by, threshold)
 

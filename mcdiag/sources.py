@@ -5,7 +5,7 @@ from typing import Any
 
 from mcdiag.adapters.kinds import kind_of_fit
 from mcdiag.adapters.registry import is_outside_fit, predictors_of
-from mcdiag.adapters.statsmodels_weighted import LEAST_SQUARES
+from mcdiag.adapters.statsmodels_weighted import GENERALISED, LEAST_SQUARES
 from mcdiag.arguments import require_known
 from mcdiag.core.estimate import Estimate
 from mcdiag.design.build import build_design
@@ -15,6 +15,11 @@ from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.advice import UserCode, literal
 from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.errors import McdiagError
+from mcdiag.models.glm.fitted import GLMFit
+from mcdiag.models.glm.model import GLM
+from mcdiag.models.glm.results import GLMResults
+from mcdiag.models.glm.shrunken import ShrunkenGLMResults
+from mcdiag.models.glm.wrapping import diagnosis_of_outside_glm, wrapped_glm
 from mcdiag.models.linear import LinearModel, LinearResults
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.results import OLSResults
@@ -31,24 +36,35 @@ def predictors_from(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
     return _predictors(source, data, rows)
 
 
+def as_own(result: Any) -> OLSResults | GLMResults:
+    """One of statsmodels' fits, as mcdiag's."""
+    if isinstance(result, GLMResults):
+        return result
+    return wrapped_glm(result) if kind_of_fit(result) in GENERALISED else wrapped(result)
+
+
 def as_fit(result: Any) -> Fit:
     fit = result.results if isinstance(result, Selection) else result
-    if isinstance(fit, LinearResults | OLSResults):
+    if isinstance(fit, LinearResults | OLSResults | GLMResults | ShrunkenGLMResults):
         return fit
     if not is_outside_fit(fit) or isinstance(fit, LazyModel):
         raise McdiagError(f"compare takes fitted models as separate arguments, not {type(fit).__name__}.")
-    return wrapped(fit)
+    return as_own(fit)
 
 
 def diagnosis_of(source: Any, data: Any, expected_signs: Mapping[str, Any] | None, rows: dict[str, Any]) -> Diagnosis:
     require_known(rows, (*ROW_OPTIONS, "cluster"))
-    if isinstance(source, LinearResults):
+    if isinstance(source, LinearResults | ShrunkenGLMResults):
         raise McdiagError(
             "A diagnosis describes least squares, not a shrunken fit. Use its vif(), or pass its formula and data."
         )
     if data is None and not rows and (found := _with_tests(source)) is not None:
         fit, setup = found
+        if isinstance(fit, GLMResults):
+            return fit.diagnosis(expected_signs, UserCode("fit", setup))
         return Diagnosis(fit.predictors, fit.inference, expected_signs, UserCode("fit", setup))
+    if data is None and not rows and kind_of_fit(source) in GENERALISED:
+        return diagnosis_of_outside_glm(source, expected_signs)
     predictors, inference = _predictors(source, data, rows), None
     if isinstance(predictors, Design) and predictors.formula.response is not None:
         if predictors.has_error_df and not predictors.as_fitted.constant[-1]:
@@ -58,11 +74,11 @@ def diagnosis_of(source: Any, data: Any, expected_signs: Mapping[str, Any] | Non
     return Diagnosis(predictors, inference, expected_signs, _user_code(source, rows))
 
 
-def _with_tests(source: Any) -> tuple[OLSResults, str] | None:
+def _with_tests(source: Any) -> tuple[OLSResults | GLMResults, str] | None:
     """One of mcdiag's fits for the source if it can be one, and the line of code that makes it."""
     if isinstance(source, Selection):
         return source.results, "fit = fit.results"
-    if isinstance(source, OLSResults):
+    if isinstance(source, OLSResults | GLMResults):
         return source, ""
     return (wrapped(source), "fit = mc.wrap(fit)") if kind_of_fit(source) in LEAST_SQUARES else None
 
@@ -77,7 +93,9 @@ def _predictors(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
     source = source.results if isinstance(source, Selection) else source
     if isinstance(source, UnshrunkenResults):
         return source.predictors
-    if isinstance(source, LinearResults | LinearModel | LazyModel):
+    if isinstance(source, GLM):
+        raise McdiagError("A GLM's collinearity depends on its fitted weights. Pass the result of its .fit().")
+    if isinstance(source, LinearResults | LinearModel | LazyModel | GLMFit):
         return source.design
     return build_design("~ .", source, **rows) if _is_table(source) else predictors_of(source)
 

@@ -87,6 +87,10 @@ class Losses:
         """That of ``rmse``."""
         return self.rmse * self.relative_se / 2
 
+    @property
+    def se_of_mean(self) -> Array:
+        return self.mean * self.relative_se
+
 
 def best_candidate(losses: Losses, one_se: bool) -> int:
     """Of candidates listed simplest first: the best, or the simplest within one standard error of it."""

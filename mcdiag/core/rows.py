@@ -18,15 +18,22 @@ Labels = NDArray[np.signedinteger[Any]]
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """[X, y] in memory, a column after a column."""
+    """[X, y] in memory, a column after a column. With ``trials``, y is a share, and the weights count them."""
 
     matrix: Array
     weights: Array | None
     find_absorbed_leverage: Callable[[], Array] | None = None
+    offset: Array | None = None
+    trials: Array | None = None
 
     def absorbed_leverage(self, part: slice = slice(None)) -> Array | float:
         """What fixed effects add to the rows' leverage."""
         return 0.0 if self.find_absorbed_leverage is None else self.find_absorbed_leverage()[part]
+
+    @property
+    def given_weights(self) -> Array | None:
+        """The weights before the trials were counted in."""
+        return self.weights if self.trials is None or self.weights is None else self.weights / self.trials
 
     @property
     def predictors(self) -> Array:
@@ -44,8 +51,9 @@ class Rows:
         step = max(BLOCK_CELLS // max(len(positions), 1), 1)
         map_parts(gather, [slice(start, start + step) for start in range(0, len(old), step)])
         find = self.find_absorbed_leverage
-        weights = None if self.weights is None else self.weights[positions]
-        return Rows(new.T, weights, None if find is None else lambda: find()[positions])
+        vectors = (self.weights, self.offset, self.trials)
+        weights, offset, trials = (None if vector is None else vector[positions] for vector in vectors)
+        return Rows(new.T, weights, None if find is None else lambda: find()[positions], offset, trials)
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
         order = np.argsort(labels, kind="stable")

@@ -38,11 +38,14 @@ def build_design(
     missing: str = "drop",
     cluster: str | None = None,
     scope: Mapping[str, Any] | None = None,
+    family: str | None = None,
 ) -> Design:
     require_text(text)
     choice("missing", missing, ("drop", "raise"))
     data = looked_up(data, _names_in(text))
     chunks = None if isinstance(data, CorrelationSource) else as_chunks(data)
+    if family is not None and (chunks or isinstance(data, CorrelationSource)):
+        raise DataError("A GLM needs individual rows, which only a table in memory gives.")
     table = _with_the_columns(data, chunks)
     refuse_misread(table)
     names = names_of(table, caller_scope() if scope is None else scope)
@@ -54,7 +57,7 @@ def build_design(
         if chunks or isinstance(data, CorrelationSource):
             raise DataError("cluster needs individual rows, which only a table in memory gives.")
         cluster = _column(names, "cluster", cluster)
-    formula = parse(text, names, [name for name in (weights, cluster) if isinstance(name, str)])
+    formula = parse(text, names, [name for name in (weights, cluster) if isinstance(name, str)], family=family)
     if not formula.variables:
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
     condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None

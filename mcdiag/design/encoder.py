@@ -110,7 +110,7 @@ class Encoder(Layout):
                         start += self._fill(matrix[:, start:], product, variables)
                 elif not isinstance(term[0], str):
                     matrix[:, start] = _numbers(term[0], variables[term[0]])[:, 0]
-            if isinstance(formula.response, Expression):
+            if isinstance(formula.response, Expression) and formula.response not in self.kinds:
                 matrix[:, -1] = _numbers(formula.response, variables[formula.response])[:, 0]
         return matrix
 

@@ -18,6 +18,7 @@ from mcdiag.data.variables import Variables
 from mcdiag.design.covariance import by_column
 from mcdiag.design.design import Design, checked_moments, refuse_effects, require_rows
 from mcdiag.design.encoder import Encoder
+from mcdiag.design.glm_rows import glm_rows
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.observed import Observed
 from mcdiag.design.precision import single_precision
@@ -55,7 +56,7 @@ class InMemorySource(Source):
         return self.row_labels
 
     def rows(self, purpose: str) -> Rows:
-        return Rows(with_response(self.design_rows.matrix, self.has_response), self.design_rows.weights)
+        return replace(self.design_rows, matrix=with_response(self.design_rows.matrix, self.has_response))
 
     def table(self, columns: list[str] | None = None) -> Table:
         names = list(self.places | self.others) if columns is None else columns
@@ -70,7 +71,7 @@ class InMemorySource(Source):
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         columns, keep = self._overlaid(formula.columns, data, self.labels), self.labels.keep
-        weights, read_whole, whole = self.design_rows.weights, _read_on_every_row(formula), {}
+        weights, read_whole, whole = self.design_rows.given_weights, _read_on_every_row(formula), {}
         if keep is None or not read_whole:
             table, keep = _table(columns, self.labels.used), None
         else:
@@ -150,6 +151,8 @@ def on_other_rows(design: Design, table: Table, weights: Array | None) -> Design
 def _encoded(encoder: Encoder, variables: Variables) -> Design:
     batch, formula = variables.batch, encoder.formula
     rows = Rows(encoder.encode(variables), batch.weights)
+    if formula.family is not None:
+        rows = glm_rows(encoder, variables, rows)
     with np.errstate(all="ignore"):
         moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.blocks))
     held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))

@@ -153,7 +153,9 @@ class Observed:
                 self._check_result(variable, result)
         found = dict(self.found)
         found.update((name, tally) for name, tally in self.texts.items() if name in plain)
-        response = found.pop(formula.response, None) if formula.response is not None else None
+        response = None
+        if formula.response in found and not (formula.family == "Binomial" and _is_pair(found[formula.response])):
+            response = found.pop(formula.response)
         if isinstance(response, int):
             raise DataError(f"The response {formula.response} has {response} columns. Fit one response at a time.")
         if response is not None and not response.boolean:
@@ -187,6 +189,13 @@ class Observed:
                     refuse_disguised(name, self.texts[name].counts)
         if twice := same_level_twice(expression.label, tally.counts):
             warn(f"{twice} They are kept apart.")
+
+
+def _is_pair(response: Tally | int) -> bool:
+    """Whether it is two columns of counts, or a factor of two levels."""
+    if isinstance(response, int):
+        return response == 2
+    return not response.boolean and len({canonical(value) for value, count in response.counts.items() if count}) == 2
 
 
 def _check_column(name: str, tally: Tally, is_response: bool) -> None:

@@ -248,7 +248,7 @@ STATISTICS = (mean, median, variance, deviation, quantile, smallest, largest)
 CATEGORICAL = (categories, factor, as_factor, relevel, Cut)
 
 FUNCTION_HINTS = {
-    "offset": "There are no offsets. Subtract it from the response: I(y - z) ~ ...",
+    "offset": "Only mc.glm takes offsets, each as a term. Subtract it from a linear response: I(y - z) ~ ...",
     "ln": "The natural logarithm is log().",
     "lag": "For the value one row earlier, write x.shift(1).",
     "diff": "For the change since the row before, write x.diff().",

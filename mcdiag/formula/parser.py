@@ -16,15 +16,17 @@ from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
 from mcdiag.formula.terms import Formula, Term, typed_term
 from mcdiag.formula.tokens import Token, change_of_depth, pointing, read_tokens, typed_label
-from mcdiag.formula.translate import translate
+from mcdiag.formula.translate import as_expression, translate
 
 _ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
 _LOOSE = {"<", ">", "<=", ">=", "==", "!=", "&", "&&", "||"}
 
 
-def parse(text: str, names: Names, reserved: Iterable[str] = (), old: Formula | None = None) -> Formula:
+def parse(
+    text: str, names: Names, reserved: Iterable[str] = (), old: Formula | None = None, family: str | None = None
+) -> Formula:
     """``.`` is every column but the response and ``reserved``; or, given ``old``, that formula's same side."""
-    return _Parser(text, names, set(reserved), old).formula()
+    return _Parser(text, names, set(reserved), old, family if old is None else old.family).formula()
 
 
 def require_text(formula: object) -> None:
@@ -68,9 +70,10 @@ class _Terms:
 
 
 class _Parser:
-    def __init__(self, text: str, names: Names, reserved: set[str], old: Formula | None) -> None:
+    def __init__(self, text: str, names: Names, reserved: set[str], old: Formula | None, family: str | None) -> None:
         self.text, self.names, self.reserved, self.old = text, names, reserved, old
         self.tokens, self.at = read_tokens(text), 0
+        self.family, self.offsets = family, set(() if old is None else old.offsets)
         self.comparisons = 0
         self.work = 0
         self.subtracted: set[object] = set()
@@ -95,10 +98,31 @@ class _Parser:
             raise self._error(f"The response {response} is also a fixed effect. Remove it there.", start)
         has_constant = right.intercept is not False or bool(effects)
         formula = Formula(response, terms, has_constant, self.names.derived, effects=effects)
+        if self.family is not None:
+            formula = self._for_glm(formula, start)
         ones = [name for name in self.names.ones if name not in self.subtracted and (name,) not in terms]
         if ones and not formula.intercept:  # as in sm.OLS, the table's own column of ones is the intercept
             formula = replace(formula, intercept=True, intercept_name=ones[0])
         return formula if self.old is None else replace(formula, intercept_name=self.old.intercept_name)
+
+    def _for_glm(self, formula: Formula, start: int) -> Formula:
+        """With the offsets set apart from the terms."""
+        if formula.effects:
+            raise self._error("A GLM cannot absorb fixed effects. Write them as factors, as in y ~ x + C(firm).", start)
+        offsets = [term for term in formula.terms if self.offsets.intersection(term)]
+        if any(len(term) > 1 for term in offsets):
+            raise self._error("An offset cannot be part of an interaction. Add it on its own.", start)
+        terms = tuple(term for term in formula.terms if term not in offsets)
+        return replace(formula, terms=terms, family=self.family, offsets=tuple(term[0] for term in offsets))
+
+    def _offset(self, tokens: list[Token]) -> Variable:
+        """``offset(x)`` has the value of ``I(x)``, but is another variable."""
+        value = as_expression(translate([tokens[0]._replace(text="I"), *tokens[1:]], self.text, self.names))
+        offset = replace(
+            value, label=f"offset{value.label[1:]}", typed=f"offset{value.typed[1:]}", key=f"offset {value.key}"
+        )
+        self.offsets.add(offset)
+        return offset
 
     def _response(self) -> Variable | None:
         level = 0
@@ -272,7 +296,8 @@ class _Parser:
                     start,
                 )
             self.comparisons += bool(outer_texts & _LOOSE)
-        variable = translate(tokens, self.text, self.names)
+        is_offset = [token.text for token in self._outer(start, self.at)] == ["offset", "(", ")"]
+        variable = self._offset(tokens) if is_offset and self.family else translate(tokens, self.text, self.names)
         return _Terms({variable: (variable,)})
 
     def _outer(self, start: int, stop: int) -> Iterable[Token]:
@@ -291,7 +316,8 @@ class _Parser:
 
     def _dot(self) -> _Terms:
         if self.old is not None:
-            return _Terms(_Terms.of(self.old.terms).terms, None if self.old.intercept else False)
+            terms = [*self.old.terms, *((offset,) for offset in self.old.offsets)]
+            return _Terms(_Terms.of(terms).terms, None if self.old.intercept else False)
         self._check_size(len(self.names.header.names) - len(self.reserved), self.at - 1)
         return _Terms({name: (name,) for name in self.names.all_but(self.reserved)})
 

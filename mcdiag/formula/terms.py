@@ -38,6 +38,8 @@ class Formula:
     derived: Mapping[str, Expression] = field(default_factory=dict)
     intercept_name: str = "Intercept"
     effects: tuple[tuple[str, ...], ...] = ()
+    family: str | None = None  # a GLM's, such as "Binomial"
+    offsets: tuple[Variable, ...] = ()
 
     @property
     def effect_names(self) -> list[str]:
@@ -51,6 +53,7 @@ class Formula:
     def variables(self) -> list[Variable]:
         """Each variable once, the response last."""
         found = dict.fromkeys([variable for term in self.terms for variable in term])
+        found.update(dict.fromkeys(self.offsets))
         return [*found] if self.response is None else [*found, self.response]
 
     @cached_property
@@ -76,6 +79,7 @@ class Formula:
             parts = [*map(typed_term, terms[: most - 2]), middle, typed_term(terms[-1])]
         else:
             parts = [typed_term(term) for term in terms]
+        parts += map(typed, self.offsets)
         right = " + ".join(parts if self.intercept else ["0", *parts]) or "1"
         if self.effects:
             right += f" | {' + '.join(map(typed_term, self.effects))}"

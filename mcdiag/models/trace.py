@@ -73,7 +73,10 @@ class Trace(Result):
 
     @cached_property
     def criteria(self) -> pd.DataFrame:
-        """``rmse``, ``rsquared``, ``edf``, ``gcv`` and, where rows are held, ``press``."""
+        """``rmse``, ``rsquared``, ``edf``, ``gcv`` and, where rows are held, ``press``.
+
+        A GLM has ``deviance``, ``edf`` and ``loo_deviance``.
+        """
         return pd.DataFrame(self._path.criteria(), self._index)
 
     def outest(self) -> pd.DataFrame:

@@ -25,12 +25,13 @@ if TYPE_CHECKING:
 
 SAME_MOMENTS = 1e-7  # a relative difference
 MOST_COEFFICIENTS = 40
+_PLAIN = {"ols": "OLS", "glm": "the GLM"}  # the labels of the fits that are not shrunken
 
 
 class Comparison(Result):
     """``params`` has a column for each model, and ``criteria`` a row.
 
-    In-sample criteria always favour OLS; ``cv_rmse`` is the fair one.
+    In-sample criteria always favour OLS; ``cv_rmse`` is the fair one, or for GLMs ``cv_deviance``.
 
     Examples
     --------
@@ -48,6 +49,8 @@ class Comparison(Result):
         if cv is None and seed is not None:
             raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
         if cv is not None:
+            if len({fit.design.formula.family for fit in fits}) > 1:
+                raise McdiagError("These fits have different families, so their losses do not compare. Leave out cv.")
             if odd := self._on_other_data():
                 raise DataError(
                     f"{odd!r} has other rows, weights, effects or response than {labels[0]!r}, so they cannot "
@@ -64,7 +67,13 @@ class Comparison(Result):
         self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
         self.criteria = pd.DataFrame([fit.measures() for fit in self._fits.values()], list(self._fits))
         if self._losses is not None:
-            self.criteria["cv_rmse"], self.criteria["cv_se"] = self._losses.rmse, self._losses.se
+            column, errors, se = self._cv_errors(self._losses)
+            self.criteria[column], self.criteria["cv_se"] = errors, se
+
+    def _cv_errors(self, losses: Losses) -> tuple[str, Array, Array]:
+        if next(iter(self._fits.values())).design.formula.family is None:
+            return "cv_rmse", losses.rmse, losses.se
+        return "cv_deviance", losses.mean, losses.se_of_mean
 
     def to_frame(self) -> pd.DataFrame:
         """The same as ``params``."""
@@ -125,17 +134,18 @@ class Comparison(Result):
         nobs = next(iter(self._fits.values())).design.as_fitted.nobs
         yield f"{folds_note(self._folds, self._losses, nobs)} All tuning and selection is redone inside each fold."
         if len(self._fits) > 1:
-            yield self._winner(self._losses.rmse, self._losses.se)
+            yield self._winner(*self._cv_errors(self._losses)[1:])
 
     def _winner(self, errors: Array, se: Array) -> str:
         """The best against the first plain fit, or else against the second best."""
         names, best = list(self._fits), int(errors.argmin())
-        plain = [i for i, fit in enumerate(self._fits.values()) if fit.label == "ols" and fit.design.origin is None]
+        plain = [i for i, fit in enumerate(self._fits.values()) if fit.label in _PLAIN and fit.design.origin is None]
         rival = plain[0] if plain else int(np.argsort(errors)[1])
         if not plain or errors[rival] > errors[best] + se[best]:
             gap = in_prose((errors[rival] - errors[best]) / max(se[best], TINY), 2)
             return f"{names[best]} predicts best, by {gap} standard errors over {names[rival]}."
-        who = "OLS" if names[rival] == "ols" else f"OLS ({names[rival]})"
+        label = self._fits[names[rival]].label
+        who = _PLAIN[label] if names[rival] == label else f"{_PLAIN[label]} ({names[rival]})"
         if rival == best:
             return f"For prediction {who} is as good as any: it has the lowest CV error."
         near = f"its CV error is within one standard error of the lowest ({names[best]})"
@@ -147,7 +157,7 @@ def _default_names(fits: Sequence[Fit]) -> list[str]:
     for fit in fits:
         name = fit.label
         if (origin := fit.design.origin) is not None:
-            name = origin.label if name == "ols" else f"{origin.label}, {name}"
+            name = origin.label if name in _PLAIN else f"{origin.label}, {name}"
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,8 @@ class Rules:
     direction: str
     threshold: float
     keep: Sequence[str]
+
+    measure: ClassVar[tuple[str, str]] = ("rmse", "root MSE")  # after each step: its column, and in words
 
     def search(self, design: Design) -> tuple[Mask, list[Step]]:
         """Which of a design's terms are chosen, and how."""
@@ -65,7 +67,7 @@ class Rules:
 
 
 class Selection(Result):
-    """The outcome of :meth:`OLSResults.select`: ``steps``, ``dropped``, ``formula`` and the refitted ``results``.
+    """The outcome of a fit's ``select``: ``steps``, ``kept``, ``dropped``, ``formula`` and the refitted ``results``.
 
     Whole terms move, and a variable stays while its interactions or powers do.
 
@@ -84,6 +86,7 @@ class Selection(Result):
         direction: str,
         threshold: float | None,
         keep: Sequence[str],
+        make_rules: Callable[[str, str, float, Sequence[str]], Rules] = Rules,
     ) -> None:
         self.criterion = choice("criterion", criterion, ("vif", "p", "aic", "bic"))
         self.direction = choice("direction", direction, ("backward", "forward", "both"))
@@ -96,12 +99,14 @@ class Selection(Result):
             self.threshold = number("threshold", threshold, *((1, np.inf) if criterion == "vif" else (0, 1)))
         labels = design.encoder.terms
         self._design, self._keep = design, [labels[position(term, labels, "term")] for term in keep]
-        rules = Rules(criterion, direction, self.threshold, self._keep)
+        rules = make_rules(criterion, direction, self.threshold, self._keep)
+        self._measure, self._measure_in_words = rules.measure
         chosen, self._steps = rules.search(design)
         last_move = {step.term: i for i, step in enumerate(self._steps)}
         self.dropped = [
             labels[term] for term in sorted(np.flatnonzero(~chosen).tolist(), key=lambda t: last_move.get(t, np.inf))
         ]
+        self.kept = [term for term, stays in zip(labels, chosen, strict=True) if stays]
         self.results = refit(rules.narrowed(design, chosen))
         self.formula: str = self.results.formula
 
@@ -115,7 +120,7 @@ class Selection(Result):
             else ("add" if s.added else "drop", labels[s.term], s.value, s.rmse)
             for s in self._steps
         ]
-        return pd.DataFrame(rows, columns=["action", "term", self.criterion, "rmse"]).rename_axis("step")
+        return pd.DataFrame(rows, columns=["action", "term", self.criterion, self._measure]).rename_axis("step")
 
     def predict(self, new: Any = None) -> "pd.Series[float]":
         """Predictions of the chosen model."""
@@ -138,7 +143,7 @@ class Selection(Result):
         facts = [*self._design.facts(), ("Criterion", f"{rule}; direction {self.direction}")]
         if self._keep:
             facts.append(("Kept", listing(self._keep)))
-        shown = steps.set_axis(["action", "term", name, "root MSE"], axis=1)
+        shown = steps.set_axis(["action", "term", name, self._measure_in_words], axis=1)
         styles = {"action": numbers.plain, "term": numbers.plain, "p": numbers.p_value}
         columns = [Column("step", steps.index, numbers.plain), *frame_columns(shown, styles)]
         notes = [
@@ -147,7 +152,9 @@ class Selection(Result):
             "into the coefficients that stay.",
         ]
         if self.criterion == "vif":
-            notes.append("VIF ignores the response, so it can drop the best predictor: watch the root MSE.")
+            notes.append(
+                f"VIF ignores the response, so it can drop the best predictor: watch the {self._measure_in_words}."
+            )
             if (worst := self.results.vif().largest) > self.threshold:
                 notes.append(f"A VIF of {in_prose(worst)} remains, in a term that is kept or that another builds on.")
         elif self.results.cov_type != "nonrobust":
@@ -157,4 +164,4 @@ class Selection(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The root MSE after each step."""
-        return curves.steps(self.steps, ax)
+        return curves.steps(self.steps, self._measure_in_words, ax)

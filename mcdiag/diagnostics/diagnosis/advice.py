@@ -47,6 +47,8 @@ def next_steps(
         return [Item("Nothing needs fixing.")]
     if inference is None or user_code.setup is None or not isinstance(design, Design):
         return list(_without_a_fit(design, user_code))
+    if design.formula.family is not None and not design.source.has_rows:
+        return [Item("A GLM's remedies need the rows. Fit it again, and diagnose that.")]
     if design.covariance.needs_rows and not design.source.has_rows:
         return [Item("The remedies need the rows, for this fit's covariance. Fit it again, and diagnose that.")]
     first = _exact(design) if verdict == "exact" else _centring(design)
@@ -54,6 +56,15 @@ def next_steps(
     if user_code.setup and any(step.code for step in steps):
         steps.insert(0, Item("Make the fit that the next calls use.", user_code.setup))
     return steps
+
+
+def separation_steps(design: Predictors, user_code: UserCode) -> list[Item]:
+    steps = [Item("Leave out the separating terms, or merge their levels, if your question allows it.")]
+    ridge = "Ridge regression keeps every coefficient finite."
+    if user_code.setup is None or not design.source.has_rows or design.layout.intercept is None:
+        return [Item(f"{ridge} It is a method of a fit by mc.glm that has an intercept and holds its rows."), *steps]
+    setup = [Item("Make the fit that the next calls use.", user_code.setup)] if user_code.setup else []
+    return [*setup, Item(ridge, "fit.ridge()"), *steps]
 
 
 def _without_a_fit(design: Predictors, user_code: UserCode) -> Iterator[Item]:
@@ -99,7 +110,7 @@ def _exact(design: Design) -> Iterator[Item]:
         yield Item(
             f"Some columns of {listing(partly)} cannot be estimated, as when levels never occur together or one factor "
             "is nested in another. Merge levels, or test the term as a whole.",
-            "fit.anova(typ=2)",
+            "fit.anova(typ=2)" if design.formula.family is None else "fit.wald_test_terms()",
         )
 
 
@@ -162,6 +173,7 @@ def _near(design: Design, inference: Inference, verdict: str, dependencies: list
             f"If {listing(pair)} measure one thing, replace them by an index.",
             f"fit.combine({literal(pair)}, name={literal(name)})",
         )
-    has_variables = design.source.has_rows and not design.source.by_position and design.effects is None
+    is_plain_ols = design.effects is None and design.formula.family is None
+    has_variables = design.source.has_rows and not design.source.by_position and is_plain_ols
     if has_variables and verdict == "severe" and not design.encoder.reading_other_rows():
         yield Item("If you can collect more data, see where it would break the pattern.", "fit.suggest_rows(4)")

@@ -34,6 +34,7 @@ class Finding:
     """One sign of collinearity: its ``kind``, the ``terms`` concerned, and the ``value`` that passed ``threshold``.
 
     Kinds are ``"correlation"``, ``"f_vs_t"``, ``"sign"``, ``"stability"``, ``"vif"`` and ``"condition"``.
+    A GLM may also have ``"separation"``, whose value is the number of rows that are fitted perfectly.
 
     Examples
     --------

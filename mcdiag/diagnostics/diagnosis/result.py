@@ -1,6 +1,6 @@
 """The diagnosis: what is wrong, why, and what to do next."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
 from mcdiag.design.predictors import Predictors
-from mcdiag.diagnostics.diagnosis.advice import UserCode, next_steps
+from mcdiag.diagnostics.diagnosis.advice import UserCode, next_steps, separation_steps
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, find_dependencies
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding, find_all, tries_rows
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, verdict_of
@@ -57,14 +57,17 @@ class Diagnosis(Result):
         inference: Inference | None,
         expected_signs: Mapping[str, Any] | None,
         user_code: UserCode,
+        separation: Sequence[Finding] = (),
     ) -> None:
         self._predictors, self._inference = predictors, inference
         self.verdict = verdict_of(predictors).level
-        self.findings: list[Finding] = find_all(predictors, inference, expected_signs)
+        self.findings: list[Finding] = [*separation, *find_all(predictors, inference, expected_signs)]
         self.dependencies: list[Dependency] = []
         if not is_saturated(predictors):
             self.dependencies = find_dependencies(predictors, inference, MOST_DEPENDENCIES)
         self._steps = next_steps(predictors, inference, self.verdict, self.dependencies, user_code)
+        if separation:
+            self._steps = separation_steps(predictors, user_code)
         self.next_steps = [step.code for step in self._steps if step.code]
 
     @property
@@ -86,6 +89,8 @@ class Diagnosis(Result):
             Facts(self._predictors.facts()),
             Text("Verdict", [verdict_of(self._predictors, shown).reason]),
         ]
+        if separation := [finding for finding in self.findings if finding.kind == "separation"]:
+            blocks.append(Text("Separation", [_first_messages(separation)]))
         blocks += [
             *self._why(),
             Text("Signs", items=list(map(Item, self._signs(shown)))),

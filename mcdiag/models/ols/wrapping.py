@@ -22,7 +22,9 @@ def wrapped(result: Any) -> OLSResults:
         return result
     if kind_of_fit(result) not in LEAST_SQUARES:
         what = type(getattr(result, "model", result)).__name__
-        raise McdiagError(f"wrap takes the result of a statsmodels OLS or WLS .fit(), not {what}.")
+        raise McdiagError(
+            f"wrap takes a statsmodels OLS or WLS fit, or a GLM, Logit, Probit or Poisson one, not {what}."
+        )
     if np.any(getattr(result.model, "offset", 0)):
         raise McdiagError("This fit has an offset, which only its likelihood uses. Subtract it from the response.")
     model = model_for(least_squares(result, reread=True))
@@ -35,7 +37,7 @@ def wrapped(result: Any) -> OLSResults:
         raise McdiagError(
             "This fit's hasconst disagrees with its columns, so R-squared and F would change. Fit again without it."
         )
-    fit: OLSResults = model.fit(result.cov_type, _covariance_keywords(result), bool(result.use_t))
+    fit: OLSResults = model.fit(result.cov_type, covariance_keywords(result), bool(result.use_t))
     if result.condition_number < ACCURATE_CONDITION and not fit.aliased and not _agree(fit, result):
         raise McdiagError(
             "This fit's coefficients or standard errors are not those of least squares on its columns. For the "
@@ -49,7 +51,7 @@ def _was_told_of_a_constant(model: Any) -> bool:
     return bool(model.k_constant != type(model)(model.endog, model.exog).k_constant)
 
 
-def _covariance_keywords(result: Any) -> dict[str, Any]:
+def covariance_keywords(result: Any) -> dict[str, Any]:
     keywords = {name: value for name, value in result.cov_kwds.items() if value is not None}
     if not keywords.pop("adjust_df", True) and result.cov_type.lower().startswith(("cluster", "hac-")):
         keywords["df_correction"] = False

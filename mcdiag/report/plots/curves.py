@@ -96,11 +96,13 @@ def _path_axis(ax: Any, index: pd.Index, mark: float | None, named: bool = True)
 
 def cv_curve(table: pd.DataFrame, mark: float, ax: "Axes | None") -> "Axes":
     table = table[np.isfinite(table.index.to_numpy(dtype=float))].sort_index()
-    ax, error, se = canvas.axes(ax), table["cv_rmse"], table["cv_se"]
+    is_deviance = "cv_deviance" in table
+    ax, error, se = canvas.axes(ax), table["cv_deviance" if is_deviance else "cv_rmse"], table["cv_se"]
     ax.fill_between(table.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label="one standard error")
     ax.plot(table.index, error, "o-", color=BLUE, markersize=3)
     _path_axis(ax, table.index, mark)
-    ax.set(title="Cross-validation", ylabel="root mean squared error on held-out rows")
+    measure = "mean deviance" if is_deviance else "root mean squared error"
+    ax.set(title="Cross-validation", ylabel=f"{measure} on held-out rows")
     canvas.legend(ax)
     return ax
 
@@ -120,10 +122,10 @@ def bias_variance(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def steps(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def steps(table: pd.DataFrame, measure: str, ax: "Axes | None") -> "Axes":
     ax = canvas.axes(ax, max(6.4, 0.16 * min(len(table), canvas.MOST_LABELS)))
-    ax.plot(table["rmse"].to_numpy(), "o-", color=GREEN)
+    ax.plot(table.iloc[:, -1].to_numpy(), "o-", color=GREEN)
     moves = [f"{action} {term}".strip() for action, term in zip(table["action"], table["term"], strict=True)]
     canvas.name_ticks(ax.xaxis, moves, rotation=90 if len(moves) > 6 else 0)
-    ax.set(title="Selection of terms", xlabel="step", ylabel="root MSE after the step")
+    ax.set(title="Selection of terms", xlabel="step", ylabel=f"{measure} after the step")
     return ax

@@ -1,0 +1,105 @@
+"""A GLM's likelihood, row by row, as a function of the linear predictor eta."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import special
+
+from mcdiag.core.linalg import Array, Mask
+
+LEAST_VARIANCE = float(np.finfo(float).eps)  # of a probability or a count, so that no row's weight is 0
+AT_THE_EDGE = 1e-6  # a fitted mean this close to a response of 0 or 1 may be on its way there
+_COUNTS = ("Poisson", "NegativeBinomial")
+_BOUNDED_LINKS = ("logit", "probit", "cloglog", "loglog", "cauchy")
+
+
+class Derivatives(NamedTuple):
+    """For each row: its deviance, d(log-likelihood)/d(eta), and the expected information about eta."""
+
+    deviance: Array
+    score: Array
+    information: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """``family`` is one of statsmodels'. Every eta here leaves out the offset."""
+
+    family: Any
+    response: Array
+    weights: Array
+    offset: Array
+
+    @property
+    def has_unit_scale(self) -> bool:
+        return self._kind[0] in ("Binomial", *_COUNTS)
+
+    def take(self, rows: slice) -> "Likelihood":
+        return Likelihood(self.family, *(v[rows].copy() for v in (self.response, self.weights, self.offset)))
+
+    def mean(self, eta: Array) -> Array:
+        return mean_of(self.family, eta + self.offset)
+
+    def start(self) -> Array:
+        """A first eta, from the response drawn halfway to its mean."""
+        with np.errstate(all="ignore"):
+            return np.asarray(self.family.link(self.family.starting_mu(self.response)) - self.offset)
+
+    def at(self, eta: Array, part: slice = slice(None)) -> Derivatives:
+        """The deviance is NaN or inf for a mean that the family cannot have."""
+        y, weights, eta = self.response[part], self.weights[part], eta + self.offset[part]
+        with np.errstate(all="ignore"):
+            if self._kind == ("Binomial", "logit"):
+                odds = np.exp(-np.abs(eta))  # of the less likely outcome
+                rarer = odds / (1 + odds)
+                deviance = 2 * (np.log1p(odds) + np.maximum(eta, 0) - y * eta - self._entropy[part])
+                residual = np.where(eta > 0, y - 1 + rarer, y - rarer)
+                information = np.maximum(rarer * (1 - rarer), LEAST_VARIANCE)
+                return Derivatives(weights * deviance, weights * residual, weights * information)
+            mean = mean_of(self.family, eta)
+            slope, variance = self.family.link.inverse_deriv(eta), self.family.variance(mean)
+            deviance = np.where(self._is_possible(mean), self.family.resid_dev(y, mean) ** 2, np.nan)
+            information = slope * (slope / variance)
+            if self.has_unit_scale:
+                information = np.maximum(information, LEAST_VARIANCE)
+            return Derivatives(weights * deviance, weights * (y - mean) * (slope / variance), weights * information)
+
+    def observed_information(self, eta: Array) -> Array:
+        family, mean = self.family, self.mean(eta)
+        curvature = family.variance.deriv(mean) / family.variance(mean)
+        curvature = curvature + family.link.deriv2(mean) / family.link.deriv(mean)
+        return np.asarray(self.at(eta).information * (1 + (self.response - mean) * curvature))
+
+    def at_the_edge(self, eta: Array) -> Mask:
+        """The rows that are fitted all but perfectly, by a mean that no finite eta reaches."""
+        name, link = self._kind
+        y = self.response
+        if name == "Binomial" and link in _BOUNDED_LINKS:
+            return np.asarray(((y == 0) | (y == 1)) & (np.abs(y - self.mean(eta)) < AT_THE_EDGE))
+        if name in ("Binomial", "Tweedie", *_COUNTS) and link == "log":
+            return np.asarray((y == 0) & (self.mean(eta) < AT_THE_EDGE))
+        return np.zeros(len(y), dtype=bool)
+
+    def _is_possible(self, mean: Array) -> Mask:
+        name, link = self._kind
+        if name == "Gaussian" or link in ("log", *_BOUNDED_LINKS):
+            return np.asarray(mean <= 1) if name == "Binomial" else np.isfinite(mean)
+        return np.asarray((mean > 0) & (mean < (1 if name == "Binomial" else np.inf)))
+
+    @cached_property
+    def _kind(self) -> tuple[str, str]:
+        return type(self.family).__name__, type(self.family.link).__name__.lower()
+
+    @cached_property
+    def _entropy(self) -> Array:
+        """Minus the log-likelihood of a perfect binomial fit, which is 0 for a response of 0 or 1."""
+        entropy, shares = np.zeros(len(self.response)), (self.response > 0) & (self.response < 1)
+        entropy[shares] = special.entr(self.response[shares]) + special.entr(1 - self.response[shares])
+        return entropy
+
+
+def mean_of(family: Any, eta: Array) -> Array:
+    with np.errstate(all="ignore"):
+        return np.asarray(family.link.inverse(eta))

@@ -1,0 +1,181 @@
+"""Fisher scoring on orthonormal columns Q, where units and collinearity cannot hurt.
+
+It minimises deviance(Qc) + sum(penalty c^2). With g half the downhill gradient and H = Q'WQ + diag(penalty),
+a step is H^-1 g, and the decrement g'H^-1 g is the squared distance left, in standard errors. Forming H is the
+costly part, so a large problem starts from a fit to a sample of its rows, and keeps an H while that serves.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mcdiag.core.blocks import map_blocks, stack_blocks
+from mcdiag.core.likelihood import Likelihood
+from mcdiag.core.linalg import Array
+from mcdiag.errors import DataError
+
+MOST_STEPS, MOST_HALVINGS = 200, 40
+CONVERGED = 1e-18  # a decrement
+FLAT = 1e-9  # the decrement from which a maximum at infinity is looked for
+NEAR = 1e-4  # the decrement from which a step is safe, and its gain may be lost in the deviance's rounding
+ETA_ROUNDING = 1e-14  # relative
+GOOD_PROGRESS = 0.003  # an old H is kept while each decrement is at most this share of the last
+LARGE = 200_000  # cells
+SAMPLE_STRIDE, SAMPLE_ROWS_PER_COLUMN = 25, 100
+
+
+class NotConvergedError(DataError):
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "The fit did not converge. Check that the family and its link suit the response; the logit and log "
+            "links are the surest."
+        )
+
+
+class Point(NamedTuple):
+    coordinates: Array
+    eta: Array
+    information: Array  # of each row
+    deviance: float
+    gradient: Array  # without the penalty's
+    hessian: Array | None = None  # Q'WQ, here or nearby
+    is_separated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    scores: Array
+    likelihood: Likelihood
+
+    def leading(self, count: int) -> "Scoring":
+        return replace(self, scores=self.scores[:, :count])
+
+    def maximum(
+        self, penalty: Array, start: Point | None = None, is_separated: Callable[[Array], bool] | None = None
+    ) -> Point:
+        """``is_separated`` says, from an eta where the likelihood is flat, whether it rises for ever."""
+        point = self._start(penalty) if start is None else start
+        hessian, last = point.hessian, math.inf
+        for _ in range(MOST_STEPS):
+            gradient = point.gradient - penalty * point.coordinates
+            step = None if hessian is None or self.scores.size < LARGE else _solved(hessian, penalty, gradient)
+            if hessian is None or step is None or gradient @ step > GOOD_PROGRESS * last:
+                hessian = self.gram(point.information)
+                step = _solved(hessian, penalty, gradient)
+            last, scale = abs(float(gradient @ step)), self._scale(point)
+            if is_separated is not None and last <= FLAT * scale:
+                if is_separated(point.eta):
+                    return point._replace(hessian=hessian, is_separated=True)
+                is_separated = None
+            if last <= CONVERGED * scale + ETA_ROUNDING**2 * (point.information @ point.eta**2):
+                return point._replace(hessian=hessian)
+            point = self._downhill(point, step, penalty, is_safe=last <= NEAR * scale)
+        raise NotConvergedError
+
+    def at(self, coordinates: Array) -> Point:
+        eta, information = np.empty(len(self.scores)), np.empty(len(self.scores))
+
+        def sums(part: slice) -> Array:
+            block = self.scores[part]
+            eta[part] = block @ coordinates
+            deviance, score, information[part] = self.likelihood.at(eta[part], part)
+            with np.errstate(all="ignore"):
+                return np.append(score @ block, deviance.sum())
+
+        total = np.sum(map_blocks(sums, *self.scores.shape), axis=0)
+        return Point(coordinates, eta, information, float(total[-1]), total[:-1])
+
+    def gram(self, weights: Array) -> Array:
+        def of_block(part: slice) -> Array:
+            block = self.scores[part] * np.sqrt(weights[part, None])
+            return np.asarray(block.T @ block)
+
+        return np.asarray(np.sum(map_blocks(of_block, *self.scores.shape), axis=0))
+
+    def leave_one_out(self, point: Point, penalty: Array) -> tuple[float, float]:
+        """The mean deviance of each row after one step of the fit without it; and the trace of the hat matrix.
+
+        With q = x'H^-1 x, that step moves the row's eta by -score q / (1 - w q).
+        """
+        values, vectors = np.linalg.eigh(_balanced(hessian := self.gram(point.information) + np.diag(penalty)))
+        root = vectors / np.sqrt(np.outer(np.diag(hessian), np.maximum(values, np.finfo(float).eps)))
+
+        def variances(part: slice) -> Array:
+            turned = root.T @ self.scores[part].T
+            return np.asarray(np.einsum("ij,ij->j", turned, turned))
+
+        variance = stack_blocks(variances, *self.scores.shape)
+        leverage = point.information * variance
+        with np.errstate(all="ignore"):
+            moved = point.eta - self.likelihood.at(point.eta).score * variance / np.maximum(1 - leverage, 0)
+        deviance = float(self.likelihood.at(moved).deviance.sum() / self.likelihood.weights.sum())
+        return math.inf if math.isnan(deviance) else deviance, float(leverage.sum())
+
+    def _scale(self, point: Point) -> float:
+        """The rough size of the dispersion, in whose units a decrement is."""
+        if self.likelihood.has_unit_scale:
+            return min(float(self.likelihood.weights.mean()), 1.0)
+        return point.deviance / len(self.scores)
+
+    def _downhill(self, point: Point, step: Array, penalty: Array, is_safe: bool) -> Point:
+        before = point.deviance + penalty @ point.coordinates**2
+        for halvings in range(MOST_HALVINGS):
+            new = self.at(point.coordinates + step / 2**halvings)
+            after = new.deviance + penalty @ new.coordinates**2
+            if _is_finite(new) and (after <= before or is_safe):
+                return new
+        raise NotConvergedError
+
+    def _start(self, penalty: Array) -> Point:
+        """The better of a weighted fit to the response's link, and the fit of its mean alone."""
+        if (from_sample := self._from_a_sample(penalty)) is not None:
+            return from_sample
+        likelihood, eta = self.likelihood, self.likelihood.start()
+        with np.errstate(all="ignore"):
+            level = likelihood.family.link(np.average(likelihood.response, weights=likelihood.weights))
+            targets = [(eta, likelihood.at(eta).information), (level - likelihood.offset, likelihood.weights)]
+        points = [
+            self.at(_solved(self.gram(weights), penalty, (weights * target) @ self.scores))
+            for target, weights in targets
+            if np.isfinite(target).all() and np.isfinite(weights).all()
+        ]
+        if not (points := [point for point in points if _is_finite(point)]):
+            raise NotConvergedError
+        return min(points, key=lambda point: point.deviance + float(penalty @ point.coordinates**2))
+
+    def _from_a_sample(self, penalty: Array) -> Point | None:
+        count, width = self.scores.shape
+        if self.scores.size < LARGE or count < SAMPLE_STRIDE * SAMPLE_ROWS_PER_COLUMN * width:
+            return None
+        rows = slice(None, None, SAMPLE_STRIDE)
+        sample = Scoring(np.asfortranarray(self.scores[rows]), self.likelihood.take(rows))
+        if np.linalg.eigvalsh(sample.gram(sample.likelihood.weights)).min() < 1 / (4 * SAMPLE_STRIDE):
+            return None  # the sample misses some direction, such as a rare level
+        try:
+            fit = sample.maximum(
+                penalty / SAMPLE_STRIDE, None, lambda eta: bool(sample.likelihood.at_the_edge(eta).any())
+            )
+        except NotConvergedError:
+            return None
+        if fit.is_separated or fit.hessian is None or not _is_finite(point := self.at(fit.coordinates)):
+            return None
+        return point._replace(hessian=fit.hessian * SAMPLE_STRIDE)
+
+
+def _is_finite(point: Point) -> bool:
+    return math.isfinite(point.deviance) and bool(np.isfinite(point.gradient).all())
+
+
+def _balanced(hessian: Array) -> Array:
+    sizes = np.sqrt(np.diag(hessian))
+    return np.asarray(hessian / np.outer(sizes, sizes))
+
+
+def _solved(gram: Array, penalty: Array, gradient: Array) -> Array:
+    try:
+        return np.asarray(np.linalg.solve(gram + np.diag(penalty), gradient), dtype=float)
+    except np.linalg.LinAlgError as error:
+        raise NotConvergedError from error

@@ -1,0 +1,212 @@
+"""What every fitted GLM has, shrunken or not: coefficients, a deviance, predictions and a working design."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.arguments import choice
+from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.estimate import Basis, Estimate
+from mcdiag.core.inference import Inference
+from mcdiag.core.likelihood import Likelihood, mean_of
+from mcdiag.core.linalg import Array
+from mcdiag.core.robust import Covariance
+from mcdiag.core.scoring import Point, Scoring
+from mcdiag.core.separation import Separation
+from mcdiag.data.alignment import RowLabels, lined_up
+from mcdiag.data.variables import Variables
+from mcdiag.design.design import Design
+from mcdiag.design.glm_rows import offset_of
+from mcdiag.design.new_rows import NewRows, encode_new
+from mcdiag.design.observed import Levels
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.report.summary import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    """What a GLM needs beside its design. A wrapped fit brings an ``offset`` and ``trials`` that no formula names."""
+
+    family: Any
+    observed: bool = False  # whether errors come from the observed information, as in statsmodels' Probit
+    offset: Array | None = None
+    trials: Array | None = None
+
+    def likelihood(self, design: Design) -> Likelihood:
+        rows = design.rows("A GLM")
+        count = len(rows.matrix)
+        offset = np.zeros(count) if rows.offset is None else rows.offset
+        if self.offset is not None:
+            offset = offset + _on_rows_of(design, self.offset)
+        return Likelihood(
+            self.family, rows.matrix[:, -1], np.ones(count) if rows.weights is None else rows.weights, offset
+        )
+
+    def trials_of(self, design: Design) -> Array | None:
+        return design.rows("A GLM").trials if self.trials is None else _on_rows_of(design, self.trials)
+
+    def scoring(self, design: Design, basis: Basis) -> Scoring:
+        x = design.rows("A GLM").predictors
+        return Scoring(stack_blocks(lambda part: basis.scores(x[part]), *x.shape), self.likelihood(design))
+
+    def separation(self, design: Design, eta: Array) -> Separation:
+        likelihood = self.likelihood(design)
+        return Separation(design.as_fitted, design.rows("").matrix, likelihood.weights, likelihood.at_the_edge(eta))
+
+    def without_rows(self) -> "Specification":
+        return replace(self, offset=None if self.offset is None else np.zeros(0), trials=None)
+
+
+def _on_rows_of(design: Design, values: Array) -> Array:
+    part = design.source.part
+    return values if part is None else values[part]
+
+
+class GLMFit(Result):
+    """A subclass gives ``inference``. ``point`` has coordinates on the leading directions of ``basis``."""
+
+    inference: Inference
+
+    def __init__(self, design: Design, specification: Specification, basis: Basis, point: Point) -> None:
+        self._design, self.specification = design, specification
+        moments, first = basis.moments, basis.moments.first_slope
+        self._slopes = basis.per_unit[:, : len(point.coordinates) - first] @ point.coordinates[first:]
+        self._level = point.coordinates[0] / math.sqrt(moments.weight) if first else 0.0  # eta at the means
+        self._point: Point | None = point
+        self.deviance = point.deviance
+
+    @property
+    def design(self) -> Design:
+        """:meta private:"""
+        return self._design
+
+    @property
+    def family(self) -> Any:
+        """statsmodels' family, with its ``link``."""
+        return self.specification.family
+
+    @property
+    def params(self) -> "pd.Series[float]":
+        """Coefficients in original units, the intercept first."""
+        intercept = self._level - self._slopes @ self.design.as_fitted.means[:-1]
+        return self._by_param(self.design.layout.per_param(self._slopes, float(intercept)))
+
+    @property
+    def std_params(self) -> "pd.Series[float]":
+        """b_j sd(x_j): the change in the linear predictor for one standard deviation."""
+        moments = self.design.as_fitted
+        deviations = np.where(moments.constant, 0.0, moments.deviations)[:-1]
+        return pd.Series(self._slopes * deviations, self.design.layout.names)
+
+    @property
+    def nobs(self) -> int:
+        """The number of rows used."""
+        return self.design.as_fitted.nobs
+
+    @property
+    def cov_type(self) -> str:
+        """The covariance type."""
+        return self.design.covariance.name
+
+    @property
+    def fittedvalues(self) -> "pd.Series[float]":
+        """The fitted means of the rows used."""
+        return self.predict()
+
+    @cached_property
+    def pearson_chi2(self) -> float:
+        """The sum of squared Pearson residuals."""
+        _, score, information = self._likelihood.at(self._at_maximum("pearson_chi2").eta)
+        return float(score @ (score / information))
+
+    def predict(
+        self, new: Any = None, *, which: str = "mean", offset: Any = None, exposure: Any = None
+    ) -> "pd.Series[float]":
+        """The mean for each new row, or with ``which="linear"`` its link; NaN where an input is missing.
+
+        The formula's offsets are read from the new rows. ``offset`` and ``exposure`` are for a wrapped fit that
+        had them.
+        """
+        choice("which", which, ("mean", "linear"))
+        is_given = offset is not None or exposure is not None
+        if is_given != (new is not None and self.specification.offset is not None):
+            raise McdiagError(
+                "offset and exposure are only for the new rows of a wrapped fit that had them. Leave them out."
+                if is_given
+                else "This fit had an offset or an exposure, so new rows need one too. Pass offset= or exposure=."
+            )
+        if new is None:
+            eta = self._at_maximum("predict() with no new rows").eta + self._likelihood.offset
+            values = pd.Series(eta, self.design.row_labels("predict()"))
+        else:
+            rows = encode_new(self.design, new)
+            values = rows.series(self._eta(rows.matrix) + self._new_offset(rows))
+            values += _per_new_row(offset, 0.0, rows, "offset") + np.log(_per_new_row(exposure, 1.0, rows, "exposure"))
+        return (
+            values
+            if which == "linear"
+            else pd.Series(mean_of(self.family, np.asarray(values, dtype=float)), values.index)
+        )
+
+    def loss(self, held_out: Design) -> float:
+        """:meta private:"""
+        eta = self._eta(held_out.rows("Cross-validation").predictors)
+        deviance = float(self.specification.likelihood(held_out).at(eta).deviance.sum())
+        return math.inf if math.isnan(deviance) else deviance
+
+    @property
+    def _likelihood(self) -> Likelihood:
+        return self.specification.likelihood(self.design)
+
+    def _at_maximum(self, purpose: str) -> Point:
+        if self._point is None:
+            raise DataError(f"{purpose} needs individual rows, which this fit does not hold.")
+        return self._point
+
+    def _eta(self, x: Array) -> Array:
+        means = self.design.as_fitted.means[:-1]
+        return stack_blocks(lambda part: (x[part] - means) @ self._slopes + self._level, *x.shape)
+
+    def _new_offset(self, rows: NewRows) -> Array | float:
+        offset = None if rows.batch is None else offset_of(self.design.formula, Variables(rows.batch))
+        return 0.0 if offset is None else offset
+
+    def _by_param(self, values: Array) -> "pd.Series[float]":
+        return pd.Series(values, self.design.layout.param_names, copy=True)
+
+    def _dispersion(self, df_resid: float) -> float:
+        if self.design.formula.family in ("Binomial", "Poisson", "NegativeBinomial"):
+            return 1.0
+        return self.pearson_chi2 / df_resid if df_resid > 0 else math.nan
+
+    def _inference(self, working: Design, estimate: Estimate) -> Inference:
+        covariance = self.design.covariance
+        if covariance.kind == "nonrobust":
+            scale = self._dispersion(estimate.df_resid)
+            covariance = Covariance(kind="fixed scale", use_t=covariance.use_t, scale=scale)
+        return working.with_covariance(covariance).inference(estimate)
+
+    def _model_facts(self) -> list[Any]:
+        response = self.design.formula.response
+        kind = self.design.encoder.kinds.get(response or "")
+        return [
+            ("Dep. Variable", f"{response} = {kind.labels[1]}" if isinstance(kind, Levels) else str(response)),
+            ("Family", type(self.family).__name__),
+            ("Link", type(self.family.link).__name__),
+            ("Covariance Type", self.cov_type),
+            ("Deviance", self.deviance),
+        ]
+
+    def _discard_rows(self) -> None:
+        self._design, self.specification = self.design.without_rows(), self.specification.without_rows()
+        self._point = None
+
+
+def _per_new_row(values: Any, default: float, rows: NewRows, name: str) -> Array | float:
+    if np.ndim(values) == 0:
+        return default if values is None else float(values)
+    return lined_up(values, RowLabels(rows.index), name).to_numpy(dtype=float)

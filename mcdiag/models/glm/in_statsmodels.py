@@ -1,0 +1,116 @@
+"""The rest of statsmodels' results, for a GLM that mcdiag has solved."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from statsmodels.genmod import generalized_linear_model as sm_glm
+from statsmodels.stats.contrast import ContrastResults
+
+from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inflation import spans
+from mcdiag.core.linalg import ratio
+from mcdiag.design.design import Design
+from mcdiag.design.new_rows import rows_for
+from mcdiag.design.patsy_spec import read_hypothesis
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.models.glm.family import with_trials
+
+if TYPE_CHECKING:
+    from mcdiag.models.glm.results import GLMResults
+
+FROM_STATSMODELS = frozenset(
+    "model mu llnull bic_llf bic_deviance info_criteria pseudo_rsquared normalized_cov_params resid_response "  # noqa: SIM905
+    "resid_pearson resid_deviance resid_working resid_anscombe resid_anscombe_scaled resid_anscombe_unscaled "
+    "get_influence get_hat_matrix_diag get_margeff get_distribution".split()
+)
+
+
+@one_thread_at_a_time()
+def statsmodels_results(fit: "GLMResults") -> Any:
+    """Its own results class, holding our coefficients and covariance."""
+    design, layout = fit.design, fit.design.layout
+    likelihood, trials = fit.specification.likelihood(design), fit.specification.trials_of(design)
+    exog = pd.DataFrame(design.rows("").predictors, design.row_labels(""), layout.names, copy=True)
+    if layout.intercept is not None:
+        exog.insert(0, layout.intercept, 1.0)
+    y, weights = likelihood.response, likelihood.weights
+    endog: Any = pd.Series(y, exog.index, name=str(design.formula.response), copy=True)
+    if trials is not None:
+        endog, weights = (
+            pd.DataFrame({"successes": y * trials, "failures": (1 - y) * trials}, exog.index),
+            weights / trials,
+        )
+    offset = likelihood.offset if likelihood.offset.any() else None
+    model = sm_glm.GLM(endog, exog, with_trials(fit.family, None), offset=offset, var_weights=weights)
+    model.df_model, model.df_resid, model.scaletype, model.scale = fit.df_model, fit.df_resid, None, fit.scale
+    model.mu, root = fit.fittedvalues.to_numpy(), fit.inference.estimate.cov_root
+    results = sm_glm.GLMResults(model, fit.params.to_numpy(), root @ root.T, fit.scale, use_t=fit.use_t)
+    results.method, results.cov_params_default = "IRLS", fit.cov_params().to_numpy()
+    return sm_glm.GLMResultsWrapper(results)
+
+
+class WaldTests:
+    """statsmodels' tests, worked in the orthonormal basis: its own lose digits on raw columns."""
+
+    if TYPE_CHECKING:
+        inference: Inference
+
+        @property
+        def design(self) -> Design: ...
+
+        @property
+        def params(self) -> "pd.Series[float]": ...
+
+    def t_test(self, r_matrix: Any) -> Any:
+        """A test of each linear hypothesis, such as ``"x1 = x2"``."""
+        inference, (constraints, targets) = self.inference, read_hypothesis(r_matrix, self.design.layout.param_names)
+        effect, errors = (
+            constraints @ self.params.to_numpy(),
+            inference.errors(constraints @ inference.estimate.cov_root),
+        )
+        common = {"effect": effect, "sd": errors, "df_denom": inference.df}
+        if inference.use_t:
+            return ContrastResults(t=ratio(effect - targets, errors), **common)
+        return ContrastResults(statistic=ratio(effect - targets, errors), distribution="norm", **common)
+
+    def wald_test(self, r_matrix: Any, use_f: bool | None = None, scalar: bool = True) -> Any:
+        """A joint test of linear hypotheses: chi-square, or F if ``use_f``, which follows ``use_t`` by default."""
+        test = self.inference.wald(*read_hypothesis(r_matrix, self.design.layout.param_names))
+        fvalue = test.fvalue if scalar else np.array([[test.fvalue]])
+        if self.inference.use_t if use_f is None else use_f:
+            return ContrastResults(F=fvalue, df_denom=test.df_denom, df_num=test.df_num)
+        chi2 = fvalue * test.df_num
+        return ContrastResults(
+            chi2=chi2, statistic=chi2, df_denom=test.df_num, distribution="chi2", dist_args=(test.df_num,)
+        )
+
+    def f_test(self, r_matrix: Any) -> Any:
+        """``wald_test`` with ``use_f=True``."""
+        return self.wald_test(r_matrix, use_f=True)
+
+    def wald_test_terms(self) -> pd.DataFrame:
+        """A joint test of each term's columns: ``statistic`` (chi-square, or F if ``use_t``), ``pvalue`` and ``df``."""
+        layout = self.design.layout
+        tests = [self.inference.joint(np.arange(len(layout.names))[columns]) for columns in spans(layout.starts)]
+        return pd.DataFrame([self._row(test) for test in tests], layout.terms, ["statistic", "pvalue", "df"])
+
+    def _row(self, test: FTest) -> tuple[float, float, int]:
+        if self.inference.use_t:
+            return test.fvalue, test.pvalue, test.df_num
+        return test.fvalue * test.df_num, float(special.chdtrc(test.df_num, test.fvalue * test.df_num)), test.df_num
+
+
+def prediction(fit: "GLMResults", new: Any) -> Any:
+    from statsmodels.base._prediction_inference import PredictionResultsMean
+    from statsmodels.regression._prediction import PredictionResults
+
+    inference, rows, eta = fit.inference, rows_for(fit.design, new), fit.predict(new, which="linear").to_numpy()
+    variance = rows.padded(inference.errors(inference.estimate.basis.scores(rows.matrix))) ** 2
+    common = {"df": inference.df, "dist": "t" if inference.use_t else "norm", "row_labels": rows.index}
+    linear = PredictionResults(eta, variance, fit.scale, **common)
+    link = fit.family.link
+    return PredictionResultsMean(
+        link.inverse(eta), link.inverse_deriv(eta) ** 2 * variance, fit.scale, linpred=linear, link=link, **common
+    )

@@ -1,0 +1,274 @@
+"""A GLM fitted by maximum likelihood."""
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.arguments import number, several
+from mcdiag.core.estimate import Estimate
+from mcdiag.core.inference import Inference
+from mcdiag.core.scoring import Scoring
+from mcdiag.design.design import Design, require_response
+from mcdiag.diagnostics.diagnosis.advice import UserCode
+from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
+from mcdiag.diagnostics.diagnosis.findings import Finding
+from mcdiag.diagnostics.diagnosis.result import Diagnosis
+from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.models.glm.family import require_suitable_response, with_trials
+from mcdiag.models.glm.fitted import GLMFit, Specification
+from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, WaldTests, prediction, statsmodels_results
+from mcdiag.models.glm.selection import LikelihoodRules
+from mcdiag.models.glm.shrunken import ShrunkenGLMResults, pcr, ridge
+from mcdiag.models.glm.summary import glm_blocks
+from mcdiag.models.glm.working import working_design
+from mcdiag.models.unshrunken import UnshrunkenResults
+from mcdiag.remedies.select import Selection
+from mcdiag.report.summary import Summary
+from mcdiag.wording import counted, listing
+
+_ONE_STEP = "Signs, F and deletions are those of the fit's last weighted least-squares step, on its working response."
+_UNWEIGHTED = "Separation makes the fit's own weights meaningless, so collinearity is judged without them."
+
+
+class GLMResults(GLMFit, UnshrunkenResults, WaldTests):
+    """A GLM's fit, with the attributes of statsmodels' ``GLMResults``, the diagnostics and the remedies.
+
+    The diagnostics weight each row by its expected information, as R's car does.
+
+    Examples
+    --------
+    >>> fit = mc.glm("am ~ wt + hp", mc.datasets.load("mtcars"), family="binomial").fit()
+    >>> round(fit.deviance, 3), round(fit.vif().largest, 3)
+    (10.059, 2.444)
+    """
+
+    label = "glm"
+
+    def __init__(self, design: Design, specification: Specification) -> None:
+        def is_separated(eta: np.ndarray) -> bool:
+            return specification.separation(design, eta).rows_separated(design.solution.kept) > 0
+
+        scoring = specification.scoring(design, design.solution)
+        point = scoring.maximum(np.zeros(scoring.scores.shape[1]), None, is_separated)
+        super().__init__(design, specification, design.solution, point)
+        self.converged = not point.is_separated
+        self.df_resid, self.df_model = self.nobs - len(point.coordinates), len(point.coordinates) - 1
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in FROM_STATSMODELS:
+            raise AttributeError(f"A GLM's fit has no attribute {name!r}.")
+        self._at_maximum(name)
+        return getattr(self._in_statsmodels, name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *FROM_STATSMODELS]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_in_statsmodels"}
+
+    @cached_property
+    def predictors(self) -> Design:
+        """:meta private:"""
+        return self._working(observed=False)
+
+    @cached_property
+    def inference(self) -> Inference:  # type: ignore[override]
+        """:meta private:"""
+        working = self._working(observed=True) if self.specification.observed else self.predictors
+        return self._inference(working, Estimate.least_squares(working.solution))
+
+    @property
+    def scale(self) -> float:
+        """The dispersion: 1 for binomial and counts, and otherwise ``pearson_chi2 / df_resid``."""
+        return self._dispersion(self.df_resid)
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """Standard errors; NaN for an aliased column."""
+        return self._by_param(self.inference.bse)
+
+    @property
+    def tvalues(self) -> "pd.Series[float]":
+        """``params / bse``."""
+        return self.params / self.bse
+
+    @property
+    def pvalues(self) -> "pd.Series[float]":
+        """Two-sided, from the normal distribution unless ``use_t``."""
+        return self._by_param(self.inference.pvalues)
+
+    @property
+    def use_t(self) -> bool:
+        """Whether tests use t, as they do with ``cluster``."""
+        return self.design.covariance.use_t
+
+    @cached_property
+    def llf(self) -> float:
+        """The log-likelihood, as statsmodels defines it."""
+        likelihood, trials = self._likelihood, self.specification.trials_of(self.design)
+        weights = likelihood.weights if trials is None else likelihood.weights / trials
+        is_linear = self.design.formula.family == "Gaussian" and type(self.family.link).__name__.lower() == "identity"
+        scale = self.deviance / self.nobs if is_linear else self.scale
+        mean = likelihood.mean(self._at_maximum("llf").eta)
+        with np.errstate(all="ignore"):
+            return float(with_trials(self.family, trials).loglike(likelihood.response, mean, weights, scale=scale))
+
+    @property
+    def aic(self) -> float:
+        """-2 llf + 2 for each coefficient that is not aliased."""
+        return -2 * self.llf + 2 * (self.df_model + 1)
+
+    @property
+    def bic(self) -> float:
+        """-2 llf + log n for each coefficient that is not aliased: statsmodels' ``bic_llf``."""
+        return -2 * self.llf + math.log(self.nobs) * (self.df_model + 1)
+
+    @cached_property
+    def null_deviance(self) -> float:
+        """The deviance of an intercept and the offset alone."""
+        ones = np.full((self.nobs, 1), 1 / math.sqrt(self.design.as_fitted.weight))
+        return Scoring(ones, self._likelihood).maximum(np.zeros(1)).deviance
+
+    @cached_property
+    def separation(self) -> list[Finding]:
+        """A finding for each term that separates the response, or for a set of terms that do so together."""
+        if self.converged:
+            return []
+        layout, findings = self.design.layout, []
+        separation = self.specification.separation(self.design, self._at_maximum("separation").eta)
+        for numbers, count in separation.culprits(layout.owners):
+            terms = [layout.terms[term] for term in numbers]
+            message = (
+                f"{listing(terms)} {'predicts' if len(terms) == 1 else 'together predict'} "
+                f"{self.design.formula.response} perfectly in {counted(count, 'row')}, so no finite coefficients fit "
+                "best, and those shown and their standard errors mean nothing. This is separation, not collinearity. "
+                "Ridge regression gives finite estimates."
+            )
+            findings.append(Finding("separation", terms, float(count), 0.0, message))
+        return findings
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """Wald intervals, in columns 0 and 1."""
+        margins = self.inference.margins(number("alpha", alpha, 0, 1))
+        return pd.DataFrame({0: self.params - margins, 1: self.params + margins})
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance matrix of ``params``."""
+        root, names = self.inference.estimate.cov_root, self.design.layout.param_names
+        return pd.DataFrame(self.inference.covariance(root, root), names, names)
+
+    def get_prediction(self, new: Any = None) -> Any:
+        """statsmodels' errors and intervals for the mean, on the rows used or on new ones with the formula's offset."""
+        return prediction(self, new)
+
+    def diagnose(self, expected_signs: Mapping[str, Any] | None = None) -> Diagnosis:
+        """The verdict, its causes and what to do; see :func:`mcdiag.diagnose`."""
+        return self.diagnosis(expected_signs, UserCode())
+
+    def diagnosis(self, expected_signs: Mapping[str, Any] | None, user_code: UserCode) -> Diagnosis:
+        """:meta private:"""
+        if self.separation:
+            if expected_signs:
+                raise DataError("Under separation the coefficients have no signs to check. Leave out expected_signs.")
+            unweighted = replace(self.design, notes=(*self.design.notes, _UNWEIGHTED))
+            return Diagnosis(unweighted, None, None, user_code, self.separation)
+        inference = self.inference
+        if self.specification.observed and self.design.source.has_rows:
+            inference = self._inference(self.predictors, Estimate.least_squares(self.predictors.solution))
+        working = replace(self.predictors, notes=(*self.design.notes, _ONE_STEP))
+        return Diagnosis(working, inference, expected_signs, user_code)
+
+    def select(
+        self,
+        criterion: str = "vif",
+        direction: str = "backward",
+        threshold: float | None = None,
+        keep: Sequence[str] = (),
+    ) -> Selection:
+        """Choose terms by ``"vif"``, ``"aic"``, ``"bic"`` or the likelihood ratio's ``"p"``, refitting at each step."""
+        self._at_maximum("select")
+        refit = functools.partial(GLMResults, specification=self.specification)
+        rules = functools.partial(LikelihoodRules, refit=refit)
+        return Selection(self.design, self._fit_to, criterion, direction, threshold, several(keep), rules)
+
+    def ridge(
+        self, k: float | str = "loo", *, cv: Any = None, seed: int | None = None, one_se: bool = False
+    ) -> ShrunkenGLMResults:
+        """Minimise deviance + k sum (d_j b_j)^2, with d_j the length of the centred column: glmnet's ``lambda``.
+
+        ``k`` is a number, ``"loo"`` (leave-one-out, by one Newton step) or ``"cv"`` (which refits, and takes
+        ``cv``, ``seed`` and ``one_se`` as :meth:`Ridge.fit` does).
+        """
+        return ridge(self.design, self.specification, k, cv=cv, seed=seed, one_se=one_se)
+
+    def pcr(
+        self, n_components: int | None = None, *, cv: Any = None, seed: int | None = None, one_se: bool = False
+    ) -> ShrunkenGLMResults:
+        """The GLM on the predictors' first principal components; by default as many as cross-validation chooses."""
+        return pcr(self.design, self.specification, n_components, cv=cv, seed=seed, one_se=one_se)
+
+    def measures(self) -> dict[str, float]:
+        """``deviance``, ``edf`` and ``max_vif``, as :func:`mcdiag.compare` shows them."""
+        return {"deviance": self.deviance, "edf": self.design.solution.rank, "max_vif": self.vif().largest}
+
+    def refit(self, design: Design) -> Self:
+        """:meta private:"""
+        return type(self)(design, self.specification)
+
+    def remove_data(self) -> None:
+        """Discard the rows. The summary, the diagnostics and predictions for new rows still work."""
+        for name in ("inference", "predictors", "llf", "null_deviance", "pearson_chi2", "separation"):
+            getattr(self, name)
+        self.predictors = self.predictors.without_rows()
+        vars(self).pop("_in_statsmodels", None)
+        self._discard_rows()
+
+    def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+        """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient."""
+        bounds, vif = self.conf_int(alpha), self.vif("column").to_frame()["vif"].to_numpy()
+        tests = {"estimate": self.params, "se": self.bse, "t": self.tvalues, "p": self.pvalues}
+        return pd.DataFrame({**tests, "lower": bounds[0], "upper": bounds[1], "vif": self.design.layout.per_param(vif)})
+
+    def summary(self, *, alpha: float = 0.05, digits: int | None = None, width: int | None = None) -> Summary:
+        """The fit, its coefficients with their VIFs, and the verdict on collinearity."""
+        return Summary("Generalized Linear Model", glm_blocks(self, self._model_facts(), alpha), digits, width)
+
+    def _fit_to(self, design: Design) -> Self:
+        return checked_fit(checked_design(design, self.specification), self.specification)  # type: ignore[return-value]
+
+    def _working(self, observed: bool) -> Design:
+        eta = self._at_maximum("This").eta
+        return working_design(self.design, self._likelihood, eta, observed, self._slopes if self.converged else None)
+
+    @cached_property
+    def _in_statsmodels(self) -> Any:
+        return statsmodels_results(self)
+
+
+def checked_design(design: Design, specification: Specification) -> Design:
+    if design.formula.response is None or not design.formula.offsets:
+        require_response(design)
+    require_suitable_response(design, specification.family)
+    if not design.solution.rank and not design.formula.intercept:
+        raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
+    return design
+
+
+def checked_fit(design: Design, specification: Specification) -> GLMResults:
+    """With the refusals and warnings of a fit that the user asks for. A saturated table of counts is allowed."""
+    if design.is_wide or not (design.has_error_df or specification.likelihood(design).has_unit_scale):
+        raise DataError(
+            f"Too few rows: {counted(design.as_fitted.nobs, 'row')} for "
+            f"{counted(len(design.layout.param_names), 'coefficient')}. Use fewer terms, or mc.glm(...).ridge()."
+        )
+    fit = GLMResults(design, specification)
+    warn_of_aliasing(design)
+    for finding in fit.separation[:1]:
+        warn(finding.message)
+    return fit

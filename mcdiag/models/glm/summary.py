@@ -1,0 +1,43 @@
+"""A GLM's summary, in the manner of statsmodels."""
+
+from typing import TYPE_CHECKING, Any
+
+from mcdiag.diagnostics.diagnosis.verdict import in_brief
+from mcdiag.models.notes import covariance_notes
+from mcdiag.report import numbers
+from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, label_column
+from mcdiag.wording import listing
+
+if TYPE_CHECKING:
+    from mcdiag.models.glm.results import GLMResults
+
+
+def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float) -> list[Block]:
+    pairs = [
+        *model_facts,
+        ("Null Deviance", fit.null_deviance),
+        ("Df Residuals", fit.df_resid),
+        ("Df Model", fit.df_model),
+        ("Scale", fit.scale),
+        ("Log-Likelihood", fit.llf),
+        ("AIC", fit.aic),
+        ("BIC", fit.bic),
+    ]
+    ending = (
+        Text("Separation", [found.message for found in fit.separation]) if fit.separation else in_brief(fit.predictors)
+    )
+    return [Facts(fit.design.facts(), pairs), _coefficients(fit, alpha), ending]
+
+
+def _coefficients(fit: "GLMResults", alpha: float) -> PrintedTable:
+    table, letter, layout = fit.to_frame(alpha), "t" if fit.use_t else "z", fit.design.layout
+    headers = ["coef", "std err", letter, f"P>|{letter}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]", "VIF"]
+    columns = [label_column(layout.param_names)]
+    for header, (name, values) in zip(headers, table.items(), strict=True):
+        columns.append(Column(header, values.to_numpy(), numbers.p_value if name == "p" else numbers.significant))
+    notes = covariance_notes(fit.design, fit.inference, layout.param_names)
+    if fit.aliased:
+        notes.append(f"Aliased, with the coefficient set to 0: {listing(fit.aliased)}.")
+    if layout.has_wide_terms:
+        notes.append("VIFs here are by column, and depend on the coding. vif() judges each term as a whole.")
+    return PrintedTable("", columns, notes).cut(table["vif"].to_numpy(), "the largest VIFs", "to_frame()")

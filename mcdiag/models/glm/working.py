@@ -1,0 +1,60 @@
+"""A GLM at its maximum is a weighted least-squares fit, to the working response z = eta + score / information.
+
+So its errors, VIFs and diagnosis are those of a linear design.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mcdiag.core.likelihood import Likelihood
+from mcdiag.core.linalg import Array
+from mcdiag.core.moments import Moments
+from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.rows import Labels, Mixing, Rows
+from mcdiag.design.design import Design
+from mcdiag.design.source import MixedSource
+from mcdiag.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class WorkingSource(MixedSource):
+    """The parent's predictors, with another response and other weights."""
+
+    response: Array
+    weights: Array
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**super().__getstate__(), "response": self.response, "weights": self.weights}
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        return self._rows.split(labels, count)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        matrix = self.parent.rows("").matrix.copy(order="F")
+        matrix[:, -1] = self.response
+        return Rows(matrix, self.weights)
+
+
+def working_design(
+    design: Design, likelihood: Likelihood, eta: Array, observed: bool, slopes: Array | None = None
+) -> Design:
+    """Given the ``slopes`` of an unpenalised maximum, z's moments follow from X's, and no row need be copied."""
+    _, score, weights = likelihood.at(eta)
+    if observed and not ((weights := likelihood.observed_information(eta)) > 0).all():
+        raise DataError("Some rows have no positive observed information. Fit with mc.glm, which uses the expected.")
+    residuals = score / weights
+    source = WorkingSource(design.source, Mixing(np.arange(design.as_fitted.width + 1)), eta + residuals, weights)
+    if slopes is None or not design.formula.intercept:
+        moments = reduce_rows(source.rows("").matrix, weights)
+    else:
+        moments = reduce_rows(design.rows("").predictors, weights)
+        root = np.column_stack([moments.root, moments.root @ slopes])
+        root = np.vstack([root, np.append(np.zeros(len(slopes)), math.sqrt(score @ residuals))])
+        moments = replace(moments, means=np.append(moments.means, weights @ eta / moments.weight), root=root)
+    weighting = f"the fit's {'observed' if observed else 'expected'} information"
+    moments = replace(moments, stored_rounding=design.about_means.stored_rounding)
+    return replace(design, about_means=moments, source=source, weighting=weighting)

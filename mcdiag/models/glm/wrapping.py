@@ -1,0 +1,110 @@
+"""A statsmodels GLM, Logit, Probit or Poisson fit, solved again as one of mcdiag's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from statsmodels.genmod import families
+
+from mcdiag.adapters.kinds import require_plain_results
+from mcdiag.adapters.registry import predictors_of
+from mcdiag.adapters.statsmodels_design import design_from_formula_model
+from mcdiag.core.robust import HETEROSCEDASTIC
+from mcdiag.design.covariance import with_requested_covariance
+from mcdiag.design.design import Design
+from mcdiag.diagnostics.diagnosis.advice import UserCode
+from mcdiag.diagnostics.diagnosis.result import Diagnosis
+from mcdiag.errors import McdiagError
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.models.glm.family import read_family
+from mcdiag.models.glm.fitted import Specification
+from mcdiag.models.glm.results import GLMResults, checked_design, checked_fit
+from mcdiag.models.ols.wrapping import ACCURATE_CONDITION, covariance_keywords
+
+AGREEMENT = 1e-3  # in standard errors: statsmodels stops its iteration sooner
+
+
+@one_thread_at_a_time()
+def wrapped_glm(result: Any) -> GLMResults:
+    """The same rows, columns, family and covariance; or an error, if the fit is not the one that they give."""
+    fit = _reproduced(result)
+    return checked_fit(fit.design, fit.specification) if fit.aliased or not fit.converged else fit
+
+
+@one_thread_at_a_time()
+def diagnosis_of_outside_glm(result: Any, expected_signs: Mapping[str, Any] | None) -> Diagnosis:
+    """A fit that cannot be wrapped is diagnosed from its own weights, with no tests."""
+    try:
+        fit = _reproduced(result)
+    except McdiagError:
+        predictors, user_code = predictors_of(result), UserCode("fit", None)
+        try:
+            fit = GLMResults(*_model_of(result))
+        except McdiagError:
+            return Diagnosis(predictors, None, expected_signs, user_code)
+        if fit.separation:
+            return fit.diagnosis(expected_signs, user_code)
+        return Diagnosis(predictors, None, expected_signs, user_code)
+    return fit.diagnosis(expected_signs, UserCode("fit", "fit = mc.wrap(fit)"))
+
+
+def _reproduced(result: Any) -> GLMResults:
+    if hasattr(result, "fit"):
+        raise McdiagError("This model has not been fitted. Pass the result of its .fit().")
+    design, specification = _model_of(result)
+    if np.any(getattr(result.model, "freq_weights", 1) != 1) or design.as_fitted.nobs != len(result.model.endog):
+        raise McdiagError(
+            "This fit has frequency weights or weights of 0, and mcdiag counts each row once. Fit again with "
+            "var_weights, or with the rows repeated, and without those of weight 0."
+        )
+    # In these models statsmodels computes HC0 under all four names.
+    cov_type = "HC0" if result.cov_type.lower() in HETEROSCEDASTIC else result.cov_type
+    design = with_requested_covariance(design, cov_type, covariance_keywords(result), bool(result.use_t))
+    for observed in (specification.observed, not specification.observed):
+        fit = GLMResults(design, replace(specification, observed=observed))
+        if _agree(fit, result):
+            return fit
+    raise McdiagError(
+        "This fit's coefficients or standard errors are not those of maximum likelihood on its columns: it may not "
+        "have converged, or have a scale of its own. For the plain fit, pass result.model.fit()."
+    )
+
+
+def _model_of(result: Any) -> tuple[Design, Specification]:
+    model, name = result.model, type(result.model).__name__
+    require_plain_results(result, f"{name}Results")
+    count, trials = len(model.endog), None
+    weights, offset = np.ones(count), np.zeros(count)
+    if name == "GLM":
+        family, weights = read_family(model.family), model.var_weights * model.freq_weights * model.n_trials
+        trials = np.asarray(model.n_trials, dtype=float)[weights > 0] if np.any(model.n_trials != 1) else None
+    elif name == "Poisson":
+        family = families.Poisson()
+    else:
+        family = families.Binomial(families.links.Probit() if name == "Probit" else families.links.Logit())
+    for part in (getattr(model, "offset", None), getattr(model, "exposure", None)):  # the exposure is held as its log
+        if part is not None:
+            offset += np.asarray(part)
+    design = design_from_formula_model(model, weights if np.any(weights != 1) else None, response=True, reread=True)
+    design = replace(design, layout=design.encoder.for_formula(replace(design.formula, family=type(family).__name__)))
+    specification = Specification(family, name == "Probit", offset[weights > 0] if offset.any() else None, trials)
+    return checked_design(design, specification), specification
+
+
+def _agree(ours: GLMResults, theirs: Any) -> bool:
+    """Under separation, aliasing or ill conditioning, statsmodels' numbers are too arbitrary to check ours against.
+
+    Its own word that it converged is then taken.
+    """
+    if not ours.converged:
+        return True
+    if not np.isclose(getattr(theirs, "scale", 1.0), ours.scale, rtol=AGREEMENT) and ours.scale == 1:
+        return False
+    if ours.aliased or np.linalg.cond(ours.predictors.about_means.with_ones().root[:, :-1]) > ACCURATE_CONDITION:
+        return bool(getattr(theirs, "mle_retvals", {}).get("converged", getattr(theirs, "converged", True)))
+    errors = ours.bse.to_numpy()
+    gaps = np.maximum(
+        np.abs(ours.params.to_numpy() - np.asarray(theirs.params)), np.abs(errors - np.asarray(theirs.bse))
+    )
+    return not (gaps > AGREEMENT * errors).any()
