@@ -10,6 +10,11 @@ jobs <- list(
     fit <- fixest::feols(as.formula(request$formula), data, vcov = "iid", nthreads = request$threads, notes = FALSE)
     c(coef(fit), diag(solve(cov2cor(solve(vcov(fit))))))
   },
+  cv_glmnet = function() {
+    set.seed(0)
+    fit <- glmnet::cv.glmnet(as.matrix(data[names(data) != "y"]), data$y, family = "binomial", alpha = 0)
+    c(fit$lambda.min, min(fit$cvm), as.numeric(coef(fit, s = "lambda.min")))
+  },
   lm_vif = function() vif(lm(y ~ ., data)),
   ridge_gcv = function() {
     fit <- MASS::lm.ridge(y ~ ., data, lambda = request$lambda)
