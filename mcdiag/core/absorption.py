@@ -15,14 +15,13 @@ from scipy.sparse import csgraph
 
 from mcdiag import limits
 from mcdiag.core.blocks import map_parts, stack_blocks
+from mcdiag.core.gradients import banded_guess, conjugate_gradients
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.errors import DataError
 
-CONVERGED = 1e-13  # the residual of the normal equations, as a share of the column's length
-ABSORBED_ROUNDING = 1e-10  # what that may leave in an absorbed column, as a share of its length before
+ABSORBED_ROUNDING = 1e-10  # what the iteration may leave in an absorbed column, as a share of its length before
 NOTHING_LEFT = 1e-11  # the share of a level's weight that is only rounding, once the largest grouping has had its own
-LEAST_ROUNDS, ROUNDS_PER_LEVEL = 1000, 10
 _MOST_FILL = 4  # entries of the Schur complement for each link, up to which it is quicker written out
 _WIDEST_BLOCK = 200
 
@@ -146,7 +145,7 @@ class Groupings:
         leverage = 1 / self.totals[first][self.codes[:, first]]
         if others:
             roots = np.sqrt(np.outer(self._among_others.diagonal(), self._among_others.diagonal()))
-            schur = (self._among_others - self._crossed.T @ self._shares).toarray()
+            schur = self._schur().toarray()
             inverse = linalg.pinvh(schur / roots, atol=NOTHING_LEFT, rtol=0) / roots
 
             def of_the_others(part: slice) -> Array:
@@ -200,36 +199,33 @@ class Groupings:
         return sparse.bmat(blocks, format="csr")
 
     def _solved(self, targets: Array) -> Array:
-        """Conjugate gradients on the Schur complement, preconditioned by its diagonal, for columns of length 1."""
+        """With the Schur complement, for columns of length 1."""
         crossed, shares, totals = self._crossed, self._shares, self._among_others.diagonal()
         is_sparse = (np.diff(crossed.indptr).astype(float) ** 2).sum() < _MOST_FILL * crossed.nnz
-        schur = (self._among_others - crossed.T @ shares).tocsr() if is_sparse else None
+        schur = self._schur() if is_sparse else None
         diagonal = totals - np.bincount(crossed.indices, crossed.data * shares.data, len(totals))
         is_free = diagonal > NOTHING_LEFT * totals
-        steps, closeness = (is_free / np.where(is_free, diagonal, 1.0))[:, None], is_free / totals
-        solution, residual = np.zeros_like(targets), targets * is_free[:, None]
-        direction, before = np.zeros_like(targets), np.ones(targets.shape[1])
-        for _ in range(LEAST_ROUNDS + ROUNDS_PER_LEVEL * len(totals)):
-            is_open = ~(closeness @ residual**2 <= CONVERGED**2)
-            if not is_open.any():
-                return solution
-            guess = steps * residual
-            now = np.where(is_open, np.einsum("ij,ij->j", residual, guess), 1.0)
-            direction = (guess + direction * (now / before)) * is_open
+        steps = (is_free / np.where(is_free, diagonal, 1.0))[:, None]
+        banded = banded_guess(schur, totals) if schur is not None and len(self.sizes) == 2 else None
+
+        def times(values: Array) -> Array:
             if schur is None:
-                change = self._among_others @ direction - crossed.T @ (shares @ direction)
-            else:
-                change = schur @ direction
-            curvature = np.where(is_open, np.einsum("ij,ij->j", direction, change), 1.0)
-            if not (curvature > 0).all():
-                break
-            solution += direction * (now / curvature)
-            residual -= change * (now / curvature)
-            before = now
-        raise DataError(
-            "The fixed effects could not be absorbed: the iteration did not converge, because too few rows link their "
-            "groups. Leave out one of the effects."
-        )
+                return np.asarray(self._among_others @ values - crossed.T @ (shares @ values))
+            return np.asarray(schur @ values)
+
+        def guess_for(residual: Array) -> Array:
+            return steps * residual if banded is None else banded(residual)
+
+        solution = conjugate_gradients(times, guess_for, targets * is_free[:, None], is_free / totals)
+        if solution is None:
+            raise DataError(
+                "The fixed effects could not be absorbed: the iteration did not converge, because too few rows link "
+                "their groups. Leave out one of the effects."
+            )
+        return solution
+
+    def _schur(self) -> sparse.csr_matrix:
+        return (self._among_others - self._crossed.T @ self._shares).tocsr()
 
 
 def is_nested(inner: Labels, outer: Labels) -> bool:

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from statsmodels.stats.diagnostic import linear_reset
 
 import mcdiag as mc
-from mcdiag.core import absorption
+from mcdiag.core import gradients
 from tests.made_up import peak_bytes
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "effects.json").read_text())
@@ -108,6 +108,14 @@ class TestTheDummyRegression:
             unit=rows // 4, t=(rows + 2) // 4
         )
         assert_allclose(mc.ols(ABSORBED, data).fit().bse, mc.ols(DUMMIES, data).fit().bse[X], rtol=1e-10)
+
+    def test_a_long_chain_takes_few_rounds(self, monkeypatch):
+        monkeypatch.setattr(gradients, "LEAST_ROUNDS", 30)
+        monkeypatch.setattr(gradients, "ROUNDS_PER_UNKNOWN", 0)
+        generator, rows = np.random.default_rng(0), np.arange(100_000)
+        data = pd.DataFrame({"unit": rows // 5, "t": (rows + 2) // 5, "a": generator.normal(size=len(rows))})
+        data["y"] = 2 * data.a + np.sin(data.unit) + np.sqrt(data.t)
+        assert np.abs(mc.ols("y ~ a | unit + t", data).fit().resid).max() < 1e-8
 
     def test_effects_that_take_nearly_all(self):
         data = panel().assign(a=lambda d: d.a + 1e7 * d["size"], b=lambda d: d.b + 1e7 * d.t)
@@ -276,7 +284,7 @@ def test_refusals(call, message):
 
 
 def test_an_iteration_that_has_not_converged_is_an_error(monkeypatch):
-    monkeypatch.setattr(absorption, "LEAST_ROUNDS", 2)
-    monkeypatch.setattr(absorption, "ROUNDS_PER_LEVEL", 0)
+    monkeypatch.setattr(gradients, "LEAST_ROUNDS", 2)
+    monkeypatch.setattr(gradients, "ROUNDS_PER_UNKNOWN", 0)
     with pytest.raises(mc.DataError, match="did not converge"):
         mc.ols(ABSORBED, panel())
