@@ -31,6 +31,8 @@ from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula
 from mcdiag.wording import listing
 
+_BLOCKS_AT_ONCE = 4  # a reduction has fixed costs, which a single block is too short to bear
+
 
 @dataclass(frozen=True, eq=False)
 class AbsorbedSource(Source):
@@ -202,7 +204,7 @@ def _moments(effects: Effects, rows: Rows, codes: Labels) -> Moments:
         weights = None if rows.weights is None else rows.weights[part]
         return reduce_rows(effects.absorbed_from(rows.matrix[part], codes[part]), weights)
 
-    return merge(map_blocks(of_block, *rows.matrix.shape))
+    return merge(map_blocks(of_block, len(codes), rows.matrix.shape[1] // _BLOCKS_AT_ONCE + 1))
 
 
 def _by_fold(effects: Effects, count: int, rows: Rows, codes_and_fold: Labels) -> list[Moments]:
