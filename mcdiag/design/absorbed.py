@@ -17,7 +17,6 @@ from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.core.moments import ARITHMETIC_ROUNDING, Moments, merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Rows
-from mcdiag.data.alignment import RowLabels
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.groups import Groups, OutsideLevels
@@ -26,7 +25,7 @@ from mcdiag.design.chunked import PASS_A_FUNCTION, design_in_chunks, learnt_in_c
 from mcdiag.design.design import Design, require_rows
 from mcdiag.design.effects import Effects, as_absorbed
 from mcdiag.design.in_memory import design_in_memory
-from mcdiag.design.source import Source
+from mcdiag.design.source import DerivedSource
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula
 from mcdiag.wording import listing
@@ -35,30 +34,11 @@ _BLOCKS_AT_ONCE = 4  # a reduction has fixed costs, which a single block is too 
 
 
 @dataclass(frozen=True, eq=False)
-class AbsorbedSource(Source):
+class AbsorbedSource(DerivedSource):
     """The ``parent``'s rows, less their effects."""
 
-    parent: Source
     groupings: Groupings
     effects: Effects
-
-    def __getstate__(self) -> dict[str, object]:
-        return {"parent": self.parent, "groupings": self.groupings, "effects": self.effects}
-
-    @property
-    def has_rows(self) -> bool:
-        return self.parent.has_rows
-
-    @property
-    def can_refit(self) -> bool:
-        return self.parent.can_refit
-
-    @property
-    def labels(self) -> RowLabels | None:
-        return self.parent.labels
-
-    def rows(self, purpose: str) -> Rows:
-        return self._rows if self.has_rows else self.parent.rows(purpose)
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
         if self.has_rows:
@@ -67,12 +47,6 @@ class AbsorbedSource(Source):
         return self.parent.reduced(
             functools.partial(_by_fold, _for_workers(self.effects), count), _merge_folds, per_row
         )
-
-    def table(self, columns: list[str] | None = None) -> Table:
-        return self.parent.table(columns)
-
-    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
-        return self.parent.whole_columns(columns)
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         return _absorbed(self.parent.rebuilt(design, formula, data), self.groupings, self.effects.levels)

@@ -85,14 +85,13 @@ class NoRows(Source):
 
 
 @dataclass(frozen=True, eq=False)
-class MixedSource(Source):
-    """The same rows, with design columns that are made from the ``parent``'s."""
+class DerivedSource(Source):
+    """The ``parent``'s rows, with design columns that a subclass makes from its own in ``_rows``."""
 
     parent: Source
-    mixing: Mixing
 
     def __getstate__(self) -> dict[str, object]:
-        return {"parent": self.parent, "mixing": self.mixing}
+        return {name: value for name, value in vars(self).items() if name != "_rows"}
 
     @property
     def has_rows(self) -> bool:
@@ -117,9 +116,6 @@ class MixedSource(Source):
     def rows(self, purpose: str) -> Rows:
         return self._rows if self.has_rows else self.parent.rows(purpose)
 
-    def split(self, labels: Labels, count: int) -> list[Moments]:
-        return [self.mixing.moments(moments) for moments in self.parent.split(labels, count)]
-
     def table(self, columns: list[str] | None = None) -> Table:
         return self.parent.table(columns)
 
@@ -131,6 +127,18 @@ class MixedSource(Source):
 
     def adapted(self, new: Table) -> Table:
         return self.parent.adapted(new)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class MixedSource(DerivedSource):
+    mixing: Mixing
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        return [self.mixing.moments(moments) for moments in self.parent.split(labels, count)]
 
     @cached_property
     def _rows(self) -> Rows:
