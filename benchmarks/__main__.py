@@ -12,7 +12,7 @@ from pathlib import Path
 from tabulate import tabulate
 
 import mcdiag as mc
-from benchmarks import jobs, large
+from benchmarks import effects, glm, jobs, large
 from benchmarks.recovery import recovery
 
 TABLE = Path(__file__).parent.parent / "docs" / "ratios.inc"
@@ -44,7 +44,7 @@ def machine():
 def main():
     mc.show_progress(False)
     rows = []
-    for job in jobs.JOBS:
+    for job in [*jobs.JOBS, *effects.JOBS, *glm.JOBS]:
         for row in job():
             print(*cells(row), sep="  |  ", flush=True)
             rows.append(row)
@@ -53,6 +53,7 @@ def main():
     notes = [
         f"Measured on {machine()}.",
         f"The first job's peak extra memory is {jobs.peak_copies():.2f} copies of its design, by ``tracemalloc``."
+        f" With effects it is at most {effects.peak_copies():.2f} copies of the table."
         + (f" The process that fits 50,000,000 rows peaks at {resident:.0f} MB resident." if resident else ""),
         recovery(),
     ]
