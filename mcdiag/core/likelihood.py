@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.linalg import TINY, Array, Mask
 
-LEAST_VARIANCE = float(np.finfo(float).eps)  # of a probability or a count, so that no row's weight is 0
 AT_THE_EDGE = 1e-6  # a fitted mean this close to a response of 0 or 1 may be on its way there
 _COUNTS = ("Poisson", "NegativeBinomial")
 _BOUNDED_LINKS = ("logit", "probit", "cloglog", "loglog", "cauchy")
@@ -34,7 +33,7 @@ class Likelihood:
 
     @property
     def has_unit_scale(self) -> bool:
-        return self._kind[0] in ("Binomial", *_COUNTS)
+        return has_unit_scale(self.family)
 
     def take(self, rows: slice) -> "Likelihood":
         return Likelihood(self.family, *(v[rows].copy() for v in (self.response, self.weights, self.offset)))
@@ -54,16 +53,16 @@ class Likelihood:
             if self._kind == ("Binomial", "logit"):
                 odds = np.exp(-np.abs(eta))  # of the less likely outcome
                 rarer = odds / (1 + odds)
-                deviance = 2 * (np.log1p(odds) + np.maximum(eta, 0) - y * eta - self._entropy[part])
-                residual = np.where(eta > 0, y - 1 + rarer, y - rarer)
-                information = np.maximum(rarer * (1 - rarer), LEAST_VARIANCE)
+                miss = y - ~np.signbit(eta)  # of the more likely one
+                deviance = 2 * (np.log1p(odds) - miss * eta - self._entropy[part])
+                residual, information = miss + np.copysign(rarer, eta), rarer * (1 - rarer)
                 return Derivatives(weights * deviance, weights * residual, weights * information)
             mean = mean_of(self.family, eta)
-            slope, variance = self.family.link.inverse_deriv(eta), self.family.variance(mean)
+            slope, variance = self.family.link.inverse_deriv(eta), np.maximum(self.family.variance(mean), TINY)
+            if self._kind[1] in _BOUNDED_LINKS:
+                slope = np.nan_to_num(slope)  # inf times 0, far out in a tail
             deviance = np.where(self._is_possible(mean), self.family.resid_dev(y, mean) ** 2, np.nan)
             information = slope * (slope / variance)
-            if self.has_unit_scale:
-                information = np.maximum(information, LEAST_VARIANCE)
             return Derivatives(weights * deviance, weights * (y - mean) * (slope / variance), weights * information)
 
     def observed_information(self, eta: Array) -> Array:
@@ -98,6 +97,10 @@ class Likelihood:
         entropy, shares = np.zeros(len(self.response)), (self.response > 0) & (self.response < 1)
         entropy[shares] = special.entr(self.response[shares]) + special.entr(1 - self.response[shares])
         return entropy
+
+
+def has_unit_scale(family: Any) -> bool:
+    return type(family).__name__ in ("Binomial", *_COUNTS)
 
 
 def mean_of(family: Any, eta: Array) -> Array:

@@ -14,15 +14,19 @@ import numpy as np
 
 from mcdiag.core.blocks import map_blocks, stack_blocks
 from mcdiag.core.likelihood import Likelihood
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import TINY, Array
 from mcdiag.errors import DataError
 
 MOST_STEPS, MOST_HALVINGS = 200, 40
 CONVERGED = 1e-18  # a decrement
+CONVERGED_IF_LARGE = 1e-14  # the same, where each step is costly and the standard errors are small
+GOOD_START = 1.0  # the decrement at which a sample's fit is nearer its own maximum than that is to the whole's
 FLAT = 1e-9  # the decrement from which a maximum at infinity is looked for
 NEAR = 1e-4  # the decrement from which a step is safe, and its gain may be lost in the deviance's rounding
 ETA_ROUNDING = 1e-14  # relative
+DAMPING = 1e-14  # added to the diagonal of H, relatively: it alters the steps, not where they lead
 GOOD_PROGRESS = 0.003  # an old H is kept while each decrement is at most this share of the last
+UNLIKE_THE_SAMPLE = 1.25  # the ratio of mean deviances from which a sample's fit is no safe start
 LARGE = 200_000  # cells
 SAMPLE_STRIDE, SAMPLE_ROWS_PER_COLUMN = 25, 100
 
@@ -38,6 +42,7 @@ class NotConvergedError(DataError):
 class Point(NamedTuple):
     coordinates: Array
     eta: Array
+    score: Array  # of each row
     information: Array  # of each row
     deviance: float
     gradient: Array  # without the penalty's
@@ -49,6 +54,7 @@ class Point(NamedTuple):
 class Scoring:
     scores: Array
     likelihood: Likelihood
+    tolerance: float = CONVERGED
 
     def leading(self, count: int) -> "Scoring":
         return replace(self, scores=self.scores[:, :count])
@@ -58,10 +64,11 @@ class Scoring:
     ) -> Point:
         """``is_separated`` says, from an eta where the likelihood is flat, whether it rises for ever."""
         point = self._start(penalty) if start is None else start
-        hessian, last = point.hessian, math.inf
+        hessian, last, is_large = point.hessian, math.inf, self.scores.size >= LARGE
+        tolerance = max(self.tolerance, CONVERGED_IF_LARGE) if is_large else self.tolerance
         for _ in range(MOST_STEPS):
             gradient = point.gradient - penalty * point.coordinates
-            step = None if hessian is None or self.scores.size < LARGE else _solved(hessian, penalty, gradient)
+            step = None if hessian is None or not is_large else _solved(hessian, penalty, gradient)
             if hessian is None or step is None or gradient @ step > GOOD_PROGRESS * last:
                 hessian = self.gram(point.information)
                 step = _solved(hessian, penalty, gradient)
@@ -70,23 +77,23 @@ class Scoring:
                 if is_separated(point.eta):
                     return point._replace(hessian=hessian, is_separated=True)
                 is_separated = None
-            if last <= CONVERGED * scale + ETA_ROUNDING**2 * (point.information @ point.eta**2):
+            if last <= tolerance * scale + ETA_ROUNDING**2 * (point.information @ point.eta**2):
                 return point._replace(hessian=hessian)
             point = self._downhill(point, step, penalty, is_safe=last <= NEAR * scale)
         raise NotConvergedError
 
     def at(self, coordinates: Array) -> Point:
-        eta, information = np.empty(len(self.scores)), np.empty(len(self.scores))
+        eta, score, information = np.empty((3, len(self.scores)))
 
         def sums(part: slice) -> Array:
             block = self.scores[part]
             eta[part] = block @ coordinates
-            deviance, score, information[part] = self.likelihood.at(eta[part], part)
+            deviance, score[part], information[part] = self.likelihood.at(eta[part], part)
             with np.errstate(all="ignore"):
-                return np.append(score @ block, deviance.sum())
+                return np.append(score[part] @ block, deviance.sum())
 
         total = np.sum(map_blocks(sums, *self.scores.shape), axis=0)
-        return Point(coordinates, eta, information, float(total[-1]), total[:-1])
+        return Point(coordinates, eta, score, information, float(total[-1]), total[:-1])
 
     def gram(self, weights: Array) -> Array:
         def of_block(part: slice) -> Array:
@@ -110,7 +117,7 @@ class Scoring:
         variance = stack_blocks(variances, *self.scores.shape)
         leverage = point.information * variance
         with np.errstate(all="ignore"):
-            moved = point.eta - self.likelihood.at(point.eta).score * variance / np.maximum(1 - leverage, 0)
+            moved = point.eta - point.score * variance / np.maximum(1 - leverage, 0)
         deviance = float(self.likelihood.at(moved).deviance.sum() / self.likelihood.weights.sum())
         return math.inf if math.isnan(deviance) else deviance, float(leverage.sum())
 
@@ -130,7 +137,7 @@ class Scoring:
         raise NotConvergedError
 
     def _start(self, penalty: Array) -> Point:
-        """The better of a weighted fit to the response's link, and the fit of its mean alone."""
+        """A sample's fit; or the better of a weighted fit to the response's link, and the fit of its mean alone."""
         if (from_sample := self._from_a_sample(penalty)) is not None:
             return from_sample
         likelihood, eta = self.likelihood, self.likelihood.start()
@@ -151,16 +158,16 @@ class Scoring:
         if self.scores.size < LARGE or count < SAMPLE_STRIDE * SAMPLE_ROWS_PER_COLUMN * width:
             return None
         rows = slice(None, None, SAMPLE_STRIDE)
-        sample = Scoring(np.asfortranarray(self.scores[rows]), self.likelihood.take(rows))
+        sample = Scoring(np.asfortranarray(self.scores[rows]), self.likelihood.take(rows), GOOD_START)
         if np.linalg.eigvalsh(sample.gram(sample.likelihood.weights)).min() < 1 / (4 * SAMPLE_STRIDE):
             return None  # the sample misses some direction, such as a rare level
         try:
-            fit = sample.maximum(
-                penalty / SAMPLE_STRIDE, None, lambda eta: bool(sample.likelihood.at_the_edge(eta).any())
-            )
+            fit = sample.maximum(penalty / SAMPLE_STRIDE)
         except NotConvergedError:
             return None
-        if fit.is_separated or fit.hessian is None or not _is_finite(point := self.at(fit.coordinates)):
+        if fit.hessian is None or not _is_finite(point := self.at(fit.coordinates)):
+            return None
+        if point.deviance > UNLIKE_THE_SAMPLE * SAMPLE_STRIDE * fit.deviance:
             return None
         return point._replace(hessian=fit.hessian * SAMPLE_STRIDE)
 
@@ -175,7 +182,8 @@ def _balanced(hessian: Array) -> Array:
 
 
 def _solved(gram: Array, penalty: Array, gradient: Array) -> Array:
-    try:
-        return np.asarray(np.linalg.solve(gram + np.diag(penalty), gradient), dtype=float)
-    except np.linalg.LinAlgError as error:
-        raise NotConvergedError from error
+    """Under separation some rows' information vanishes, and H can be singular to rounding."""
+    hessian = gram + np.diag(penalty)
+    if not np.isfinite(hessian).all():
+        raise NotConvergedError
+    return np.asarray(np.linalg.solve(hessian + np.diag(DAMPING * np.diag(hessian) + TINY), gradient), dtype=float)

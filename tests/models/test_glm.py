@@ -123,6 +123,26 @@ def test_a_large_fit_starts_from_a_sample():
     assert_allclose([fit.params, fit.bse], [other.params[fit.params.index], other.bse[fit.params.index]], rtol=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("kind", ["only the sample", "a rare level", "every row"])
+def test_separation_in_a_large_table(kind):
+    data = made_up(80_000)
+    if kind == "only the sample":
+        data["hit"] = data.hit.mask(data.index % scoring.SAMPLE_STRIDE == 0, (data.x1 > 0) * 1)
+    elif kind == "a rare level":
+        data["x3"] = data.hit * (data.index < 20)
+    else:
+        data["hit"] = data.x3 > 0.3
+    fit = mc.glm("hit ~ x1 + x3", data, "binomial").fit()
+    assert [finding.terms for finding in fit.separation] == ([] if kind == "only the sample" else [["x3"]])
+
+
+def test_a_logits_own_measures(data):
+    other = smf.logit(f"hit ~ {RIGHT}", data).fit(disp=0)
+    for name in ("llr", "llr_pvalue", "prsquared", "aic", "bic"):
+        assert_allclose(getattr(mc.wrap(other), name), getattr(other, name), rtol=1e-6)
+
+
 def test_a_factor_response_counts_its_second_level(data):
     fit = mc.glm("answer ~ x1", data.assign(answer=np.where(data.hit, "yes", "no")), "binomial").fit()
     expected = mc.glm("hit ~ x1 + x3", data, "binomial").fit().params

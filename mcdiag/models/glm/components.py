@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from mcdiag.core.folds import Folds
 from mcdiag.core.linalg import Array
-from mcdiag.core.scoring import LARGE, NotConvergedError, Point
+from mcdiag.core.scoring import CONVERGED, LARGE, NotConvergedError, Point
 from mcdiag.design.design import Design
 from mcdiag.design.validation import CrossValidation, folds_note
 from mcdiag.models.curve import Curve
@@ -16,7 +17,8 @@ from mcdiag.models.glm.fitted import Specification
 
 MOST_SHRINKAGE, LEAST_SHRINKAGE = 1e3, 1e-8  # the range of k, over the information in the first component
 FINE_STEP, COARSE_STEP = 0.25, 1.0  # in log10 k
-K_TOLERANCE = 0.01  # in log10 k
+K_TOLERANCE = 0.04  # as a share of the step
+ROUGHLY_CONVERGED = 1e-8  # the decrement of a fit that is only compared with others
 UNSHRUNKEN = 1e-3  # the loss of degrees of freedom below which a smaller k changes nothing
 
 
@@ -30,10 +32,10 @@ class Components:
         self.design, self.specification, self.rank = design, specification, design.spectrum.rank
         self._scoring = specification.scoring(design, design.spectrum)
 
-    def fit(self, shrinkage: Shrinkage, start: Point | None = None) -> Point:
+    def fit(self, shrinkage: Shrinkage, start: Point | None = None, tolerance: float = CONVERGED) -> Point:
         """In a fold there may be fewer components than are asked for."""
         penalty = self._penalty(shrinkage)
-        scoring = self._scoring.leading(len(penalty))
+        scoring = replace(self._scoring.leading(len(penalty)), tolerance=tolerance)
         if start is not None and len(start.coordinates) != len(penalty):
             start = None
 
@@ -42,11 +44,11 @@ class Components:
 
         return scoring.maximum(penalty, start, None if shrinkage.k else is_separated)
 
-    def along(self, path: Sequence[Shrinkage]) -> Iterator[Point]:
+    def along(self, path: Sequence[Shrinkage], tolerance: float = CONVERGED) -> Iterator[Point]:
         """Each fit starts from the one before."""
         point = None
         for shrinkage in path:
-            point = self.fit(shrinkage, None if point is None or point.is_separated else point)
+            point = self.fit(shrinkage, None if point is None or point.is_separated else point, tolerance)
             yield point
 
     def leave_one_out(self, shrinkage: Shrinkage, point: Point) -> tuple[float, float]:
@@ -68,7 +70,7 @@ class Components:
 
         step = FINE_STEP if self._scoring.scores.size < LARGE else COARSE_STEP
         path, least, best, point = self.ridge_path(step), math.inf, 0, None
-        for i, (shrinkage, fit) in enumerate(zip(path, self.along(path), strict=True)):
+        for i, (shrinkage, fit) in enumerate(zip(path, self.along(path, ROUGHLY_CONVERGED), strict=True)):
             deviance, edf = self.leave_one_out(shrinkage, fit)
             if deviance < least:
                 least, best, point = deviance, i, fit
@@ -79,10 +81,10 @@ class Components:
 
         def criterion(power: float) -> float:
             shrinkage = Shrinkage(10**power, self.rank)
-            return min(self.leave_one_out(shrinkage, self.fit(shrinkage, point))[0], 2 * least)
+            return min(self.leave_one_out(shrinkage, self.fit(shrinkage, point, ROUGHLY_CONVERGED))[0], 2 * least)
 
         centre = math.log10(path[best].k)
-        found = minimize_scalar(criterion, bounds=(centre - step, centre + step), options={"xatol": K_TOLERANCE})
+        found = minimize_scalar(criterion, bounds=(centre - step, centre + step), options={"xatol": K_TOLERANCE * step})
         return float(10**found.x) if found.fun < least else path[best].k
 
     def by_folds(self, parameter: str, path: list[Shrinkage], folds: Folds, one_se: bool) -> tuple[Shrinkage, Curve]:

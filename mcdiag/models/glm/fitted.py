@@ -12,8 +12,8 @@ from mcdiag.arguments import choice
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.inference import Inference
-from mcdiag.core.likelihood import Likelihood, mean_of
-from mcdiag.core.linalg import Array
+from mcdiag.core.likelihood import Likelihood, has_unit_scale, mean_of
+from mcdiag.core.linalg import TINY, Array
 from mcdiag.core.robust import Covariance
 from mcdiag.core.scoring import Point, Scoring
 from mcdiag.core.separation import Separation
@@ -120,11 +120,11 @@ class GLMFit(Result):
     @cached_property
     def pearson_chi2(self) -> float:
         """The sum of squared Pearson residuals."""
-        _, score, information = self._likelihood.at(self._at_maximum("pearson_chi2").eta)
-        return float(score @ (score / information))
+        point = self._at_maximum("pearson_chi2")
+        return float(point.score @ (point.score / np.maximum(point.information, TINY)))
 
     def predict(
-        self, new: Any = None, *, which: str = "mean", offset: Any = None, exposure: Any = None
+        self, exog: Any = None, *, which: str = "mean", offset: Any = None, exposure: Any = None
     ) -> "pd.Series[float]":
         """The mean for each new row, or with ``which="linear"`` its link; NaN where an input is missing.
 
@@ -133,17 +133,17 @@ class GLMFit(Result):
         """
         choice("which", which, ("mean", "linear"))
         is_given = offset is not None or exposure is not None
-        if is_given != (new is not None and self.specification.offset is not None):
+        if is_given != (exog is not None and self.specification.offset is not None):
             raise McdiagError(
                 "offset and exposure are only for the new rows of a wrapped fit that had them. Leave them out."
                 if is_given
                 else "This fit had an offset or an exposure, so new rows need one too. Pass offset= or exposure=."
             )
-        if new is None:
+        if exog is None:
             eta = self._at_maximum("predict() with no new rows").eta + self._likelihood.offset
             values = pd.Series(eta, self.design.row_labels("predict()"))
         else:
-            rows = encode_new(self.design, new)
+            rows = encode_new(self.design, exog)
             values = rows.series(self._eta(rows.matrix) + self._new_offset(rows))
             values += _per_new_row(offset, 0.0, rows, "offset") + np.log(_per_new_row(exposure, 1.0, rows, "exposure"))
         return (
@@ -179,7 +179,7 @@ class GLMFit(Result):
         return pd.Series(values, self.design.layout.param_names, copy=True)
 
     def _dispersion(self, df_resid: float) -> float:
-        if self.design.formula.family in ("Binomial", "Poisson", "NegativeBinomial"):
+        if has_unit_scale(self.family):
             return 1.0
         return self.pearson_chi2 / df_resid if df_resid > 0 else math.nan
 

@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from mcdiag.arguments import number, several
 from mcdiag.core.estimate import Estimate
@@ -135,6 +136,21 @@ class GLMResults(GLMFit, UnshrunkenResults, WaldTests):
         ones = np.full((self.nobs, 1), 1 / math.sqrt(self.design.as_fitted.weight))
         return Scoring(ones, self._likelihood).maximum(np.zeros(1)).deviance
 
+    @property
+    def llr(self) -> float:
+        """The likelihood-ratio statistic for all the slopes: the fall in deviance over ``scale``."""
+        return (self.null_deviance - self.deviance) / self.scale
+
+    @property
+    def llr_pvalue(self) -> float:
+        """Of ``llr``, from chi-square on ``df_model`` degrees of freedom."""
+        return float(special.chdtrc(self.df_model, self.llr))
+
+    @property
+    def prsquared(self) -> float:
+        """McFadden's 1 - llf / llnull."""
+        return float(1 - self.llf / self.llnull)
+
     @cached_property
     def separation(self) -> list[Finding]:
         """A finding for each term that separates the response, or for a set of terms that do so together."""
@@ -163,9 +179,9 @@ class GLMResults(GLMFit, UnshrunkenResults, WaldTests):
         root, names = self.inference.estimate.cov_root, self.design.layout.param_names
         return pd.DataFrame(self.inference.covariance(root, root), names, names)
 
-    def get_prediction(self, new: Any = None) -> Any:
+    def get_prediction(self, exog: Any = None) -> Any:
         """statsmodels' errors and intervals for the mean, on the rows used or on new ones with the formula's offset."""
-        return prediction(self, new)
+        return prediction(self, exog)
 
     def diagnose(self, expected_signs: Mapping[str, Any] | None = None) -> Diagnosis:
         """The verdict, its causes and what to do; see :func:`mcdiag.diagnose`."""
@@ -243,8 +259,8 @@ class GLMResults(GLMFit, UnshrunkenResults, WaldTests):
         return checked_fit(checked_design(design, self.specification), self.specification)  # type: ignore[return-value]
 
     def _working(self, observed: bool) -> Design:
-        eta = self._at_maximum("This").eta
-        return working_design(self.design, self._likelihood, eta, observed, self._slopes if self.converged else None)
+        point = self._at_maximum("The information")
+        return working_design(self.design, self._likelihood, point, observed, self._slopes if self.converged else None)
 
     @cached_property
     def _in_statsmodels(self) -> Any:

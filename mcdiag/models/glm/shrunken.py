@@ -135,8 +135,8 @@ class ShrunkenGLMResults(GLMFit):
     @cached_property
     def inference(self) -> Inference:  # type: ignore[override]
         """:meta private:"""
-        eta, spectrum = self._at_maximum("bse").eta, self.design.spectrum
-        working = working_design(self.design, self._likelihood, eta, self.specification.observed)
+        point, spectrum = self._at_maximum("bse"), self.design.spectrum
+        working = working_design(self.design, self._likelihood, point, self.specification.observed)
         moments, count = working.about_means, self.n_components
         # In these directions the penalty is kI, so the SVD of the weighted scores makes the fit a share of each.
         loadings = spectrum.per_unit[:, :count] * np.sqrt(spectrum.eigenvalues[:count])

@@ -14,9 +14,13 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.moments import Moments
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Mixing, Rows
+from mcdiag.core.scoring import Point
 from mcdiag.design.design import Design
 from mcdiag.design.source import MixedSource
 from mcdiag.errors import DataError
+
+LEAST_WEIGHT = 1e-32  # over the largest, so that none is 0
+LEAST_IF_SEPARATED = 1e-16  # the same, so that no column seems to be aliased
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,12 +44,13 @@ class WorkingSource(MixedSource):
 
 
 def working_design(
-    design: Design, likelihood: Likelihood, eta: Array, observed: bool, slopes: Array | None = None
+    design: Design, likelihood: Likelihood, point: Point, observed: bool, slopes: Array | None = None
 ) -> Design:
     """Given the ``slopes`` of an unpenalised maximum, z's moments follow from X's, and no row need be copied."""
-    _, score, weights = likelihood.at(eta)
-    if observed and not ((weights := likelihood.observed_information(eta)) > 0).all():
-        raise DataError("Some rows have no positive observed information. Fit with mc.glm, which uses the expected.")
+    eta, score, weights = point.eta, point.score, point.information
+    if observed and not ((weights := likelihood.observed_information(eta)) >= 0).all():
+        raise DataError("Some rows have negative observed information. Fit with mc.glm, which uses the expected.")
+    weights = np.maximum(weights, weights.max() * (LEAST_IF_SEPARATED if point.is_separated else LEAST_WEIGHT))
     residuals = score / weights
     source = WorkingSource(design.source, Mixing(np.arange(design.as_fitted.width + 1)), eta + residuals, weights)
     if slopes is None or not design.formula.intercept:
