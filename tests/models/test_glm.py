@@ -197,6 +197,20 @@ def test_wrap_reproduces(data, make):
     assert np.isfinite(mc.compare(other, fit.ridge(0.1), cv=3).criteria["cv_deviance"]).all()
 
 
+@pytest.mark.parametrize("response", ["yes + no", "answer"])
+def test_wrap_keeps_the_formula_of_a_two_column_response(data, response):
+    data = data.assign(answer=np.where(data.hit, "yes", "no"), x1=data.x1.mask(data.unit == 0))
+
+    def theirs(right):
+        return smf.glm(f"{response} ~ {right}", data, family=sm.families.Binomial()).fit()
+
+    other = theirs("x1 * time")
+    smaller = mc.wrap(other).update(". ~ . - x1:time")
+    assert_allclose([*smaller.params, smaller.aic], [*theirs("x1 + time").params, theirs("x1 + time").aic], rtol=1e-6)
+    assert "fit.center()" in mc.diagnose(other).next_steps
+    assert len(other.model.endog_names) == 2
+
+
 def test_a_wrapped_exposure_is_needed_for_new_rows(data):
     other = smf.poisson("count ~ x1", data, exposure=data.time).fit(disp=0)
     assert_allclose(mc.wrap(other).predict(data, exposure=data.time), other.predict(), rtol=1e-6)

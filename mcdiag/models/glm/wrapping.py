@@ -1,10 +1,13 @@
 """A statsmodels GLM, Logit, Probit or Poisson fit, solved again as one of mcdiag's."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from statsmodels.genmod import families
 
 from mcdiag.adapters.kinds import require_plain_results
@@ -16,6 +19,7 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.advice import UserCode
 from mcdiag.diagnostics.diagnosis.result import Diagnosis
 from mcdiag.errors import McdiagError
+from mcdiag.formula.tokens import quote
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.glm.family import read_family
 from mcdiag.models.glm.fitted import Specification
@@ -86,10 +90,28 @@ def _model_of(result: Any) -> tuple[Design, Specification]:
     for part in (getattr(model, "offset", None), getattr(model, "exposure", None)):  # the exposure is held as its log
         if part is not None:
             offset += np.asarray(part)
+    model = _with_one_response(model, is_share=trials is not None)
     design = design_from_formula_model(model, weights if np.any(weights != 1) else None, response=True, reread=True)
     design = replace(design, layout=design.encoder.for_formula(replace(design.formula, family=type(family).__name__)))
     specification = Specification(family, name == "Probit", offset[weights > 0] if offset.any() else None, trials)
     return checked_design(design, specification), specification
+
+
+def _with_one_response(model: Any, is_share: bool) -> Any:
+    """A factor or a pair of counts is two columns to statsmodels. This stand-in's formula names the one it fitted."""
+    if isinstance(model.endog_names, str):
+        return model
+    name = f"share of {model.endog_names[0]}" if is_share else str(model.endog_names[0])
+    twin = SimpleNamespace(
+        exog=model.exog, exog_names=model.exog_names, endog=model.endog, endog_names=name, data=copy.copy(model.data)
+    )
+    if isinstance(getattr(model, "formula", None), str):
+        frame = pd.DataFrame(model.data.frame)
+        response = np.full(len(frame), np.nan)
+        response[np.delete(np.arange(len(frame)), getattr(model.data, "missing_row_idx", []))] = model.endog
+        twin.data.frame = frame.assign(**{name: response})
+        twin.formula = f"{quote(name)} ~{model.formula.partition('~')[2]}"
+    return twin
 
 
 def _agree(ours: GLMResults, theirs: Any) -> bool:
