@@ -8,6 +8,7 @@ DECOMPOSED = 5_000  # columns for COLLIN and sparse PCA, which hold several squa
 CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
 LEVELS = 5_000
 LEVELS_FOR_LEVERAGE = 3_000  # of fixed effects, outside the largest
+WEIGHT_RATIO = 1e9  # the largest over the smallest, with two or more fixed effects
 CHARACTERS = 1_000_000  # in a formula
 NESTING = 50  # brackets within brackets
 OPERATORS = 200  # chained in one expression

@@ -118,12 +118,24 @@ class Groupings:
         first, *others = self._largest_first
         found = {first: sums[first] / self.totals[first][:, None]}
         if others:
+            self._require_workable_weights()
             scales = np.where(lengths > 0, lengths, 1.0)
             left_over = np.vstack([sums[k] for k in others]) - self._crossed.T @ found[first]
             solution = self._solved(left_over / scales) * scales
             found[first] -= self._shares @ solution
             found.update(zip(others, np.split(solution, self._starts[1:-1]), strict=True))
         return [np.asfortranarray(found[k]) for k in range(len(found))]
+
+    def undetermined(self) -> list[Array]:
+        """A random change to the effects that moves no row's sum. It moves any other sum that the rows leave open."""
+        generator = np.random.default_rng(0)
+        drawn = [generator.standard_normal((size, 1)) for size in self.sizes]
+        rows = Rows(
+            np.sum([values[column] for values, column in zip(drawn, self.codes.T, strict=True)], 0), self.weights
+        )
+        length = np.sqrt([len(drawn) * self.totals[0].sum()])
+        found = self.effects(group_sums(self.sizes, np.zeros(1), rows, self.codes), length)
+        return [(values - again)[:, 0] for values, again in zip(drawn, found, strict=True)]
 
     @property
     def smaller_levels(self) -> int:
@@ -220,9 +232,17 @@ class Groupings:
         if solution is None:
             raise DataError(
                 "The fixed effects could not be absorbed: the iteration did not converge, because too few rows link "
-                "their groups. Leave out one of the effects."
+                "their groups, or too little weight. Leave out one of the effects."
             )
         return solution
+
+    def _require_workable_weights(self) -> None:
+        """A link between groups that is far lighter than the groups is lost in rounding."""
+        if self.weights is not None and self.weights.max() > limits.WEIGHT_RATIO * self.weights.min():
+            raise DataError(
+                f"With two or more fixed effects, the largest weight may be at most {limits.WEIGHT_RATIO:g} times the "
+                "smallest. Give the lightest rows the weight 0, or write all but one effect as C() terms."
+            )
 
     def _schur(self) -> sparse.csr_matrix:
         return (self._among_others - self._crossed.T @ self._shares).tocsr()

@@ -28,7 +28,7 @@ class Groups:
         """On the rows used."""
         each = [batch.stored.groups(name, batch.keep) for name in columns]
         if len(each) == 1:
-            return cls(each[0][0], each[0][1].rename(columns[0]))
+            return cls(each[0][0], each[0][1].to_flat_index().rename(columns[0]))
         codes = each[0][0]
         for others, levels in each[1:]:
             codes = pd.factorize(codes * len(levels) + others)[0]
@@ -46,10 +46,11 @@ class Groups:
                 raise DataError(
                     f"{name!r} is {' in some chunks and '.join(sorted(kinds))} in others. Read it as one type."
                 )
-        merged, levels = first.levels.append([part.levels for part in others]).factorize()
+        merged, found = first.levels.append([part.levels for part in others]).factorize()
+        levels = cast("pd.Index", found) if first.levels.nlevels > 1 else cast("pd.Index", found).to_flat_index()
         starts = np.cumsum([0, *(len(part.levels) for part in parts)])
         codes = [merged[part.codes + start] for part, start in zip(parts, starts, strict=False)]
-        return cls(np.concatenate(codes), cast("pd.Index", levels).set_names(first.levels.names))
+        return cls(np.concatenate(codes), levels.set_names(first.levels.names))
 
     def on(self, rows: Mask) -> tuple["Groups", pd.Index]:
         """The groups of some of the rows, and the levels that are no longer in use."""

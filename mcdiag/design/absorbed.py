@@ -148,6 +148,7 @@ def _absorbed(plain: Design, groupings: Groupings, levels: list[pd.Index]) -> De
         names=plain.formula.effect_names,
         levels=levels,
         components=groupings.components,
+        undetermined=groupings.undetermined() if len(levels) > 2 else [],
         groupings=groupings,
         values=groupings.effects(sums, before.lengths),
         before=before,
@@ -166,7 +167,7 @@ def _absorbed(plain: Design, groupings: Groupings, levels: list[pd.Index]) -> De
 
 def _for_workers(effects: Effects) -> Effects:
     """Only what it takes to absorb some rows."""
-    return replace(effects, groupings=None, levels=[], components={})
+    return replace(effects, groupings=None, levels=[], components={}, undetermined=[])
 
 
 def _add_sums(parts: Sequence[list[Array]]) -> list[Array]:

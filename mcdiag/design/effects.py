@@ -14,6 +14,8 @@ from mcdiag.core.rows import Labels, Mixing
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted, listing
 
+UNMOVED = 1e-6  # a sum of changes of about 1 each
+
 
 @dataclass(frozen=True, eq=False)
 class Effects:
@@ -25,6 +27,7 @@ class Effects:
     names: list[str]
     levels: list[pd.Index]
     components: dict[tuple[int, int], tuple[Indices, Indices]]
+    undetermined: list[Array]  # with three or more effects, for which connection is not enough
     groupings: Groupings | None  # None once the rows are gone
     values: list[Array]
     before: Moments
@@ -74,6 +77,9 @@ class Effects:
         linked = np.ones(len(codes), dtype=bool)
         for (i, j), (first, second) in self.components.items():
             linked &= first[codes[:, i]] == second[codes[:, j]]
+        if self.undetermined:
+            moves = np.sum([values[column] for values, column in zip(self.undetermined, codes.T, strict=True)], axis=0)
+            linked &= np.abs(moves) < UNMOVED
         return linked
 
     @one_thread_at_a_time()

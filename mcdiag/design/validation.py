@@ -36,6 +36,10 @@ class CrossValidation:
             folds = folds.on(part)
         self._design, self._labels = design, folds.labels(design.about_means.nobs)
         count = int(self._labels.max()) + 1
+        if count < 2 and folds.within is not None:
+            raise DataError(
+                f"Folds are whole groups of {folds.within}, and there are too few. Put another effect first."
+            )
         if count < 2:
             raise DataError("Cross-validation needs at least two folds. Give more rows, or more distinct fold labels.")
         self._moments = design.source.split(self._labels, count)

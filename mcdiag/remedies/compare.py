@@ -126,7 +126,8 @@ class Comparison(Result):
     def _reading(self) -> Iterator[str]:
         if self._losses is None:
             if self._on_other_data():
-                yield "The models have other rows or responses, so their criteria do not compare."
+                yield "The models have other rows, effects or responses, so their criteria do not compare."
+                return
             yield (
                 "These criteria are in-sample, and favour the least restricted model. Pass cv=10 for prediction error."
             )

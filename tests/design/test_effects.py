@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from statsmodels.stats.diagnostic import linear_reset
+from statsmodels.stats import diagnostic
 
 import mcdiag as mc
 from mcdiag.core import gradients
@@ -68,6 +68,8 @@ class TestTheDummyRegression:
         ours, theirs = (fit.get_influence() for fit in pair)
         for name in ("hat_matrix_diag", "resid_studentized_external", "cooks_distance"):
             assert_allclose(getattr(ours, name), getattr(theirs, name))
+        assert_allclose(ours.summary_frame()["dfb_a"], theirs.summary_frame()["dfb_a"])
+        assert_allclose(*(fit.outlier_test() for fit in pair))
 
     def test_leaving_out_a_row(self):
         data = panel()
@@ -101,6 +103,13 @@ class TestTheDummyRegression:
         assert_allclose(ours.bse, theirs.bse[X])
         with pytest.warns(mc.McdiagWarning, match="1 new row"):
             assert ours.predict(data.head(2).assign(t=[2000, 2010])).isna().tolist() == [False, True]
+
+    def test_three_effects_predict_only_the_sums_that_they_determine(self):
+        data = panel(6, 12).assign(cohort=lambda d: d.t - d.unit)
+        fit = mc.ols("y ~ a | unit + t + cohort", data).fit()
+        new = data.loc[[20, 20]].assign(cohort=lambda d: d.cohort + np.arange(2))
+        with pytest.warns(mc.McdiagWarning, match="1 new row"):
+            assert_allclose(fit.predict(new), [fit.fittedvalues[20], np.nan])
 
     def test_a_chain_of_firms(self):
         generator, rows = np.random.default_rng(0), np.arange(1200)
@@ -137,6 +146,14 @@ class TestRows:
         assert_allclose(fit.bse, mc.ols(ABSORBED, panel()[1:]).fit().bse)
         assert_allclose(fit.predict(data), [np.nan, *fit.fittedvalues])
         assert fit.missing_counts["unit"] == 1
+
+    def test_tuples_as_labels(self):
+        data = panel().assign(unit=lambda d: [(unit, "north") for unit in d.unit])
+        expected = mc.ols(ABSORBED, panel()).fit().fittedvalues
+        for source in (data, [data[:40], data[40:]]):
+            fit = mc.ols(ABSORBED, source).fit()
+            assert_allclose(fit.predict(data), expected)
+            assert len(fit.fixed_effects["unit"]) == 14
 
     def test_a_dot_leaves_out_the_effects(self):
         assert mc.ols("y ~ . | unit + t", panel()[["y", "unit", "t", *X]]).formula == ABSORBED
@@ -262,7 +279,11 @@ class TestRemedies:
         ("mc.vif('~ C(i)', pd.DataFrame({'i': np.arange(12_000) // 2}))", r"y ~ x \| i"),
         ("fit.update('. ~ . | unit')", "new fit"),
         ("fit.pcr(cv=d.t)", "same label"),
-        ("linear_reset(fit)", "absorbed effects"),
+        ("diagnostic.linear_reset(fit)", "absorbed effects"),
+        ("diagnostic.compare_j(fit, mc.ols('y ~ w | unit + t', d).fit())", "absorbed effects"),
+        ("fit.compare_lm_test(mc.ols('y ~ a + b + c | unit', d).fit())", "absorbed effects"),
+        ("fit.get_influence().summary_table()", "absorbed effects"),
+        ("mc.ols('y ~ a | unit + t', d, weights=np.where(d.index == 7, 1e-12, 1))", "largest weight"),
         ("fit.get_prediction(d)", "absorbed effects"),
         ("fit.get_robustcov_results('cluster-crv3', groups=d.unit)", "span clusters"),
         ("mc.ols('y ~ a', d).fit().fixed_effects", "Only a fit with fixed effects"),
@@ -276,7 +297,7 @@ def test_refusals(call, message):
                 "mc": mc,
                 "np": np,
                 "pd": pd,
-                "linear_reset": linear_reset,
+                "diagnostic": diagnostic,
                 "d": panel(),
                 "fit": mc.ols(ABSORBED, panel()).fit(),
             },

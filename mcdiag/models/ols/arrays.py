@@ -12,6 +12,7 @@ from mcdiag.core.linalg import Array, svd
 from mcdiag.core.reduction import LARGE
 from mcdiag.core.refinement import refined
 from mcdiag.core.robust import orthonormal_rows
+from mcdiag.core.rows import Rows
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.patsy_spec import design_info
 from mcdiag.errors import DataError
@@ -57,20 +58,19 @@ class ModelData(PandasData):
     def const_idx(self) -> int | None:
         return None if self.design.layout.intercept is None else 0
 
-    @property
-    def endog(self) -> Array:
-        """statsmodels reads this to fit the model again, which it would do without any fixed effects."""
-        refuse_effects(self.design, "A statsmodels tool that fits the model again")
-        return self.response
-
     @cached_property
-    def response(self) -> Array:
-        return self.design.rows("The response vector").matrix[:, -1].copy()
+    def endog(self) -> Array:
+        return self._rows("The response vector").matrix[:, -1].copy()
 
     @cached_property
     def exog(self) -> Array:
-        predictors = self.design.rows("The design matrix").predictors
+        predictors = self._rows("The design matrix").predictors
         return np.hstack([np.ones((len(predictors), self.design.layout.first_slope)), predictors])
+
+    def _rows(self, purpose: str) -> Rows:
+        """statsmodels' tools take these for the whole design, which they are not once effects are absorbed."""
+        refuse_effects(self.design, f"{purpose}, which statsmodels' tools read,")
+        return self.design.rows(purpose)
 
     @property
     def orig_endog(self) -> "pd.Series[float]":
@@ -158,7 +158,7 @@ class LazyModel:
 
     @property
     def endog(self) -> Array:
-        return self.data.response
+        return self.data.endog
 
     @cached_property
     def weights(self) -> Array:

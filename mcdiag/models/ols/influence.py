@@ -14,13 +14,23 @@ class Influence(OLSInfluence):
     """Counts coefficients by the rank, and refits nothing."""
 
     def __init__(self, results: Any) -> None:
-        super().__init__(results)
         model = results.model
-        self.k_vars, self.exog, self.endog, self.resid = model.rank, model.wexog, model.wendog, results.wresid
+        self.results, self.model_class, self.scale = results, type(model), results.mse_resid
+        self.nobs, self.k_vars, self.resid = int(results.nobs), model.rank, results.wresid
+        self.aux_regression_exog: dict[int, Any] = {}
+        self.aux_regression_endog: dict[int, Any] = {}
         self._cov_root = model.estimate.cov_root
         rows = model.design.rows("get_influence()")
         self._q, self._absorbed = orthonormal_rows(model.estimate.basis, rows), rows.absorbed_leverage()
         self._one_minus_leverage = one_minus_leverage(self._q, self._absorbed)
+
+    @property
+    def exog(self) -> Any:
+        return self.results.model.wexog
+
+    @property
+    def endog(self) -> Any:
+        return self.results.model.wendog
 
     @cached_property
     def hat_matrix_diag(self) -> Array:
