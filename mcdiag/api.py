@@ -169,7 +169,7 @@ def vif(source: Any, data: Any = None, by: str | None = None, threshold: float =
     ----------
     source
         A formula, one- or two-sided, with ``data``; a table or 2-D array of predictors; or a fit,
-        mcdiag's or statsmodels' (OLS, WLS, GLM, Logit, Probit, Poisson).
+        mcdiag's or another library's (see :doc:`diagnosing`); or what :func:`from_covariance` gives.
     by : {"term", "column"}
         A row for each term (the default), or for each design column as in SAS and for a shrunken fit.
     threshold : float
