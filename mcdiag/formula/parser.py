@@ -149,7 +149,8 @@ class _Parser:
 
     def _effects(self) -> tuple[tuple[str, ...], ...]:
         """Those after a ``|``, which then ends the terms."""
-        bar = next((token for token in self._outer(self.at, len(self.tokens)) if token.text == "|"), None)
+        outer = self._outer(self.at, len(self.tokens)) if "|" in self.text else ()
+        bar = next((token for token in outer if token.text == "|"), None)
         if bar is None:
             return () if self.old is None else self.old.effects
         position = self.tokens.index(bar)
