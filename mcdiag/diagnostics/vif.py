@@ -14,6 +14,7 @@ from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.fit import Fit
 from mcdiag.design.predictors import Predictors
+from mcdiag.errors import McdiagError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, PrintedTable
 from mcdiag.report.plots import pictures
@@ -95,6 +96,8 @@ class VIF(Result):
     ) -> None:
         self._predictors, self._regress, self._shrunken = predictors, regress, shrunken is not None
         self.by, self.threshold = choice("by", by, ("term", "column")), number("threshold", threshold)
+        if by == "term" and shrunken is not None and predictors.layout.has_wide_terms:
+            raise McdiagError('A shrunken fit has a VIF for each column, and none for a term. Use by="column".')
         if by == "term" and shrunken is None:
             terms, self._df, self._adjusted = term_inflation(predictors)
             self._labels = [predictors.layout.terms[term] for term in terms.tolist()]

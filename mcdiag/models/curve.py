@@ -1,6 +1,7 @@
 """The curve by which cross-validation chose a fit."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,13 @@ import pandas as pd
 from mcdiag.core.folds import Folds, Losses
 from mcdiag.core.linalg import Array
 from mcdiag.design.validation import folds_note
+from mcdiag.errors import McdiagError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable
+from mcdiag.report.plots import curves
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,3 +42,9 @@ class Curve:
     def printed(self) -> PrintedTable:
         columns = [Column(self.parameter, self.tried, numbers.count), *(Column(*item) for item in self.columns.items())]
         return PrintedTable("Cross-validation", columns).cut(-columns[1].values, "the lowest errors", "cv_table", 15)
+
+
+def plot_curve(curve: Curve | None, ax: "Axes | None") -> "Axes":
+    if curve is None:
+        raise McdiagError("This fit was not chosen by cross-validation, so it has no curve.")
+    return curves.cv_curve(curve.to_frame(), curve.chosen, ax)

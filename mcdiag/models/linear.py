@@ -18,12 +18,11 @@ from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import FormulaError, McdiagError
 from mcdiag.limits import require_square
 from mcdiag.models import absorbing
-from mcdiag.models.curve import Curve
+from mcdiag.models.curve import Curve, plot_curve
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.outest import outest_listing
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, label_column
-from mcdiag.report.plots import curves
 from mcdiag.report.summary import Result, Summary
 
 if TYPE_CHECKING:
@@ -178,8 +177,6 @@ class LinearResults(Result):
 
     def vif(self, by: str = "column", threshold: float = 10) -> VIF:
         """diag(C), for each design column; it may be below 1."""
-        if by == "term" and self.design.layout.has_wide_terms:
-            raise McdiagError('A shrunken fit has a VIF for each column, and none for a term. Use by="column".')
         return VIF(self.design, least_squares, by, threshold, self._vif)
 
     def predict(self, new: Any = None) -> "pd.Series[float]":
@@ -235,9 +232,7 @@ class LinearResults(Result):
 
     def plot_cv(self, ax: "Axes | None" = None) -> "Axes":
         """The cross-validation curve with its standard errors, and the choice marked."""
-        if self._curve is None:
-            raise McdiagError("This fit was not chosen by cross-validation, so it has no curve.")
-        return curves.cv_curve(self._curve.to_frame(), self._curve.chosen, ax)
+        return plot_curve(self._curve, ax)
 
     def _solve(self) -> Estimate:
         """The fit that ``_request`` asks for on ``design``, which may be a fold's, with fewer columns that vary."""

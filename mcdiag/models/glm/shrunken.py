@@ -17,7 +17,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.validation import read_folds, sets_folds
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.models.curve import Curve
+from mcdiag.models.curve import Curve, plot_curve
 from mcdiag.models.glm.components import Components, Shrinkage
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.working import working_design
@@ -25,7 +25,6 @@ from mcdiag.models.linear import MOST_COEFFICIENTS, centred_design, least_square
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.trace import Trace, path_values
 from mcdiag.report.blocks import Column, Facts, PrintedTable, label_column
-from mcdiag.report.plots import curves
 from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose
 
@@ -163,8 +162,6 @@ class ShrunkenGLMResults(GLMFit):
 
     def vif(self, by: str = "column", threshold: float = 10) -> VIF:
         """The VIF of each shrunken coefficient; it may be below 1."""
-        if by == "term" and self.design.layout.has_wide_terms:
-            raise McdiagError('A shrunken fit has a VIF for each column, and none for a term. Use by="column".')
         estimate = self.inference.estimate
         return VIF(self.design, least_squares, by, threshold, estimate.basis.vif(estimate.shares))
 
@@ -210,9 +207,7 @@ class ShrunkenGLMResults(GLMFit):
 
     def plot_cv(self, ax: "Axes | None" = None) -> "Axes":
         """The cross-validation curve with its standard errors, and the choice marked."""
-        if self._curve is None:
-            raise McdiagError("This fit was not chosen by cross-validation, so it has no curve.")
-        return curves.cv_curve(self._curve.to_frame(), self._curve.chosen, ax)
+        return plot_curve(self._curve, ax)
 
     def to_frame(self) -> pd.DataFrame:
         """``estimate``, ``se`` and ``vif`` for each coefficient."""
