@@ -13,10 +13,10 @@ from mcdiag.core.likelihood import Likelihood
 from mcdiag.core.linalg import Array
 from mcdiag.core.moments import Moments
 from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.rows import Labels, Mixing, Rows
+from mcdiag.core.rows import Labels, Rows
 from mcdiag.core.scoring import Point
 from mcdiag.design.design import Design
-from mcdiag.design.source import MixedSource
+from mcdiag.design.source import DerivedSource
 from mcdiag.errors import DataError
 
 LEAST_WEIGHT = 1e-32  # over the largest, so that none is 0
@@ -24,14 +24,11 @@ LEAST_IF_SEPARATED = 1e-16  # the same, so that no column seems to be aliased
 
 
 @dataclass(frozen=True, eq=False)
-class WorkingSource(MixedSource):
+class WorkingSource(DerivedSource):
     """The parent's predictors, with another response and other weights."""
 
     response: Array
     weights: Array
-
-    def __getstate__(self) -> dict[str, object]:
-        return {**super().__getstate__(), "response": self.response, "weights": self.weights}
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
         return self._rows.split(labels, count)
@@ -52,7 +49,7 @@ def working_design(
         raise DataError("Some rows have negative observed information. Fit with mc.glm, which uses the expected.")
     weights = np.maximum(weights, weights.max() * (LEAST_IF_SEPARATED if point.is_separated else LEAST_WEIGHT))
     residuals = score / weights
-    source = WorkingSource(design.source, Mixing(np.arange(design.as_fitted.width + 1)), eta + residuals, weights)
+    source = WorkingSource(design.source, eta + residuals, weights)
     if slopes is None or not design.formula.intercept:
         moments = reduce_rows(source.rows("").matrix, weights)
     else:
