@@ -100,6 +100,11 @@ def best_candidate(losses: Losses, one_se: bool) -> int:
     return int(np.argmax(rmse <= rmse[best] + slack))
 
 
+def merge_by_fold(parts: Sequence[Sequence[Moments]]) -> list[Moments]:
+    """Each part has the moments of every fold."""
+    return [merge(fold) for fold in zip(*parts, strict=True)]
+
+
 def complements(parts: Sequence[Moments], outside: Sequence[Moments] = ()) -> Iterator[Moments]:
     """The merge of all parts but one, for each in turn, by halving: K log K work in all."""
     if len(parts) == 1:

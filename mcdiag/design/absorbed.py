@@ -13,6 +13,7 @@ import pandas as pd
 
 from mcdiag.core.absorption import ABSORBED_ROUNDING, Groupings, group_sums, without_singletons
 from mcdiag.core.blocks import map_blocks, stack_blocks
+from mcdiag.core.folds import merge_by_fold
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.core.moments import ARITHMETIC_ROUNDING, Moments, merge
 from mcdiag.core.reduction import reduce_rows
@@ -45,7 +46,7 @@ class AbsorbedSource(DerivedSource):
             return self._rows.split(labels, count)
         per_row = np.column_stack([self.groupings.codes, labels])
         return self.parent.reduced(
-            functools.partial(_by_fold, _for_workers(self.effects), count), _merge_folds, per_row
+            functools.partial(_by_fold, _for_workers(self.effects), count), merge_by_fold, per_row
         )
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
@@ -185,7 +186,3 @@ def _moments(effects: Effects, rows: Rows, codes: Labels) -> Moments:
 def _by_fold(effects: Effects, count: int, rows: Rows, codes_and_fold: Labels) -> list[Moments]:
     absorbed = Rows(effects.absorbed_from(rows.matrix, codes_and_fold[:, :-1]), rows.weights)
     return absorbed.split(codes_and_fold[:, -1], count)
-
-
-def _merge_folds(parts: Sequence[list[Moments]]) -> list[Moments]:
-    return [merge(fold) for fold in zip(*parts, strict=True)]

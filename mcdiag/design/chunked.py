@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal
+from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal, merge_by_fold
 from mcdiag.core.moments import Moments, merge
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Rows, with_response
@@ -241,10 +241,8 @@ def _on_rows(
     batch = Batch(table, request, learnt=encoder.learnt)
     if piece is None or len(piece) != len(batch):
         raise _changed()
-    matrix = encoder.encode(Variables(batch))
-    return job(Rows(with_response(matrix, encoder.formula.response is not None), batch.weights), piece), [
-        checksum(batch)
-    ]
+    matrix = with_response(encoder.encode(Variables(batch)), encoder.formula.response is not None)
+    return job(Rows(matrix, batch.weights), piece), [checksum(batch)]
 
 
 def _merge_checked(merge: Callable[[Sequence[T]], T], parts: Sequence[tuple[T, list[int]]]) -> tuple[T, list[int]]:
@@ -256,7 +254,7 @@ def _merge(parts: Sequence[_Reduced]) -> _Reduced:
     totals = [part.totals for part in parts if part.totals is not None]
     with np.errstate(all="ignore"):
         return _Reduced(
-            [merge(fold) for fold in zip(*(part.by_fold for part in parts), strict=True)],
+            merge_by_fold([part.by_fold for part in parts]),
             sum((part.counts for part in parts), RowCounts()),
             _joined([part.sizes for part in parts]),
             _joined([part.checksums for part in parts]),
