@@ -280,3 +280,10 @@ def test_remove_data_and_pickle(remedy):
     assert_allclose(pickle.loads(stored).predict(data), predicted)
     with pytest.raises(mc.DataError, match="rows"):
         fit.predict()
+
+
+def test_the_likelihood_ratio_and_mcfaddens_rsquared():
+    cars = mc.datasets.load("mtcars")
+    ours, theirs = mc.glm("vs ~ wt + hp", cars, family="binomial").fit(), smf.logit("vs ~ wt + hp", cars).fit(disp=0)
+    for name in ("llr", "llr_pvalue", "prsquared"):
+        assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-6)
