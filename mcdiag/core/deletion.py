@@ -5,11 +5,11 @@ import numpy as np
 from mcdiag.core.aliasing import AliasingSweep, CloseCallError
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import LEVERAGE_ROUNDING, one_minus_leverage, orthonormal_rows
 from mcdiag.core.inflation import inflation, owners, spans
 from mcdiag.core.linalg import Array, Indices, Mask, invert_triangle, lengths, ratio, squared_lengths, svd, triangle
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Solution
-from mcdiag.core.robust import LEVERAGE_ROUNDING, one_minus_leverage, orthonormal_rows
 from mcdiag.core.rows import Rows
 
 LOW_LEVERAGE = 0.003  # with this, a residual must be 18 standard deviations to move a slope by its standard error

@@ -11,8 +11,8 @@ from scipy import optimize
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.folds import Losses
+from mcdiag.core.hat import LEVERAGE_ROUNDING
 from mcdiag.core.linalg import TINY, Array, Indices, ratio, squared_lengths
-from mcdiag.core.robust import LEVERAGE_ROUNDING
 from mcdiag.core.rows import Rows
 from mcdiag.core.spectrum import RidgeBasis
 from mcdiag.errors import DataError

@@ -13,10 +13,10 @@ import numpy as np
 
 from mcdiag.core.blocks import map_parts, row_blocks
 from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import orthonormal_rows
 from mcdiag.core.linalg import Array, Indices, Mask, lengths
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import solve
-from mcdiag.core.robust import orthonormal_rows
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.core.threads import single_blas_thread
 

@@ -1,7 +1,6 @@
 """Sandwich covariances, in the orthonormal basis where units cannot hurt.
 
-Each gives the covariance M of a fit's coordinates, its ``meat``. A fit that keeps shares f of its
-directions Q has the hat matrix Q f Q', so the estimators run on Q sqrt(f) as they would on Q.
+Each gives the covariance M of a fit's coordinates, its ``meat``.
 
 A direction that lives on one cluster alone is fitted exactly there. Its residuals then say
 nothing of its variance, and the covariance is ``blind`` to it.
@@ -15,12 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.estimate import Basis, Estimate
+from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import LEVERAGE_ROUNDING, Hat, one_minus_leverage
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.rows import Rows
 
-LEVERAGE_ROUNDING = 1e-10  # a leverage this close to 1 is 1
 HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
 CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
 _NEARLY_SINGULAR = 1e-8  # the ratio of a meat's eigenvalues from which blind directions are looked for
@@ -58,12 +57,12 @@ class Covariance:
         if self.kind == "fixed scale":
             return Inference(estimate, np.eye(len(estimate.coordinates)) * (self.scale / size / size), use_t=self.use_t)
         assert rows is not None
-        hat = _Hat(estimate, rows)
+        hat = Hat(estimate, rows)
         meat, blind = self._sandwich(hat)
         blind = None if blind is None or not len(blind) else hat.directions_in_basis(blind)
         return Inference(estimate, hat.meat_in_basis(meat), self.df, self.use_t, blind)
 
-    def _sandwich(self, hat: "_Hat") -> "_Sandwich":
+    def _sandwich(self, hat: Hat) -> "_Sandwich":
         if self.kind in HETEROSCEDASTIC:
             meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind])
             return _Sandwich(meat * self._small_sample(hat, 0), blind)
@@ -81,7 +80,7 @@ class Covariance:
         )
         return _Sandwich(meat * self._small_sample(hat, 0 if units is None else units.max() + 1), None)
 
-    def _clustered(self, hat: "_Hat") -> "_Sandwich":
+    def _clustered(self, hat: Hat) -> "_Sandwich":
         """Two ways of clustering are added, less the clustering by both at once."""
         parts = [(1, codes) for codes in self.groups]
         if len(self.groups) == 2:
@@ -100,7 +99,7 @@ class Covariance:
                 meat += sign * moves.T @ moves * ((count - 1) / count if self.correction else 1.0)
         return _Sandwich(meat, np.vstack(blind))
 
-    def _small_sample(self, hat: "_Hat", clusters: int) -> float:
+    def _small_sample(self, hat: Hat, clusters: int) -> float:
         nobs, df_resid = hat.estimate.moments.nobs, hat.estimate.df_resid
         if self.correction == "hac":
             return nobs / df_resid
@@ -109,77 +108,12 @@ class Covariance:
         return 1.0
 
 
-def orthonormal_rows(basis: Basis, rows: Rows, part: slice = slice(None)) -> Array:
-    """Rows of Q, whose orthonormal columns span the weighted design."""
-    scores = basis.scores(rows.predictors[part])
-    return scores if rows.weights is None else scores * rows.root_weights(part)[:, None]
-
-
-def one_minus_leverage(q: Array, absorbed: Array | float) -> Array:
-    """1 - h for rows of Q; NaN for a row without which the design would lose rank."""
-    rest = 1 - absorbed - squared_lengths(q.T)
-    return np.where(rest > LEVERAGE_ROUNDING, rest, np.nan)
-
-
 class _Sandwich(NamedTuple):
     meat: Array
     blind: Array | None  # a row of length 1 for each direction
 
 
-class _Hat:
-    """Q sqrt(f) for the directions that a fit keeps, and its weighted residuals over the length of the response."""
-
-    def __init__(self, estimate: Estimate, data: Rows) -> None:
-        self.estimate, self.data = estimate, data
-        shares = estimate.coordinate_shares
-        self._kept = np.flatnonzero(shares > 0)
-        self._roots, self.width = np.sqrt(shares[self._kept]), len(self._kept)
-        self._keeps_all = bool((shares == 1).all())
-        self.residuals = estimate.residuals(data.matrix) * data.root_weights() / estimate.moments.lengths[-1]
-
-    def rows(self, part: slice = slice(None)) -> Array:
-        return self._shrunken(orthonormal_rows(self.estimate.basis, self.data, part))
-
-    def unshrunken_rows(self, part: slice = slice(None)) -> Array:
-        q = orthonormal_rows(self.estimate.basis, self.data, part)
-        return q if self._keeps_all else q[:, self._kept]
-
-    @property
-    def is_shrunken(self) -> bool:
-        return bool((self._roots < 1).any())
-
-    @property
-    def is_saturated(self) -> bool:
-        """Whether its directions span all the rows. Then only shrinkage gives an answer, and none is singled out."""
-        return self.width >= self.estimate.moments.nobs
-
-    def sums(self, codes: Indices) -> Array:
-        """Each group's sum of rows times residuals. Adding first spares a product for every row."""
-        moments, weighted = self.estimate.moments, self.residuals * self.data.root_weights()
-        totals = [
-            np.bincount(codes, weighted * (x - mean))
-            for x, mean in zip(self.data.predictors.T, moments.means, strict=False)
-        ]
-        level = np.bincount(codes, weighted) / np.sqrt(moments.weight)
-        slopes = np.reshape(totals, (moments.width, len(level))).T @ self.estimate.basis.per_unit
-        return self._shrunken(np.column_stack([level, slopes]) if moments.centred else slopes)
-
-    def meat_in_basis(self, meat: Array) -> Array:
-        count = len(self.estimate.coordinates)
-        full = np.zeros((count, count))
-        full[np.ix_(self._kept, self._kept)] = meat / self._roots / self._roots[:, None]
-        return full
-
-    def directions_in_basis(self, directions: Array) -> Array:
-        full = np.zeros((len(directions), len(self.estimate.coordinates)))
-        full[:, self._kept] = directions
-        return full
-
-    def _shrunken(self, q: Array) -> Array:
-        return q if self._keeps_all else q[:, self._kept] * self._roots
-
-
-def _heteroscedastic(hat: _Hat, power: int) -> _Sandwich:
+def _heteroscedastic(hat: Hat, power: int) -> _Sandwich:
     """Q' diag(e^2 / (1 - h)^power) Q. In a row of leverage 1, that is 0 / 0."""
 
     def add_up(part: slice) -> _Sandwich:
@@ -236,7 +170,7 @@ def _by_group(q: Array, codes: Indices, groups: Indices) -> Iterator[tuple[Array
         yield values**2, vectors
 
 
-def _blind(hat: _Hat, codes: Indices, sums: Array) -> Array:
+def _blind(hat: Hat, codes: Indices, sums: Array) -> Array:
     """The directions that live on a single group. Unshrunken, they leave the groups' sums short of rank."""
     spread = np.linalg.eigvalsh(sums.T @ sums)
     rounding = LEVERAGE_ROUNDING * hat.residuals @ hat.residuals / len(codes)
@@ -248,7 +182,7 @@ def _blind(hat: _Hat, codes: Indices, sums: Array) -> Array:
     return np.vstack([np.zeros((0, hat.width)), *found])
 
 
-def _jackknife(hat: _Hat, codes: Indices, sums: Array) -> Array:
+def _jackknife(hat: Hat, codes: Indices, sums: Array) -> Array:
     """How far the coordinates fall without each group: (I - Q_g'Q_g)^-1 Q_g'e_g."""
     moves = np.zeros_like(sums)
     for group, (values, vectors) in enumerate(_by_group(hat.rows(), codes, np.arange(len(sums)))):

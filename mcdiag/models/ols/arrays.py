@@ -8,10 +8,10 @@ import pandas as pd
 from statsmodels.base.data import PandasData
 
 from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import orthonormal_rows
 from mcdiag.core.linalg import Array, svd
 from mcdiag.core.reduction import LARGE
 from mcdiag.core.refinement import refined
-from mcdiag.core.robust import orthonormal_rows
 from mcdiag.core.rows import Rows
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.patsy_spec import design_info

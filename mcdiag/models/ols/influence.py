@@ -7,9 +7,9 @@ import numpy as np
 from statsmodels.stats.outliers_influence import OLSInfluence
 
 from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array, lengths, ratio
 from mcdiag.core.penalty import press_criterion
-from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 from mcdiag.core.rows import Rows
 
 

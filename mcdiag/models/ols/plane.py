@@ -8,8 +8,8 @@ import pandas as pd
 
 from mcdiag.arguments import position
 from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array
-from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.pivotal import pivotal_rows
 from mcdiag.errors import McdiagError

@@ -10,8 +10,8 @@ from scipy import special
 from mcdiag.arguments import choice
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Estimate
+from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array
-from mcdiag.core.robust import one_minus_leverage, orthonormal_rows
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
