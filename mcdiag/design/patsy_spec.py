@@ -13,8 +13,8 @@ from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.observed import Levels
-from mcdiag.errors import McdiagError
 from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.hypothesis import constraint_rows
 
 
 class _Factor:
@@ -47,13 +47,8 @@ class _Factor:
 
 def read_hypothesis(typed: Any, names: list[str]) -> tuple[Array, Array]:
     """R and q of R b = q, from any form that statsmodels' tests take."""
-    if isinstance(typed, str) and not typed.strip():
-        raise McdiagError('The hypothesis is empty. Write one such as "x1 = x2".')
-    try:
-        constraint = patsy.DesignInfo(names).linear_constraint(typed)
-    except (patsy.PatsyError, ValueError) as error:
-        raise McdiagError(f"The hypothesis cannot be read: {error}") from error
-    return constraint.coefs, constraint.constants.ravel()
+    rows = constraint_rows(typed, names)
+    return rows[:, :-1], rows[:, -1]
 
 
 def design_info(design: Design) -> Any:

@@ -14,12 +14,13 @@ from mcdiag.formula.patsy_internals import pretty_untokenize
 TYPESET = {"\u223c": "~", "\u02dc": "~", "\u2212": "-", "\u2013": "-", "\u02c6": "^", "\u2217": "*"}
 _LETTER = rf"[^\x00-\x40\x5b-\x5e\x60\x7b-\x7f\s{''.join(TYPESET)}\u2018\u2019\u201c\u201d]"
 _NAME = rf"\.?{_LETTER}(?:{_LETTER}|[\d.])*"
+QUOTED = r"`(?:[^`\\]|\\.)*`"
 _TOKEN = re.compile(
     rf"""\s*(?:
       (?P<string>[rRuU]?(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'))
     | (?P<number>(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?L?)
     | (?P<name>{_NAME})
-    | (?P<quoted>`(?:[^`\\]|\\.)*`)
+    | (?P<quoted>{QUOTED})
     | (?P<op>%in%|%/%|%%|\*\*|//|<<|>>|[<>=!]=|&&|\|\||[-+*/:~^%<>=!&|@,.()\[\]{{}}{"".join(TYPESET)}])
     | (?P<other>\S))""",
     re.VERBOSE | re.DOTALL,
@@ -37,12 +38,20 @@ class Token(NamedTuple):
     @property
     def name(self) -> str:
         """The name itself, without backticks."""
-        return re.sub(r"\\([`\\])", r"\1", self.text[1:-1]) if self.kind == "quoted" else self.text
+        return without_backticks(self.text) if self.kind == "quoted" else self.text
 
 
 def quote(name: str) -> str:
     """A column's name as it must be typed in a formula."""
-    return name if _IS_NAME(name) else "`" + re.sub(r"([`\\])", r"\\\1", name) + "`"
+    return name if _IS_NAME(name) else in_backticks(name)
+
+
+def in_backticks(name: str) -> str:
+    return "`" + re.sub(r"([`\\])", r"\\\1", name) + "`"
+
+
+def without_backticks(quoted: str) -> str:
+    return re.sub(r"\\([`\\])", r"\1", quoted[1:-1])
 
 
 def pointing(message: str, formula: str, start: int, stop: int) -> FormulaError:

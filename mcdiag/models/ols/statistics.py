@@ -220,7 +220,7 @@ class Statistics(linear_model.OLSResults):
         """statsmodels' Wald test, with an answer that does not depend on the units."""
         hypothesis = read_hypothesis(r_matrix, self.model.exog_names)
         if invcov is not None:
-            return super().wald_test(r_matrix, cov_p, invcov, use_f, df_constraints, scalar=scalar is not False)
+            return super().wald_test(hypothesis, cov_p, invcov, use_f, df_constraints, scalar=scalar is not False)
         use_f = self.use_t if use_f is None else use_f
         return joint_test(self._inference_with(cov_p), hypothesis, use_f, scalar is not False, df_constraints)
 

@@ -1,0 +1,119 @@
+"""Reading a linear hypothesis about the coefficients. The names are found here, and patsy does the algebra."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import patsy
+
+from mcdiag.arguments import nearest
+from mcdiag.core.linalg import Array
+from mcdiag.errors import McdiagError
+from mcdiag.formula.header import Header
+from mcdiag.formula.tokens import QUOTED, in_backticks, without_backticks
+
+_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_OPERATOR = r"[-+*/=,()]"
+_is_number = re.compile(rf"\s*[-+]?{_NUMBER}\s*").fullmatch
+
+
+def constraint_rows(typed: Any, names: list[str]) -> Array:
+    """[R, q] of R b = q, from text, a list of texts, a dict or arrays."""
+    if isinstance(typed, str):
+        typed = [typed]
+    if isinstance(typed, list) and typed and all(isinstance(text, str) for text in typed):
+        return np.vstack([_read_text(text, names) for text in typed])
+    if isinstance(typed, Mapping):
+        return _rows({_key(key, names): value for key, value in typed.items()}, names)
+    return _rows(typed, names)
+
+
+def _rows(typed: Any, names: list[str]) -> Array:
+    try:
+        constraint = patsy.DesignInfo(names).linear_constraint(typed)
+    except (patsy.PatsyError, ValueError, IndexError) as error:
+        raise McdiagError(f"The hypothesis cannot be read: {getattr(error, 'message', error)}.") from error
+    return np.column_stack([constraint.coefs, constraint.constants])
+
+
+def _key(key: Any, names: list[str]) -> Any:
+    if isinstance(key, str):
+        return key if key in names else names[_position(key, Header(names))]
+    if str(key) in names:
+        raise McdiagError(f"The key {key} could be a position or a name. Give the name as text, such as '{key}'.")
+    return key
+
+
+def _position(name: str, coefficients: Header) -> int:
+    position = coefficients.find(name)
+    if position is None:
+        cause = nearest(name, coefficients.names)
+        raise McdiagError(f"The hypothesis cannot be read: {name!r} is not a coefficient. {cause}")
+    return position
+
+
+def _read_text(text: str, names: list[str]) -> Array:
+    """A number is never a name. A name that is also arithmetic, such as ``a-b``, must leave only one reading."""
+    if not text.strip():
+        raise McdiagError('The hypothesis is empty. Write one such as "x1 = x2".')
+    lowered = text.lower()
+    bare = [name for name in names if name.strip() and name.lower() in lowered and not _is_number(name)]
+    compound = [name for name in bare if _is_arithmetic(name, bare)]
+    plain = [name for name in bare if name not in compound]
+    readings, errors = [], []
+    for known in [bare, plain] if compound else [bare]:
+        try:
+            readings.append(_equations(_pieces(text, known), names))
+        except McdiagError as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    if not np.array_equal(readings[0], readings[-1]):
+        name = max(compound, key=len)
+        parts = (in_backticks(piece) if kind == "name" else piece for kind, piece in _pieces(name, plain))
+        raise McdiagError(
+            f"{name} is the name of a coefficient, and also arithmetic. For the coefficient, write "
+            f"{in_backticks(name)}. For the arithmetic, write {' '.join(parts)}."
+        )
+    return readings[0]
+
+
+def _is_arithmetic(name: str, names: list[str]) -> bool:
+    if not re.search(_OPERATOR, name):
+        return False
+    parts = [other for other in names if other != name and other.lower() in name.lower()]
+    return all(kind != "unknown" for kind, _ in _pieces(name, parts))
+
+
+def _pieces(text: str, names: list[str]) -> list[tuple[str, str]]:
+    """The kind and the text of each. A name must not stop inside a word or a number."""
+    known = "|".join(map(re.escape, sorted(names, key=len, reverse=True))) or "(?!)"
+    pattern = (
+        rf"(?P<quoted>{QUOTED})|(?P<name>(?:{known})(?![\w.]))|(?P<number>{_NUMBER})|(?P<operator>{_OPERATOR})"
+        r"|(?P<unknown>[^-+*/=,\s]+)"
+    )
+    return [(str(match.lastgroup), match[0]) for match in re.finditer(pattern, text, re.IGNORECASE)]
+
+
+def _equations(pieces: list[tuple[str, str]], names: list[str]) -> Array:
+    """[R, q]. patsy is given b0, b1 and so on, which it cannot take for anything else."""
+    coefficients = Header(names)
+    positions, words = dict[str, int](), []
+    for kind, piece in pieces:
+        if kind in ("number", "operator"):
+            words.append(f"{piece}0" if piece.endswith(".") else piece)
+        else:
+            position = _position(without_backticks(piece) if kind == "quoted" else piece, coefficients)
+            words.append(f"b{position}")
+            positions[words[-1]] = position
+    try:
+        short = _rows(" ".join(words), list(positions) or ["b"])
+    except McdiagError as error:
+        if numbered := [piece for kind, piece in pieces if kind == "number" and piece in names]:
+            advice = f"{numbered[0]} is read as a number. For the coefficient, write {in_backticks(numbered[0])}."
+            raise McdiagError(f"{error} {advice}") from error
+        raise
+    rows = np.zeros((len(short), len(names) + 1))
+    rows[:, [*positions.values(), -1]] = short
+    return rows
