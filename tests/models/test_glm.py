@@ -10,6 +10,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
+from scipy.stats import binom
 
 import mcdiag as mc
 from mcdiag.core import scoring
@@ -287,3 +288,33 @@ def test_the_likelihood_ratio_and_mcfaddens_rsquared():
     ours, theirs = mc.glm("vs ~ wt + hp", cars, family="binomial").fit(), smf.logit("vs ~ wt + hp", cars).fit(disp=0)
     for name in ("llr", "llr_pvalue", "prsquared"):
         assert_allclose(getattr(ours, name), getattr(theirs, name), rtol=1e-6)
+
+
+@pytest.fixture
+def counts(data):
+    return data.assign(yes=data.yes * 3 + data.unit, no=data.no * 7 + 1 + data.index % 11)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda d: mc.glm("cbind(yes, no) ~ x1", d, "binomial").fit(),
+        lambda d: mc.glm("cbind(yes, no) ~ x1", d, "binomial", weights="time").fit().update(". ~ . + x3", d),
+        lambda d: mc.glm("cbind(yes, no) ~ x1 + x2", d, "binomial").fit().select("vif").results,
+        lambda d: mc.wrap(smf.glm("yes + no ~ x1", d, family=sm.families.Binomial()).fit()),
+        lambda d: mc.wrap(mc.glm("cbind(yes, no) ~ x1", d, "binomial").fit().model.fit()),
+    ],
+)
+def test_counts_stay_whole(counts, make):
+    fit = make(counts)
+    assert np.array_equal(fit.model.data.orig_endog, counts[["yes", "no"]])
+    assert np.array_equal(fit.model.n_trials, counts.yes + counts.no)
+    expected = binom.pmf(counts.yes, counts.yes + counts.no, fit.fittedvalues)
+    assert_allclose(fit.get_distribution(n_trials=fit.model.n_trials).pmf(counts.yes), expected)
+
+
+def test_wrapped_trials_do_not_pass_to_another_response(counts):
+    fit = mc.wrap(smf.glm("yes + no ~ x1", counts, family=sm.families.Binomial()).fit())
+    for response in ("hit", "cbind(no, yes)"):
+        with pytest.raises(mc.McdiagError, match="belong to its response"):
+            fit.update(f"{response} ~ .", counts)

@@ -9,6 +9,7 @@ from statsmodels.genmod import generalized_linear_model as sm_glm
 
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.inflation import spans
+from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import rows_for
 from mcdiag.design.patsy_spec import read_hypothesis
@@ -38,10 +39,7 @@ def statsmodels_results(fit: "GLMResults") -> Any:
     y, weights = likelihood.response, likelihood.weights
     endog: Any = pd.Series(y, exog.index, name=str(design.formula.response), copy=True)
     if trials is not None:
-        endog, weights = (
-            pd.DataFrame({"successes": y * trials, "failures": (1 - y) * trials}, exog.index),
-            weights / trials,
-        )
+        endog, weights = _counts(y, trials, exog.index), weights / trials
     offset = likelihood.offset if likelihood.offset.any() else None
     model = sm_glm.GLM(endog, exog, with_trials(fit.family, None), offset=offset, var_weights=weights)
     model.df_model, model.df_resid, model.scaletype, model.scale = fit.df_model, fit.df_resid, None, fit.scale
@@ -49,6 +47,13 @@ def statsmodels_results(fit: "GLMResults") -> Any:
     results = sm_glm.GLMResults(model, fit.params.to_numpy(), root @ root.T, fit.scale, use_t=fit.use_t)
     results.method, results.cov_params_default = "IRLS", fit.cov_params().to_numpy()
     return sm_glm.GLMResultsWrapper(results)
+
+
+def _counts(shares: Array, trials: Array, index: pd.Index) -> pd.DataFrame:
+    """The two columns that gave the shares. A share times its trials may miss the whole number that it came from."""
+    whole = np.round(shares * trials)
+    successes = np.where(whole / trials == shares, whole, shares * trials)
+    return pd.DataFrame({"successes": successes, "failures": trials - successes}, index)
 
 
 class WaldTests(Guided):

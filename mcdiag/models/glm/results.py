@@ -274,6 +274,11 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         return Summary("Generalized Linear Model", glm_blocks(self, self._model_facts(), alpha), digits, width)
 
     def _fit_to(self, design: Design) -> Self:
+        if self.specification.trials is not None and design.formula.response != self.design.formula.response:
+            raise McdiagError(
+                "The trials of this wrapped fit belong to its response. For another response, start a new fit with "
+                "mc.glm, and write any counts as cbind(successes, failures)."
+            )
         return checked_fit(checked_design(design, self.specification), self.specification)  # type: ignore[return-value]
 
     def _require_errors(self) -> None:
