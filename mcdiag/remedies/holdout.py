@@ -59,7 +59,7 @@ def _require_one_response(fits: Mapping[str, Fit]) -> None:
             )
     for name, fit in fits.items():
         specification = getattr(fit, "specification", None)
-        if specification is not None and (specification.offset is not None or specification.trials is not None):
+        if specification is not None and (specification.offset_arguments or specification.trials is not None):
             raise DataError(
                 f"{name!r} was given its offset, exposure or trials as vectors, which the test rows do not have. "
                 "Fit it with mc.glm, and write offset() or cbind() in the formula."

@@ -119,9 +119,9 @@ class Selection(Result):
             frame[self._misfit[0]] = [step.misfit for step in self._steps]
         return frame
 
-    def predict(self, new: Any = None) -> "pd.Series[float]":
-        """Predictions of the chosen model."""
-        values: pd.Series[float] = self.results.predict(new)
+    def predict(self, new: Any = None, **options: Any) -> "pd.Series[float]":
+        """Predictions of the chosen model, with the ``options`` of its ``predict``."""
+        values: pd.Series[float] = self.results.predict(new, **options)
         return values
 
     def remove_data(self) -> None:

@@ -212,11 +212,37 @@ def test_wrap_keeps_the_formula_of_a_two_column_response(data, response):
     assert len(other.model.endog_names) == 2
 
 
-def test_a_wrapped_exposure_is_needed_for_new_rows(data):
-    other = smf.poisson("count ~ x1", data, exposure=data.time).fit(disp=0)
-    assert_allclose(mc.wrap(other).predict(data, exposure=data.time), other.predict(), rtol=1e-6)
-    with pytest.raises(mc.McdiagError, match="exposure="):
-        mc.wrap(other).predict(data)
+@pytest.mark.parametrize("names", [["exposure"], ["offset"], ["offset", "exposure"]])
+def test_new_rows_need_what_the_wrapped_fit_was_given(data, names):
+    given = {name: {"exposure": data.time, "offset": data.x3 / 5}[name].to_numpy() for name in names}
+    other = smf.glm("count ~ x1", data, family=sm.families.Poisson(), **given).fit(tol=1e-12)
+    fit = mc.wrap(other)
+    for call in (fit.predict, fit.get_prediction, fit.ridge(0).predict, fit.select("aic").predict):
+        with pytest.raises(mc.McdiagError, match="Pass " + " and ".join(f"{name}=" for name in names)):
+            call(data, **dict(list(given.items())[1:]))
+        found = call(data, **given)
+        assert_allclose(getattr(found, "predicted_mean", found), other.predict(), rtol=1e-6)
+    expected = other.get_prediction(data, **given).summary_frame()
+    assert_allclose(fit.get_prediction(data, **given).summary_frame(), expected, rtol=1e-5)
+
+
+def test_an_exposure_is_positive_and_needs_the_log_link(data):
+    with pytest.raises(mc.DataError, match="positive"):
+        mc.wrap(smf.poisson("count ~ x1", data, exposure=data.time).fit(disp=0)).predict(data, exposure=-1)
+    logit = mc.wrap(smf.glm("hit ~ x1", data, family=sm.families.Binomial(), offset=data.x3).fit())
+    with pytest.raises(mc.McdiagError, match="log link"):
+        logit.predict(data, exposure=data.time)
+
+
+@pytest.mark.parametrize("at", ["overall", "mean"])
+def test_marginal_effects_with_an_exposure(data, at):
+    for other in (
+        smf.poisson("count ~ x1 + x3", data, exposure=data.time).fit(disp=0),
+        smf.glm("count ~ x1 + x3", data, family=sm.families.Poisson(), exposure=data.time).fit(),
+    ):
+        ours, theirs = mc.wrap(other).get_margeff(at), other.get_margeff(at)
+        assert_allclose([ours.margeff, ours.margeff_se], [theirs.margeff, theirs.margeff_se], rtol=1e-5)
+        assert_allclose(mc.wrap(other).llnull, other.llnull, rtol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore")

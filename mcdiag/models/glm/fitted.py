@@ -27,26 +27,41 @@ from mcdiag.design.new_rows import NewRows, encode_new
 from mcdiag.design.overview import response_label
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.fitted import FitResults
+from mcdiag.wording import listing
+
+_NO_OFFSETS = "offset and exposure are only for the new rows of a wrapped fit that had them. Leave them out."
 
 
 @dataclass(frozen=True, eq=False)
 class Specification:
-    """What a GLM needs beside its design. A wrapped fit brings an ``offset`` and ``trials`` that no formula names."""
+    """What a GLM needs beside its design. A wrapped fit brings vectors that no formula names."""
 
     family: Any
     observed: bool = False  # whether errors come from the observed information, as in statsmodels' Probit
     offset: Array | None = None
+    exposure: Array | None = None
     trials: Array | None = None
+
+    @property
+    def offset_arguments(self) -> list[str]:
+        """Those of ``predict`` that new rows need."""
+        return [name for name, values in (("offset", self.offset), ("exposure", self.exposure)) if values is not None]
 
     def likelihood(self, design: Design) -> Likelihood:
         rows = design.rows("A GLM")
         count = len(rows.matrix)
-        offset = np.zeros(count) if rows.offset is None else rows.offset
-        if self.offset is not None:
-            offset = offset + _on_rows_of(design, self.offset)
+        offset = self.offset_of(design)
+        if self.exposure is not None:
+            offset = offset + np.log(_on_rows_of(design, self.exposure))
         return Likelihood(
             self.family, rows.matrix[:, -1], np.ones(count) if rows.weights is None else rows.weights, offset
         )
+
+    def offset_of(self, design: Design) -> Array:
+        """The formula's and a wrapped fit's, without the exposure."""
+        rows = design.rows("A GLM")
+        offset = np.zeros(len(rows.matrix)) if rows.offset is None else rows.offset
+        return offset if self.offset is None else offset + _on_rows_of(design, self.offset)
 
     def trials_of(self, design: Design) -> Array | None:
         return design.rows("A GLM").trials if self.trials is None else _on_rows_of(design, self.trials)
@@ -60,7 +75,10 @@ class Specification:
         return Separation(design.as_fitted, design.rows("").matrix, likelihood.weights, likelihood.at_the_edge(eta))
 
     def without_rows(self) -> "Specification":
-        return replace(self, offset=None if self.offset is None else np.zeros(0), trials=None)
+        offset, exposure, trials = (
+            None if v is None else np.zeros(0) for v in (self.offset, self.exposure, self.trials)
+        )
+        return replace(self, offset=offset, exposure=exposure, trials=trials)
 
 
 def _on_rows_of(design: Design, values: Array) -> Array:
@@ -133,20 +151,13 @@ class GLMFit(FitResults):
         had them.
         """
         which = choice("which", which, ("mean", "linear"))
-        is_given = offset is not None or exposure is not None
-        if is_given != (exog is not None and self.specification.offset is not None):
-            raise McdiagError(
-                "offset and exposure are only for the new rows of a wrapped fit that had them. Leave them out."
-                if is_given
-                else "This fit had an offset or an exposure, so new rows need one too. Pass offset= or exposure=."
-            )
-        if exog is None:
+        if exog is not None:
+            values = self._new_eta(encode_new(self.design, exog), offset, exposure)
+        elif offset is not None or exposure is not None:
+            raise McdiagError(_NO_OFFSETS)
+        else:
             eta = self._at_maximum("predict() with no new rows").eta + self._likelihood.offset
             values = pd.Series(eta, self.design.row_labels("predict()"))
-        else:
-            rows = encode_new(self.design, exog)
-            values = rows.series(self._eta(rows.matrix) + self._new_offset(rows))
-            values += _per_new_row(offset, 0.0, rows, "offset") + np.log(_per_new_row(exposure, 1.0, rows, "exposure"))
         return (
             values
             if which == "linear"
@@ -187,6 +198,22 @@ class GLMFit(FitResults):
     def _eta(self, x: Array) -> Array:
         means = self.design.as_fitted.means[:-1]
         return stack_blocks(lambda part: (x[part] - means) @ self._slopes + self._level, *x.shape)
+
+    def _new_eta(self, rows: NewRows, offset: Any, exposure: Any) -> "pd.Series[float]":
+        """With every offset. Under the log link an exposure may be given as its log, and the other way round."""
+        needed = self.specification.offset_arguments
+        if (offset is not None) + (exposure is not None) != len(needed):
+            if not needed:
+                raise McdiagError(_NO_OFFSETS)
+            arguments = listing(f"{name}=" for name in needed)
+            raise McdiagError(f"This fit was given {arguments}, so new rows need the same. Pass {arguments}.")
+        if exposure is not None and type(self.family.link).__name__.lower() != "log":
+            raise McdiagError("An exposure goes only with the log link. This fit had an offset, so pass offset=.")
+        exposures = _per_new_row(exposure, 1.0, rows, "exposure")
+        if np.any(exposures <= 0):
+            raise DataError("exposure must be positive.")
+        eta = rows.series(self._eta(rows.matrix) + self._new_offset(rows))
+        return eta + (_per_new_row(offset, 0.0, rows, "offset") + np.log(exposures))
 
     def _new_offset(self, rows: NewRows) -> Array | float:
         offset = None if rows.batch is None else offset_of(self.design.formula, Variables(rows.batch))

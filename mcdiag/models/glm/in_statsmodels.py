@@ -40,8 +40,9 @@ def statsmodels_results(fit: "GLMResults") -> Any:
     endog: Any = pd.Series(y, exog.index, name=str(design.formula.response), copy=True)
     if trials is not None:
         endog, weights = _counts(y, trials, exog.index), weights / trials
-    offset = likelihood.offset if likelihood.offset.any() else None
-    model = sm_glm.GLM(endog, exog, with_trials(fit.family, None), offset=offset, var_weights=weights)
+    offset, family = fit.specification.offset_of(design), with_trials(fit.family, None)
+    offsets = {"offset": offset if offset.any() else None, "exposure": fit.specification.exposure}
+    model = sm_glm.GLM(endog, exog, family, var_weights=weights, **offsets)
     model.df_model, model.df_resid, model.scaletype, model.scale = fit.df_model, fit.df_resid, None, fit.scale
     model.mu, root = fit.fittedvalues.to_numpy(), fit.inference.estimate.cov_root
     results = sm_glm.GLMResults(model, fit.params.to_numpy(), root @ root.T, fit.scale, use_t=fit.use_t)
@@ -95,11 +96,12 @@ class WaldTests(Guided):
         return test.fvalue * test.df_num, float(special.chdtrc(test.df_num, test.fvalue * test.df_num)), test.df_num
 
 
-def prediction(fit: "GLMResults", new: Any) -> Any:
+def prediction(fit: "GLMResults", new: Any, offset: Any, exposure: Any) -> Any:
     from statsmodels.base._prediction_inference import PredictionResultsMean
     from statsmodels.regression._prediction import PredictionResults
 
-    inference, rows, eta = fit.inference, rows_for(fit.design, new), fit.predict(new, which="linear").to_numpy()
+    eta = fit.predict(new, which="linear", offset=offset, exposure=exposure).to_numpy()
+    inference, rows = fit.inference, rows_for(fit.design, new)
     variance = rows.padded(inference.errors(inference.estimate.basis.scores(rows.matrix))) ** 2
     common = {"df": inference.df, "dist": "t" if inference.use_t else "norm", "row_labels": rows.index}
     linear = PredictionResults(eta, variance, fit.scale, **common)

@@ -191,9 +191,9 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         root, names = self.inference.estimate.cov_root, self.design.layout.param_names
         return pd.DataFrame(self.inference.covariance(root, root), names, names)
 
-    def get_prediction(self, exog: Any = None) -> Any:
-        """statsmodels' errors and intervals for the mean, on the rows used or on new ones with the formula's offset."""
-        return prediction(self, exog)
+    def get_prediction(self, exog: Any = None, *, offset: Any = None, exposure: Any = None) -> Any:
+        """statsmodels' errors and intervals for the mean. The arguments are those of ``predict``."""
+        return prediction(self, exog, offset, exposure)
 
     def estimable(self) -> Estimable:
         """What the data do determine: the effects, on the link's scale, of moving collinear predictors together."""

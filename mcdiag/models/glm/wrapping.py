@@ -15,6 +15,7 @@ from mcdiag.adapters.statsmodels_design import design_from_formula_model
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.robust import HETEROSCEDASTIC
 from mcdiag.design.covariance import with_requested_covariance
 from mcdiag.design.design import Design
@@ -78,8 +79,7 @@ def _reproduced(result: Any) -> GLMResults:
 def _model_of(result: Any) -> tuple[Design, Specification]:
     model, name = result.model, type(result.model).__name__
     require_plain_results(result, f"{name}Results")
-    count, trials = len(model.endog), None
-    weights, offset = np.ones(count), np.zeros(count)
+    weights, trials = np.ones(len(model.endog)), None
     if name == "GLM":
         family, weights = read_family(model.family), model.var_weights * model.freq_weights * model.n_trials
         trials = np.asarray(model.n_trials, dtype=float)[weights > 0] if np.any(model.n_trials != 1) else None
@@ -87,14 +87,20 @@ def _model_of(result: Any) -> tuple[Design, Specification]:
         family = families.Poisson()
     else:
         family = families.Binomial(families.links.Probit() if name == "Probit" else families.links.Logit())
-    for part in (getattr(model, "offset", None), getattr(model, "exposure", None)):  # the exposure is held as its log
-        if part is not None:
-            offset += np.asarray(part)
+    offset, log_exposure = (_per_row(getattr(model, part, None), weights > 0) for part in ("offset", "exposure"))
+    exposure = None if log_exposure is None else np.exp(log_exposure)
     model = _with_one_response(model, is_share=trials is not None)
     design = design_from_formula_model(model, weights if np.any(weights != 1) else None, response=True, reread=True)
     design = replace(design, layout=design.encoder.for_formula(replace(design.formula, family=type(family).__name__)))
-    specification = Specification(family, name == "Probit", offset[weights > 0] if offset.any() else None, trials)
+    specification = Specification(family, name == "Probit", offset, exposure, trials)
     return checked_design(design, specification), specification
+
+
+def _per_row(values: Any, used: Mask) -> Array | None:
+    """An offset on the rows used, or None if it adds nothing."""
+    if values is None or not np.any(values):
+        return None
+    return np.broadcast_to(np.asarray(values, dtype=float), used.shape)[used]
 
 
 def _with_one_response(model: Any, is_share: bool) -> Any:
