@@ -4,6 +4,7 @@ from typing import Protocol, runtime_checkable
 
 import pandas as pd
 
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.design import Design
 
 
@@ -33,3 +34,9 @@ class Fit(Protocol):
 
     def loss(self, held_out: Design) -> float:
         """The total loss on other rows of the same columns."""
+
+    def not_estimable(self) -> list[str]:
+        """The coefficients that an exact dependence leaves arbitrary."""
+
+    def cannot_predict(self, rows: Array) -> Mask:
+        """The rows of X whose prediction would depend on such a coefficient."""

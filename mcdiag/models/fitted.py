@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.design import Design
+from mcdiag.design.new_rows import NewRows
 from mcdiag.remedies.bootstrap import Bootstrap
 from mcdiag.remedies.draws import Resampled
 from mcdiag.report.summary import Result
@@ -48,3 +49,21 @@ class FitResults(Result):
     def limiting_params(self) -> Array:
         """:meta private:"""
         return np.asarray(cast("Resampled", self).params, dtype=float)
+
+    def not_estimable(self) -> list[str]:
+        """The coefficients that an exact dependence leaves arbitrary. Shrinkage leaves none.
+
+        :meta private:
+        """
+        return []
+
+    def cannot_predict(self, rows: Array) -> Mask:
+        """The rows of X whose prediction would depend on such a coefficient.
+
+        :meta private:
+        """
+        return np.zeros(len(rows), dtype=bool)
+
+    def _gaps(self, rows: NewRows) -> Array:
+        """0 for each row, or NaN with a warning for one that cannot be predicted."""
+        return np.zeros(len(rows.matrix))

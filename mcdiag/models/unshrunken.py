@@ -1,26 +1,32 @@
 """The diagnostics and refits that every fit by least squares or by maximum likelihood has as methods."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
 
+import numpy as np
 import pandas as pd
 
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import several
+from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.resampling import undetermined
 from mcdiag.design.build import updated_design
 from mcdiag.design.design import Design
+from mcdiag.design.new_rows import NewRows
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.correlation import correlation_table
+from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
 from mcdiag.diagnostics.importance import Importance, Measure, rsquared_measure
 from mcdiag.diagnostics.pca import PCA, pca_of
 from mcdiag.diagnostics.players import Players, read_players
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
 from mcdiag.diagnostics.vif import VIF
-from mcdiag.errors import McdiagError
+from mcdiag.errors import McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.fitted import FitResults
 from mcdiag.remedies.center import centred
@@ -28,6 +34,7 @@ from mcdiag.remedies.combine import combined
 from mcdiag.remedies.select import Selection
 from mcdiag.remedies.selector import Selector, read_rules
 from mcdiag.remedies.subsets import Subsets
+from mcdiag.wording import counted
 
 
 class UnshrunkenResults(FitResults):
@@ -164,6 +171,26 @@ class UnshrunkenResults(FitResults):
     def combine(self, terms: Sequence[str], name: str = "index", method: str = "mean") -> Self:
         """Refit with ``terms`` replaced by the sign-aligned mean of their z-scores, or by ``method="pc1"``."""
         return self._fit_to(combined(self.design, several(terms), name, method))
+
+    def not_estimable(self) -> list[str]:
+        """:meta private:"""
+        if not self.aliased:
+            return []
+        moments = self.design.as_fitted
+        return list(itertools.compress(self.design.layout.param_names, undetermined(moments, np.arange(moments.width))))
+
+    def cannot_predict(self, rows: Array) -> Mask:
+        """:meta private:"""
+        return np.asarray(self.design.solution.breaks_relations(rows).any(axis=1))
+
+    def _gaps(self, rows: NewRows) -> Array:
+        if (broken := self.cannot_predict(rows.matrix)).any():
+            first = self.design.solution.breaks_relations(rows.matrix[broken]).any(axis=0).argmax()
+            warn(
+                f"The data always had {exact_equations(self.design)[first]}, so they say nothing about "
+                f"{counted(int(broken.sum()), 'new row')} where it fails. The prediction is NaN."
+            )
+        return np.where(broken, np.nan, 0.0)
 
     def _measure(self, players: Players) -> Measure:
         return rsquared_measure(self.design, players)

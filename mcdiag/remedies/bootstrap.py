@@ -60,6 +60,7 @@ class Bootstrap(Result):
         aliased = set(getattr(fit, "aliased", ()))
         self._is_aliased = np.array([name in aliased for name in names]) & ~np.nan_to_num(values).any(axis=0)
         values[:, self._is_aliased] = np.nan
+        self._is_partner = np.isin(names, fit.not_estimable()) & ~self._is_aliased
         self._is_fixed = _fixed_by_restrictions(fit, names)
         values = np.where(self._is_fixed & ~np.isnan(values), self._estimates, values)
         self._names, self._values, self._first_slope = np.array(names, dtype=object), values, design.layout.first_slope
@@ -84,10 +85,10 @@ class Bootstrap(Result):
         ``se`` is the standard deviation of the finite draws, or infinite if over 1% are. The interval runs from the
         draws' ``alpha / 2`` quantile to the opposite one. ``selected`` is the share of draws in which the coefficient
         is not 0, and ``same_sign`` the share in which it has the sign of the estimate (NaN if that is 0, or is fixed
-        by restrictions).
+        by restrictions). A coefficient in an exact dependence is not estimable, so it has no error, interval or sign.
         """
         tail = number("alpha", alpha, 0, 1) / 2
-        values = np.where(self._rests_on_one, np.nan, self._values)
+        values = np.where(self._is_unsettled, np.nan, self._values)
         lower, upper = percentiles(values, [tail, 1 - tail])
         errors = np.where(self._is_fixed, 0.0, deviations(values))
         columns = {
@@ -133,12 +134,17 @@ class Bootstrap(Result):
     def _is_slope(self) -> Mask:
         return np.arange(len(self._names)) >= self._first_slope
 
+    @property
+    def _is_unsettled(self) -> Mask:
+        """The coefficients whose draws do not show how far the truth may be."""
+        return np.asarray(self._rests_on_one | self._is_partner)
+
     def _share(self, holds: Mask) -> Array:
         """Of the draws that determine each coefficient."""
         return ratio(holds.sum(axis=0), (~np.isnan(self._values)).sum(axis=0))
 
     def _share_with_sign(self, signs: Array) -> Array:
-        is_moot = (signs == 0) | self._rests_on_one | self._is_fixed
+        is_moot = (signs == 0) | self._is_unsettled | self._is_fixed
         return np.where(is_moot, np.nan, self._share(np.sign(self._values) == signs))
 
     def _flips(self, alpha: float) -> Mask:
@@ -165,6 +171,11 @@ class Bootstrap(Result):
         if self._is_aliased.any():
             aliased = listing(self._names[self._is_aliased])
             yield f"Every draw leaves out {aliased}, which other columns determine exactly (aliased)."
+        if self._is_partner.any():
+            yield (
+                f"There is no error, interval or sign for {listing(self._names[self._is_partner])}: in an exact "
+                "dependence, a coefficient includes the effect of the aliased column."
+            )
         if self._is_fixed.any():
             yield f"The restrictions fix {listing(self._names[self._is_fixed])} in every draw."
 
@@ -192,7 +203,7 @@ class Bootstrap(Result):
     def _on_links(self, sizes: Array) -> Iterator[str]:
         """Of the slopes that are shown. Ranks, because a few wild draws would decide a plain correlation."""
         shown = np.sort(np.argsort(-sizes, kind="stable")[self._first_slope : MOST_COEFFICIENTS])
-        shown = shown[~self._rests_on_one[shown]]
+        shown = shown[~self._is_unsettled[shown]]
         links = np.triu(np.nan_to_num(pd.DataFrame(self._values[:, shown]).rank().corr().to_numpy()), 1)
         if np.abs(links).max(initial=0) >= LINKED:
             pair = np.unravel_index(np.abs(links).argmax(), links.shape)

@@ -70,9 +70,9 @@ def _shared_rows(fits: Mapping[str, Fit], tables: list[HeldOut]) -> tuple[Mask, 
     """The rows that every fit can predict, and a count of the others by their first reason."""
     reasons = [reason for table in tables for reason in table.left_out.items()]
     for fit, table in zip(fits.values(), tables, strict=True):
-        if fit.label in PLAIN and table.keep.any():
+        if table.keep.any():
             broken = np.zeros_like(table.keep)
-            broken[table.keep] = fit.design.solution.breaks_relations(table.rows.predictors).any(axis=1)
+            broken[table.keep] = fit.cannot_predict(table.rows.predictors)
             reasons.append(("in which an exact dependence of the fitted rows fails", broken))
     used, counts = np.ones_like(tables[0].keep), dict[str, int]()
     for reason, marks in reasons:

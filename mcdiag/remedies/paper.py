@@ -88,10 +88,8 @@ def _errors(fit: Any) -> "pd.Series[float]":
 
 
 def _pvalues(fit: Any) -> "pd.Series[float]":
-    """None for a column in an exact dependence, whose coefficient is not its own."""
-    pvalues, design = pd.Series(fit.pvalues), fit.design
-    involved = [name for name, is_in in zip(design.layout.names, design.solution.involved, strict=True) if is_in]
-    return pvalues.drop(involved) if getattr(fit, "aliased", ()) else pvalues
+    """None for a coefficient in an exact dependence, which is not its column's own."""
+    return pd.Series(fit.pvalues).drop(fit.not_estimable())
 
 
 def _why_no_stars(fit: Any) -> str | None:

@@ -236,9 +236,9 @@ def test_missing_values_are_dropped_before_the_draws(panel):
 
 
 def test_an_aliased_column_is_left_out(panel):
-    frame = ols(panel, "y ~ x1 + x2 + I(x1 + x2)").bootstrap(50).to_frame()
-    assert_allclose(frame.iloc[:3], ols(panel, "y ~ x1 + x2").bootstrap(50).to_frame())
-    assert frame.iloc[3].drop("estimate").isna().all()
+    again = ols(panel, "y ~ x1 + x2 + I(x1 + x2)").bootstrap(50)
+    assert_allclose(again.draws.iloc[:, :3], ols(panel, "y ~ x1 + x2").bootstrap(50).draws)
+    assert again.to_frame().iloc[3].drop("estimate").isna().all()
 
 
 def test_separated_draws_are_infinite_only_where_they_run_off(panel):

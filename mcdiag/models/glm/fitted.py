@@ -145,10 +145,10 @@ class GLMFit(FitResults):
     def predict(
         self, exog: Any = None, *, which: str = "mean", offset: Any = None, exposure: Any = None
     ) -> "pd.Series[float]":
-        """The mean for each new row, or with ``which="linear"`` its link; NaN where an input is missing.
+        """The mean for each new row, or with ``which="linear"`` its link.
 
-        The formula's offsets are read from the new rows. ``offset`` and ``exposure`` are for a wrapped fit that
-        had them.
+        It is NaN if an input is missing, or the row breaks an exact dependence. The formula's offsets are read from
+        the new rows. ``offset`` and ``exposure`` are for a wrapped fit that had them.
         """
         which = choice("which", which, ("mean", "linear"))
         if exog is not None:
@@ -212,7 +212,7 @@ class GLMFit(FitResults):
         exposures = _per_new_row(exposure, 1.0, rows, "exposure")
         if np.any(exposures <= 0):
             raise DataError("exposure must be positive.")
-        eta = rows.series(self._eta(rows.matrix) + self._new_offset(rows))
+        eta = rows.series(self._eta(rows.matrix) + self._new_offset(rows) + self._gaps(rows))
         return eta + (_per_new_row(offset, 0.0, rows, "offset") + np.log(exposures))
 
     def _new_offset(self, rows: NewRows) -> Array | float:

@@ -1,12 +1,13 @@
 """The rest of statsmodels' results, for a GLM that mcdiag has solved."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 from scipy import special
 from statsmodels.genmod import generalized_linear_model as sm_glm
 
+from mcdiag.core import anova
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.inflation import spans
 from mcdiag.core.linalg import Array
@@ -19,6 +20,7 @@ from mcdiag.models.hypotheses import joint_test, separate_tests
 from mcdiag.slips import Guided
 
 if TYPE_CHECKING:
+    from mcdiag.core.rank import Solution
     from mcdiag.models.glm.results import GLMResults
 
 FROM_STATSMODELS = frozenset(
@@ -85,9 +87,13 @@ class WaldTests(Guided):
         return self.wald_test(r_matrix, use_f=True)
 
     def wald_test_terms(self) -> pd.DataFrame:
-        """A joint test of each term's columns: ``statistic`` (chi-square, or F if ``use_t``), ``pvalue`` and ``df``."""
-        layout = self.design.layout
-        tests = [self.inference.joint(np.arange(len(layout.names))[columns]) for columns in spans(layout.starts)]
+        """A joint test of each term's columns: ``statistic`` (chi-square, or F if ``use_t``), ``pvalue`` and ``df``.
+
+        Under an exact dependence only the estimable combinations of a term are tested.
+        """
+        layout, solution = self.design.layout, cast("Solution", self.inference.estimate.basis)
+        params = np.arange(len(layout.names)) + layout.first_slope
+        tests = [anova.partial(self.inference, solution, params[own], params[:0]).test for own in spans(layout.starts)]
         return pd.DataFrame([self._row(test) for test in tests], layout.terms, ["statistic", "pvalue", "df"])
 
     def _row(self, test: FTest) -> tuple[float, float, int]:
@@ -103,6 +109,7 @@ def prediction(fit: "GLMResults", new: Any, offset: Any, exposure: Any) -> Any:
     eta = fit.predict(new, which="linear", offset=offset, exposure=exposure).to_numpy()
     inference, rows = fit.inference, rows_for(fit.design, new)
     variance = rows.padded(inference.errors(inference.estimate.basis.scores(rows.matrix))) ** 2
+    variance[np.isnan(eta)] = np.nan
     common = {"df": inference.df, "dist": "t" if inference.use_t else "norm", "row_labels": rows.index}
     linear = PredictionResults(eta, variance, fit.scale, **common)
     link = fit.family.link

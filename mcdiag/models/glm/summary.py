@@ -37,6 +37,10 @@ def _coefficients(fit: "GLMResults", alpha: float) -> PrintedTable:
     if fit.aliased:
         whose = agreeing(fit.aliased, "its coefficient is", "their coefficients are")
         notes.append(f"The other columns reproduce {listing(fit.aliased)} exactly, so {whose} set to 0 (aliased).")
+    if partners := [name for name in fit.not_estimable() if name not in fit.aliased]:
+        notes.append(
+            f"The aliased effect moves into {listing(partners)}, so the tests there are of no separate effect."
+        )
     if layout.has_wide_terms:
         notes.append(VIFS_BY_COLUMN)
     return PrintedTable("", columns, notes).cut(

@@ -12,7 +12,7 @@ from statsmodels.regression._prediction import PredictionResults
 
 from mcdiag.arguments import choice, number
 from mcdiag.core.inference import FTest, Inference
-from mcdiag.core.linalg import Array, lengths
+from mcdiag.core.linalg import Array, Mask, lengths
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, rows_for
 from mcdiag.design.patsy_spec import read_hypothesis
@@ -247,6 +247,14 @@ class RestrictedResults(FitResults):
     def limiting_params(self) -> Array:
         """:meta private:"""
         return self._free.params
+
+    def not_estimable(self) -> list[str]:
+        """:meta private:"""
+        return [self.design.layout.param_names[j] for j in np.flatnonzero(self._free.undetermined)]
+
+    def cannot_predict(self, rows: Array) -> Mask:
+        """:meta private:"""
+        return self._free.cannot_predict(rows)
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""

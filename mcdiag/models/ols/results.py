@@ -21,11 +21,10 @@ from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance import read_covariance
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed, rows_for
-from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
 from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.stability import Stability
-from mcdiag.errors import McdiagError, warn
+from mcdiag.errors import McdiagError
 from mcdiag.models.ols import tables
 from mcdiag.models.ols.anova import anova_table
 from mcdiag.models.ols.influence import press
@@ -42,7 +41,6 @@ from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary
-from mcdiag.wording import counted
 
 
 class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_model.RegressionResultsWrapper):
@@ -192,7 +190,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
             raise McdiagError("exog is another name for new. Give one of them.")
         new = exog if new is None else new
         rows = self._rows(new, transform)
-        values = rows.series(self.inference.estimate.predict(rows.matrix) + rows.from_effects + self._estimable(rows))
+        values = rows.series(self.inference.estimate.predict(rows.matrix) + rows.from_effects + self._gaps(rows))
         if rows.keep is not None and (isinstance(new, np.recarray) or is_lazy_mapping(new)):
             warnings.warn("As in statsmodels, rows with nan values have been dropped.", ValueWarning, stacklevel=2)
             return values[rows.keep]
@@ -206,7 +204,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         fit, rows = self._results, self._rows(exog, transform)
         if weights is None:
             weights = fit.model.weights if exog is None else 1.0
-        return prediction(PredictionResults, fit.inference, rows, fit.scale, weights, row_labels, self._estimable(rows))
+        return prediction(PredictionResults, fit.inference, rows, fit.scale, weights, row_labels, self._gaps(rows))
 
     def restrict(self, restrictions: Any) -> RestrictedResults:
         """Refit subject to linear equations in the coefficients, written as for ``t_test``.
@@ -286,18 +284,6 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         if exog is not None and (by_position or not flag("transform", transform)):
             return design_rows(self.design, exog)
         return rows_for(self.design, exog)
-
-    def _estimable(self, rows: NewRows) -> Array:
-        """0 for each row, or NaN for one that breaks an exact dependence."""
-        broken = self.design.solution.breaks_relations(rows.matrix)
-        if broken.any():
-            equation = exact_equations(self.design)[int(broken.any(axis=0).argmax())]
-            count = counted(int(broken.any(axis=1).sum()), "new row")
-            warn(
-                f"The data always had {equation}, so they say nothing about {count} where it fails. The "
-                "prediction is NaN."
-            )
-        return np.where(broken.any(axis=1), np.nan, 0.0)
 
     def _fit_to(self, design: Design) -> Self:
         return cast("Self", self._results.model.over(design).fit())
