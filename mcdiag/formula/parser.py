@@ -14,8 +14,9 @@ from mcdiag.errors import FormulaError
 from mcdiag.formula.effects import read_effects
 from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
+from mcdiag.formula.spelling import folded
 from mcdiag.formula.terms import Formula, Term, typed_term
-from mcdiag.formula.tokens import Token, change_of_depth, pointing, read_tokens, typed_label
+from mcdiag.formula.tokens import Token, change_of_depth, in_backticks, pointing, read_tokens, typed_label
 from mcdiag.formula.translate import as_expression, translate
 
 _ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
@@ -37,10 +38,44 @@ def require_text(formula: object) -> None:
 
 
 def parse_condition(text: str, names: Names) -> Variable:
-    tokens = read_tokens(text)[:-1]
+    tokens = _unambiguous_tokens(text, names)[:-1]
     if not tokens:
         raise FormulaError("The condition is empty.")
     return translate(tokens, text, names)
+
+
+def _unambiguous_tokens(text: str, names: Names) -> list[Token]:
+    """The tokens, unless several of them together spell a column's name, as ``a-b`` or ``log(x)`` may."""
+    tokens = read_tokens(text)
+    compound = {folded(name) for name in (*names.header.names, *names.derived) if not name.isidentifier()}
+    longest = max(map(len, compound), default=0)
+    for first, token in enumerate(tokens):
+        for stop in range(first + 2, len(tokens)):
+            spelt = text[token.start : tokens[stop - 1].stop]
+            if len(spelt) > longest:
+                break
+            if folded(spelt) in compound and (marked := _with_columns_marked(tokens[first:stop], names)):
+                raise pointing(
+                    f"{spelt} is the name of a column, but is not read as one without backticks. For that column, "
+                    f"write {in_backticks(spelt)}. If you mean its parts, write {marked}.",
+                    text,
+                    token.start,
+                    tokens[stop - 1].stop,
+                )
+    return tokens
+
+
+def _with_columns_marked(tokens: list[Token], names: Names) -> str | None:
+    """The same text with backticks around its columns; None if it lacks a column or an operator."""
+    if all(token.kind != "op" for token in tokens):
+        return None
+    marked = list(tokens)
+    for i, token in enumerate(tokens):
+        is_called = i + 1 < len(tokens) and tokens[i + 1].text == "("
+        column = token.text.rpartition(".")[0] if is_called else token.text  # as in x.abs()
+        if token.kind == "name" and column and names.header.find(column) is not None:
+            marked[i] = token._replace(text=in_backticks(column) + token.text[len(column) :])
+    return None if marked == tokens else typed_label(marked, backticks=True)
 
 
 @dataclass
@@ -72,7 +107,7 @@ class _Terms:
 class _Parser:
     def __init__(self, text: str, names: Names, reserved: set[str], old: Formula | None, family: str | None) -> None:
         self.text, self.names, self.reserved, self.old = text, names, reserved, old
-        self.tokens, self.at = read_tokens(text), 0
+        self.tokens, self.at = _unambiguous_tokens(text, names), 0
         self.family, self.offsets = family, set(() if old is None else old.offsets)
         self.comparisons = 0
         self.work = 0

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import time
 
 import numpy as np
@@ -258,3 +259,36 @@ def fuzz(seed, count, seconds=math.inf):
 @pytest.mark.filterwarnings("ignore::SyntaxWarning", "ignore::DeprecationWarning")
 def test_fuzz():
     assert fuzz(0, 2500)["both"] > 300
+
+
+@pytest.mark.parametrize("name", ["x1-x2", "x1 - x2", "x1+x4", "x1:x2", "x1*x2", "x1/x2", "log(x1)", "np.log(x1)"])
+def test_a_name_that_is_also_a_formula_is_refused_with_a_way_to_write_each(hald, name):
+    data = hald.assign(**{name: np.arange(13.0) ** 2})
+    with pytest.raises(mc.FormulaError, match="name of a column") as refusal:
+        mc.ols(f"y ~ x2 + x3 + {name}", data)
+    column, parts = re.findall(r"write (.+?)\.\s", str(refusal.value))
+    expected = mc.ols("y ~ x2 + x3 + z", data.rename(columns={name: "z"})).fit()
+    assert mc.ols(f"y ~ x2 + x3 + {column}", data).fit().ssr == pytest.approx(expected.ssr)
+    expected = mc.ols(f"y ~ x2 + x3 + {name}", hald).fit()
+    assert mc.ols(f"y ~ x2 + x3 + {parts}", data).fit().ssr == pytest.approx(expected.ssr)
+
+
+@pytest.mark.parametrize(
+    ("name", "formula", "subset"),
+    [
+        ("y/x4", "y/x4 ~ x1", None),
+        ("X1-X2", "y ~ I(x1-x2)", None),
+        ("x1-x2", "y ~ x3", "x1-x2 < 0"),
+        ("x1:x2", "y ~ x3 | x1:x2", None),
+        ("x1+", "y ~ x1+ + x2", None),
+        ("x1.abs()", "y ~ x1.abs()", None),
+    ],
+)
+def test_such_a_name_is_refused_wherever_it_stands(hald, name, formula, subset):
+    with pytest.raises(mc.FormulaError, match="name of a column"):
+        mc.ols(formula, hald.assign(**{name: hald.x4}), subset=subset)
+
+
+def test_other_spacing_and_numbers_are_not_such_names(hald):
+    data = hald.assign(**{"x1-x2": hald.x4, "-1": hald.x4})
+    assert mc.ols("y ~ x2 + x1 - x2 -1", data).fit().formula == "y ~ 0 + x1"
