@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mcdiag.arguments import number, position, several, whole
 from mcdiag.core.linalg import Mask
+from mcdiag.data.tables import Table
 from mcdiag.design.build import build_design
 from mcdiag.diagnostics.screening import search_terms
 from mcdiag.locking import one_thread_at_a_time
@@ -21,6 +22,8 @@ __all__ = ["VIFSelector"]
 
 class VIFSelector(SelectorMixin, BaseEstimator):
     """Remove the feature with the largest VIF until none is above ``threshold``. It ignores y.
+
+    A column of ones is the intercept, and stays.
 
     Parameters
     ----------
@@ -64,11 +67,16 @@ class VIFSelector(SelectorMixin, BaseEstimator):
         names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(width)]))
         design = build_design("~ .", values, scope={})
         terms = design.layout.terms
-        keep = [terms[j] for j in _positions("keep", several(self.keep), names)]
-        prefer = [terms[j] for j in _positions("prefer", in_order(self.prefer), names)]
+        columns = Table(values).header.locate(terms)
+        term_at = dict(zip(columns, terms, strict=True))
+        keep = [term_at[j] for j in _positions("keep", several(self.keep), names) if j in term_at]
+        prefer = [term_at[j] for j in _positions("prefer", in_order(self.prefer), names) if j in term_at]
         rules = read_rules(terms, "vif", None, number("threshold", self.threshold, 1), keep, prefer)
-        self.support_, steps = search_terms(design, rules)
-        removed = [(names[step.term], step.value) for step in steps if step.term is not None and not step.added]
+        self.support_ = np.ones(width, dtype=bool)
+        self.support_[columns], steps = search_terms(design, rules)
+        removed = [
+            (names[columns[step.term]], step.value) for step in steps if step.term is not None and not step.added
+        ]
         self.removals_ = pd.DataFrame(removed, columns=["feature", "vif"])
         return self
 

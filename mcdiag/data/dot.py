@@ -3,10 +3,9 @@
 from mcdiag.data.checks.layout import refuse_missing_header
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
-from mcdiag.formula.header import is_unnamed
+from mcdiag.formula.header import is_intercept_name, is_unnamed
 from mcdiag.formula.names import Dot, Names, Scope
 
-_INTERCEPT_NAMES = ("const", "intercept")
 _ROW_NAMES_IN_R = ("rownames", "row.names", "rowname")  # as Rdatasets, merge and tibble head them
 
 
@@ -25,7 +24,8 @@ def _dot(table: Table) -> Dot:
                 f"Column {position + 1} holds values but has no header ({names[position]!r}), so '.' is ambiguous. "
                 "Name it or drop it; if a title stands above the header, read the file with skiprows=."
             )
-    ones = [j for j, name in enumerate(names) if name.strip().casefold() in _INTERCEPT_NAMES and table.holds_ones(j)]
+    ones = [j for j, name in enumerate(names) if is_intercept_name(name) and table.holds_ones(j)]
+    ones = ones or table.unnamed_ones()[:1]
     saved_index = [table.header.positions[name] for name in table.index_columns]
     if names and names[0].casefold() in _ROW_NAMES_IN_R:
         saved_index.append(0)

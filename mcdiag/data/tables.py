@@ -15,6 +15,7 @@ from mcdiag.formula.header import Header
 from mcdiag.locking import one_thread_at_a_time
 
 _FEW_COLUMNS = 12
+_FIRST_ROWS = 50  # enough to rule out most columns at once
 SHORT = 2000  # rows; with fewer, a copy costs less than taking the columns one by one
 
 
@@ -28,6 +29,9 @@ class Table:
         self.has_index = isinstance(first, pd.DataFrame | pd.Series)
         if self._is_pandas and self._data.columns.nlevels > 1:
             raise DataError("The table's columns have several header levels. Give each column one name.")
+        self._is_array = isinstance(data, list | tuple | np.ndarray) and isinstance(self._data.columns, pd.RangeIndex)
+        if self._is_array:
+            self._data.columns = pd.Index([f"x{j + 1}" for j in range(self._data.shape[1])], dtype=object)
         self._columns: dict[int, pd.Series[Any]] = {}
         self.index: pd.Index = self._data.index if self._is_pandas else pd.RangeIndex(len(self._data))
         self.header = Header(self._data.columns.tolist() if self._is_pandas else self._data.columns, self.index.names)
@@ -67,6 +71,14 @@ class Table:
     def holds_ones(self, position: int) -> bool:
         column = self.column(position).dropna()
         return not len(column) or (column.dtype.kind in "fiu" and bool((column == 1).all()))
+
+    def unnamed_ones(self) -> list[int]:
+        """The columns of ones that have a position or a number in place of a name."""
+        unnamed = [j for j, label in enumerate(self.header.labels) if self._is_array or not isinstance(label, str)]
+        if not unnamed or not len(self.index):
+            return []
+        starts_with_ones = self._data.head(_FIRST_ROWS).eq(1).all().to_numpy()
+        return [j for j in unnamed if starts_with_ones[j] and self.holds_ones(j)]
 
     def to_frame(self) -> pd.DataFrame:
         if self._is_pandas:
@@ -161,10 +173,7 @@ def _from_python(data: Any) -> pd.DataFrame:
         one_row = all(np.ndim(value) == 0 for value in data.values())
         columns = {name: _unmasked(values) for name, values in data.items()}
         return pd.DataFrame(columns, index=[0] if one_row else None, copy=False)
-    frame = pd.DataFrame(data, copy=False)
-    if isinstance(frame.columns, pd.RangeIndex):
-        frame.columns = pd.Index([f"x{j + 1}" for j in range(frame.shape[1])], dtype=object)
-    return frame
+    return pd.DataFrame(data, copy=False)
 
 
 def _unmasked(values: Any) -> Any:

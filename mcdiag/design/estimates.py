@@ -13,10 +13,10 @@ from mcdiag.core.moments import STORED_ROUNDING, Moments
 from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.formula.header import is_intercept_name
 from mcdiag.slips import guided
 from mcdiag.wording import counted, listing
 
-INTERCEPTS = ("intercept", "(intercept)", "const", "_cons")  # in lower case
 MANY_ROWS = 10**6  # stands in for an unknown count, so that no equation is put down to chance
 ASYMMETRY = 1e-6  # between the two triangles, as a correlation
 
@@ -76,7 +76,7 @@ def from_covariance(cov: pd.DataFrame, terms: Mapping[str, Sequence[str]] | None
     {'x1': 1, 'silicates': 2, 'x3': 1}
     """
     labels, matrix = _labelled_matrix(cov)
-    slopes = [j for j, label in enumerate(labels) if label.lower() not in INTERCEPTS]
+    slopes = [j for j, label in enumerate(labels) if not is_intercept_name(label)]
     if not slopes:
         raise DataError("cov has no slopes, only an intercept.")
     require_invertible(matrix)

@@ -13,6 +13,11 @@ from mcdiag.wording import listing
 is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch
 
 
+def is_intercept_name(name: str) -> bool:
+    """Whether it is what statsmodels, R, SAS or Stata calls the column of ones."""
+    return folded(name) in ("const", "intercept", "(intercept)", "_cons")
+
+
 class Header:
     def __init__(self, names: Sequence[object], in_index: Sequence[object] = ()) -> None:
         self._in_index = in_index  # the names of the index's levels

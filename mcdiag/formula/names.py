@@ -104,6 +104,8 @@ class Names:
         if labels := [repr(names[j]) for j in sorted(dot.saved_index)]:
             self._notes.append(f"'.' leaves out the row labels, {listing(labels)}.")
         self.ones = [name for name in map(self._spelling, dot.ones) if name not in excluded]
+        if self.ones:
+            self._notes.append(f"'.' takes the ones in {listing(map(repr, self.ones))} for the intercept.")
         self.passed_over.update((names[position] for position in unwanted), self.ones, excluded)
         return [name for name in columns if name not in self.passed_over]
 
