@@ -1,6 +1,5 @@
 """Another library's design columns: which term each belongs to, and which of them make the constant."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +12,6 @@ from mcdiag.core.moments import STORED_ROUNDING
 from mcdiag.errors import McdiagError
 
 CONSTANT_ROUNDING = 1e-9  # in a sum of columns that is 1 in every row
-_LEVEL = re.compile(r"\[.*?\](?=:|$)|::[^:]*")  # as in C(g)[T.b], and pyfixest's g::b
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,18 +80,6 @@ def terms_in_spec(names: Sequence[str], spec: Any) -> list[str]:
     slices = getattr(spec, "term_name_slices", None) or getattr(spec, "term_slices", {})
     term_of = {name: str(term) for term, columns in slices.items() for name in spec.column_names[columns]}
     return [term_of.get(name, name) for name in names]
-
-
-def term_in_name(name: str) -> str:
-    """For a formula that left no record: ``C(g)[T.b]:x`` is a column of ``C(g):x``."""
-    term, position = "", 0
-    while position < len(name):
-        is_outside_calls = term.count("(") == term.count(")")
-        if is_outside_calls and (level := _LEVEL.match(name, position)):
-            position = level.end()
-        else:
-            term, position = term + name[position], position + 1
-    return term or name
 
 
 def statsmodels_slopes(model: Any, absorbs_constant: bool = False, first_name: int = 0) -> Slopes:

@@ -1,13 +1,14 @@
 """linearmodels' panel and instrumental-variable fits. A copy of the model is refitted for the unadjusted covariance."""
 
 import copy
+import re
 import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.adapters.columns import slopes_among, term_in_name
+from mcdiag.adapters.columns import slopes_among
 from mcdiag.adapters.kinds import fit_facts
 from mcdiag.design.estimates import Estimates, estimates
 from mcdiag.errors import McdiagError
@@ -22,10 +23,27 @@ def linear_model(result: Any) -> Estimates:
     model, kind = result.model, type(result.model).__name__
     plain, columns = _unadjusted(result), _columns(model)
     names, nobs = [str(name) for name in plain.params.index], int(plain.nobs)
-    terms = list(map(term_in_name, names)) if getattr(model, "formula", None) else names
+    terms = _terms(names, _variables(model.formula)) if getattr(model, "formula", None) else names
     slopes = slopes_among(columns[plain.params.index], names, terms, f"This {kind} fit", _absorbs_constant(model))
     facts = fit_facts(kind, nobs, [str(name) for name in columns if str(name) not in names])
     return estimates(slopes.root_from(plain.cov.to_numpy()), slopes.names, slopes.terms, nobs, facts)
+
+
+def _variables(formula: str) -> set[str]:
+    """linearmodels keeps only the formula's text, so its own parser reads that again."""
+    from formulaic import Formula
+
+    sides = formula.split("~")[1:]
+    if len(sides) > 1:  # as in y ~ x + [endogenous ~ instruments]
+        sides = [sides[0].replace("[", "+"), sides[1].replace("]", "")]
+    return {factor.expr for side in sides for term in Formula(side) for factor in term.factors}
+
+
+def _terms(names: list[str], variables: set[str]) -> list[str]:
+    """A column's name is the variables of its term, each perhaps followed by a level: ``g[T.b]:x`` is in ``g:x``."""
+    known = "|".join(map(re.escape, sorted(variables, key=len, reverse=True)))
+    with_level = re.compile(rf"({known})(?:\[.*?\])?(?::(?={known})|$)", re.DOTALL)
+    return [name if with_level.sub("", name) else ":".join(with_level.findall(name)) for name in names]
 
 
 def _unadjusted(result: Any) -> Any:

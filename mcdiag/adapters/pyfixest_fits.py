@@ -4,15 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.adapters.columns import no_constant, term_in_name
+from mcdiag.adapters.columns import no_constant, terms_in_spec
 from mcdiag.adapters.kinds import fit_facts
 from mcdiag.core.information import require_invertible, root_of_inverse
 from mcdiag.design.estimates import Estimates, estimates
-from mcdiag.errors import DataError
+from mcdiag.errors import DataError, McdiagError
 
 
 def fixest(fit: Any) -> Estimates:
     state, kind = vars(fit), type(fit).__name__
+    if not hasattr(state.get("_model_spec"), "second_stage"):
+        raise McdiagError(
+            f"This {kind} fit has no record of its terms. Fit it with pyfixest 0.60 or later, or pass a formula and "
+            "the data."
+        )
     names = [str(name) for name in state["_coefnames"]]
     kept = [j for j, name in enumerate(names) if name != "Intercept"]
     if not kept:
@@ -24,7 +29,8 @@ def fixest(fit: Any) -> Estimates:
     facts = fit_facts(kind, nobs, state["_collin_vars"] or ())
     if state["_has_fixef"]:
         facts.append(("Absorbed", str(state["_fixef"])))
-    return estimates(root_of_inverse(bread[np.ix_(kept, kept)]), slopes, list(map(term_in_name, slopes)), nobs, facts)
+    terms = terms_in_spec(slopes, state["_model_spec"].second_stage.rhs)
+    return estimates(root_of_inverse(bread[np.ix_(kept, kept)]), slopes, terms, nobs, facts)
 
 
 ADAPTERS = {f"pyfixest.{name}": fixest for name in ("Feols", "Feiv", "Fepois", "Felogit", "Feprobit", "Fegaussian")}

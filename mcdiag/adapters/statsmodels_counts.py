@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from mcdiag.adapters.columns import slopes_among, statsmodels_slopes, term_in_name
+from mcdiag.adapters.columns import slopes_among, statsmodels_slopes, terms_in_spec
 from mcdiag.adapters.kinds import fit_facts, require_plain_results
 from mcdiag.adapters.statsmodels_design import design_from_formula_model
 from mcdiag.core.information import Root, curvatures, information_blocks, marginal, root_of_information, side_by_side
@@ -75,7 +75,9 @@ def zero_inflated(result: Any) -> Estimates:
     require_plain_results(result, f"{name.removesuffix('P')}Results")
     params, first, nobs = np.asarray(result.params), model.k_inflate, len(model.exog)
     names = [str(name) for name in model.exog_names[:first]]
-    terms = [term_in_name(name) if "[T." in name else name for name in names]
+    plain = [name.removeprefix("inflate_") for name in names]
+    spec = getattr(model.model_infl.data.orig_exog, "design_info", None)  # if patsy.dmatrix made the columns
+    terms = [f"inflate_{term}" for term in terms_in_spec(plain, spec)]
     zeros = slopes_among(model.exog_infl, names, terms, f"The inflation part of this {name} fit")
     main, counts = statsmodels_slopes(model, first_name=first), Counts(model.model_main, params[first:])
     linear = model.exog_infl @ params[:first]

@@ -6,23 +6,17 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.adapters.columns import term_in_name
 from tests.adapters.answers import RIGHT, assert_as_in_r, by_definition, vifs
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:(pyfixest|linearmodels|lifelines|autograd)")
 
+DOSES = "dose + `dose[am]` + `dose[pm]` + Ethnicity + Ethnicity:Income"
 
-@pytest.mark.parametrize(
-    ("name", "term"),
-    [
-        ("C(g, levels=[1, 2])[T.2]", "C(g, levels=[1, 2])"),
-        ("g[T.(0, 5]]:poly(x, 2)[1]", "g:poly(x, 2)"),
-        ("g::1.0:x", "g:x"),
-        ("I(x[0])", "I(x[0])"),
-    ],
-)
-def test_a_term_is_read_from_a_name(name, term):
-    assert term_in_name(name) == term
+
+@pytest.fixture
+def doses(credit):
+    """Two measurements whose names look like the levels of a third."""
+    return credit.assign(**{"dose": credit.Age, "dose[am]": credit.Limit, "dose[pm]": credit.Rating})
 
 
 class TestPyfixest:
@@ -50,6 +44,12 @@ class TestPyfixest:
         fit = pf.feols("Balance ~ Income + twice + i(cards)", credit.eval("twice = 2 * Income"), weights="Age")
         assert_allclose(vifs(fit), vifs("~ Income + C(cards)", credit, weights="Age"))
         assert "twice, which the fit dropped" in str(mc.diagnose(fit))
+
+    def test_terms_come_from_the_formula(self, pf, doses):
+        found, expected = vifs(pf.feols(f"Balance ~ {DOSES}", doses)), vifs(f"~ {DOSES}", doses)
+        assert found.to_dict() == pytest.approx(expected.to_dict())
+        renamed = doses.rename(columns={"Limit": "a::1", "Rating": "a::2"})
+        assert list(vifs(pf.feols("Balance ~ `a::1` + `a::2` | Cards", renamed)).index) == ["`a::1`", "`a::2`"]
 
     def test_refusals(self, pf, credit):
         for formula, hint in [
@@ -95,6 +95,17 @@ class TestLinearmodels:
             plain = model.fit(cov_type="unadjusted", **options).cov
             assert len(found) == 3
             assert_allclose(found, by_definition(plain.loc[found.index, found.index]))
+
+    def test_terms_come_from_the_formula(self, lm, doses):
+        doses = doses.assign(band=pd.cut(doses.Education, [0, 10, 15, 20]))
+        panel = doses.set_index([doses.Cards.rename("unit"), doses.groupby("Cards").cumcount()])
+        right = f"{DOSES} + C(band) + band:Cards + np.log(Income)"
+        expected = vifs(f"~ {right}", doses).to_dict()
+        for fit in (
+            lm.PooledOLS.from_formula(f"Balance ~ 1 + {right}", panel),
+            lm.IV2SLS.from_formula(f"Balance ~ 1 + {right}", doses),
+        ):
+            assert vifs(fit.fit()).to_dict() == pytest.approx(expected)
 
     def test_an_absorbed_column_is_left_out(self, lm, credit, panel):
         model = lm.PanelOLS.from_formula(f"Balance ~ 1 + {RIGHT} + Cards + EntityEffects", panel, drop_absorbed=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import patsy
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -187,3 +188,11 @@ def test_a_later_rho_does_not_change_an_earlier_fit(credit):
     assert_allclose(vifs(fit), before)
     model.iterative_fit(3)
     assert_allclose(vifs(fit), before)
+
+
+def test_the_terms_of_an_inflation_part_come_from_its_design(credit):
+    exog = sm.add_constant(credit[["Income"]])
+    coded = patsy.dmatrix("Ethnicity", credit, return_type="dataframe")
+    for zeros, terms in [(coded, ["Ethnicity"]), (pd.DataFrame(coded.to_dict()), coded.columns[1:])]:
+        fit = sm.ZeroInflatedPoisson(credit.hundreds, exog, zeros).fit(method="newton", disp=False)
+        assert list(vifs(fit).index) == ["Income", *(f"inflate_{term}" for term in terms)]
