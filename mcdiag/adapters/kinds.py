@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mcdiag.adapters.statsmodels_edits import has_edited_rows
 from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Fact
 from mcdiag.errors import DataError, McdiagError
@@ -39,6 +40,15 @@ def require_plain_results(result: Any, *classes: str) -> None:
     is_restricted = any(getattr(inner, name, None) is not None for name in _MARKS_OF_RESTRICTION)
     if is_restricted or type_name(inner) not in [f"statsmodels.{name}" for name in classes]:
         raise restricted(type(result.model).__name__, "For the plain fit, pass result.model.fit().")
+    if has_edited_rows(result):
+        raise changed_since(type(result.model).__name__)
+
+
+def changed_since(name: str) -> DataError:
+    return DataError(
+        f"The rows of this {name} fit were changed in place after it was made, so they no longer match its estimates. "
+        "Make the model again from the data, and fit that."
+    )
 
 
 def restricted(name: str, remedy: str) -> McdiagError:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mcdiag.adapters.columns import no_constant, terms_in_spec
-from mcdiag.adapters.kinds import fit_facts
+from mcdiag.adapters.kinds import changed_since, fit_facts
 from mcdiag.core.information import require_invertible, root_of_inverse
 from mcdiag.design.estimates import Estimates, estimates
 from mcdiag.errors import DataError, McdiagError
@@ -18,6 +18,8 @@ def fixest(fit: Any) -> Estimates:
             f"This {kind} fit has no record of its terms. Fit it with pyfixest 0.60 or later, or pass a formula and "
             "the data."
         )
+    if "_X" in state and len(state["_X"]) > len(state["_weights"]):  # update() adds rows, and leaves the bread
+        raise changed_since(kind)
     names = [str(name) for name in state["_coefnames"]]
     kept = [j for j, name in enumerate(names) if name != "Intercept"]
     if not kept:

@@ -51,6 +51,15 @@ class TestPyfixest:
         renamed = doses.rename(columns={"Limit": "a::1", "Rating": "a::2"})
         assert list(vifs(pf.feols("Balance ~ `a::1` + `a::2` | Cards", renamed)).index) == ["`a::1`", "`a::2`"]
 
+    def test_a_fit_that_was_updated_in_place(self, pf, credit):
+        fit = pf.feols("Balance ~ Limit + Rating", credit[:200])
+        before, new = vifs(fit), (credit[["Limit", "Age"]][200:].to_numpy(), credit.Balance[200:].to_numpy())
+        fit.update(*new)
+        assert_allclose(vifs(fit), before)
+        fit.update(*new, inplace=True)
+        with pytest.raises(mc.DataError, match="changed in place"):
+            mc.vif(fit)
+
     def test_refusals(self, pf, credit):
         for formula, hint in [
             ("Balance ~ -1 + Age + Income", "no intercept"),
