@@ -27,6 +27,20 @@ def mixed(rows=60, seed=0):
     return table
 
 
+def panel(firms=12, years=8, seed=0, gaps=True):
+    """Firms over years from 2000, in no order, with an effect for each firm. With ``gaps``, a tenth of it is absent."""
+    table = noise("aby", firms * years, seed)
+    firm = np.repeat(np.arange(firms), years)
+    table["a"] += np.sin(firm)
+    table["y"] += table.a + np.cos(firm)
+    table = table.assign(firm=[f"f{i}" for i in firm], year=2000 + np.tile(np.arange(years), firms))
+    return table.sample(frac=0.9 if gaps else 1, random_state=seed)
+
+
+def sentences(result):
+    return " ".join(str(result).split())
+
+
 def conditioned(rows, width, condition, seed=0):
     """Predictors x1, x2, ... with about this condition number, and a response."""
     generator = np.random.default_rng(seed)

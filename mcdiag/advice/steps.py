@@ -147,10 +147,10 @@ def _reaches(case: Case, remedy: refits.Remedy | None) -> bool:
 
 def _prediction(design: Design) -> Iterator[Item]:
     """A selection must be one that can be redone, and each training set needs two clusters for its own folds."""
-    clusters = design.covariance.groups
+    sets = design.row_sets
     is_replayable = design.origin is not None or not design.selected
     has_groups = design.effects is None or len(design.effects.levels[0]) >= 3
-    has_folds = design.source.has_rows and has_groups and (not clusters or clusters[0].max() >= 2)
+    has_folds = design.source.has_rows and has_groups and (sets is None or sets.groups.count >= 3)
     if design.formula.intercept and is_replayable and has_folds:
         yield Item(
             "If your aim is to predict, compare the fits by cross-validation. Nothing above measures prediction.",

@@ -70,7 +70,13 @@ def _in_differences(case: Case, design: Design) -> Differences | None:
     formula, counts, labels = design.formula, design.counts, design.source.labels
     is_plain = formula.family is None and formula.intercept and not (formula.derived or design.encoder.kinds)
     is_whole_table = counts.read == counts.used + counts.incomplete and not design.source.by_position
-    if not (is_plain and is_whole_table) or design.weighting or design.covariance.groups or labels is None:
+    if (
+        not (is_plain and is_whole_table)
+        or design.weighting
+        or design.structure.clusters
+        or design.structure.unit
+        or labels is None
+    ):
         return None
     if any(len(term) > 1 for term in formula.terms) or formula.response is None:
         return None

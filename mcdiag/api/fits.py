@@ -9,12 +9,13 @@ from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.trial import LinearTrial
 from mcdiag.advice.user_code import UserCode, literal
-from mcdiag.api.sources import ROW_OPTIONS, is_table, read_source
+from mcdiag.api.sources import is_table, read_source
 from mcdiag.arguments import require_known
 from mcdiag.core.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.design import Design, require_response
 from mcdiag.design.fit import Fit
 from mcdiag.design.predictors import Predictors
+from mcdiag.design.row_options import ROW_OPTIONS
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.fitted import FitResults
@@ -66,7 +67,7 @@ def as_fit(result: Any) -> Fit:
 
 def selection_of(source: Any, data: Any, options: dict[str, Any], rows: dict[str, Any]) -> Selection:
     """``options`` are those of a fit's ``select``."""
-    require_known(rows, (*ROW_OPTIONS, "cluster", *options))
+    require_known(rows, (*ROW_OPTIONS, *options))
     if isinstance(data, str) and data in CRITERIA:
         raise McdiagError(f'The second argument is the data for a formula. Write criterion="{data}".')
     if data is None and not rows and (fit := _selectable(source, options["criterion"])) is not None:
@@ -131,7 +132,7 @@ def _without_formula(design: Design) -> Predictors:
 
 
 def diagnosis_of(source: Any, data: Any, question: Question, rows: dict[str, Any]) -> Diagnosis:
-    require_known(rows, (*ROW_OPTIONS, "cluster"))
+    require_known(rows, ROW_OPTIONS)
     if isinstance(source, ShrunkenResults | ShrunkenGLMResults):
         raise McdiagError("A diagnosis describes least squares, not a shrunken fit. Pass its formula and data.")
     if data is None and not rows and (found := _with_tests(source)) is not None:
@@ -159,7 +160,8 @@ def _with_tests(source: Any) -> tuple[OLSResults | GLMResults, str] | None:
 
 def _user_code(source: Any, rows: dict[str, Any]) -> UserCode:
     """The arguments that were given, as the calls in a diagnosis repeat them."""
-    options = "".join(f", {name}={literal(value) if isinstance(value, str) else name}" for name, value in rows.items())
+    typed = {name: literal(value) for name, value in rows.items() if isinstance(value, str) or name == "cluster"}
+    options = "".join(f", {name}={typed.get(name, name)}" for name, value in rows.items() if value is not None)
     if isinstance(source, str):
         arguments = f"{literal(source)}, data{options}"
         return UserCode(arguments, f"fit = mc.ols({arguments}).fit()")

@@ -1,5 +1,6 @@
 """The functions that make a model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from mcdiag.api.fits import as_own
@@ -24,7 +25,9 @@ def ols(
     *,
     weights: Any = None,
     missing: str = "drop",
-    cluster: str | None = None,
+    cluster: str | Sequence[str] | None = None,
+    unit: str | None = None,
+    time: str | None = None,
     eval_env: Any = None,
 ) -> OLS | WLS:
     """A least-squares model, in place of ``statsmodels.formula.api.ols``.
@@ -45,6 +48,9 @@ def ols(
     cluster : str, optional
         A column's name. Standard errors are then robust to correlation within its groups, t has
         one degree of freedom fewer than there are groups, and numbered folds keep each group whole.
+    unit, time : str, optional
+        The columns that give each row's unit and period, or ``time`` alone for one series. Lags, HAC errors, folds
+        and the bootstrap then go by them, whatever the order of the rows.
     eval_env : dict or int, optional
         As in statsmodels: the names that the formula may use, in place of the caller's.
 
@@ -54,21 +60,12 @@ def ols(
     >>> fit.params.round(3).to_dict()
     {'Intercept': 52.577, 'x1': 1.468, 'x2': 0.662}
     """
-    rows = {"weights": weights, "subset": subset, "missing": missing, "cluster": cluster}
+    rows = {"weights": weights, "subset": subset, "missing": missing, "cluster": cluster, "unit": unit, "time": time}
     return model_for(design_in_environment(formula, data, eval_env, rows))
 
 
 @guided
-def glm(
-    formula: str,
-    data: Any,
-    family: Any = "gaussian",
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
-) -> GLM:
+def glm(formula: str, data: Any, family: Any = "gaussian", **rows: Any) -> GLM:
     """A generalised linear model, in place of ``statsmodels.formula.api.glm``.
 
     ``family`` is ``"binomial"``, ``"poisson"``, ``"gaussian"`` or one of statsmodels' families. The formula may
@@ -82,20 +79,12 @@ def glm(
     {'Intercept': 18.866, 'wt': -8.083, 'hp': 0.036}
     """
     family = read_family(family)
-    design = build_design(formula, data, weights, subset, missing, cluster, family=type(family).__name__)
+    design = build_design(formula, data, family=type(family).__name__, rows=rows)
     return GLM(design, Specification(family))
 
 
 @guided
-def ridge(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
-) -> Ridge:
+def ridge(formula: str, data: Any, **rows: Any) -> Ridge:
     """A ridge model: slopes from (R + kI)^-1, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -103,19 +92,11 @@ def ridge(
     >>> round(mc.ridge("y ~ .", hald).fit(k="gcv").k, 4)
     0.0269
     """
-    return Ridge(build_design(formula, data, weights, subset, missing, cluster))
+    return Ridge(build_design(formula, data, rows=rows))
 
 
 @guided
-def pcr(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
-) -> PCR:
+def pcr(formula: str, data: Any, **rows: Any) -> PCR:
     """A regression on principal components, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -123,19 +104,11 @@ def pcr(
     >>> round(mc.pcr("y ~ .", hald).fit(omit=1).rsquared, 3)
     0.982
     """
-    return PCR(build_design(formula, data, weights, subset, missing, cluster))
+    return PCR(build_design(formula, data, rows=rows))
 
 
 @guided
-def sparse_pcr(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
-) -> SparsePCR:
+def sparse_pcr(formula: str, data: Any, **rows: Any) -> SparsePCR:
     """A regression on sparse components, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -143,19 +116,11 @@ def sparse_pcr(
     >>> mc.sparse_pcr("y ~ .", hald).fit(2, penalty=0.5).n_components
     2
     """
-    return SparsePCR(build_design(formula, data, weights, subset, missing, cluster))
+    return SparsePCR(build_design(formula, data, rows=rows))
 
 
 @guided
-def pls(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
-) -> PLS:
+def pls(formula: str, data: Any, **rows: Any) -> PLS:
     """Partial least squares, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -163,19 +128,11 @@ def pls(
     >>> round(mc.pls("y ~ .", hald).fit(2).rsquared, 3)
     0.982
     """
-    return PLS(build_design(formula, data, weights, subset, missing, cluster))
+    return PLS(build_design(formula, data, rows=rows))
 
 
 @guided
-def lasso(
-    formula: str,
-    data: Any,
-    *,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
-) -> Lasso:
+def lasso(formula: str, data: Any, **rows: Any) -> Lasso:
     """The lasso or the elastic net, in original units. The arguments are those of :func:`ols`.
 
     Examples
@@ -183,7 +140,7 @@ def lasso(
     >>> mc.lasso("y ~ .", hald).fit(0.5).kept
     ['x1', 'x2', 'x4']
     """
-    return Lasso(build_design(formula, data, weights, subset, missing, cluster))
+    return Lasso(build_design(formula, data, rows=rows))
 
 
 @guided

@@ -6,14 +6,13 @@ from mcdiag.adapters.kinds import is_outside_fit
 from mcdiag.arguments import require_known
 from mcdiag.design.build import build_design
 from mcdiag.design.predictors import Predictors
+from mcdiag.design.row_options import ROW_OPTIONS
 from mcdiag.errors import McdiagError
 from mcdiag.slips import Guided
 
-ROW_OPTIONS = ("weights", "subset", "missing")
-
 
 def predictors_from(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
-    require_known(rows, ROW_OPTIONS)
+    require_known(rows, [name for name in ROW_OPTIONS if name != "cluster"])
     return read_source(source, data, rows)
 
 
@@ -21,11 +20,11 @@ def read_source(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
     if isinstance(source, str):
         if data is None:
             raise McdiagError("A formula needs data: pass the table as the second argument.")
-        return build_design(source, data, **rows)
+        return build_design(source, data, rows=rows)
     if data is not None or (rows and not is_table(source)):
         raise McdiagError("data goes with a formula, and a fit keeps its own rows. Pass the table or the fit alone.")
     if is_table(source):
-        return build_design("~ .", source, **rows)
+        return build_design("~ .", source, rows=rows)
     from mcdiag.api.fits import predictors_of_fit
 
     return predictors_of_fit(source)

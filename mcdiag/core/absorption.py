@@ -110,10 +110,9 @@ class Groupings:
             repeated[smaller] = max(repeated[smaller], int(sets.max()) + 1)
         return sum(self.sizes) - sum(repeated)
 
-    def df_beside(self, clusters: Sequence[Indices]) -> int:
-        """How many coefficients count with clustered errors: the constant, and the groupings not nested in one."""
-        pairs = zip(self.sizes, self.codes.T, strict=True)
-        return 1 + sum(size - 1 for size, column in pairs if not any(is_nested(column, outer) for outer in clusters))
+    def spanning(self, clusterings: Sequence[Indices]) -> list[int]:
+        """The groupings that are nested in none of the ``clusterings``."""
+        return [k for k, codes in enumerate(self.codes.T) if not any(is_nested(codes, outer) for outer in clusterings)]
 
     def effects(self, sums: Sequence[Array], lengths: Array) -> list[Array]:
         """The coefficients of the dummies, from ``group_sums`` of columns that have these centred ``lengths``."""

@@ -28,7 +28,8 @@ class Folds:
     seed: int = 0
     units: Labels | None = None  # codes from 0, which may have gaps
     consecutive: bool = False
-    within: str | None = None  # the fixed effect whose groups the units keep whole
+    noun: str | None = None  # what the units are called, unless the user labelled them
+    within: str | None = None  # the first fixed effect, if the rows are absorbed
 
     def labels(self, nobs: int) -> Labels:
         if self.units is None:

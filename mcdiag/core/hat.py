@@ -4,8 +4,11 @@ A fit that keeps shares f of its directions has the hat matrix Q f Q'. So what i
 on Q sqrt(f) for a shrunken fit.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from mcdiag.core.absorption import Groupings
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.rows import Rows
@@ -13,7 +16,7 @@ from mcdiag.core.rows import Rows
 LEVERAGE_ROUNDING = 1e-10  # a leverage this close to 1 is 1
 
 
-def orthonormal_rows(basis: Basis, rows: Rows, part: slice = slice(None)) -> Array:
+def orthonormal_rows(basis: Basis, rows: Rows, part: slice | Indices = slice(None)) -> Array:
     """Rows of Q, whose orthonormal columns span the weighted design."""
     scores = basis.scores(rows.predictors[part])
     return scores if rows.weights is None else scores * rows.root_weights(part)[:, None]
@@ -28,15 +31,15 @@ def one_minus_leverage(q: Array, absorbed: Array | float) -> Array:
 class Hat:
     """Q sqrt(f) for the directions that a fit keeps, and its weighted residuals over the length of the response."""
 
-    def __init__(self, estimate: Estimate, data: Rows) -> None:
-        self.estimate, self.data = estimate, data
+    def __init__(self, estimate: Estimate, data: Rows, effects: Groupings | None) -> None:
+        self.estimate, self.data, self.effects = estimate, data, effects
         shares = estimate.coordinate_shares
         self._kept = np.flatnonzero(shares > 0)
         self._roots, self.width = np.sqrt(shares[self._kept]), len(self._kept)
         self._keeps_all = bool((shares == 1).all())
         self.residuals = estimate.residuals(data.matrix) * data.root_weights() / estimate.moments.lengths[-1]
 
-    def rows(self, part: slice = slice(None)) -> Array:
+    def rows(self, part: slice | Indices = slice(None)) -> Array:
         return self._shrunken(orthonormal_rows(self.estimate.basis, self.data, part))
 
     def unshrunken_rows(self, part: slice = slice(None)) -> Array:
@@ -51,6 +54,15 @@ class Hat:
     def is_saturated(self) -> bool:
         """Whether its directions span all the rows. Then only shrinkage gives an answer, and none is singled out."""
         return self.width >= self.estimate.moments.nobs
+
+    def nested_df(self, clusterings: Sequence[Indices]) -> int:
+        """What the fixed effects take, beyond a constant and the levels of those that span clusters."""
+        absorbed = self.estimate.moments.absorbed_df
+        if not absorbed or not clusterings:
+            return 0
+        if self.effects is None:
+            return absorbed - 1
+        return absorbed - 1 - sum(self.effects.sizes[k] - 1 for k in self.effects.spanning(clusterings))
 
     def sums(self, codes: Indices) -> Array:
         """Each group's sum of rows times residuals. Adding first spares a product for every row."""

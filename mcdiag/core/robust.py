@@ -7,18 +7,20 @@ nothing of its variance, and the covariance is ``blind`` to it.
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mcdiag.core.absorption import Groupings
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.hat import LEVERAGE_ROUNDING, Hat, one_minus_leverage
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.rows import Rows
+from mcdiag.core.structure import RowStructure
 
 HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
 CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
@@ -27,64 +29,65 @@ _NEARLY_SINGULAR = 1e-8  # the ratio of a meat's eigenvalues from which blind di
 
 @dataclass(frozen=True, eq=False)
 class Covariance:
-    """A covariance type with all that it needs: ``groups`` and ``time`` have a code for each row used."""
+    """A covariance type and its options. The clusters, units and periods that it works on are the rows' own."""
 
     name: str = "nonrobust"  # as the user spelt it
     kind: str = "nonrobust"
     use_t: bool = True
-    groups: tuple[Indices, ...] = ()
-    time: Indices | None = None
     lag_weights: Array | None = None  # from lag 0
     correction: str | None = None  # for small samples: "hac" or "cluster"
     df: int | None = None  # of t, if not the residual degrees of freedom
-    nested_df: int = 0  # of fixed effects within the clusters, which that correction does not count
     scale: float = 1.0
     description: str = "Standard Errors assume that the covariance matrix of the errors is correctly specified."
-    column: str | None = None  # the one that has the clusters
     keywords: Mapping[str, Any] = field(default_factory=dict)  # as given, but for the groups and the time
 
     @property
     def needs_rows(self) -> bool:
         return self.kind not in ("nonrobust", "fixed scale")
 
-    def without_rows(self) -> "Covariance":
-        return replace(self, groups=(), time=None)
-
-    def inference(self, estimate: Estimate, rows: Rows | None) -> Inference:
+    def inference(
+        self, estimate: Estimate, rows: Rows | None, structure: RowStructure, effects: Groupings | None
+    ) -> Inference:
         size = estimate.moments.lengths[-1]
         if self.kind == "nonrobust":
             return Inference(estimate, use_t=self.use_t)
         if self.kind == "fixed scale":
             return Inference(estimate, np.eye(len(estimate.coordinates)) * (self.scale / size / size), use_t=self.use_t)
         assert rows is not None
-        hat = Hat(estimate, rows)
-        meat, blind = self._sandwich(hat)
+        hat = Hat(estimate, rows, effects)
+        meat, blind = self._sandwich(hat, structure)
         blind = None if blind is None or not len(blind) else hat.directions_in_basis(blind)
         return Inference(estimate, hat.meat_in_basis(meat), self.df, self.use_t, blind)
 
-    def _sandwich(self, hat: Hat) -> "_Sandwich":
+    def _sandwich(self, hat: Hat, structure: RowStructure) -> "_Sandwich":
         if self.kind in HETEROSCEDASTIC:
             meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind])
-            return _Sandwich(meat * self._small_sample(hat, 0), blind)
+            return _Sandwich(meat * self._small_sample(hat), blind)
         if self.kind in CLUSTERED:
-            return self._clustered(hat)
-        assert self.lag_weights is not None
-        if self.time is not None:
-            sums = hat.sums(self.time)
-            meat = _with_lags(lambda part: sums[part], sums.shape, self.lag_weights)
-            meat *= self._small_sample(hat, len(np.unique(self.time)))
-            return _Sandwich(meat, _blind(hat, self.time, sums))
-        units = self.groups[0] if self.groups else None
-        meat = _with_lags(
-            lambda part: hat.rows(part) * hat.residuals[part, None], hat.data.matrix.shape, self.lag_weights, units
+            return self._clustered(hat, [clusters.codes for clusters in structure.clusters])
+        assert self.lag_weights is not None and structure.time is not None
+        if self.kind == "hac-groupsum":
+            periods, codes = np.unique(structure.time.codes, return_inverse=True)
+            sums = hat.sums(codes)
+            meat = _with_lags(lambda rows: sums[rows], periods, hat.width, self.lag_weights)
+            return _Sandwich(meat * self._small_sample(hat, len(periods)), _blind(hat, codes, sums))
+        clock = structure.clock(len(self.lag_weights))
+        meat = _with_lags(lambda rows: hat.rows(rows) * hat.residuals[rows, None], clock, hat.width, self.lag_weights)
+        return _Sandwich(
+            meat
+            * (
+                self._small_sample(hat)
+                if structure.unit is None
+                else self._small_sample(hat, structure.unit.count, [structure.unit.codes])
+            ),
+            None,
         )
-        return _Sandwich(meat * self._small_sample(hat, 0 if units is None else units.max() + 1), None)
 
-    def _clustered(self, hat: Hat) -> "_Sandwich":
+    def _clustered(self, hat: Hat, clusterings: list[Indices]) -> "_Sandwich":
         """Two ways of clustering are added, less the clustering by both at once."""
-        parts = [(1, codes) for codes in self.groups]
-        if len(self.groups) == 2:
-            first, second = self.groups
+        parts = [(1, codes) for codes in clusterings]
+        if len(clusterings) == 2:
+            first, second = clusterings
             parts.append((-1, np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]))
         meat, blind = np.zeros((hat.width, hat.width)), [np.zeros((0, hat.width))]
         for sign, codes in parts:
@@ -92,19 +95,20 @@ class Covariance:
             if sign > 0:
                 blind.append(_blind(hat, codes, sums))
             if self.kind == "cluster":
-                meat += sign * sums.T @ sums * self._small_sample(hat, count)
+                meat += sign * sums.T @ sums * self._small_sample(hat, count, clusterings)
             else:
                 moves = _jackknife(hat, codes, sums)
                 moves -= moves.mean(axis=0) if self.kind == "cluster-jk" else 0.0
                 meat += sign * moves.T @ moves * ((count - 1) / count if self.correction else 1.0)
         return _Sandwich(meat, np.vstack(blind))
 
-    def _small_sample(self, hat: Hat, clusters: int) -> float:
+    def _small_sample(self, hat: Hat, count: int = 0, clusterings: Sequence[Indices] = ()) -> float:
+        """For ``count`` clusters, in which fixed effects that are nested do not count as coefficients."""
         nobs, df_resid = hat.estimate.moments.nobs, hat.estimate.df_resid
         if self.correction == "hac":
             return nobs / df_resid
         if self.correction == "cluster":
-            return clusters / (clusters - 1) * (nobs - 1) / (df_resid + self.nested_df)
+            return count / (count - 1) * (nobs - 1) / (df_resid + hat.nested_df(clusterings))
         return 1.0
 
 
@@ -139,25 +143,27 @@ def _of_length_one(directions: Array) -> Array:
     return np.asarray(directions[squares > LEVERAGE_ROUNDING] / np.sqrt(squares[squares > LEVERAGE_ROUNDING, None]))
 
 
-def _with_lags(
-    terms_of: Callable[[slice], Array], shape: tuple[int, ...], weights: Array, units: Indices | None = None
-) -> Array:
-    """The weighted sum of the terms' products at each lag; with ``units``, only within one.
+def _with_lags(terms_of: Callable[[slice | Indices], Array], clock: Indices, width: int, weights: Array) -> Array:
+    """The sum of the products of every two rows' terms, weighted by how far apart they are on the ``clock``.
 
     The terms that follow each row are added up first, so that one product serves all the lags.
     """
+    order = None if (np.diff(clock) > 0).all() else np.argsort(clock)
+    clock = clock if order is None else clock[order]
+    by_distance = np.append(weights, 0.0)
 
     def add_up(part: slice) -> Array:
-        reach, count = slice(part.start, part.stop + len(weights) - 1), part.stop - part.start
-        terms = terms_of(reach)
+        reach = slice(part.start, part.stop + len(weights) - 1)
+        count = part.stop - part.start
+        terms, times = terms_of(reach if order is None else order[reach]), clock[reach]
         following = weights[0] / 2 * terms[:count]
-        for lag in range(1, min(len(weights), len(terms))):
-            later = terms[lag : lag + count]
-            same = True if units is None else (units[reach][lag : lag + count] == units[part][: len(later)])[:, None]
-            following[: len(later)] += weights[lag] * same * later
+        for step in range(1, min(len(weights), len(terms))):
+            later = terms[step : step + count]
+            distances = times[step : step + count] - times[: len(later)]
+            following[: len(later)] += by_distance.take(distances, mode="clip")[:, None] * later
         return np.asarray(terms[:count].T @ following)
 
-    half = np.sum(map_blocks(add_up, *shape), axis=0)
+    half = np.sum(map_blocks(add_up, len(clock), width), axis=0)
     return np.asarray(half + half.T)
 
 

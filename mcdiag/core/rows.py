@@ -41,8 +41,8 @@ class Rows:
     def predictors(self) -> Array:
         return self.matrix[:, :-1]
 
-    def root_weights(self, part: slice = slice(None)) -> Array:
-        return np.ones(len(self.matrix[part])) if self.weights is None else np.sqrt(self.weights[part])
+    def root_weights(self, part: slice | Indices = slice(None)) -> Array:
+        return np.ones(len(self.matrix[part, 0])) if self.weights is None else np.sqrt(self.weights[part])
 
     def take(self, positions: Indices) -> "Rows":
         old, new = self.matrix.T, np.empty((self.matrix.shape[1], len(positions)))

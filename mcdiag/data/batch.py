@@ -1,6 +1,6 @@
 """The rows of one table that a formula can use: in the subset, of positive weight, and missing in no variable."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -25,6 +25,23 @@ class Subset(Protocol):
     def holds(self, table: Table) -> Mask: ...
 
 
+@dataclass(frozen=True)
+class Roles:
+    """The columns that say what the rows are."""
+
+    unit: str | None = None
+    time: str | None = None
+    clusters: tuple[str, ...] = ()
+
+    @property
+    def timeline(self) -> list[str]:
+        return [name for name in (self.unit, self.time) if name is not None]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.timeline, *self.clusters]
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """What to read. ``ones`` are columns that were taken for the intercept, and must be all ones."""
@@ -34,10 +51,12 @@ class Request:
     subset: Subset | None = None
     missing: str = "drop"
     ones: tuple[str, ...] = ()
-    groupings: tuple[str, ...] = ()  # columns of labels, such as clusters
+    groupings: tuple[str, ...] = ()  # columns of labels, such as fixed effects
+    roles: Roles = field(default_factory=Roles)
 
-    def grouped_by(self, name: str) -> "Request":
-        return replace(self, groupings=(*self.groupings, name))
+    @property
+    def labels(self) -> list[str]:
+        return [*self.groupings, *self.roles.columns]
 
     @cached_property
     def expressions(self) -> list[Expression]:
@@ -45,9 +64,9 @@ class Request:
 
     @cached_property
     def columns(self) -> list[str]:
-        """Those of the variables, and the groupings."""
+        """Those of the variables, and of labels."""
         names = [name for variable in self.variables for name in columns_of(variable)]
-        return list(dict.fromkeys([*names, *self.groupings]))
+        return list(dict.fromkeys([*names, *self.labels]))
 
     @property
     def all_columns(self) -> list[str]:
@@ -155,7 +174,7 @@ class Batch:
 
     def _column_gaps(self, wanted: Mask | None) -> dict[str, Mask]:
         """The wanted rows in which each column that is a variable by itself is missing."""
-        gaps, plain = {}, {*self.request.variables, *self.request.groupings} if self.stored.suspects else set()
+        gaps, plain = {}, {*self.request.variables, *self.request.labels} if self.stored.suspects else set()
         for name in (name for name in self.stored.suspects if name in plain):
             infinite = None if name in self.blocks.coded else _both(self.blocks.where(np.isinf, name), wanted)
             if infinite is not None and infinite.any():

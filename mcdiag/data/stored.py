@@ -18,7 +18,7 @@ from mcdiag.errors import DataError
 from mcdiag.formula.evaluation import Unlearned
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.operators import described
-from mcdiag.formula.spelling import canonical
+from mcdiag.formula.periods import group_codes
 from mcdiag.formula.vector import FLOAT, MISSING, Vector, kind_of
 from mcdiag.locking import one_thread_at_a_time
 
@@ -95,13 +95,10 @@ class StoredColumns:
     @one_thread_at_a_time()
     def groups(self, name: str, rows: Mask | None) -> tuple[Indices, pd.Index]:
         """Each row's group, numbered from 0 in order of appearance, and the groups' labels."""
-        codes, labels = pd.factorize(self.vector(name).at(rows).values)
+        codes, labels = group_codes(self.vector(name).at(rows).values)
         if kind_of(labels) == "f":
             require_exact_levels(name, np.asarray(labels))
-        if described(labels) != "text":
-            return codes, pd.Index(np.asarray(labels)) if isinstance(labels, pd.CategoricalIndex) else labels
-        merged, labels = pd.factorize(pd.Index([canonical(label) for label in labels.tolist()]))
-        return merged[codes], labels
+        return codes, labels
 
 
 def _timestamps(dates: "pd.Series[Any]") -> "pd.Series[Any]":

@@ -102,16 +102,14 @@ class _Grouped:
         return _absorbed(replace(plain, counts=self.counts), groupings, levels)
 
 
-def absorbed_in_memory(
-    formula: Formula, table: Table, request: Request, subset: Mask | None, cluster: str | None
-) -> Design:
+def absorbed_in_memory(formula: Formula, table: Table, request: Request, subset: Mask | None) -> Design:
     request = replace(request, groupings=formula.effect_columns)
-    batch = Batch(table, request if cluster is None else request.grouped_by(cluster), subset)
+    batch = Batch(table, request, subset)
     grouped, kept, gone = _Grouped.of(formula, batch).in_company(formula)
     if gone:
         subset = np.zeros(len(table.index), dtype=bool)
         subset[slice(None) if batch.keep is None else batch.keep] = kept
-    plain = design_in_memory(formula, table, request, subset, cluster=cluster)
+    plain = design_in_memory(formula, table, request, subset)
     return grouped.absorbed_from(_on_the_same_rows(plain, grouped))
 
 
@@ -176,8 +174,7 @@ def _absorbed(plain: Design, groupings: Groupings, levels: list[pd.Index]) -> De
     after = replace(after, root=after.root * ~is_gone, stored_rounding=relative)
     effects = replace(effects, is_taken_whole=is_gone)
     groupings.forget_work()
-    design = replace(plain, about_means=after, effects=effects, source=AbsorbedSource(source, groupings, effects))
-    return design.with_covariance(plain.covariance)
+    return replace(plain, about_means=after, effects=effects, source=AbsorbedSource(source, groupings, effects))
 
 
 def _for_workers(effects: Effects) -> Effects:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, require_known
+from mcdiag.arguments import choice
 from mcdiag.core.rows import Mixing
 from mcdiag.data.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
 from mcdiag.data.batch import Request
@@ -19,9 +19,11 @@ from mcdiag.data.tables import Table, looked_up
 from mcdiag.design.absorbed import absorbed_in_chunks, absorbed_in_memory
 from mcdiag.design.chunked import design_in_chunks, require_by_row
 from mcdiag.design.correlations import CorrelationSource
+from mcdiag.design.covariance import with_default_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.in_memory import InMemorySource, design_in_memory
+from mcdiag.design.row_options import column_named, read_row_options
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope, given_scope
@@ -33,15 +35,15 @@ from mcdiag.formula.tokens import read_tokens
 def build_design(
     text: str,
     data: Any,
-    weights: Any = None,
-    subset: Any = None,
-    missing: str = "drop",
-    cluster: str | None = None,
     scope: Mapping[str, Any] | None = None,
     family: str | None = None,
+    rows: Mapping[str, Any] = {},
 ) -> Design:
+    """``rows`` are the user's ``RowOptions``."""
+    options = read_row_options(**rows)
+    weights, subset = options.weights, options.subset
     require_text(text)
-    missing = choice("missing", missing, ("drop", "raise"))
+    missing = choice("missing", options.missing, ("drop", "raise"))
     data = looked_up(data, _names_in(text))
     chunks = None if isinstance(data, CorrelationSource) else as_chunks(data)
     if family is not None and (chunks or isinstance(data, CorrelationSource)):
@@ -52,16 +54,16 @@ def build_design(
     weights = weights if chunks else as_column_name(weights, table)
     weighting = None if weights is None else "a vector"
     if isinstance(weights, str):
-        weighting = weights = _column(names, "weights", weights)
-    if cluster is not None:
-        if chunks or isinstance(data, CorrelationSource):
-            raise DataError("cluster needs individual rows, which only a table in memory gives.")
-        cluster = _column(names, "cluster", cluster)
-    formula = parse(text, names, [name for name in (weights, cluster) if isinstance(name, str)], family=family)
+        weighting = weights = column_named(names, "weights", weights)
+    roles = options.roles(names)
+    if roles.columns and (chunks or isinstance(data, CorrelationSource)):
+        raise DataError("cluster, unit and time need individual rows, which only a table in memory gives.")
+    reserved = [*roles.columns, weights] if isinstance(weights, str) else roles.columns
+    formula = parse(text, names, reserved, family=family)
     if not formula.variables:
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
     condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None
-    request = Request(formula.variables, subset=condition, missing=missing, ones=tuple(names.ones))
+    request = Request(formula.variables, subset=condition, missing=missing, ones=tuple(names.ones), roles=roles)
     if isinstance(data, CorrelationSource):
         if weights is not None or subset is not None or missing != "drop":
             raise McdiagError("A correlation matrix has no rows, so weights, subset and missing do not apply.")
@@ -77,20 +79,19 @@ def build_design(
         vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
         in_memory = absorbed_in_memory if formula.effects else design_in_memory
-        design = in_memory(formula, table, replace(request, weights=vector), mask, cluster=cluster)
-    return replace(design, weighting=weighting, notes=(*design.notes, *names.notes))
+        design = in_memory(formula, table, replace(request, weights=vector), mask)
+    return with_default_covariance(replace(design, weighting=weighting, notes=(*design.notes, *names.notes)))
 
 
 def design_in_environment(text: str, data: Any, eval_env: Any, rows: Mapping[str, Any]) -> Design:
     """With statsmodels' ``eval_env``. Vectors that are handed over in one, on purpose, join the table's columns."""
-    require_known(rows, ("weights", "subset", "missing", "cluster"))
     scope = None if eval_env is None else given_scope(eval_env)
     if scope is not None and not isinstance(eval_env, int) and isinstance(data, pd.DataFrame):
         require_text(text)
         names, labels = names_of(Table(data), scope), RowLabels(data.index)
         vectors = [n for n in _names_in(text) if not names.is_column(n) and names.is_per_row(scope.get(n))]
         data = data.assign(**{name: lined_up(scope[name], labels, name).array for name in vectors})
-    return build_design(text, data, scope=scope, **rows)
+    return build_design(text, data, scope, rows=rows)
 
 
 def _names_in(text: str) -> Iterator[str]:
@@ -101,15 +102,6 @@ def _with_the_columns(data: Any, chunks: Chunks | None) -> Table:
     if isinstance(data, CorrelationSource):
         return data.table()
     return Table(data) if chunks is None else chunks.sample
-
-
-def _column(names: Names, argument: str, name: Any) -> str:
-    if not isinstance(name, str):
-        raise McdiagError(f"{argument} must be the name of a column, not {type(name).__name__}.")
-    column = names.column(name)
-    if column is None:
-        raise DataError(f"{argument}={name!r} is not a column. {names.header.why_absent(name)}")
-    return column
 
 
 def auxiliary_design(design: Design, column: int) -> Design:

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.core.absorption import Groupings
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Mask, triangle
 from mcdiag.core.moments import Moments
-from mcdiag.core.robust import CLUSTERED, Covariance
+from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
+from mcdiag.core.structure import RowStructure
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.batch import RowCounts
 from mcdiag.data.tables import Table
@@ -26,6 +26,7 @@ from mcdiag.design.precision import SinglePrecision, rounding_of
 from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.design.privacy import without_captured_rows
 from mcdiag.design.source import MixedSource, NoRows
+from mcdiag.design.structure import RowSets, row_sets
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.terms import Formula
 
@@ -46,6 +47,7 @@ class Design(Predictors):
     counts: RowCounts
     weighting: str | None = None
     notes: tuple[str, ...] = ()
+    structure: RowStructure = field(default_factory=RowStructure)  # in a fold or a draw, still the whole design's
     covariance: Covariance = field(default_factory=Covariance)
     origin: Origin | None = None
     selected: bool = False  # its terms, or those it was made from, were chosen with the response's help
@@ -59,8 +61,13 @@ class Design(Predictors):
     def formula(self) -> Formula:
         return self.layout.formula
 
+    @property
+    def row_sets(self) -> RowSets | None:
+        """The sets of rows that count as independent, unless each row does."""
+        return row_sets(self.structure, self.covariance) if self.source.has_rows else None
+
     def facts(self) -> list[Fact]:
-        facts = overview(self.encoder, self.counts, self.weighting, self.notes)
+        facts = overview(self.encoder, self.counts, self.structure, self.weighting, self.notes)
         if self.effects is not None:
             facts.insert(2, ("Effects", self.effects.described()))
         return facts
@@ -73,19 +80,20 @@ class Design(Predictors):
         """A user's value for each row of the table, or for each row used, on the rows used."""
         return lined_up(values, self.source.labels or RowLabels(pd.RangeIndex(self.counts.used)), name, as_statsmodels)
 
-    def with_covariance(self, covariance: Covariance) -> "Design":
+    def with_covariance(self, covariance: Covariance, structure: RowStructure | None = None) -> "Design":
         """The same design, which keeps all that it has worked out."""
-        if covariance.groups and self.effects is not None and self.effects.groupings is not None:
-            covariance = _beside_effects(covariance, self.effects.groupings)
         twin = copy.copy(self)
-        vars(twin)["covariance"] = covariance
+        vars(twin).update(covariance=covariance, structure=structure or self.structure)
         return twin
 
-    def inference(self, estimate: Estimate) -> Inference:
-        """For a fit to this design, with the design's type of covariance."""
-        covariance = self.covariance
-        rows = self.rows(f"A covariance of the type {covariance.name!r}") if covariance.needs_rows else None
-        return covariance.inference(estimate, rows)
+    def inference(self, estimate: Estimate, mixing: Mixing | None = None) -> Inference:
+        """With the design's type of covariance, for a fit to its columns or to a ``mixing`` of them."""
+        covariance, structure, rows = self.covariance, self.structure, None
+        if covariance.needs_rows:
+            rows = self.rows(f"A covariance of the type {covariance.name!r}")
+            rows = rows if mixing is None else mixing.rows(rows)
+            structure = structure if (part := self.source.part) is None else structure.on(part)
+        return covariance.inference(estimate, rows, structure, None if self.effects is None else self.effects.groupings)
 
     def mixed(self, encoder: Encoder, mixing: Mixing) -> "Design":
         """A design whose columns are made from these, with no return to the rows."""
@@ -136,19 +144,9 @@ class Design(Predictors):
             about_means=replace(self.about_means, root=triangle(self.about_means.root)),
             effects=None if self.effects is None else self.effects.without_rows(),
             source=NoRows(self.formula.columns),
-            covariance=self.covariance.without_rows(),
+            structure=self.structure.without_rows(),
             origin=None,
         )
-
-
-def _beside_effects(covariance: Covariance, groupings: Groupings) -> Covariance:
-    counted = groupings.df_beside(covariance.groups)
-    if covariance.kind in CLUSTERED and covariance.kind != "cluster" and counted > 1:
-        raise DataError(
-            f"cov_type={covariance.name!r} leaves out each cluster in turn, which would change the fixed effects that "
-            'span clusters. Use cov_type="cluster", or write those effects as C() terms.'
-        )
-    return replace(covariance, nested_df=groupings.df - counted)
 
 
 def refuse_effects(design: Design, purpose: str) -> None:

@@ -28,7 +28,7 @@ class Effects:
     levels: list[pd.Index]
     components: dict[tuple[int, int], tuple[Indices, Indices]]
     undetermined: list[Array]  # with three or more effects, for which connection is not enough
-    groupings: Groupings | None  # None once the rows are gone
+    groupings: Groupings | None  # None in a fold, and once the rows are gone
     values: list[Array]
     before: Moments
     rounding: Array

@@ -21,6 +21,8 @@ from mcdiag.errors import DataError
 from mcdiag.formula.spelling import canonical
 from mcdiag.locking import one_thread_at_a_time
 
+IN_ORDER = "blocks of consecutive rows"
+
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
@@ -33,7 +35,7 @@ class HeldOut:
     keep: Mask
     from_effects: Array | float
     left_out: dict[str, Mask]
-    clusters: Indices | None  # for every row, if the table has the fit's column of them
+    sets: tuple[Indices, str] | None  # each row's cluster, unit or place in time, and what those are called
     repeated: Mask  # rows that the fit was made from
 
 
@@ -66,13 +68,14 @@ def read_held_out(design: Design, data: Any) -> HeldOut:
     if effects is not None and keep.any():
         rows.matrix[:, :-1] = effects.absorbed_from(rows.predictors, codes[keep])
         from_effects = effects.of_the_response(codes[keep])
-    return HeldOut(rows, keep, from_effects, left_out, _clusters(design, given), _fitted_rows(design, table))
+    return HeldOut(rows, keep, from_effects, left_out, _sets(design, given), _fitted_rows(design, table))
 
 
 def _table(design: Design, data: Any) -> Table:
     if as_chunks(data) is not None or is_unnamed(data) or isinstance(data, str | pd.Series) or np.isscalar(data):
         raise DataError("test must be one table with named columns, the response among them.")
-    formula, others = design.formula, (design.weighting, design.covariance.column)
+    formula, structure = design.formula, design.structure
+    others = (design.weighting, *structure.cluster_columns, structure.unit_column, structure.time_column)
     table = Table(looked_up(data, [*formula.columns, *formula.effect_columns, *filter(None, others)]))
     if not len(table.index):
         raise DataError("test has no rows.")
@@ -110,11 +113,19 @@ def _unseen_levels(design: Design, batch: Batch) -> Mask:
     return unseen
 
 
-def _clusters(design: Design, table: Table) -> Indices | None:
-    name = design.covariance.column
-    if name is None or table.header.find(name) is None:
+def _sets(design: Design, table: Table) -> tuple[Indices, str] | None:
+    """By the fit's own columns, if the table has them. Rows with no label make one set."""
+    structure = design.structure
+    named = [*((name, "clusters") for name in structure.cluster_columns), (structure.unit_column, "units")]
+    for name, noun in named:
+        if name is not None and table.header.find(name) is not None:
+            return pd.factorize(table.named(name))[0] + 1, noun
+    if structure.time is None:
         return None
-    return pd.factorize(table.named(name))[0] + 1  # those with no label make one cluster
+    order = np.arange(len(table.index))
+    if structure.time_column is not None and table.header.find(structure.time_column) is not None:
+        order = pd.factorize(table.named(structure.time_column), sort=True)[0] + 1
+    return order, IN_ORDER
 
 
 def _fitted_table_at_the_start(design: Design, table: Table) -> Mask:

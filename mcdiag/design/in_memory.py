@@ -1,6 +1,6 @@
 """Designs from a table in memory."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,11 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Rows, with_response
 from mcdiag.data.alignment import RowLabels
-from mcdiag.data.batch import Batch, Learnt, Request
+from mcdiag.data.batch import Batch, Learnt, Request, Roles
 from mcdiag.data.checks.layout import Totals
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
-from mcdiag.design.covariance import by_column
 from mcdiag.design.design import Design, checked_moments, refuse_effects, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.glm_rows import glm_rows
@@ -23,6 +22,7 @@ from mcdiag.design.new_rows import require_training_meaning
 from mcdiag.design.observed import Observed
 from mcdiag.design.precision import single_precision
 from mcdiag.design.source import Source
+from mcdiag.design.structure import read_structure
 from mcdiag.errors import DataError
 from mcdiag.formula.steps import Rule
 from mcdiag.formula.terms import Formula
@@ -46,7 +46,6 @@ class InMemorySource(Source):
     others: dict[str, "pd.Series[Any] | Coded"]
     whole: dict[str, "pd.Series[Any]"]
     row_labels: RowLabels
-    clusters: pd.Index | None = field(default=None, kw_only=True)
 
     @property
     def has_rows(self) -> bool:
@@ -55,10 +54,6 @@ class InMemorySource(Source):
     @property
     def labels(self) -> RowLabels:
         return self.row_labels
-
-    @property
-    def cluster_labels(self) -> pd.Index | None:
-        return self.clusters
 
     def rows(self, purpose: str) -> Rows:
         return replace(self.design_rows, matrix=with_response(self.design_rows.matrix, self.has_response))
@@ -75,12 +70,14 @@ class InMemorySource(Source):
         return _table({name: self.whole[name] for name in columns}, self.labels.every).to_frame()
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
-        columns, keep = self._overlaid(formula.columns, data, self.labels), self.labels.keep
+        roles = Roles(design.structure.unit_column, design.structure.time_column)
+        names = list(dict.fromkeys([*formula.columns, *roles.timeline]))
+        columns, keep = self._overlaid(names, data, self.labels), self.labels.keep
         weights, read_whole, whole = self.design_rows.given_weights, _read_on_every_row(formula), {}
         if keep is None or not read_whole:
             table, keep = _table(columns, self.labels.used), None
         else:
-            whole = self._on_every_row(formula.columns, data)
+            whole = self._on_every_row(names, data)
             if absent := [name for name in read_whole if name not in whole]:
                 raise DataError(
                     f"The formula reads {absent[0]!r} on every row, and the fit kept only the rows that it used. "
@@ -89,14 +86,16 @@ class InMemorySource(Source):
             nearest = np.maximum(np.cumsum(keep) - 1, 0)  # stands in for a row not used, where nothing reads it
             columns = {name: column.take(nearest) for name, column in columns.items()}
             table, weights = _table(columns | whole, self.labels.every), None if weights is None else weights[nearest]
-        new = design_in_memory(formula, table, Request(formula.variables, weights), keep, check_totals=False)
+        new = design_in_memory(
+            formula, table, Request(formula.variables, weights, roles=roles), keep, check_totals=False
+        )
         if new.counts.missing:
             name, count = next(iter(new.counts.missing.items()))
             raise DataError(
                 f"{name!r} is missing in {counted(count, 'row')} of the fit, and a refit keeps the same rows. "
                 f"To drop them, start a new fit with the formula {formula.text(8)!r}."
             )
-        kept: dict[str, Any] = {"row_labels": self.labels, "clusters": self.clusters, "whole": _copied(whole)}
+        kept: dict[str, Any] = {"row_labels": self.labels, "whole": _copied(whole)}
         source = replace(self, **(vars(new.source) | kept))
         return design.with_columns_of(replace(new, source=source))
 
@@ -130,21 +129,15 @@ def design_in_memory(
     request: Request,
     subset: Mask | None,
     check_totals: bool = True,
-    cluster: str | None = None,
 ) -> Design:
-    batch = Batch(table, request if cluster is None else request.grouped_by(cluster), subset)
+    batch = Batch(table, request, subset)
     require_rows(batch.counts)
     variables = Variables(batch)
     observed = Observed.of(formula, variables)
     encoder = Encoder(formula, Learnt(batch.learnt.states, observed.column_types), observed.kinds(formula))
     if check_totals and (totals := Totals.of(batch)) is not None:
         totals.refuse("Leave it out, as data[:-1] does if nothing stands below it.")
-    design = _encoded(encoder, variables)
-    if cluster is None:
-        return design
-    assert isinstance(design.source, InMemorySource)
-    codes, labels = batch.stored.groups(cluster, batch.keep)
-    return replace(design, source=replace(design.source, clusters=labels)).with_covariance(by_column(cluster, codes))
+    return _encoded(encoder, variables)
 
 
 def on_other_rows(design: Design, table: Table, weights: Array | None) -> Design:
@@ -165,7 +158,9 @@ def _encoded(encoder: Encoder, variables: Variables) -> Design:
     with np.errstate(all="ignore"):
         moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.blocks))
     held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))
-    return Design(layout=encoder, about_means=moments, source=held, counts=batch.counts)
+    return Design(
+        layout=encoder, about_means=moments, source=held, counts=batch.counts, structure=read_structure(batch)
+    )
 
 
 def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], largest: float) -> InMemorySource:
@@ -174,12 +169,14 @@ def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], la
     exact = largest < LARGEST_EXACT_FLOAT
     dtypes = {name: dtype for name, dtype in stored.items() if dtype.kind == "f" or exact}
     others: dict[str, pd.Series[Any] | Coded] = {}
-    for name in formula.columns:
+    timeline = batch.request.roles.timeline
+    names = [*formula.columns, *timeline]
+    for name in names:
         if name in batch.coded:
             others[name] = batch.coded[name]
         elif name not in places or (name in stored and name not in dtypes):
             others[name] = pd.Series(batch.kept(batch.table.named(name).array), copy=batch.keep is None)
-    read_whole = formula.columns if batch.keep is not None and _read_on_every_row(formula) else []
+    read_whole = names if batch.keep is not None and (timeline or _read_on_every_row(formula)) else []
     whole = _copied({name: batch.table.named(name) for name in read_whole})
     return InMemorySource(
         rows, formula.response is not None, places, dtypes, others, whole, RowLabels.of(batch.table, batch.keep)

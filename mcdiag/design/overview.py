@@ -1,5 +1,6 @@
 """What every summary of a design says first: the formula, the rows and the coding."""
 
+from mcdiag.core.structure import RowStructure
 from mcdiag.data.batch import RowCounts
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.observed import Levels
@@ -9,8 +10,13 @@ from mcdiag.wording import listing
 MOST_TERMS, MOST_REFERENCES, MOST_NOTES = 24, 20, 8
 
 
-def overview(encoder: Encoder, counts: RowCounts, weighting: str | None, notes: tuple[str, ...]) -> list[Fact]:
+def overview(
+    encoder: Encoder, counts: RowCounts, structure: RowStructure, weighting: str | None, notes: tuple[str, ...]
+) -> list[Fact]:
     facts = [("Formula", encoder.formula.text(MOST_TERMS)), ("Rows", _rows(counts, weighting is not None))]
+    if structure.time_column is not None:
+        units = "one series" if structure.unit_column is None else f"units of {structure.unit_column}"
+        facts.append(("Order", f"{units}, over periods of {structure.time_column}"))
     if weighting:
         facts.append(("Weights", weighting))
     if references := [f"{name} = {level}" for name, level in encoder.reference_levels().items()]:

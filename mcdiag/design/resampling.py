@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mcdiag.core.absorption import is_nested, without_singletons
-from mcdiag.core.linalg import Indices
+from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.resampling import Units
 from mcdiag.core.robust import Covariance
@@ -20,10 +20,9 @@ from mcdiag.core.rows import Labels, Rows
 from mcdiag.design.absorbed import absorbed_by_codes, rows_before_effects
 from mcdiag.design.design import Design
 from mcdiag.design.source import Source
+from mcdiag.design.structure import FEWEST_SETS, RowSets, widest
 from mcdiag.errors import DataError
 from mcdiag.wording import counted
-
-FEWEST_UNITS = 5  # fewer can be drawn in at most 35 ways
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +62,9 @@ class Resampling:
         self._design, self._rows = design, design.rows("bootstrap()")
         self.units, self.unit, self.noun, remedy = _units_of(design)
         self.independent = self.units.count // self.units.block
-        if self.independent < FEWEST_UNITS:
+        if self.independent < FEWEST_SETS:
             raise DataError(
-                f"bootstrap() would draw {self.noun}, and needs at least {FEWEST_UNITS} of them; "
+                f"bootstrap() would draw {self.noun}, and needs at least {FEWEST_SETS} of them; "
                 f"the data hold {self.independent}. {remedy}".strip()
             )
         groupings = None if design.effects is None else design.effects.groupings
@@ -132,17 +131,17 @@ class _Drawn(NamedTuple):
 
 
 def _units_of(design: Design) -> _Drawn:
-    """What is independent under the design's covariance."""
-    covariance, effects = design.covariance, design.effects
-    if covariance.groups:
-        name = "" if covariance.column is None else f" of {covariance.column}"
-        clusters = _whole(_widest(covariance.groups))
-        return _Drawn(clusters, "cluster", f"whole clusters{name}", "Use finer clusters, or none.")
-    if covariance.lag_weights is not None:
-        block, time = len(covariance.lag_weights), covariance.time
-        units, unit = (Units(design.about_means.nobs), "row") if time is None else (_whole(time), "period")
-        noun = f"blocks of {block:,} consecutive {unit}s" if block > 1 else f"{unit}s"
-        return _Drawn(replace(units, block=block), unit, noun, "Use a smaller maxlags." if block > 1 else "")
+    """What is independent, by the design's record of its rows."""
+    sets, effects = design.row_sets, design.effects
+    if design.structure.clusters and widest(design.structure.clusters) is None:
+        raise DataError(
+            "bootstrap() draws whole clusters, and cannot keep those of two crossed clusterings whole at once. "
+            "Fit with one of them."
+        )
+    if sets is not None and sets.are_in_order:
+        return _blocks(sets, design.covariance.lag_weights)
+    if sets is not None:
+        return _Drawn(_whole(sets.groups.codes), sets.word, f"whole {sets.noun}", "Use finer clusters, or none.")
     if effects is not None and effects.groupings is not None:
         remedy = "Put an effect with more groups first or, to draw rows, write the effects as C() terms."
         return _Drawn(_whole(effects.groupings.codes[:, 0]), "group", f"whole groups of {effects.names[0]}", remedy)
@@ -154,11 +153,15 @@ def _whole(labels: Labels) -> Units:
     return Units(len(found), codes)
 
 
-def _widest(clusterings: tuple[Indices, ...]) -> Indices:
-    for outer in clusterings:
-        if all(is_nested(inner, outer) for inner in clusterings):
-            return outer
-    raise DataError(
-        "bootstrap() draws whole clusters, and cannot keep those of two crossed clusterings whole at once. "
-        "Fit with one of them."
-    )
+def _blocks(periods: RowSets, lag_weights: Array | None) -> _Drawn:
+    """As long as a HAC covariance reaches, or else the cube root of the number of periods. A block spans no more
+    periods for having a gap in it.
+    """
+    found, codes = np.unique(periods.groups.codes, return_inverse=True)
+    block = round(len(found) ** (1 / 3)) if lag_weights is None else len(lag_weights)
+    places = np.cumsum(np.minimum(np.diff(found, prepend=found[0]), block))
+    units = Units(int(places[-1]) + 1, places[codes], block)
+    if block == 1:
+        return _Drawn(units, periods.word, periods.noun, "")
+    remedy = "" if lag_weights is None else "Use a smaller maxlags."
+    return _Drawn(units, periods.word, f"blocks of {block:,} consecutive {periods.noun}", remedy)

@@ -56,11 +56,6 @@ class Source:
         """In a training set of a comparison, the folds that it is made of."""
         return None
 
-    @property
-    def cluster_labels(self) -> pd.Index | None:
-        """What the clusters are called, if a column gave them."""
-        return None
-
     def read_response(self, purpose: str) -> Array:
         """y as it was read, before any effects were absorbed."""
         return self.rows(purpose).matrix[:, -1]
@@ -131,10 +126,6 @@ class DerivedSource(Source):
     @property
     def other_folds(self) -> "OtherFolds | None":
         return self.parent.other_folds
-
-    @property
-    def cluster_labels(self) -> pd.Index | None:
-        return self.parent.cluster_labels
 
     def read_response(self, purpose: str) -> Array:
         return self.parent.read_response(purpose)

@@ -26,24 +26,23 @@ MOST_SPLITS = 10_000  # or one for each row, if that is more
 class SplitterFolds(Folds):
     """The splitter sees the rows used, in the table's order. Inside a fold it sees that fold's training rows.
 
-    ``units`` are the groups that it is offered, which ``units_name`` names.
+    ``units`` are the groups that it is offered, which ``noun`` names.
     """
 
     splitter: Any
     name: str
-    units_name: str | None = None
     is_seeded: bool = False  # its random_state is ``seed``
+    periods: Labels | None = None  # if so, it splits these and not the rows
     predefined: Labels | None = None  # a PredefinedSplit's labels, which follow their rows
     absorbed: Labels | None = None  # the groups of the first effect
     has_more_effects: bool = False
 
     def on(self, rows: Mask | Indices) -> "SplitterFolds":
         """With no rows the splitter goes too, since it may hold something of them."""
-        units, predefined, absorbed = (
-            None if labels is None else labels[rows] for labels in (self.units, self.predefined, self.absorbed)
-        )
+        per_row = (self.units, self.periods, self.predefined, self.absorbed)
+        units, periods, predefined, absorbed = (None if labels is None else labels[rows] for labels in per_row)
         splitter = self.splitter if len(rows) else None
-        return replace(self, splitter=splitter, units=units, predefined=predefined, absorbed=absorbed)
+        return replace(self, splitter=splitter, units=units, periods=periods, predefined=predefined, absorbed=absorbed)
 
     def passes(self, design: Design) -> tuple[list[Pass], Coverage]:
         """For a design that may have only some of the rows, or repeat them. Copies of a row stay together."""
@@ -56,7 +55,7 @@ class SplitterFolds(Folds):
     def described(self, coverage: Coverage, nobs: int) -> str:
         how = f"{counted(coverage.splits, 'split')} by {self.name}"
         if _needs_groups(self.splitter):
-            how += f" on {self.units_name}"
+            how += f" on {self.noun}"
         if self.is_seeded:
             how += f", seed {self.seed}"
         sizes = " to ".join(f"{size:,}" for size in sorted({coverage.fewest_trained, coverage.most_trained}))
@@ -68,7 +67,7 @@ class SplitterFolds(Folds):
         if self.within is not None:
             how += "; the fits are judged on the absorbed columns"
         if coverage.divides_units:
-            how += f". The splits divide {self.units_name}, so the error may be too low for new ones"
+            how += f". The splits divide {self.noun}, so the error may be too low for new ones"
         return how
 
     def _takes_response(self, design: Design) -> bool:
@@ -92,6 +91,11 @@ class SplitterFolds(Folds):
             for label in np.unique(self.predefined[self.predefined >= 0]):
                 yield np.flatnonzero(self.predefined != label), np.flatnonzero(self.predefined == label)
             return
+        if self.periods is not None:
+            found, period_of = np.unique(self.periods, return_inverse=True)
+            for training, held_out in replace(self, periods=None, units=None)._splits(len(found), None):
+                yield np.flatnonzero(np.isin(period_of, training)), np.flatnonzero(np.isin(period_of, held_out))
+            return
         splitter = copy.deepcopy(self.splitter)  # so that a generator of random numbers starts afresh
         groups = self.units if _needs_groups(splitter) or not _is_sklearns(splitter) else None
         arguments = np.empty((nobs, 0)), response, groups
@@ -99,7 +103,7 @@ class SplitterFolds(Folds):
             count = splitter.get_n_splits(*arguments) if hasattr(splitter, "get_n_splits") else 0
             if count > (most := max(MOST_SPLITS, nobs)):
                 raise ValueError(f"It makes {count:,} splits, past the limit of {most:,}. Use RepeatedKFold.")
-            for training, held_out in splitter.split(*arguments):  # noqa: UP028  (each must be a pair)
+            for training, held_out in splitter.split(*arguments):  # each must be a pair
                 yield training, held_out
         except (ValueError, TypeError, IndexError, AttributeError) as error:
             raise DataError(f"{self.name} cannot split these {nobs:,} rows. {error}") from error
@@ -158,8 +162,8 @@ def read_splitter(design: Design, splitter: Any, seed: int | None) -> Folds:
     folds = _with_groups(design, SplitterFolds(None, seed, splitter=splitter, name=name, is_seeded=is_seeded))
     if _needs_groups(splitter) and folds.units is None:
         raise McdiagError(
-            f"{name} needs groups, and takes them from the fit's clusters or its first fixed effect. Fit a table in "
-            "memory with cluster='column', or pass a fold label for each row as cv."
+            f"{name} needs groups, and takes them from the fit's clusters, units or first fixed effect. Fit a table "
+            "in memory with cluster='column', or pass a fold label for each row as cv."
         )
     if _is_sklearns(splitter) and name == "PredefinedSplit":
         labels = design.per_row(splitter.test_fold, "PredefinedSplit").to_numpy()
@@ -168,18 +172,17 @@ def read_splitter(design: Design, splitter: Any, seed: int | None) -> Folds:
 
 
 def _with_groups(design: Design, folds: SplitterFolds) -> SplitterFolds:
-    """The clusters, unless they divide the groups of the first effect. Both are numbered in their labels' order."""
-    covariance, effects = design.covariance, design.effects
-    if covariance.groups:
-        labels = None if covariance.column is None else design.source.cluster_labels
-        clusters = covariance.groups[0] if labels is None else _ranks(labels)[covariance.groups[0]]
-        name = "the clusters" if covariance.column is None else f"the clusters of {covariance.column}"
-        folds = replace(folds, units=clusters, units_name=name)
+    """The clusters or units, unless they divide the groups of the first effect; numbered in their labels' order."""
+    sets, effects = design.row_sets, design.effects
+    if sets is not None and not sets.are_in_order:
+        folds = replace(folds, units=sets.groups.in_order_of_labels, noun=f"the {sets.noun}")
+    if folds.name == "TimeSeriesSplit" and design.source.has_rows and design.structure.time is not None:
+        folds = replace(folds, periods=design.structure.time.codes)
     if effects is None or effects.groupings is None:
         return folds
     name, groups = effects.names[0], _ranks(effects.levels[0])[effects.groupings.codes[:, 0]]
     if folds.units is None or not is_nested(groups, folds.units):
-        folds = replace(folds, units=groups, units_name=f"the groups of {name}")
+        folds = replace(folds, units=groups, noun=f"the groups of {name}")
     return replace(folds, within=name, absorbed=groups, has_more_effects=len(effects.names) > 1)
 
 

@@ -95,6 +95,7 @@ class CrossValidation:
             design,
             about_means=replace(moments, stored_rounding=every.stored_rounding),
             source=FoldSource(design.source, cells, chosen, inside, made_of),
+            effects=None if design.effects is None else replace(design.effects, groupings=None),
             covariance=Covariance(),
             origin=None,
         )
@@ -116,8 +117,9 @@ def _deal(design: Design, folds: Folds) -> Dealt:
     elif part is not None and np.bincount(part).max() > 1:  # a row must not be judged by a fit to its own copy
         folds = replace(folds, units=part)
     labels = folds.labels(design.about_means.nobs)
-    if not labels.any() and folds.within is not None:
-        raise DataError(f"Folds are whole groups of {folds.within}, and there are too few. Put another effect first.")
+    if not labels.any() and folds.noun is not None:
+        remedy = "Put another effect first." if folds.noun == f"groups of {folds.within}" else "Leave out cv."
+        raise DataError(f"Folds are whole {folds.noun}, and there are too few. {remedy}")
     if not labels.any():
         raise DataError("Cross-validation needs at least two folds. Give more rows, or more distinct fold labels.")
     return [Pass.of_labels(labels)], None
@@ -193,15 +195,15 @@ def read_folds(design: Design, cv: Any, seed: int | None) -> Folds:
     if isinstance(cv, Iterator) or (isinstance(cv, list | tuple) and cv and _is_a_split(cv[0])):
         raise McdiagError("cv takes the splitter itself, not its splits. Pass KFold(5), say, without .split().")
     if isinstance(cv, str):
-        folds = Folds(None)
+        folds = _by_the_rows(design, None)
     elif np.ndim(cv) == 0:
-        folds = _numbered_folds(design, DEFAULT_FOLDS if cv is None else cv)
+        most = max(design.about_means.nobs, DEFAULT_FOLDS)
+        folds = _by_the_rows(design, DEFAULT_FOLDS if cv is None else whole("cv", cv, 2, most))
     else:
         labels = design.per_row(cv, "cv")
         if labels.hasnans:
             raise DataError("cv must give one fold label for each row, and none may be missing.")
-        folds = Folds(None, units=pd.factorize(labels)[0])
-    folds = _of_whole_groups(design, folds)
+        folds = _as_labelled(design, pd.factorize(labels)[0])
     if seed is not None and (folds.count is None or folds.consecutive):
         raise McdiagError("These folds are not chosen at random, so they take no seed. Leave it out.")
     return folds if seed is None else replace(folds, seed=whole("seed", seed, 0, LARGEST_SEED))
@@ -211,24 +213,29 @@ def _is_a_split(item: Any) -> bool:
     return isinstance(item, list | tuple) and len(item) == 2 and np.ndim(item[0]) == 1
 
 
-def _numbered_folds(design: Design, count: Any) -> Folds:
-    """Rows whose errors may be correlated are held out together."""
-    covariance, count = design.covariance, whole("cv", count, 2, max(design.about_means.nobs, DEFAULT_FOLDS))
-    if covariance.groups:
-        return Folds(count, units=covariance.groups[0])
-    return Folds(count, units=covariance.time, consecutive=covariance.lag_weights is not None)
-
-
-def _of_whole_groups(design: Design, folds: Folds) -> Folds:
-    """With fixed effects, each group of the first lies in one fold."""
-    if design.effects is None or design.effects.groupings is None:
+def _by_the_rows(design: Design, count: int | None) -> Folds:
+    """Rows whose errors may be correlated are held out together. So are the groups of the first fixed effect, unless
+    that would divide clusters or units.
+    """
+    sets, effects = design.row_sets, design.effects
+    folds = Folds(count)
+    if sets is not None:
+        folds = Folds(count, units=sets.groups.codes, consecutive=sets.are_in_order, noun=sets.noun)
+    if effects is None or effects.groupings is None:
         return folds
-    name, groups = design.effects.names[0], design.effects.groupings.codes[:, 0]
-    if folds.units is not None and not folds.consecutive and is_nested(groups, folds.units):
-        return replace(folds, within=name)
-    if folds.units is not None and folds.count is None:
+    name, groups = effects.names[0], effects.groupings.codes[:, 0]
+    if sets is None or sets.are_in_order or is_nested(sets.groups.codes, groups):
+        return Folds(count, units=groups, noun=f"groups of {name}", within=name)
+    return replace(folds, within=name)
+
+
+def _as_labelled(design: Design, labels: Labels) -> Folds:
+    if design.effects is None or design.effects.groupings is None:
+        return Folds(None, units=labels)
+    name = design.effects.names[0]
+    if not is_nested(design.effects.groupings.codes[:, 0], labels):
         raise DataError(f"cv must give all the rows of a group of {name} the same label, as its effect is absorbed.")
-    return Folds(folds.count, units=groups, within=name)
+    return Folds(None, units=labels, within=name)
 
 
 def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:
@@ -242,15 +249,14 @@ def folds_note(folds: Folds, losses: Losses, nobs: int) -> str:
         how = folds.described(losses.coverage, nobs)
     elif count == nobs:
         how = "leave-one-out"
-    elif folds.within is not None:
-        how = f"{count} folds of whole groups of {folds.within}{'' if folds.count is None else f', seed {folds.seed}'}"
-        how += ", judged on the absorbed columns"
     elif folds.count is None:
-        how = f"{count} given folds"
+        how = f"{count} given folds" if folds.noun is None else f"each of the {count:,} {folds.noun} left out in turn"
     elif folds.consecutive:
-        how = f"{count} blocks of consecutive {'rows' if folds.units is None else 'periods'}"
+        how = f"{count} blocks of consecutive {folds.noun}"
     else:
-        how = f"{count} folds{'' if folds.units is None else ' of whole clusters'}, seed {folds.seed}"
+        how = f"{count} folds{'' if folds.noun is None else f' of whole {folds.noun}'}, seed {folds.seed}"
+    if folds.within is not None and not isinstance(folds, SplitterFolds):
+        how += ", judged on the absorbed columns"
     note = f"Cross-validation: {how}."
     if losses.degenerate:
         note += (

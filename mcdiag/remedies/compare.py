@@ -216,4 +216,4 @@ def _default_names(fits: Sequence[Fit]) -> list[str]:
 def _with_most_structure(fits: Sequence[Fit]) -> Design:
     """The first design whose errors are correlated between rows, if any is: all the fits share its folds."""
     designs = [fit.design for fit in fits]
-    return next((d for d in designs if d.covariance.groups or d.covariance.lag_weights is not None), designs[0])
+    return next((d for d in designs if d.row_sets is not None), designs[0])

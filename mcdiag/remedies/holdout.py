@@ -14,7 +14,7 @@ from mcdiag.core.likelihood import Likelihood
 from mcdiag.core.linalg import TIE, Array, Mask
 from mcdiag.core.rows import Labels
 from mcdiag.design.fit import Fit
-from mcdiag.design.held_out import HeldOut, read_held_out
+from mcdiag.design.held_out import IN_ORDER, HeldOut, read_held_out
 from mcdiag.errors import DataError
 from mcdiag.wording import counted, listing
 
@@ -45,7 +45,7 @@ def judged_on(fits: Mapping[str, Fit], test: Any) -> Holdout:
     losses = np.array([_losses(fit, table)[used[table.keep]] for fit, table in zip(fits.values(), tables, strict=True)])
     reading = [_rows_note(used, reasons, np.logical_or.reduce([table.repeated for table in tables]))]
     if len(fits) > 1:
-        reading.append(" ".join(_verdict(list(fits), losses, targets[0][1], *_units(fits, tables, used))))
+        reading.append(" ".join(_verdict(list(fits), losses, targets[0][1], *_units(tables, used))))
     return Holdout(losses.sum(axis=1) / targets[0][1].sum(), reading)
 
 
@@ -116,15 +116,11 @@ def _rows_note(used: Mask, reasons: str, repeated: Mask) -> str:
     return note
 
 
-def _units(fits: Mapping[str, Fit], tables: list[HeldOut], used: Mask) -> tuple[Labels, str]:
+def _units(tables: list[HeldOut], used: Mask) -> tuple[Labels, str]:
     """The sets of rows whose errors count as independent, and what to call them."""
-    count = int(used.sum())
-    for table in tables:
-        if table.clusters is not None:
-            return np.unique(table.clusters[used], return_inverse=True)[1], "clusters"
-    if any(fit.design.covariance.lag_weights is not None for fit in fits.values()):
-        return Folds(DEFAULT_FOLDS, consecutive=True).labels(count), "blocks of consecutive rows"
-    return np.arange(count), "rows"
+    codes, noun = next((table.sets for table in tables if table.sets is not None), (np.arange(len(used)), "rows"))
+    codes = np.unique(codes[used], return_inverse=True)[1]
+    return Folds(DEFAULT_FOLDS, units=codes, consecutive=True).labels(len(codes)) if noun == IN_ORDER else codes, noun
 
 
 def _verdict(names: list[str], losses: Array, weights: Array, units: Labels, what: str) -> Iterator[str]:

@@ -106,7 +106,7 @@ def _why_no_stars(fit: Any) -> str | None:
 
 def _measures(fit: Any) -> dict[str, Any]:
     design, own = fit.design, fit.measures()
-    covariance = design.covariance
+    covariance, clusters = design.covariance, design.structure.cluster_columns
     found = {
         "Dep. variable": response_label(design.encoder),
         "N": int(design.as_fitted.nobs),
@@ -116,7 +116,7 @@ def _measures(fit: Any) -> dict[str, Any]:
         "Weights": design.weighting,
     }
     if len(_errors(fit)):
-        found["Covariance"] = covariance.name if covariance.column is None else f"cluster ({covariance.column})"
+        found["Covariance"] = f"{covariance.name} ({listing(clusters)})" if clusters else covariance.name
     if design.effects is not None:
         found |= {"Within R-squared": fit.rsquared_within, "Fixed effects": ", ".join(design.effects.names)}
     if design.formula.family is not None:

@@ -9,7 +9,7 @@ from statsmodels.stats.anova import anova_lm
 
 import mcdiag as mc
 from mcdiag.core import blocks
-from tests.made_up import mixed
+from tests.made_up import mixed, sentences
 
 FORMULA = "y ~ a + b + c"
 FIRMS = np.arange(60) % 12
@@ -25,10 +25,6 @@ KINDS = [
 @pytest.fixture
 def data():
     return mixed().assign(firm=[f"f{i}" for i in FIRMS])
-
-
-def sentences(result):
-    return " ".join(str(result).split())
 
 
 class TestClusterArgument:

@@ -260,7 +260,7 @@ class TestRemedies:
         ours = mc.compare(mc.ols("y ~ a + b + c | unit", data).fit(), cv="loo")
         theirs = mc.compare(mc.ols("y ~ 0 + .", within).fit(), cv=data.unit)
         assert_allclose(ours.criteria["cv_rmse"], theirs.criteria["cv_rmse"])
-        assert "whole groups of unit" in " ".join(str(ours).split())
+        assert "groups of unit left out in turn" in " ".join(str(ours).split())
 
 
 @pytest.mark.parametrize(

@@ -169,7 +169,11 @@ def _is_whole(values: Array) -> bool:
 
 
 def _order_of_rows(design: Design) -> tuple[Indices, Array]:
-    """Some of the rows, and each one's place in the table or, with effects, in its group."""
+    """Some of the rows in order, and each one's period; or else its place in the table or in its effect's group."""
+    if (time := design.structure.time) is not None and time.column is not None:
+        positions = np.argsort(design.structure.clock(0))
+        positions = positions[:: max(len(positions) // ROWS_SEEN, 1) if design.structure.unit is None else 1]
+        return positions[: 10 * ROWS_SEEN], time.codes[positions[: 10 * ROWS_SEEN]].astype(float)
     count, groupings = design.about_means.nobs, None if design.effects is None else design.effects.groupings
     if groupings is None:
         positions = np.arange(0, count, max(count // ROWS_SEEN, 1))
@@ -182,7 +186,7 @@ def _order_of_rows(design: Design) -> tuple[Indices, Array]:
 
 def _is_dated(design: Design) -> bool:
     has_dates = isinstance(design.row_labels(""), pd.DatetimeIndex | pd.PeriodIndex)
-    return has_dates or design.covariance.lag_weights is not None or bool(design.encoder.reading_other_rows())
+    return has_dates or design.structure.time is not None or bool(design.encoder.reading_other_rows())
 
 
 def _correlations(values: Array, columns: Array) -> Array:

@@ -45,8 +45,10 @@ class _LeastSquares(LazyModel, Guided):
         """From arrays, which is how statsmodels refits a model in its tests and plots."""
         if isinstance(endog, str):
             raise McdiagError("mc.OLS takes arrays. For a formula, write mc.ols(formula, data).")
-        if formula is not None and (clusters := formula.design.covariance.column) is not None:
-            raise McdiagError(f"statsmodels would fit this model again without cluster={clusters!r}. Leave that out.")
+        if formula is not None and (clusters := formula.design.structure.cluster_columns):
+            raise McdiagError(
+                f"statsmodels would fit this model again without cluster={clusters[0]!r}. Leave that out."
+            )
         if formula is not None:
             refuse_effects(formula.design, "A statsmodels tool that fits the model again")
         if weights is not None and isinstance(self, OLS):
@@ -99,7 +101,7 @@ class _LeastSquares(LazyModel, Guided):
 
     def fit_regularized(self, *args: Any, **kwargs: Any) -> Any:
         """statsmodels' elastic net, on the same design."""
-        if self.design.covariance.column is not None:
+        if self.design.structure.cluster_columns:
             raise McdiagError("fit_regularized has no clustered errors. Make the model without cluster.")
         refuse_effects(self.design, "fit_regularized")
         return regularized(self, args, kwargs)

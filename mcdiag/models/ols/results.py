@@ -18,7 +18,7 @@ from mcdiag.arguments import choice, flag, number, several, whole
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.data.tables import is_lazy_mapping
-from mcdiag.design.covariance import read_covariance
+from mcdiag.design.covariance import with_covariance
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed, rows_for
 from mcdiag.diagnostics.estimable import Estimable
@@ -223,8 +223,8 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
     def get_robustcov_results(self, cov_type: str = "HC1", use_t: bool | None = None, **cov_kwds: Any) -> "OLSResults":
         """The same fit with another covariance."""
         fit = self._results
-        covariance = read_covariance(self.design, cov_type, cov_kwds, fit.use_t if use_t is None else use_t)
-        return OLSResults(Statistics(fit.model, self.design.with_covariance(covariance)))
+        design = with_covariance(self.design, cov_type, cov_kwds, fit.use_t if use_t is None else use_t)
+        return OLSResults(Statistics(fit.model, design))
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""

@@ -12,7 +12,8 @@ from mcdiag.core.criteria import log_likelihood
 from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import TINY, Array, lengths, ratio
 from mcdiag.core.moments import Moments
-from mcdiag.design.covariance import read_covariance
+from mcdiag.core.robust import CLUSTERED
+from mcdiag.design.covariance import with_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import rows_for
 from mcdiag.design.patsy_spec import read_hypothesis
@@ -49,10 +50,13 @@ class Statistics(linear_model.OLSResults):
     def cov_kwds(self) -> dict[str, Any]:
         covariance = self.design.covariance
         keywords = {**covariance.keywords, "use_t": covariance.use_t, "description": covariance.description}
-        if covariance.time is not None:
-            keywords["time"] = covariance.time
-        if covariance.groups:
-            keywords["groups"] = np.column_stack(covariance.groups).squeeze()
+        structure = self.design.structure
+        if covariance.kind in ("hac-panel", "hac-groupsum") and structure.time is not None:
+            keywords["time"] = structure.time.codes
+        if covariance.kind == "hac-panel" and structure.unit is not None:
+            keywords["groups"] = structure.unit.codes
+        if covariance.kind in CLUSTERED:
+            keywords["groups"] = np.column_stack([clusters.codes for clusters in structure.clusters]).squeeze()
         return keywords
 
     @property
@@ -175,8 +179,7 @@ class Statistics(linear_model.OLSResults):
 
     def _heteroscedastic(self, kind: str) -> Array:
         if kind not in self._robust:
-            covariance = read_covariance(self.design, kind, None, self.use_t)
-            self._robust[kind] = self.design.with_covariance(covariance).inference(self.inference.estimate)
+            self._robust[kind] = with_covariance(self.design, kind, None, self.use_t).inference(self.inference.estimate)
         return self._covariance(self._robust[kind])
 
     cov_HC0 = property(lambda self: self._heteroscedastic("HC0"))  # noqa: N815

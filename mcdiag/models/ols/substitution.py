@@ -82,11 +82,7 @@ class Substitution:
 
     @cached_property
     def inference(self) -> Inference:
-        covariance = self.design.covariance
-        if not covariance.needs_rows:
-            return covariance.inference(self.estimate, None)
-        rows = self.design.rows(f"A covariance of the type {covariance.name!r}")
-        return covariance.inference(self.estimate, self.mixing.rows(rows))
+        return self.design.inference(self.estimate, self.mixing)
 
     @cached_property
     def test(self) -> FTest:
