@@ -58,8 +58,7 @@ class Basis:
         """Coefficients in original units, after the intercept (0 for a fit through the origin)."""
         moments = self.moments
         slopes = self.std_params(shares) * (moments.lengths[-1] / moments.scales[:-1])
-        intercept = moments.means[-1] - slopes @ moments.means[:-1]
-        return np.concatenate([np.asarray(intercept)[..., None], slopes], axis=-1)
+        return np.concatenate([moments.intercepts(slopes)[..., None], slopes], axis=-1)
 
     def errors_of_leading(self, counts: Indices, others: Moments) -> Array:
         """On other rows, the sum of squared residuals of the fit that keeps the first directions, for each count."""
@@ -182,6 +181,8 @@ class Estimate:
         cov_root[0, 0] = 1 / math.sqrt(moments.weight)
         cov_root[0, 1:] = -moments.means[:-1] @ slopes
         cov_root[1:, 1:] = slopes
+        if not moments.has_means:
+            cov_root[0] = np.nan
         return cov_root
 
     @property

@@ -14,7 +14,7 @@ import scipy  # which loads its special module on first use
 from scipy import linalg
 
 from mcdiag.core.estimate import Estimate
-from mcdiag.core.linalg import TINY, Array, Indices, Mask, lengths, ratio
+from mcdiag.core.linalg import TINY, Array, Indices, Mask, lengths, ratio, weighted_sums
 
 REPEATED_CONSTRAINT = 1e-12  # what is left of a constraint of length 1 that the others imply
 UNSEEN = 1e-6  # the part of a contrast of length 1 that may lie in a blind direction by rounding
@@ -99,6 +99,8 @@ class Inference:
     @property
     def why_no_error(self) -> str:
         """Why a standard error is NaN, though its column is not aliased."""
+        if not self.estimate.moments.has_means:
+            return "the intercept needs the means, which from_correlation was not given."
         if self.blind is None:
             return "this covariance gives it no positive variance."
         alone = (
@@ -109,6 +111,8 @@ class Inference:
     @property
     def why_no_test(self) -> str:
         """Why a test is beyond the covariance."""
+        if not self.estimate.moments.has_means:
+            return self.why_no_error
         if self.blind is not None:
             return f"part of {self.why_no_error}"
         return "it has more constraints than the covariance has rank, or positive variances, as with too few clusters."
@@ -116,7 +120,7 @@ class Inference:
     def wald(self, constraints: Array, targets: Array) -> FTest:
         """Tests ``constraints @ params = targets``. Aliased columns, and constraints that repeat, do not count."""
         rows = _independent_rows(constraints * self.estimate.cov_root.any(axis=1))
-        return self.on_coordinates(constraints[rows] @ self.estimate.cov_root, targets[rows])
+        return self.on_coordinates(weighted_sums(constraints[rows], self.estimate.cov_root), targets[rows])
 
     def joint(self, columns: Indices) -> FTest:
         """Tests that some predictors' coefficients are all zero."""
@@ -125,8 +129,8 @@ class Inference:
         return self.on_coordinates(contrasts, np.zeros(len(contrasts)))
 
     def on_coordinates(self, contrasts: Array, targets: Array) -> FTest:
-        if not len(contrasts):
-            return FTest(math.nan, math.nan, 0, self.df)
+        if not len(contrasts) or np.isnan(contrasts).any():
+            return FTest(math.nan, math.nan, len(contrasts), self.df)
         sizes = lengths(contrasts.T)
         q, upper = np.linalg.qr(contrasts.T / sizes)
         aims = linalg.solve_triangular(upper, targets / sizes, trans="T") if targets.any() else 0.0

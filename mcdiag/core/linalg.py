@@ -74,3 +74,11 @@ def ratio(top: Array | float, bottom: Array | float) -> Array:
     """A quotient in which x/0 is inf and 0/0 is NaN, silently."""
     with np.errstate(all="ignore"):
         return np.asarray(np.divide(top, bottom))
+
+
+def weighted_sums(weights: Array, values: Array) -> Array:
+    """``weights @ values``, where a value that is NaN spoils only the sums that give it some weight."""
+    unknown = np.isnan(values)
+    if not unknown.any():
+        return weights @ values
+    return np.where((weights != 0) @ unknown, np.nan, weights @ np.where(unknown, 0.0, values))

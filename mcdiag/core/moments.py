@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mcdiag.core.linalg import Array, Indices, Mask, lengths, triangle
+from mcdiag.errors import DataError
 
 STORED_ROUNDING = 1e-14  # of a value as it was saved: spreadsheets keep 15 digits
 SINGLE_ROUNDING = 2.0**-23  # of one that was saved as float32
@@ -29,6 +30,7 @@ class Moments:
     centred: bool = True
     stored_rounding: Array | None = None  # of each column, unless all are doubles
     absorbed_df: int = 0  # what fixed effects have taken from the rows
+    has_means: bool = True  # if not, ``means`` are zeros that no result may depend on
 
     @property
     def width(self) -> int:
@@ -96,8 +98,20 @@ class Moments:
         """The moments for a model through the origin."""
         if self.absorbed_df:
             return self
+        self.require_means("Working with uncentred columns, as in a model without an intercept,")
         root = np.vstack([math.sqrt(self.weight) * self.means, self.root])
         return replace(self, means=np.zeros_like(self.means), root=root, centred=False)
+
+    def require_means(self, purpose: str) -> None:
+        if not self.has_means:
+            raise DataError(
+                f"{purpose} needs the means, which are not known here. Give from_correlation mean= and std=, "
+                "or use the rows."
+            )
+
+    def intercepts(self, slopes: Array) -> Array:
+        """For each row of ``slopes``, the intercept that takes the fit through the means."""
+        return np.asarray(self.means[-1] - slopes @ self.means[:-1] + (0.0 if self.has_means else np.nan))
 
     def with_ones(self) -> "Moments":
         """The uncentred moments of [1, X, y]."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcdiag.core.linalg import TINY, Array, Indices
+from mcdiag.core.linalg import TINY, Array, Indices, weighted_sums
 from mcdiag.core.moments import ARITHMETIC_ROUNDING, Moments
 from mcdiag.core.rank import Solution
 from mcdiag.core.rows import Mixing
@@ -49,7 +49,7 @@ class Restriction:
         """N times a vector, or a matrix, that has a row for each free param."""
         per_param = np.zeros((self.constraints.shape[1], *per_free.shape[1:]))
         per_param[self.free] = per_free
-        per_param[self.pivots] -= self.constraints[:, self.free] @ per_free
+        per_param[self.pivots] -= weighted_sums(self.constraints[:, self.free], per_free)
         return per_param
 
     def on_free(self, constraints: Array, targets: Array) -> tuple[Array, Array]:

@@ -29,7 +29,6 @@ class CorrelationSource(Source):
 
     names: list[str]
     moments: Moments
-    has_means: bool
     has_std: bool
 
     def __repr__(self) -> str:
@@ -45,16 +44,18 @@ class CorrelationSource(Source):
         needs_rows += [f"The fixed effect {name}" for name in formula.effect_names]
         if needs_rows:
             raise self._no_rows(str(needs_rows[0]))
-        if not formula.intercept and not self.has_means:
-            raise DataError("A model without an intercept needs the means. Pass mean= and std= to from_correlation.")
         encoder = Encoder.of_numbers(formula)
         *others, last = self.table().header.locate(formula.columns) or [0]
         moments = checked_moments(encoder, self.moments.take(others, last))
-        notes = ("The data are a correlation matrix" + ("." if self.has_std else "; units are standard deviations."),)
+        note = "The data are a correlation matrix" + ("." if self.has_std else "; units are standard deviations.")
+        if formula.response is not None and not moments.has_means:
+            note += " Without the means, the intercept is not known."
         counts = RowCounts(moments.nobs, moments.nobs)
-        return Design(
-            layout=encoder, about_means=moments, source=self, counts=counts, notes=notes, has_means=self.has_means
-        )
+        return Design(layout=encoder, about_means=moments, source=self, counts=counts, notes=(note,))
+
+    def adapted(self, new: Table) -> Table:
+        self.moments.require_means("Placing new rows among the data")
+        return new
 
     def rows(self, purpose: str) -> Rows:
         raise self._no_rows(purpose)
@@ -78,7 +79,7 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
         The number of rows behind it.
     mean, std : Series, dict or sequence, optional
         Without ``std`` (divisor n - 1), coefficients are per standard deviation. Without
-        ``mean`` the intercept is 0, and uncentred COLLIN is refused.
+        ``mean`` the intercept is NaN, and predictions and uncentred COLLIN are refused.
 
     Examples
     --------
@@ -103,7 +104,8 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
     if (deviations <= 0).any():
         raise DataError(f"std must be positive, but is {deviations.min()} for {names[int(deviations.argmin())]!r}.")
     root = triangle((vectors[:, real] * np.sqrt(eigenvalues[real])).T) * deviations * np.sqrt(nobs - 1)
-    return CorrelationSource(names, Moments(nobs, float(nobs), 0.0, means, root), mean is not None, std is not None)
+    moments = Moments(nobs, float(nobs), 0.0, means, root, has_means=mean is not None)
+    return CorrelationSource(names, moments, std is not None)
 
 
 def _matrix(corr: Any) -> tuple[list[str], Array]:

@@ -47,8 +47,9 @@ def estimates(
         np.zeros(len(names) + 1),
         np.column_stack([matrix, np.zeros(len(matrix))]),
         stored_rounding=np.append(root.rounding[order], STORED_ROUNDING),
+        has_means=False,
     )
-    return Estimates(layout=layout, about_means=moments, has_means=False, given_facts=tuple(facts))
+    return Estimates(layout=layout, about_means=moments, given_facts=tuple(facts))
 
 
 @guided

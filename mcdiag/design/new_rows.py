@@ -62,6 +62,7 @@ def rows_for(design: Design, new: Any, purpose: str = "predict() with no new row
 
 def encode_new(design: Design, new: Any) -> NewRows:
     """Rows of the original columns, matched by name."""
+    design.about_means.require_means("Placing new rows among the data")
     if as_chunks(new) is not None:
         raise DataError("New rows must be one table. Take the chunks in turn, or use Dask's map_partitions.")
     encoder = design.encoder.without_response
@@ -157,6 +158,7 @@ def is_unnamed(rows: Any) -> bool:
 def design_rows(design: Design, exog: Any) -> NewRows:
     """Rows that are design columns already, in the order of ``params``."""
     refuse_effects(design, "Predicting from design columns")
+    design.about_means.require_means("Predicting")
     width = len(design.encoder.param_names)
     try:
         matrix = np.asarray(exog, dtype=float)

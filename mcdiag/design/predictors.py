@@ -50,8 +50,11 @@ class Predictors:
     about_means: Moments
     source: Source = field(default_factory=lambda: NoRows([]))
     effects: Effects | None = None  # if so, all the moments and rows are what these leave
-    has_means: bool = True
     given_facts: tuple[Fact, ...] = ()
+
+    @property
+    def has_means(self) -> bool:
+        return self.about_means.has_means
 
     @property
     def as_fitted(self) -> Moments:

@@ -121,7 +121,7 @@ def free_directions(solution: Solution) -> Array:
 def _errors(inference: Inference, contrasts: Array, names: pd.Index) -> Array:
     errors = inference.errors(contrasts)
     if not (errors > 0).all():
-        reason = "the fit leaves no error." if inference.meat is None or (errors == 0).any() else inference.why_no_error
+        reason = "the fit leaves no error." if (errors == 0).any() else inference.why_no_error
         raise DataError(f"{names[int(np.argmin(errors > 0))]} has no standard error to draw: {reason}")
     return errors
 

@@ -103,4 +103,4 @@ class NonlinearPath:
 def params_of(moments: Moments, slopes: Array) -> Array:
     """The intercept and the slopes in original units, for each row of standardised ``slopes``."""
     slopes = slopes * (moments.lengths[-1] / moments.scales[:-1])
-    return np.column_stack([moments.means[-1] - slopes @ moments.means[:-1], slopes])
+    return np.column_stack([moments.intercepts(slopes), slopes])

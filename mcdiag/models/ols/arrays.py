@@ -195,6 +195,7 @@ class LazyModel:
         """Q'y, a value for each column: the squares are the sequential sums of squares."""
         effects = np.zeros(len(self.estimate.params))
         effects[self.estimate.cov_root.any(axis=1)] = self.estimate.coordinates
+        effects[np.isnan(self.estimate.params)] = np.nan
         return effects
 
     @cached_property

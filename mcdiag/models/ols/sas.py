@@ -53,7 +53,7 @@ def sas_blocks(fit: Statistics, yname: str, xname: Sequence[str], options: Optio
     design, estimate = fit.design, fit.inference.estimate
     blocks: list[Block] = [heading(design, yname, options)]
     if "collin" in options:
-        tables.require_means(design, "The option collin")
+        design.about_means.require_means("The option collin")
     if "collinoint" in options and not design.formula.intercept:
         raise McdiagError("collinoint adjusts for the intercept, and this model has none. Use collin.")
     if "xpx" in options:

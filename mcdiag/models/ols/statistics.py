@@ -10,7 +10,7 @@ from statsmodels.regression import linear_model
 
 from mcdiag.core.criteria import log_likelihood
 from mcdiag.core.inference import FTest, Inference
-from mcdiag.core.linalg import TINY, Array, lengths, ratio
+from mcdiag.core.linalg import TINY, Array, lengths, ratio, weighted_sums
 from mcdiag.core.moments import Moments
 from mcdiag.core.robust import CLUSTERED
 from mcdiag.design.covariance import with_covariance
@@ -97,7 +97,7 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def uncentered_tss(self) -> float:
-        return float(self._before_effects.raw_lengths[-1] ** 2)
+        return float(self._before_effects.raw_lengths[-1] ** 2) if self.design.has_means else np.nan
 
     @property
     def ess(self) -> float:
@@ -200,14 +200,15 @@ class Statistics(linear_model.OLSResults):
         if r_matrix is None or column is not None or cov_p is not None:
             return super().cov_params(r_matrix, column, None, cov_p, other)
         cov_root = self.inference.estimate.cov_root
-        left, right = (np.asarray(side) @ cov_root for side in (r_matrix, r_matrix if other is None else other))
+        sides = (r_matrix, r_matrix if other is None else other)
+        left, right = (weighted_sums(np.asarray(side), cov_root) for side in sides)
         return self.inference.covariance(left, right)
 
     def t_test(self, r_matrix: Any, cov_p: Any = None, use_t: bool | None = None) -> Any:
         """statsmodels' t test of each linear hypothesis."""
         constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
-        effect = constraints @ self.params
-        errors = self._inference_with(cov_p).errors(constraints @ self.inference.estimate.cov_root)
+        effect = weighted_sums(constraints, self.params)
+        errors = self._inference_with(cov_p).errors(weighted_sums(constraints, self.inference.estimate.cov_root))
         errors = errors.reshape(1, 1) if len(errors) == 1 else errors
         return separate_tests(effect, targets, errors, self.inference.df, self.use_t if use_t is None else use_t)
 
@@ -234,6 +235,7 @@ class Statistics(linear_model.OLSResults):
         for known in (self.inference, *self._robust.values()):
             if np.array_equal(cov_p, self._covariance(known), equal_nan=True):
                 return replace(known, clustered_df=self.inference.clustered_df)
+        self.design.about_means.require_means("A test with your own cov_p")
         cov_root = self.inference.estimate.cov_root * self.design.as_fitted.lengths[-1]
         sizes = np.maximum(lengths(cov_root.T), TINY)
         back = np.linalg.pinv(cov_root / sizes[:, None]) / sizes
@@ -248,6 +250,7 @@ class Statistics(linear_model.OLSResults):
 
     def summary2(self, *args: Any, **kwargs: Any) -> Any:
         """statsmodels' second summary, in which the condition number is that of COLLIN."""
+        self.design.rows("summary2()")
         scaled, found = copy.copy(self), Eigenanalysis(self.design, center=False)
         scaled.eigenvals, scaled.condition_number = found.values, float(found.indices[-1])
         return linear_model.OLSResults.summary2(scaled, *args, **kwargs)

@@ -9,7 +9,7 @@ import numpy as np
 from mcdiag.core import anova
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import FTest, Inference
-from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.linalg import Array, Indices, Mask, weighted_sums
 from mcdiag.core.rank import solve
 from mcdiag.core.restriction import NO_MOVE, free_moments, open_directions, restriction_of
 from mcdiag.design.design import Design
@@ -91,7 +91,7 @@ class Substitution:
         unrestricted = self.design.inference(Estimate.least_squares(solution))
         count = round(self.estimate.df_resid - unrestricted.estimate.df_resid)
         weights = anova.estimable_combinations(solution, restriction.constraints, count)
-        contrasts = weights @ restriction.constraints @ unrestricted.estimate.cov_root
+        contrasts = weighted_sums(weights @ restriction.constraints, unrestricted.estimate.cov_root)
         return unrestricted.on_coordinates(contrasts, weights @ restriction.targets)
 
     def testable(self, constraints: Array, targets: Array, separately: bool) -> tuple[Array, Array]:
@@ -123,7 +123,7 @@ def substituted(design: Design, typed: Any) -> Substitution:
     if not (np.isfinite(constraints).all() and np.isfinite(targets).all()):
         raise McdiagError("The numbers in a restriction must be finite.")
     if constraints[:, : design.layout.first_slope].any():
-        tables.require_means(design, "A restriction on the intercept")
+        design.about_means.require_means("A restriction on the intercept")
     found = Substitution(design, constraints, targets)
     if found.solution.moments.constant[-1]:
         raise DataError("The restrictions alone reproduce the response exactly, so there is nothing left to fit.")

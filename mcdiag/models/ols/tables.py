@@ -7,7 +7,6 @@ from mcdiag.core import anova
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, ratio
 from mcdiag.design.design import Design
-from mcdiag.errors import DataError
 from mcdiag.limits import require_square
 
 
@@ -51,7 +50,7 @@ def extra_squares(design: Design, estimate: Estimate) -> pd.DataFrame:
 
 def crossproducts(design: Design) -> pd.DataFrame:
     """[X, y]'W[X, y], with the intercept's column of ones in X."""
-    require_means(design, "X'X")
+    design.about_means.require_means("X'X")
     names = [*design.layout.param_names, str(design.formula.response)]
     require_square(len(names), "X'X", "Fit fewer terms.")
     root = (design.about_means.with_ones() if design.layout.first_slope else design.as_fitted).root
@@ -60,7 +59,7 @@ def crossproducts(design: Design) -> pd.DataFrame:
 
 def swept_crossproducts(design: Design, estimate: Estimate) -> pd.DataFrame:
     """The inverse of X'WX, bordered by the estimates, with the ssr in the corner."""
-    require_means(design, "The inverse of X'X")
+    design.about_means.require_means("The inverse of X'X")
     names, params = [*design.layout.param_names, str(design.formula.response)], estimate.params[:, None]
     matrix = np.block([[estimate.cov_root @ estimate.cov_root.T, params], [params.T, np.array([[estimate.ssr]])]])
     return pd.DataFrame(matrix, names, names)
@@ -71,8 +70,3 @@ def as_correlations(covariance: pd.DataFrame) -> pd.DataFrame:
     errors = np.sqrt(np.diag(covariance))
     values = ratio(ratio(covariance.to_numpy(), errors), errors[:, None])
     return pd.DataFrame(values, covariance.index, covariance.columns)
-
-
-def require_means(design: Design, purpose: str) -> None:
-    if not design.has_means:
-        raise DataError(f"{purpose} needs the variables' means. Give them to from_correlation.")
