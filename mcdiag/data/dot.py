@@ -1,6 +1,6 @@
 """Which of a table's columns ``.`` stands for."""
 
-from mcdiag.data.checks.layout import refuse_missing_header
+from mcdiag.data.checks.layout import refuse_missing_header, refuse_unsplit_lines
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
 from mcdiag.formula.header import is_intercept_name, is_unnamed
@@ -15,6 +15,7 @@ def names_of(table: Table, scope: Scope) -> Names:
 
 
 def _dot(table: Table) -> Dot:
+    refuse_unsplit_lines(table)
     refuse_missing_header(table)
     names = table.header.names
     headless = [j for j, name in enumerate(names) if name[:1] in " U_" and is_unnamed(name)]

@@ -11,6 +11,7 @@ from mcdiag.core.linalg import Array, triangle
 from mcdiag.core.moments import STORED_ROUNDING, Moments
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.data.batch import RowCounts
+from mcdiag.data.checks.layout import refuse_unsplit_lines
 from mcdiag.data.tables import Table
 from mcdiag.design.design import Design, checked_moments
 from mcdiag.design.encoder import Encoder
@@ -110,6 +111,7 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
 
 def _matrix(corr: Any) -> tuple[list[str], Array]:
     table = Table(corr)
+    refuse_unsplit_lines(table)
     names, labels = table.header.names, [str(label) for label in table.index]
     if len(names) != len(labels) or not names:
         raise DataError(

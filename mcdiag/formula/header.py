@@ -8,9 +8,20 @@ from functools import cached_property
 from mcdiag.arguments import nearest
 from mcdiag.errors import DataError
 from mcdiag.formula.spelling import folded
+from mcdiag.formula.tokens import in_backticks, quote
 from mcdiag.wording import listing
 
 is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch
+SEPARATORS = (";", "\t", ",", "|", " ")
+
+
+def separator_advice(header: str, separator: str) -> str:
+    sep = "sep=r'\\s+', or sep=' ' if it has empty fields" if separator == " " else f"sep={separator!r}"
+    skip = ", skiprows=1" if header.lower().startswith("sep=") else ""
+    return (
+        f"The header reads {header[:60]!r}, so the file was read with the wrong separator. Read it with "
+        f"{sep}{skip} (and decimal=',' if it has decimal commas)."
+    )
 
 
 def is_intercept_name(name: str) -> bool:
@@ -56,19 +67,14 @@ class Header:
         return misread or self._nearly_named(name) or nearest(name, self.names)
 
     def _wrong_separator(self, name: str) -> str | None:
-        for separator in (";", "\t", ",", "|", " "):
+        for separator in SEPARATORS:
             joined = [other for other in self.names if separator in other.strip()]
             if not joined or (separator == " " and len(self.names) > 1):
                 continue
             fields = [folded(field.strip("\"'")) for other in joined for field in other.split(separator)]
             is_announced = len(self.names) == 1 and joined[0].lower().startswith("sep=")
             if folded(name) in fields or is_announced:
-                sep = r"r'\s+'" if separator == " " else repr(separator)
-                skip = ", skiprows=1" if is_announced else ""
-                return (
-                    f"The header reads {joined[0][:60]!r}, so the file was read with the wrong separator. Read it "
-                    f"with sep={sep}{skip} (and decimal=',' if it has decimal commas)."
-                )
+                return separator_advice(joined[0], separator)
         return None
 
     def _wrong_first_line(self, name: str) -> str | None:
@@ -89,9 +95,9 @@ class Header:
 
     def _nearly_named(self, name: str) -> str | None:
         if matches := self._folded.get(folded(name)):
-            return f"It could be {listing((repr(self.names[i]) for i in matches), 'or')}; type one exactly."
+            return f"It could be {listing((quote(self.names[i]) for i in matches), 'or')}; type one exactly."
         if longer := [other for other in self.names if re.match(rf"{re.escape(name)}\W", other)]:
-            return f"Did you mean `{longer[0]}`? A name with spaces or symbols goes in backticks."
+            return f"Did you mean {in_backticks(longer[0])}? A name with spaces or symbols goes in backticks."
         return None
 
     def _require(self, name: str) -> int:

@@ -13,10 +13,11 @@ from mcdiag.data.batch import Batch
 from mcdiag.data.checks.text import is_placeholder
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
-from mcdiag.formula.header import is_unnamed
+from mcdiag.formula.header import SEPARATORS, is_unnamed, separator_advice
 
 # pandas tells a repeated header apart by .1 or .2, and polars by _duplicated_0.
 _NUMBER_AS_HEADER = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?:\.\d+|_duplicated_\d+)?\s*").fullmatch
+_LINES_SEEN = 5
 _MOST_COPIES = 10  # of a row's number, on average
 _TOTALLED_COLUMNS = 4  # how many are looked at
 _FEWEST_ABOVE_TOTALS = 5
@@ -61,6 +62,16 @@ def _numbers_the_rows(table: Table) -> bool:
         return False
     mostly_rises = (np.diff(np.asarray(index)) > 0).mean() > 0.75
     return bool(mostly_rises or (labels.min() == 0 and labels.max() == len(labels) - 1))
+
+
+def refuse_unsplit_lines(table: Table) -> None:
+    """Raise if the only column is whole lines of a file: a separator in its name is in its values too."""
+    if len(table.header.names) != 1 or table.column(0).dtype.kind != "O":
+        return
+    header, values = table.header.names[0], table.column(0).head(_LINES_SEEN).dropna().astype(str).str.strip()
+    for separator in SEPARATORS:
+        if separator in header.strip() and values.str.contains(separator, regex=False).any():
+            raise DataError(separator_advice(header, separator))
 
 
 def refuse_missing_header(table: Table) -> None:

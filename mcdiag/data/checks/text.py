@@ -27,6 +27,10 @@ _BAND = re.compile(
     r"(?:\s*[^\W\d]+)?"
 ).fullmatch
 _MOST_READ, _MOST_COUNTS = 2000, 30
+# pandas takes a cell of spaces for text, so each remedy deals with those too.
+_STRIPPED = "column.astype('string').str.strip()"
+_TO_NUMERIC = f"pd.to_numeric({_STRIPPED})"
+_SKIP_SPACES = "skipinitialspace=True"
 is_placeholder = re.compile(r"(?i)[.?*\u2013\u2014-]+|n[./]?a\.?|#.*[!?]|#n/a|nan|null|missing").fullmatch
 
 
@@ -58,8 +62,8 @@ def disguise(name: str, counts: Mapping[Any, int]) -> str | None:
         return f"dates or times, such as {str(first)!r}. For a number of days, write as.numeric({quote(name)})."
     if sum(count for text, count in texts.items() if _DATE(text)) > half:
         return (
-            f"dates stored as text, such as {str(first)!r}. Convert it with pd.to_datetime and, for a number of days, "
-            f"write as.numeric({quote(name)})."
+            f"dates stored as text, such as {str(first)!r}. Convert it with pd.to_datetime({_STRIPPED}), adding "
+            f"dayfirst=True if the day comes first. Then, for a number of days, write as.numeric({quote(name)})."
         )
     if _are_bands(texts):
         return None
@@ -97,14 +101,20 @@ def same_level_twice(name: str, levels: Iterable[Any]) -> str | None:
 def _mixed_with_text(name: str, others: list[str], texts: Mapping[str, int]) -> str:
     odd = next((text for text in others if not is_placeholder(text)), None)
     if odd is None:
-        return f"numbers mixed with text such as {others[0]!r}. If that means missing, read it with na_values={others}."
+        return (
+            f"numbers mixed with text such as {others[0]!r}. If that means missing, read it with "
+            f"na_values={others}, {_SKIP_SPACES}."
+        )
     if folded(odd) == folded(name):
-        return f"numbers, and its own header {odd!r} again. Remove the repeated header row."
+        return (
+            f"numbers, and its own header {odd!r} again. Remove the repeated header row, and convert each column of "
+            f"numbers with {_TO_NUMERIC}."
+        )
     if odd == next(iter(texts)) and texts[odd] == 1 and not re.search(r"\b\d|\d\d", odd):
         return f"numbers below the text {odd!r}. If that is a row of units, read the file with skiprows=[1]."
     return (
         f"numbers mixed with text such as {odd!r}. Replace that by the number that it stands for, or by NaN only "
-        "if it means missing, and convert the column with pd.to_numeric."
+        f"if it means missing, and convert the column with {_TO_NUMERIC}."
     )
 
 
@@ -112,17 +122,29 @@ def _disguised_numbers(numbers: list[str]) -> str:
     if limit := next((text for text in numbers if text[0] in "<>"), None):
         return (
             f"numbers stored as text, with limits such as {limit!r}. Replace each limit by the number that you "
-            "want for it, and convert the column with pd.to_numeric."
+            f"want for it, and convert the column with {_TO_NUMERIC}."
         )
-    odd = next((text for text in numbers if not re.fullmatch(r"[-+]?[\d]*\.?\d*(?:[eE][-+]?\d+)?", text)), "")
+    odd = [text for text in numbers if not re.fullmatch(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?", text)]
     if not odd:
         return (
-            f"numbers stored as text, such as {numbers[0]!r}. Convert it with pd.to_numeric or, if a row of units "
+            f"numbers stored as text, such as {numbers[0]!r}. Convert it with {_TO_NUMERIC} or, if a row of units "
             "made it text, read the file with skiprows=[1]."
         )
-    if re.fullmatch(r"-?[\d.,]*,[\d.]+", odd):
+    if symbolic := [text for text in odd if not re.fullmatch(r"[-+]?[0-9.,]*,[0-9.]+(?:[eE][-+]?[0-9]+)?", text)]:
         return (
-            f"text such as {odd!r}. If the file uses decimal commas, read it with decimal=','; "
-            "if the comma marks thousands, with thousands=','."
+            f"numbers stored as text, such as {symbolic[0]!r}. Remove the symbols, but give each negative number a "
+            f"plain '-', and convert the column with {_TO_NUMERIC}."
         )
-    return f"numbers stored as text, such as {odd!r}. Remove the symbols, and convert it with pd.to_numeric."
+    return _with_commas(odd)
+
+
+def _with_commas(numbers: list[str]) -> str:
+    """Beside a point, the comma's place shows what it marks."""
+    both = next((text for text in numbers if "." in text), None)
+    if both is None:
+        return (
+            f"text such as {numbers[0]!r}. If the file uses decimal commas, read it with decimal=',', {_SKIP_SPACES}; "
+            f"if the comma marks thousands, with thousands=',', {_SKIP_SPACES}."
+        )
+    marks = "thousands=','" if both.rindex(".") > both.rindex(",") else "decimal=',', thousands='.'"
+    return f"text such as {both!r}. Read the file with {marks}, {_SKIP_SPACES}."
