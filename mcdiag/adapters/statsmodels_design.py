@@ -14,12 +14,12 @@ from mcdiag.data.tables import Table
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
 from mcdiag.design.in_memory import InMemorySource, design_in_memory
-from mcdiag.design.new_rows import SAME_VALUE
 from mcdiag.errors import DataError, warn
 from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.syntax import slot_for
 from mcdiag.formula.terms import Formula
+from mcdiag.formula.vector import SAME_VALUE
 from mcdiag.locking import one_thread_at_a_time
 
 

@@ -1,5 +1,7 @@
 """The rows of one table that a formula can use: in the subset, of positive weight, and missing in no variable."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -220,12 +222,18 @@ class Batch:
                 gaps[name] = gaps[name] | gap if name in gaps else gap
 
 
-def on_every_row(expression: Expression, table: Table, learnt: Learnt | None = None) -> Vector:
-    """An expression's values, with no row dropped. Without ``learnt``, it learns from them all."""
+@contextmanager
+def evaluation_on(expression: Expression, table: Table, learnt: Learnt | None = None) -> Iterator[Evaluation]:
+    """With no row dropped. Without ``learnt``, it learns from them all."""
     stored = StoredColumns(table, ColumnBlocks(table, list(expression.columns)), learnt.column_types if learnt else {})
     state = dict(learnt.states.get(expression, {})) if learnt else {}
     with stored.explaining(expression):
-        return Evaluation(expression, stored, state, learn=learnt is None).value(None)
+        yield Evaluation(expression, stored, state, learn=learnt is None)
+
+
+def on_every_row(expression: Expression, table: Table, learnt: Learnt | None = None) -> Vector:
+    with evaluation_on(expression, table, learnt) as evaluation:
+        return evaluation.value(None)
 
 
 def first_row(index: pd.Index, marked: Mask) -> str:

@@ -24,6 +24,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.in_memory import InMemorySource, design_in_memory
 from mcdiag.design.row_options import column_named, read_row_options
+from mcdiag.design.row_order import refuse_row_order
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope, given_scope
@@ -58,6 +59,7 @@ def build_design(
     roles = options.roles(names)
     if roles.columns and (chunks or isinstance(data, CorrelationSource)):
         raise DataError("cluster, unit and time need individual rows, which only a table in memory gives.")
+    names.timeline = roles.timeline
     reserved = [*roles.columns, weights] if isinstance(weights, str) else roles.columns
     formula = parse(text, names, reserved, family=family)
     if not formula.variables:
@@ -76,6 +78,8 @@ def build_design(
         in_chunks = absorbed_in_chunks if formula.effects else design_in_chunks
         design = in_chunks(formula, chunks, replace(request, weights=weights))
     else:
+        expressions = formula.expressions if condition is None else [*formula.expressions, condition.expression]
+        refuse_row_order(expressions, table, roles, formula.effect_columns)
         vector = weights if isinstance(weights, str | None) else weights_vector(weights, table)
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
         in_memory = absorbed_in_memory if formula.effects else design_in_memory
@@ -128,6 +132,7 @@ def updated_design(design: Design, text: str, data: Any = None) -> Design:
         extra = [name for position, name in enumerate(table.header.names) if position not in same]
     names = Names(Header([*own, *extra]), caller_scope(), len(held.index), derived=design.formula.derived)
     names.partial = table is None and design.source.has_rows
+    names.timeline = design.roles.timeline
     for name in design.formula.columns:
         names.column(name)
     return design.respecified(parse(text, names, old=design.formula), table)

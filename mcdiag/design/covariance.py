@@ -64,6 +64,8 @@ def with_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] |
     covariance = Covariance(cov_type, kind, kind == "nonrobust" if use_t is None else flag("use_t", use_t))
     covariance = replace(covariance, keywords={k: v for k, v in options.items() if k not in ("groups", "time")})
     structure = design.structure.as_declared()
+    if "groups" in options and structure.time is None:
+        _refuse_lags_across_groups(design)
     if covariance.needs_rows:
         design.rows(f"cov_type={cov_type!r}")
     if kind == "fixed scale":
@@ -90,6 +92,14 @@ def _kind(cov_type: Any) -> str:
     if not isinstance(cov_type, str):
         raise McdiagError(f"cov_type must be text such as 'HC3' or 'cluster', not {cov_type!r}.")
     return choice("cov_type", _OTHER_SPELLINGS.get(cov_type.lower(), cov_type.lower()), list(_KEYWORDS))
+
+
+def _refuse_lags_across_groups(design: Design) -> None:
+    for expression in design.formula.expressions:
+        if any(step.is_lag for step in expression.steps):
+            raise DataError(
+                f"{expression} would cross from one of the groups to the next. Give the model unit= and time=."
+            )
 
 
 def _given_clusters(design: Design, given: Any) -> tuple[Grouping, ...]:

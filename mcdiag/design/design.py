@@ -18,7 +18,7 @@ from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
 from mcdiag.core.structure import RowStructure
 from mcdiag.data.alignment import RowLabels, lined_up
-from mcdiag.data.batch import RowCounts
+from mcdiag.data.batch import Roles, RowCounts
 from mcdiag.data.tables import Table
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.overview import overview
@@ -65,6 +65,10 @@ class Design(Predictors):
     def row_sets(self) -> RowSets | None:
         """The sets of rows that count as independent, unless each row does."""
         return row_sets(self.structure, self.covariance) if self.source.has_rows else None
+
+    @property
+    def roles(self) -> Roles:
+        return Roles(self.structure.unit_column, self.structure.time_column, tuple(self.structure.cluster_columns))
 
     def facts(self) -> list[Fact]:
         facts = overview(self.encoder, self.counts, self.structure, self.weighting, self.notes)

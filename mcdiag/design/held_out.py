@@ -15,10 +15,12 @@ from mcdiag.data.values import Coded
 from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.design import Design
 from mcdiag.design.glm_rows import glm_rows
-from mcdiag.design.new_rows import groups_of, is_unnamed, require_training_meaning, same_values
+from mcdiag.design.history import with_history
+from mcdiag.design.new_rows import groups_of, is_unnamed
 from mcdiag.design.observed import Levels
 from mcdiag.errors import DataError
 from mcdiag.formula.spelling import canonical
+from mcdiag.formula.vector import same_values
 from mcdiag.locking import one_thread_at_a_time
 
 IN_ORDER = "blocks of consecutive rows"
@@ -42,14 +44,15 @@ class HeldOut:
 def read_held_out(design: Design, data: Any) -> HeldOut:
     encoder, formula, effects = design.encoder, design.formula, design.effects
     given = _table(design, data)
-    table = _adapted(design, given)
+    new = _adapted(design, given)
     lags = [e for e in formula.expressions if e.reads_other_rows(encoder.learnt.states.get(e, {}))]
-    for expression in lags:
-        require_training_meaning(design, expression, table)
+    table, is_new = with_history(design, lags, new)
     request = Request(formula.variables, design.weighting)
     batch = Batch(table, request, learnt=encoder.learnt)
     left_out = {}
-    if lags:
+    if is_new is not None:
+        left_out["in the fitted table"] = ~is_new | _in_fitted_periods(design, table)
+    elif lags:
         left_out["in the fitted table"] = _fitted_table_at_the_start(design, table)
     left_out["with a missing value" + (" or no weight" if design.weighting else "")] = ~_marks(batch)
     left_out["with a level that a fit did not see"] = _unseen_levels(design, batch)
@@ -68,7 +71,9 @@ def read_held_out(design: Design, data: Any) -> HeldOut:
     if effects is not None and keep.any():
         rows.matrix[:, :-1] = effects.absorbed_from(rows.predictors, codes[keep])
         from_effects = effects.of_the_response(codes[keep])
-    return HeldOut(rows, keep, from_effects, left_out, _sets(design, given), _fitted_rows(design, table))
+    given_rows = slice(None) if is_new is None else is_new
+    left_out = {reason: marks[given_rows] for reason, marks in left_out.items()}
+    return HeldOut(rows, keep[given_rows], from_effects, left_out, _sets(design, given), _fitted_rows(design, new))
 
 
 def _table(design: Design, data: Any) -> Table:
@@ -126,6 +131,13 @@ def _sets(design: Design, table: Table) -> tuple[Indices, str] | None:
     if structure.time_column is not None and table.header.find(structure.time_column) is not None:
         order = pd.factorize(table.named(structure.time_column), sort=True)[0] + 1
     return order, IN_ORDER
+
+
+def _in_fitted_periods(design: Design, table: Table) -> Mask:
+    """Rows with the unit and period of a row used. They serve only as the history of the others."""
+    timeline = design.roles.timeline
+    used = pd.MultiIndex.from_frame(design.source.table(timeline).to_frame())
+    return np.asarray(pd.MultiIndex.from_frame(table.to_frame()[timeline]).isin(used))
 
 
 def _fitted_table_at_the_start(design: Design, table: Table) -> Mask:

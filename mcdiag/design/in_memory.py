@@ -10,7 +10,7 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Rows, with_response
 from mcdiag.data.alignment import RowLabels
-from mcdiag.data.batch import Batch, Learnt, Request, Roles
+from mcdiag.data.batch import Batch, Learnt, Request
 from mcdiag.data.checks.layout import Totals
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
@@ -18,9 +18,10 @@ from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, checked_moments, refuse_effects, require_rows
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.glm_rows import glm_rows
-from mcdiag.design.new_rows import require_training_meaning
+from mcdiag.design.history import require_training_meaning
 from mcdiag.design.observed import Observed
 from mcdiag.design.precision import single_precision
+from mcdiag.design.row_order import refuse_row_order
 from mcdiag.design.source import Source
 from mcdiag.design.structure import read_structure
 from mcdiag.errors import DataError
@@ -70,7 +71,7 @@ class InMemorySource(Source):
         return _table({name: self.whole[name] for name in columns}, self.labels.every).to_frame()
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
-        roles = Roles(design.structure.unit_column, design.structure.time_column)
+        roles = replace(design.roles, clusters=())
         names = list(dict.fromkeys([*formula.columns, *roles.timeline]))
         columns, keep = self._overlaid(names, data, self.labels), self.labels.keep
         weights, read_whole, whole = self.design_rows.given_weights, _read_on_every_row(formula), {}
@@ -86,6 +87,7 @@ class InMemorySource(Source):
             nearest = np.maximum(np.cumsum(keep) - 1, 0)  # stands in for a row not used, where nothing reads it
             columns = {name: column.take(nearest) for name, column in columns.items()}
             table, weights = _table(columns | whole, self.labels.every), None if weights is None else weights[nearest]
+        refuse_row_order(formula.expressions, table, design.roles, formula.effect_columns)
         new = design_in_memory(
             formula, table, Request(formula.variables, weights, roles=roles), keep, check_totals=False
         )

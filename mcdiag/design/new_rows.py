@@ -8,21 +8,17 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Indices, Mask
-from mcdiag.data.batch import Batch, Request, on_every_row
+from mcdiag.data.batch import Batch, Request
 from mcdiag.data.chunks import as_chunks
 from mcdiag.data.groups import positions_among
 from mcdiag.data.tables import Table, looked_up
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.effects import Effects
+from mcdiag.design.history import with_history
 from mcdiag.design.predictors import Predictors
 from mcdiag.errors import DataError, warn
-from mcdiag.formula.expression import Expression
-from mcdiag.formula.vector import Categories
-from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted, listing
-
-SAME_VALUE = 1e-12  # a relative difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,17 +68,19 @@ def encode_new(design: Design, new: Any) -> NewRows:
     table = Table(looked_up(new, [*formula.columns, *formula.effect_columns]))
     if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
-    table = design.source.adapted(table)
-    for expression in encoder.reading_other_rows():
-        require_training_meaning(design, expression, table)
-    effects = design.effects
-    codes = None if effects is None else _known_groups(effects, table)
-    batch = Batch(table, Request(formula.variables), None if codes is None else codes[:, 0] >= 0, encoder.learnt)
+    index = table.index
+    table, is_new = with_history(design, encoder.reading_other_rows(), design.source.adapted(table))
+    effects, wanted = design.effects, is_new
+    if effects is not None:
+        codes = _known_groups(effects, table, is_new)
+        wanted = codes[:, 0] >= 0
+    batch = Batch(table, Request(formula.variables), wanted, encoder.learnt)
     matrix = encoder.encode(Variables(batch))
+    keep = batch.keep if batch.keep is None or is_new is None else batch.keep[is_new]
     if effects is None:
-        return NewRows(matrix, table.index, batch.keep, batch)
+        return NewRows(matrix, index, keep, batch)
     codes = batch.kept(codes)
-    return NewRows(effects.absorbed_from(matrix, codes), table.index, batch.keep, batch, effects.of_the_response(codes))
+    return NewRows(effects.absorbed_from(matrix, codes), index, keep, batch, effects.of_the_response(codes))
 
 
 def groups_of(effects: Effects, table: Table) -> tuple[Indices, Mask]:
@@ -92,60 +90,16 @@ def groups_of(effects: Effects, table: Table) -> tuple[Indices, Mask]:
     return codes, is_labelled
 
 
-def _known_groups(effects: Effects, table: Table) -> Indices:
+def _known_groups(effects: Effects, table: Table, is_new: Mask | None) -> Indices:
     codes, is_labelled = groups_of(effects, table)
+    if is_new is not None:
+        codes[~is_new], is_labelled = -1, is_labelled & is_new
     if count := int((is_labelled & (codes[:, 0] < 0)).sum()):
         warn(
             f"The fit has no effect of {listing(effects.names)} for {counted(count, 'new row')}: the group is new, "
             "was alone and so dropped, or is not linked to the row's other groups. The result there is NaN."
         )
     return codes
-
-
-@one_thread_at_a_time()
-def require_training_meaning(design: Design, expression: Expression, new: Table) -> None:
-    """Raise unless an expression that may read other rows means on the new rows what it meant in the fit.
-
-    It does if they start with the fitted table, whose values stay as they were; or if each table
-    gets the same values alone as when the two are put together.
-    """
-    columns = list(expression.columns)
-    fitted = design.source.whole_columns(columns)
-    if fitted is None:
-        raise DataError(
-            f"{expression} may depend on the other rows, which this fit does not hold, so it cannot be computed for "
-            "new rows. Compute it as a column before the fit."
-        )
-    rows = pd.DataFrame({name: new.named(name) for name in columns}, copy=False)
-    if rows.empty:
-        return
-
-    def values(frame: pd.DataFrame) -> np.ndarray:
-        result = on_every_row(expression, Table(frame), design.encoder.learnt).as_in_pandas(frame.index)
-        return np.asarray(result.values if isinstance(result, Categories) else result)
-
-    before, count = values(fitted), len(fitted)
-    try:
-        alone = values(rows)
-    except DataError:
-        alone = before[:0]
-    continues = all(same_values(rows[name].to_numpy()[:count], fitted[name].to_numpy()) for name in columns)
-    if continues and same_values(alone[:count], before):
-        return
-    together = values(pd.concat([fitted, rows], ignore_index=True))
-    if not (same_values(together[:count], before) and same_values(together[count:], alone)):
-        raise DataError(
-            f"{expression} depends on the other rows, so these rows alone would give it another meaning. If it is a "
-            "lag or a window, pass the fitted table with the new rows after it. Otherwise compute it as a column."
-        )
-
-
-def same_values(first: np.ndarray, second: np.ndarray) -> bool:
-    if first.shape != second.shape or not np.array_equal(known := pd.notna(first), pd.notna(second)):
-        return False
-    if first.dtype.kind == "f" and second.dtype.kind == "f":
-        return np.allclose(first[known], second[known], rtol=SAME_VALUE, atol=0)
-    return np.array_equal(first[known], second[known])
 
 
 def is_unnamed(rows: Any) -> bool:

@@ -5,14 +5,14 @@ by row needs the same ones, one that learns needs the rows used, and any other n
 """
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Mask
+from mcdiag.core.linalg import Indices, Mask
 from mcdiag.errors import DataError
 from mcdiag.formula import functions, operators
 from mcdiag.formula.calls import OPERATORS
@@ -31,12 +31,14 @@ from mcdiag.formula.vector import (
     Vector,
     exceeds_floats,
     kind_of,
+    same_values,
     worst_status,
 )
 
 SomeRows = Mask | None
 """Some of the table's rows, or None for all of them."""
 
+SAME_SUM = 1e-8  # what adding in another order may change, as a share of the largest value
 _WORK_ON_SINGLE_VALUES = frozenset({"apply", "map", "str"})  # Python's own integers do not overflow
 
 
@@ -96,6 +98,35 @@ class Evaluation:
         if self._faults:
             raise ValueError(self._faults[0])
         return value
+
+    def step_in_row_order(self, timeline: Collection[str]) -> Step | None:
+        """A step that gives rows other values once they are shuffled, unless it goes by ``groupby`` or a timeline."""
+        for step in self.expression.steps:
+            is_placed = "groupby" in step.mentions or (step.is_lag and bool(timeline))
+            if step.rule is Rule.ACROSS_ROWS and not is_placed and self._changes_when_shuffled(step):
+                return step
+        return None
+
+    def _changes_when_shuffled(self, step: Step) -> bool:
+        index = self.columns.index
+        order = np.random.default_rng(0).permutation(len(index))
+
+        def run(rows: Indices) -> Any:
+            values = {
+                key: _taken(value.as_in_pandas(index), rows) if isinstance(value, Vector) else value
+                for key, value in self._inputs(step, None).items()
+            }
+            result = self._run(step, values)
+            return np.asarray(result.values if isinstance(result, Categories) else result)
+
+        with np.errstate(all="ignore"):
+            as_they_are = run(np.arange(len(index)))
+            if as_they_are.shape[:1] != order.shape:
+                return False
+            try:
+                return not same_values(run(order), as_they_are[order], SAME_SUM)
+            except ValueError:  # as a window over dates raises, when they are out of order
+                return True
 
     def _missing(self, step: Step | ColumnInput, rows: SomeRows) -> Mask | None:
         """Found without evaluating, wherever a missing input simply makes a missing result."""
@@ -251,6 +282,12 @@ class Evaluation:
         return "; for the least or greatest in each row, use pmin or pmax" if is_extreme else ""
 
 
+def _taken(values: Any, rows: Indices) -> Any:
+    return (
+        replace(values, values=_taken(values.values, rows)) if isinstance(values, Categories) else values.take(rows, 0)
+    )
+
+
 def _vectors(inputs: dict[str, Any]) -> list[Vector]:
     return [value for value in inputs.values() if isinstance(value, Vector)]
 
@@ -323,7 +360,7 @@ def _without_constant_gaps(values: dict[str, Any]) -> dict[str, Any]:
 
 def _exact(values: Any, step: Step) -> Any:
     """pandas turns shifted integers into floats, unless their type can hold a gap."""
-    if step.mentions & {"shift", "diff"} and isinstance(values, pd.Series) and exceeds_floats(values):
+    if step.mentions & {"shift", "diff", "lag"} and isinstance(values, pd.Series) and exceeds_floats(values):
         return values.convert_dtypes()
     return values
 

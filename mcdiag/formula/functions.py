@@ -10,6 +10,7 @@ import patsy
 
 from mcdiag.arguments import number, whole
 from mcdiag.formula.bands import Cut, cut_at
+from mcdiag.formula.lags import LAGS
 from mcdiag.formula.operators import as_number, described, floats
 from mcdiag.formula.patsy_internals import CategoricalBox
 from mcdiag.formula.splines import NaturalSpline
@@ -230,6 +231,7 @@ R_FUNCTIONS: dict[str, Any] = {
     "cbind": cbind,
     "as.numeric": as_numeric,
     "is.na": is_na,
+    **LAGS,
 }
 R_CONSTANTS = {
     "TRUE": True,
@@ -250,6 +252,7 @@ CATEGORICAL = (categories, factor, as_factor, relevel, Cut)
 FUNCTION_HINTS = {
     "offset": "Only mc.glm takes offsets, each as a term. Subtract it from a linear response: I(y - z) ~ ...",
     "ln": "The natural logarithm is log().",
-    "lag": "For the value one row earlier, write x.shift(1).",
-    "diff": "For the change since the row before, write x.diff().",
+    "lead": "For the value one period later, write lag(x, -1).",
+    **dict.fromkeys(("l", "L", "shift"), "For the value one period earlier, write lag(x)."),
+    **dict.fromkeys(("d", "D"), "For the change since the period before, write diff(x)."),
 }

@@ -69,6 +69,7 @@ class Names:
         self._notes: list[str] = []
         self.ones: list[str] = []  # columns that '.' takes for the intercept
         self.passed_over: set[str] = set()  # all the columns that '.' leaves out
+        self.timeline: list[str] = []  # the columns of the unit, if there is one, and of the time
         self.partial = False  # a fit's own columns, where another case may mean one that it did not keep
 
     @property

@@ -15,6 +15,7 @@ from mcdiag.formula.effects import read_effects
 from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
 from mcdiag.formula.spelling import folded
+from mcdiag.formula.steps import read_in_own_row
 from mcdiag.formula.terms import Formula, Term, typed_term
 from mcdiag.formula.tokens import Token, change_of_depth, in_backticks, pointing, read_tokens, typed_label
 from mcdiag.formula.translate import as_expression, translate
@@ -124,9 +125,10 @@ class _Parser:
             raise self._unexpected()
         terms = tuple(right.terms.values())
         if response is not None:
-            own = columns_of(response) if len(columns_of(response)) == 1 else ()
+            own = self._in_own_row(response)
+            own = own if len(own) == 1 else set()
             for variable in {v for term in terms for v in term if v.__class__ is not str or v in own}:
-                if variable == response or set(own) & set(columns_of(variable)):
+                if variable == response or own & self._in_own_row(variable):
                     raise self._error(f"The response {response} is also among the predictors. Remove it there.", start)
         self._check_size(sum(map(_least_width, terms)), start, "columns")
         if any(response in columns for columns in effects):
@@ -139,6 +141,9 @@ class _Parser:
         if ones and not formula.intercept:  # as in sm.OLS, the table's own column of ones is the intercept
             formula = replace(formula, intercept=True, intercept_name=ones[0])
         return formula if self.old is None else replace(formula, intercept_name=self.old.intercept_name)
+
+    def _in_own_row(self, variable: Variable) -> set[str]:
+        return {variable} if isinstance(variable, str) else set(read_in_own_row(variable.root)) - {*self.names.timeline}
 
     def _for_glm(self, formula: Formula, start: int) -> Formula:
         """With the offsets set apart from the terms."""

@@ -23,6 +23,7 @@ import numpy as np
 
 from mcdiag.formula import functions, operators
 from mcdiag.formula.calls import OPERATORS, OWN_SCOPE, OperatorsAsCalls
+from mcdiag.formula.lags import LAGS
 from mcdiag.formula.mentions import NAN, mentioned_in
 from mcdiag.formula.syntax import column_slot, uses_columns
 from mcdiag.formula.tracing import AnyColumn, pandas_works_by_row, works_by_row
@@ -79,6 +80,11 @@ class Step:
     def is_ours(self) -> bool:
         return isinstance(self.function, np.ufunc) or _is_one_of(self.function, _OURS)
 
+    @property
+    def is_lag(self) -> bool:
+        """Whether it is our lag() or diff()."""
+        return _is_one_of(self.function, tuple(LAGS.values()))
+
     def walk(self) -> Iterator["Step"]:
         yield self
         for operand in self.inputs.values():
@@ -91,7 +97,7 @@ _SEE_STORED_VALUES = (operators.compare, operators.among, *functions.CATEGORICAL
 
 _HANDLE_GAPS = frozenset(
     """among bfill combine_first diff ewm expanding ffill fill_value fillna fmax fmin interpolate is_na isfinite isin
-    isna isnan isnull na_rm notna notnull pct_change roll rolling shift transform""".split()  # noqa: SIM905
+    isna isnan isnull lag na_rm notna notnull pct_change roll rolling shift transform""".split()  # noqa: SIM905
 )
 _MAKE_GAPS = frozenset({NAN, "Cut", "replace", "to_datetime", "to_numeric"})
 _STATISTICS = frozenset(
@@ -102,6 +108,15 @@ _STATISTICS = frozenset(
 _LINKS = frozenset({"cat", "dt", "ewm", "expanding", "groupby", "iloc", "loc", "resample", "rolling", "str"})
 
 _CONTAINERS = ast.List | ast.Tuple | ast.Dict | ast.Starred | ast.keyword | ast.Slice
+
+
+def read_in_own_row(step: Step | ColumnInput) -> Iterator[str]:
+    """The columns whose value in a row may go into that row's result, as it does not under a lag."""
+    if isinstance(step, ColumnInput):
+        yield step.name
+    elif step.mentions.isdisjoint({"lag", "shift"}):
+        for operand in step.inputs.values():
+            yield from read_in_own_row(operand)
 
 
 def plan(tree: ast.expr, columns: tuple[str, ...], scope: dict[str, Any]) -> "Step | ColumnInput":
@@ -194,6 +209,8 @@ class _Planner:
 
     def _narrowed(self, step: Step) -> Step:
         """The same step under a narrower rule than reading across rows, if its code shows that one holds."""
+        if step.is_lag:
+            return step
         function, rule, width = step.function, step.rule, 1
         stand_ins = {**self.scope, **{key: AnyColumn() for key in step.inputs}}
 

@@ -21,6 +21,7 @@ from mcdiag.arguments import nearest
 from mcdiag.errors import FormulaError
 from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, Variable
+from mcdiag.formula.lags import LAGS
 from mcdiag.formula.names import ABSENT, Names
 from mcdiag.formula.portable import captured
 from mcdiag.formula.syntax import PERCENT_OPERATORS, PercentOperators, column_slot, depth, slot_for
@@ -92,12 +93,24 @@ class _Translator:
                 raise _unknown(token, token.name, self.formula, self.names)
         if not self.columns:
             raise self._error("This uses no column of the table. Each variable must be computed from its columns.")
+        self._hand_timeline_to_lags(tree)
         label = typed_label(self.tokens) if self.r_spelling else patsy_label(self.tokens)
         try:
             tree = PercentOperators().visit(tree)
             return Expression.of(tree, label, typed_label(self.tokens, backticks=True), self.columns, self.scope)
         except SyntaxError as error:
             raise self._error(f"This expression cannot be used: {error.msg}.") from error
+
+    def _hand_timeline_to_lags(self, tree: ast.expr) -> None:
+        for node in ast.walk(tree):
+            function = self.scope.get(getattr(getattr(node, "func", None), "id", ""))
+            if isinstance(node, ast.Call) and any(function is ours for ours in LAGS.values()):
+                places = dict(zip(("_time", "_unit"), reversed(self.names.timeline), strict=False))
+                for word, column in places.items():
+                    if all(word != given.arg for given in node.keywords):
+                        node.keywords.append(
+                            ast.keyword(word, ast.Name(self._column(self.tokens[0], column), ast.Load()))
+                        )
 
     def _parse(self, python: str) -> ast.expr:
         try:

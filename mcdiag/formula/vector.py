@@ -14,6 +14,7 @@ KNOWN, UNDEFINED, MISSING = 0, 1, 2
 Status = NDArray[np.int8]
 
 LARGEST_EXACT_FLOAT = 2**53  # from here on a float cannot hold every whole number
+SAME_VALUE = 1e-12  # a relative difference
 FLOAT, INTEGER = np.dtype(np.float64), np.dtype(np.int64)
 
 
@@ -99,8 +100,8 @@ class Vector:
             return values
         gaps = self.status >= from_status
         if isinstance(values, Categories):
-            return replace(values, values=_blanked(values.values, gaps, index))
-        return _blanked(values, gaps, index)
+            return replace(values, values=blanked(values.values, gaps, index))
+        return blanked(values, gaps, index)
 
 
 def worst_status(vectors: list[Vector]) -> Status | None:
@@ -120,11 +121,21 @@ def exceeds_floats(values: Any) -> bool:
     return bool(values.max() >= LARGEST_EXACT_FLOAT or values.min() <= -LARGEST_EXACT_FLOAT)
 
 
+def same_values(first: np.ndarray, second: np.ndarray, slack: float = 0.0) -> bool:
+    """With gaps in the same places. Floats may differ by rounding, and by ``slack`` times the largest."""
+    if first.shape != second.shape or not np.array_equal(known := pd.notna(first), pd.notna(second)):
+        return False
+    if first.dtype.kind == "f" and second.dtype.kind == "f":
+        largest = np.abs(first[np.isfinite(first)]).max(initial=0.0)
+        return np.allclose(first[known], second[known], rtol=SAME_VALUE, atol=slack * largest)
+    return np.array_equal(first[known], second[known])
+
+
 def _take(values: Any, rows: Mask) -> Any:
     return replace(values, values=values.values[rows]) if isinstance(values, Categories) else values[rows]
 
 
-def _blanked(values: Any, gaps: Mask, index: pd.Index) -> Any:
+def blanked(values: Any, gaps: Mask, index: pd.Index) -> Any:
     if np.ndim(values) == 2:
         return np.where(gaps[:, None], np.nan, values)
     series = pd.Series(values, index) if isinstance(values, np.ndarray) else values

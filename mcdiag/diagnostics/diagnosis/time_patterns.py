@@ -25,6 +25,7 @@ LONGEST_LAG, FEWEST_VALUES = 4, 8
 ROWS_SEEN, GROUPS_SEEN, MOST_COLUMNS = 2000, 200, 40
 _PERIOD = re.compile(r"(^|[\W_])(year|yr|time|date|month|period|quarter|trend|day|week)($|[\W_])|^t$", re.IGNORECASE)
 _SHIFT = re.compile(r"\.shift\([^()]*\)")
+_LAG = re.compile(r"lag\((.*?)(?:, (?:k ?= ?)?-?\d+)?\)")
 
 
 def dependencies_of(predictors: Predictors, inference: Inference | None) -> list[Dependency]:
@@ -77,7 +78,9 @@ class TimePatterns:
 
     @cached_property
     def _series_by_code(self) -> Indices:
-        return np.asarray(pd.factorize(np.array([_SHIFT.sub("", name) for name in self._design.layout.names]))[0])
+        names = (_SHIFT.sub("", name) for name in self._design.layout.names)
+        series = [found[1] if (found := _LAG.fullmatch(name)) else name for name in names]
+        return np.asarray(pd.factorize(np.array(series))[0])
 
     @cached_property
     def _first_rows(self) -> Array:
