@@ -6,6 +6,7 @@ COLUMNS = 50_000  # terms, and design columns
 SQUARE = 10_000  # the side of any square matrix: the smaller of rows and columns
 DECOMPOSED = 5_000  # columns for COLLIN and sparse PCA, which hold several square matrices
 CELLS = 2_000_000_000  # rows times design columns held at once (16 GB)
+REPEATED_CELLS = 200_000_000  # the same, where the rows that frequency weights stand for are written out
 LEVELS = 5_000
 LEVELS_FOR_LEVERAGE = 3_000  # of fixed effects, outside the largest
 WEIGHT_RATIO = 1e9  # the largest over the smallest, with two or more fixed effects

@@ -113,7 +113,7 @@ def _reread(model: Any, weights: Array | None, arrays: Design) -> Design | None:
         frame = pd.DataFrame(model.data.frame)
         used = np.delete(np.arange(len(frame)), getattr(model.data, "missing_row_idx", []))
         padded = None if weights is None else pd.Series(weights, index=used).reindex(range(len(frame))).to_numpy()
-        design = build_design(text, frame, rows={"weights": padded})
+        design = build_design(text, frame, rows={"var_weights": padded})
     except (ValueError, AttributeError, IndexError):
         return None
     ours, theirs = design.rows("").matrix, arrays.rows("").matrix

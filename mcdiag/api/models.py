@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcdiag.api.fits import as_own
+from mcdiag.core.structure import WEIGHT_KINDS
 from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.models.glm.family import read_family
 from mcdiag.models.glm.fitted import Specification
@@ -24,6 +25,9 @@ def ols(
     subset: Any = None,
     *,
     weights: Any = None,
+    freq_weights: Any = None,
+    sampling_weights: Any = None,
+    var_weights: Any = None,
     missing: str = "drop",
     cluster: str | Sequence[str] | None = None,
     unit: str | None = None,
@@ -40,7 +44,12 @@ def ols(
         A pandas, polars or pyarrow table, a dict of columns, :func:`from_correlation`, a Dask
         DataFrame, or chunks.
     weights : str or array, optional
-        A column's name, or a weight for each row. Rows of weight 0 are not used.
+        A column's name, or a weight for each row: its precision, the inverse of its error's variance. Rows of
+        weight 0 are not used. ``var_weights`` is statsmodels' name for the same.
+    freq_weights : str or array, optional
+        In place of ``weights``: how many observations each row stands for. The fit is that of the repeated rows.
+    sampling_weights : str or array, optional
+        In place of ``weights``: a survey's. The errors are from a sandwich, and the weights' size changes nothing.
     subset : str, mask or labels, optional
         The rows to use, such as ``"year <= 1959"``.
     missing : {"drop", "raise"}
@@ -60,7 +69,8 @@ def ols(
     >>> fit.params.round(3).to_dict()
     {'Intercept': 52.577, 'x1': 1.468, 'x2': 0.662}
     """
-    rows = {"weights": weights, "subset": subset, "missing": missing, "cluster": cluster, "unit": unit, "time": time}
+    rows = {"subset": subset, "missing": missing, "cluster": cluster, "unit": unit, "time": time}
+    rows |= dict(zip(WEIGHT_KINDS, (weights, freq_weights, sampling_weights, var_weights), strict=True))
     return model_for(design_in_environment(formula, data, eval_env, rows))
 
 
@@ -70,7 +80,8 @@ def glm(formula: str, data: Any, family: Any = "gaussian", **rows: Any) -> GLM:
 
     ``family`` is ``"binomial"``, ``"poisson"``, ``"gaussian"`` or one of statsmodels' families. The formula may
     have ``offset()`` terms. A binomial response may be ``cbind(successes, failures)``, or a factor whose
-    second level is the success, as in R. ``weights`` are statsmodels' ``var_weights``. The other arguments
+    second level is the success, as in R. ``weights`` are the trials of a share. On a response of 0 and 1, or on counts,
+    say which kind they are: ``freq_weights``, ``sampling_weights`` or ``var_weights``. The other arguments
     are those of :func:`ols`, and ``data`` must be a table in memory.
 
     Examples

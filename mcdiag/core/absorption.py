@@ -28,10 +28,10 @@ _MOST_FILL = 4  # entries of the Schur complement for each link, up to which it 
 _WIDEST_BLOCK = 200
 
 
-def without_singletons(codes: Labels) -> Mask:
+def without_singletons(codes: Labels, copies: Array | None = None) -> Mask:
     """The rows that are left once none is alone in a group. ``codes`` has a column for each grouping."""
     kept = np.ones(len(codes), dtype=bool)
-    counts = [np.bincount(column) for column in codes.T]
+    counts = [np.bincount(column, copies) for column in codes.T]
     while any((count == 1).any() for count in counts):
         alone = kept & np.logical_or.reduce([(n == 1)[column] for n, column in zip(counts, codes.T, strict=True)])
         kept &= ~alone

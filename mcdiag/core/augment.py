@@ -22,7 +22,7 @@ def whitened(moments: Moments, rows: Array) -> Array:
     upper = triangle(np.vstack([moments.root[:, :-1] / spread, TRACE * np.eye(moments.width)]))
     slopes = (rows - moments.means[:-1]) / spread @ invert_triangle(upper)
     level = np.full((len(rows), moments.first_slope), 1 / np.sqrt(moments.weight))
-    return np.asarray(np.hstack([level, slopes]) * np.sqrt(moments.weight / moments.nobs))
+    return np.asarray(np.hstack([level, slopes]) * np.sqrt(moments.mean_weight))
 
 
 def exchange(candidates: Array, chosen: Indices, count: int, repeat: bool) -> tuple[Indices, bool]:

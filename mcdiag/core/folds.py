@@ -28,6 +28,7 @@ class Folds:
     seed: int = 0
     units: Labels | None = None  # codes from 0, which may have gaps
     consecutive: bool = False
+    shuffled: bool = False  # all at once, where neighbouring rows are copies of each other
     noun: str | None = None  # what the units are called, unless the user labelled them
     within: str | None = None  # the first fixed effect, if the rows are absorbed
 
@@ -54,6 +55,8 @@ class Folds:
             return _compact(np.arange(items), items)
         if self.consecutive:
             return _compact(np.arange(items) * self.count // items, self.count)
+        if self.shuffled:
+            return _compact(np.random.default_rng(self.seed).permutation(items) % self.count, self.count)
         return np.concatenate([deal(part, self.count, self.seed) for part in row_blocks(items, 1)])
 
 

@@ -30,7 +30,17 @@ class Moments:
     centred: bool = True
     stored_rounding: Array | None = None  # of each column, unless all are doubles
     absorbed_df: int = 0  # what fixed effects have taken from the rows
+    repeats: int = 0  # how many of the nobs are further copies of a row, by frequency weights
+
+    @property
+    def row_count(self) -> int:
+        return self.nobs - self.repeats
+
     has_means: bool = True  # if not, ``means`` are zeros that no result may depend on
+
+    @property
+    def mean_weight(self) -> float:
+        return self.weight / self.nobs
 
     @property
     def width(self) -> int:
@@ -154,4 +164,5 @@ def merge(parts: Sequence[Moments]) -> Moments:
         means,
         triangle(root) if len(root) > len(means) else root,
         stored_rounding=first.stored_rounding,
+        repeats=sum(moments.repeats for moments in parts),
     )

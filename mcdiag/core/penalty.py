@@ -68,6 +68,7 @@ def by_formula(spectrum: RidgeBasis, rule: str) -> Choice:
 def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
     """PRESS, in units of the total sum of squares, for each row of shares."""
     moments, first = spectrum.moments, spectrum.moments.first_slope
+    root_copies, rows = rows.root_copies, rows.one_copy
 
     def prepare(part: slice) -> tuple[int, tuple[Array, Array]]:
         roots = rows.root_weights(part)
@@ -91,6 +92,8 @@ def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
             )  # a row of leverage 1 cannot be predicted from the others
             with np.errstate(all="ignore"):
                 errors /= leverage_less_one
+                if moments.repeats:
+                    errors *= root_copies(part)
                 return np.where(alone, np.inf, squared_lengths(errors.T))
 
         return np.asarray(np.sum(map_blocks(add_up, *rows.matrix.shape), axis=0))

@@ -22,7 +22,7 @@ from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.rows import Rows
 from mcdiag.core.structure import RowStructure
 
-HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
+HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "survey": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
 CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
 _NEARLY_SINGULAR = 1e-8  # the ratio of a meat's eigenvalues from which blind directions are looked for
 
@@ -35,7 +35,7 @@ class Covariance:
     kind: str = "nonrobust"
     use_t: bool = True
     lag_weights: Array | None = None  # from lag 0
-    correction: str | None = None  # for small samples: "hac" or "cluster"
+    correction: str | None = None  # for small samples: "hac", "survey" or "cluster"
     df: int | None = None  # of t, if not the residual degrees of freedom
     scale: float = 1.0
     description: str = "Standard Errors assume that the covariance matrix of the errors is correctly specified."
@@ -54,15 +54,17 @@ class Covariance:
         if self.kind == "fixed scale":
             return Inference(estimate, np.eye(len(estimate.coordinates)) * (self.scale / size / size), use_t=self.use_t)
         assert rows is not None
-        hat = Hat(estimate, rows, effects)
-        meat, blind = self._sandwich(hat, structure)
+        if self.kind in HETEROSCEDASTIC:
+            hat = Hat(estimate, rows.one_copy, effects)
+            meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind], rows.root_copies)
+            meat *= self._small_sample(hat)
+        else:
+            hat = Hat(estimate, rows, effects)
+            meat, blind = self._sandwich(hat, structure)
         blind = None if blind is None or not len(blind) else hat.directions_in_basis(blind)
         return Inference(estimate, hat.meat_in_basis(meat), self.df, self.use_t, blind)
 
     def _sandwich(self, hat: Hat, structure: RowStructure) -> "_Sandwich":
-        if self.kind in HETEROSCEDASTIC:
-            meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind])
-            return _Sandwich(meat * self._small_sample(hat), blind)
         if self.kind in CLUSTERED:
             return self._clustered(hat, [clusters.codes for clusters in structure.clusters])
         assert self.lag_weights is not None and structure.time is not None
@@ -107,6 +109,8 @@ class Covariance:
         nobs, df_resid = hat.estimate.moments.nobs, hat.estimate.df_resid
         if self.correction == "hac":
             return nobs / df_resid
+        if self.correction == "survey":
+            return nobs / (nobs - 1)
         if self.correction == "cluster":
             return count / (count - 1) * (nobs - 1) / (df_resid + hat.nested_df(clusterings))
         return 1.0
@@ -117,7 +121,7 @@ class _Sandwich(NamedTuple):
     blind: Array | None  # a row of length 1 for each direction
 
 
-def _heteroscedastic(hat: Hat, power: int) -> _Sandwich:
+def _heteroscedastic(hat: Hat, power: int, root_copies: Callable[[slice], Array | float]) -> _Sandwich:
     """Q' diag(e^2 / (1 - h)^power) Q. In a row of leverage 1, that is 0 / 0."""
 
     def add_up(part: slice) -> _Sandwich:
@@ -130,7 +134,7 @@ def _heteroscedastic(hat: Hat, power: int) -> _Sandwich:
                 whole = hat.unshrunken_rows(part) if hat.is_shrunken else q
                 alone = whole[np.isnan(one_minus_leverage(whole, absorbed) if hat.is_shrunken else rest)]
                 alone = _of_length_one(alone)
-        q *= errors[:, None]
+        q *= (errors * root_copies(part))[:, None]
         return _Sandwich(q.T @ q, alone)
 
     meats, blind = zip(*map_blocks(add_up, *hat.data.matrix.shape), strict=True)

@@ -20,13 +20,39 @@ MOST_GATHERED = 60_000_000  # cells, about, that are copied at one time to be sp
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """[X, y] in memory, a column after a column. With ``trials``, y is a share, and the weights count them."""
+    """[X, y] in memory, a column after a column. With ``trials``, y is a share, and the weights count them.
+
+    With ``copies``, each row stands for so many, and the weights count those too.
+    """
 
     matrix: Array
     weights: Array | None
     find_absorbed_leverage: Callable[[], Array] | None = None
     offset: Array | None = None
     trials: Array | None = None
+    copies: Array | None = None
+
+    def moments(self) -> Moments:
+        return self.counted(reduce_rows(self.matrix, self.weights))
+
+    def counted(self, moments: Moments) -> Moments:
+        """The moments of these rows or of columns made from them, with every copy as an observation."""
+        if self.copies is None or self.weights is None:
+            return moments
+        nobs, log_weight = round(self.copies.sum()), float(self.copies @ np.log(self.weights / self.copies))
+        return replace(moments, nobs=nobs, log_weight=log_weight, repeats=nobs - len(self.copies))
+
+    @property
+    def one_copy(self) -> "Rows":
+        """A single copy of each row, which is what is left out when a row is."""
+        copies, find = self.copies, self.find_absorbed_leverage
+        if copies is None or self.weights is None:
+            return self
+        share = None if find is None else lambda: find() / copies
+        return replace(self, weights=self.weights / copies, find_absorbed_leverage=share, copies=None)
+
+    def root_copies(self, part: slice = slice(None)) -> Array | float:
+        return 1.0 if self.copies is None else np.sqrt(self.copies[part])
 
     def absorbed_leverage(self, part: slice = slice(None)) -> Array | float:
         """What fixed effects add to the rows' leverage."""
@@ -52,10 +78,16 @@ class Rows:
 
         step = max(BLOCK_CELLS // max(len(positions), 1), 1)
         map_parts(gather, [slice(start, start + step) for start in range(0, len(old), step)])
-        find = self.find_absorbed_leverage
-        vectors = (self.weights, self.offset, self.trials)
-        weights, offset, trials = (None if vector is None else vector[positions] for vector in vectors)
-        return Rows(new.T, weights, None if find is None else lambda: find()[positions], offset, trials)
+        return self._beside(new.T, positions)
+
+    def run(self, part: slice) -> "Rows":
+        """Neighbouring rows, without a copy."""
+        return self._beside(self.matrix[part], part)
+
+    def _beside(self, matrix: Array, rows: Indices | slice) -> "Rows":
+        find, vectors = self.find_absorbed_leverage, (self.weights, self.offset, self.trials, self.copies)
+        weights, offset, trials, copies = (None if vector is None else vector[rows] for vector in vectors)
+        return Rows(matrix, weights, None if find is None else lambda: find()[rows], offset, trials, copies)
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
         order = np.argsort(labels, kind="stable")
@@ -67,8 +99,7 @@ class Rows:
 
 def _runs(rows: Rows, ends: Indices) -> list[Moments]:
     """The moments of the rows between each of the ``ends`` and the next."""
-    parts = itertools.starmap(slice, itertools.pairwise(ends))
-    return [reduce_rows(rows.matrix[part], None if rows.weights is None else rows.weights[part]) for part in parts]
+    return [rows.run(part).moments() for part in itertools.starmap(slice, itertools.pairwise(ends))]
 
 
 def with_response(matrix: Array, has_one: bool) -> Array:

@@ -121,10 +121,10 @@ class Scoring:
 
         return np.asarray(np.sum(map_blocks(of_block, *self.scores.shape), axis=0))
 
-    def leave_one_out(self, point: Point, penalty: Array) -> tuple[float, float]:
+    def leave_one_out(self, point: Point, penalty: Array, copies: Array | None) -> tuple[float, float]:
         """The mean deviance of each row after one step of the fit without it; and the trace of the hat matrix.
 
-        With q = x'H^-1 x, that step moves the row's eta by -score q / (1 - w q).
+        With q = x'H^-1 x, that step moves the row's eta by -score q / (1 - w q). Of its ``copies``, one is left out.
         """
         values, vectors = np.linalg.eigh(_balanced(hessian := self.gram(point.information) + np.diag(penalty)))
         root = vectors / np.sqrt(np.outer(np.diag(hessian), np.maximum(values, np.finfo(float).eps)))
@@ -136,7 +136,7 @@ class Scoring:
         variance = stack_blocks(variances, *self.scores.shape)
         leverage = point.information * variance
         with np.errstate(all="ignore"):
-            moved = point.eta - point.score * variance / np.maximum(1 - leverage, 0)
+            moved = point.eta - point.score * variance / np.maximum((1 if copies is None else copies) - leverage, 0)
         deviance = float(self.likelihood.at(moved).deviance.sum() / self.likelihood.weights.sum())
         return math.inf if math.isnan(deviance) else deviance, float(leverage.sum())
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from mcdiag.core.linalg import Indices
 
+FREQUENCY, SAMPLING = "freq_weights", "sampling_weights"
+WEIGHT_KINDS = ("weights", FREQUENCY, SAMPLING, "var_weights")  # each is the argument that gives them
+
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
@@ -38,6 +41,13 @@ class RowStructure:
     unit: Grouping | None = None
     time: Grouping | None = None
     clusters: tuple[Grouping, ...] = ()
+    weight_kind: str | None = None  # one of WEIGHT_KINDS
+    weight_column: str | None = None
+
+    @property
+    def has_precisions(self) -> bool:
+        """Whether a row's weight says how small its error is, and not how many it stands for."""
+        return self.weight_kind not in (FREQUENCY, SAMPLING)
 
     @property
     def unit_column(self) -> str | None:

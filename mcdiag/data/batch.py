@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.rows import Rows
+from mcdiag.core.structure import FREQUENCY, SAMPLING
 from mcdiag.data.column_blocks import ColumnBlocks
 from mcdiag.data.stored import StoredColumns
 from mcdiag.data.tables import Table
@@ -55,6 +57,7 @@ class Request:
     ones: tuple[str, ...] = ()
     groupings: tuple[str, ...] = ()  # columns of labels, such as fixed effects
     roles: Roles = field(default_factory=Roles)
+    weight_kind: str | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -122,7 +125,7 @@ class Batch:
         self.stored = StoredColumns(table, self.blocks, self.learnt.column_types)
         self.evaluations = {expression: self._evaluation(expression) for expression in request.expressions}
         wanted = _both(subset, None if request.subset is None else request.subset.holds(table))
-        weights = _weights(table, request.weights, wanted)
+        weights = _weights(table, request, wanted)
         wanted = _both(wanted, None if weights is None else weights != 0)
         _require_ones(table, request.ones)
 
@@ -138,6 +141,9 @@ class Batch:
             )
 
         self.weights = None if weights is None else self.kept(weights).copy()
+        self.copies = self.weights if request.weight_kind == FREQUENCY else None
+        if request.weight_kind == SAMPLING and self.weights is not None and len(self.weights):
+            self.weights /= self.weights.mean()
         self.coded = {name: self.kept(values).trimmed() for name, values in self.blocks.coded.items()}
         read = len(table.index)
         used = read if self.keep is None else int(np.count_nonzero(self.keep))
@@ -152,6 +158,10 @@ class Batch:
     @cached_property
     def index(self) -> pd.Index:
         return self.table.index if self.keep is None else self.table.index[self.keep]
+
+    def rows(self, matrix: Array) -> Rows:
+        """Columns on the rows used, with their weights."""
+        return Rows(matrix, self.weights, copies=self.copies)
 
     def kept(self, values: Any) -> Any:
         return values if self.keep is None else values[self.keep]
@@ -253,14 +263,19 @@ def _without(wanted: Mask | None, gaps: dict[str, Mask]) -> Mask | None:
     return None if rows is None or rows.all() else rows
 
 
-def _weights(table: Table, weights: str | Array | None, wanted: Mask | None) -> Array | None:
-    if weights is None:
+def _weights(table: Table, request: Request, wanted: Mask | None) -> Array | None:
+    if (weights := request.weights) is None:
         return None
     name = f"The weights column {weights!r}" if isinstance(weights, str) else "The weights"
     values = read_weights(table.named(weights)) if isinstance(weights, str) else weights
     if (bad := ((values < 0) | np.isinf(values)) & (True if wanted is None else wanted)).any():
         raise DataError(
             f"{name} must not be negative or infinite, but {first_row(table.index, bad)} has {values[bad][0]}."
+        )
+    if request.weight_kind == FREQUENCY and (bad := (values % 1 > 0) & (True if wanted is None else wanted)).any():
+        raise DataError(
+            f"freq_weights count repeated rows, so they must be whole numbers, but {first_row(table.index, bad)} has "
+            f"{values[bad][0]}. For the weights of a survey, use sampling_weights."
         )
     return values
 

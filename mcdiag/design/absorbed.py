@@ -16,8 +16,8 @@ from mcdiag.core.blocks import map_blocks, stack_blocks
 from mcdiag.core.folds import merge_by_fold
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.core.moments import ARITHMETIC_ROUNDING, Moments, merge
-from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Rows
+from mcdiag.core.structure import FREQUENCY
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.groups import Groups, OutsideLevels
@@ -56,7 +56,7 @@ class AbsorbedSource(DerivedSource):
     def _rows(self) -> Rows:
         raw, codes = self.parent.rows(""), self.groupings.codes
         matrix = stack_blocks(lambda part: self.effects.absorbed_from(raw.matrix[part], codes[part]), *raw.matrix.shape)
-        return Rows(np.asfortranarray(matrix), raw.weights, self.groupings.leverage)
+        return replace(raw, matrix=np.asfortranarray(matrix), find_absorbed_leverage=self.groupings.leverage)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +81,10 @@ class _Grouped:
     def codes(self) -> Labels:
         return np.array([groups.codes for groups in self.groups]).T
 
-    def in_company(self, formula: Formula) -> tuple["_Grouped", Mask, list[pd.Index]]:
+    def in_company(self, formula: Formula, weight_kind: str | None) -> tuple["_Grouped", Mask, list[pd.Index]]:
         """Without the rows that are alone in a group; which rows are left; and the levels that went."""
         require_rows(self.counts)
-        kept = without_singletons(self.codes)
+        kept = without_singletons(self.codes, self.weights if weight_kind == FREQUENCY else None)
         if kept.all():
             return self, kept, []
         if not kept.any():
@@ -105,11 +105,12 @@ class _Grouped:
 def absorbed_in_memory(formula: Formula, table: Table, request: Request, subset: Mask | None) -> Design:
     request = replace(request, groupings=formula.effect_columns)
     batch = Batch(table, request, subset)
-    grouped, kept, gone = _Grouped.of(formula, batch).in_company(formula)
+    grouped, kept, gone = _Grouped.of(formula, batch).in_company(formula, request.weight_kind)
     if gone:
         subset = np.zeros(len(table.index), dtype=bool)
         subset[slice(None) if batch.keep is None else batch.keep] = kept
     plain = design_in_memory(formula, table, request, subset)
+    grouped = replace(grouped, weights=plain.rows("").weights)  # sampling weights are scaled on the rows that are left
     return grouped.absorbed_from(_on_the_same_rows(plain, grouped))
 
 
@@ -119,7 +120,7 @@ def absorbed_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> De
     request = replace(request, groupings=formula.effect_columns)
     reading = chunks.using(request.all_columns)
     job = functools.partial(_groups_of_chunk, formula, request, learnt_in_chunks(formula, reading, request))
-    grouped, _, gone = reading.reduce(job, _Grouped.joined).in_company(formula)
+    grouped, _, gone = reading.reduce(job, _Grouped.joined).in_company(formula, request.weight_kind)
     if gone:
         request = replace(request, subset=OutsideLevels(gone, request.subset))
     return grouped.absorbed_from(_on_the_same_rows(design_in_chunks(formula, chunks, request), grouped))
@@ -188,12 +189,11 @@ def _add_sums(parts: Sequence[list[Array]]) -> list[Array]:
 
 def _moments(effects: Effects, rows: Rows, codes: Labels) -> Moments:
     def of_block(part: slice) -> Moments:
-        weights = None if rows.weights is None else rows.weights[part]
-        return reduce_rows(effects.absorbed_from(rows.matrix[part], codes[part]), weights)
+        return replace(rows.run(part), matrix=effects.absorbed_from(rows.matrix[part], codes[part])).moments()
 
     return merge(map_blocks(of_block, len(codes), rows.matrix.shape[1] // _BLOCKS_AT_ONCE + 1))
 
 
 def _by_fold(effects: Effects, count: int, rows: Rows, codes_and_fold: Labels) -> list[Moments]:
-    absorbed = Rows(effects.absorbed_from(rows.matrix, codes_and_fold[:, :-1]), rows.weights)
+    absorbed = replace(rows, matrix=effects.absorbed_from(rows.matrix, codes_and_fold[:, :-1]))
     return absorbed.split(codes_and_fold[:, -1], count)

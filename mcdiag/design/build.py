@@ -9,6 +9,7 @@ import pandas as pd
 
 from mcdiag.arguments import choice
 from mcdiag.core.rows import Mixing
+from mcdiag.core.structure import SAMPLING
 from mcdiag.data.alignment import RowLabels, as_column_name, lined_up, subset_mask, weights_vector
 from mcdiag.data.batch import Request
 from mcdiag.data.checks.layout import refuse_misread
@@ -42,7 +43,8 @@ def build_design(
 ) -> Design:
     """``rows`` are the user's ``RowOptions``."""
     options = read_row_options(**rows)
-    weights, subset = options.weights, options.subset
+    kind, subset = options.weight_kind, options.subset
+    weights = None if kind is None else getattr(options, kind)
     require_text(text)
     missing = choice("missing", options.missing, ("drop", "raise"))
     data = looked_up(data, _names_in(text))
@@ -55,7 +57,7 @@ def build_design(
     weights = weights if chunks else as_column_name(weights, table)
     weighting = None if weights is None else "a vector"
     if isinstance(weights, str):
-        weighting = weights = column_named(names, "weights", weights)
+        weighting = weights = column_named(names, str(kind), weights)
     roles = options.roles(names)
     if roles.columns and (chunks or isinstance(data, CorrelationSource)):
         raise DataError("cluster, unit and time need individual rows, which only a table in memory gives.")
@@ -65,7 +67,9 @@ def build_design(
     if not formula.variables:
         raise FormulaError(f"The formula {text!r} uses no column of the table.")
     condition = Condition(parse_condition(subset, names)) if isinstance(subset, str) else None
-    request = Request(formula.variables, subset=condition, missing=missing, ones=tuple(names.ones), roles=roles)
+    request = Request(
+        formula.variables, subset=condition, missing=missing, ones=tuple(names.ones), roles=roles, weight_kind=kind
+    )
     if isinstance(data, CorrelationSource):
         if weights is not None or subset is not None or missing != "drop":
             raise McdiagError("A correlation matrix has no rows, so weights, subset and missing do not apply.")
@@ -73,6 +77,11 @@ def build_design(
     elif chunks:
         if not isinstance(weights, str | None) or not isinstance(subset, str | None):
             raise McdiagError("With chunks, give weights as a column's name, and subset as a condition in text.")
+        if kind == SAMPLING and formula.response is not None:
+            raise DataError(
+                "The errors of a fit with sampling_weights need individual rows, which only a table in memory gives. "
+                "For the diagnostics alone, leave the response out of the formula."
+            )
         if condition is not None:
             require_by_row(condition.expression, may_learn=False)
         in_chunks = absorbed_in_chunks if formula.effects else design_in_chunks
@@ -84,7 +93,9 @@ def build_design(
         mask = None if isinstance(subset, str | None) else subset_mask(subset, table)
         in_memory = absorbed_in_memory if formula.effects else design_in_memory
         design = in_memory(formula, table, replace(request, weights=vector), mask)
-    return with_default_covariance(replace(design, weighting=weighting, notes=(*design.notes, *names.notes)))
+    structure = replace(design.structure, weight_kind=kind, weight_column=weights if isinstance(weights, str) else None)
+    design = replace(design, structure=structure, weighting=weighting, notes=(*design.notes, *names.notes))
+    return with_default_covariance(design)
 
 
 def design_in_environment(text: str, data: Any, eval_env: Any, rows: Mapping[str, Any]) -> Design:

@@ -11,7 +11,6 @@ import numpy as np
 from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal, merge_by_fold
 from mcdiag.core.linalg import Array
 from mcdiag.core.moments import Moments, merge
-from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Rows, with_response
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.checks.layout import Totals
@@ -229,13 +228,13 @@ def _reduce(
     batch = Batch(table, request, learnt=encoder.learnt)
     if (totals := Totals.of(batch)) is not None:
         totals.refuse(_LEAVE_OUT_TOTALS)
-    rows = Rows(encoder.encode(Variables(batch)), batch.weights)
+    rows = batch.rows(encoder.encode(Variables(batch)))
     checksums = [] if callable(labels) else [checksum(batch)]  # what is dealt as it comes is read only once
     labels = labels(len(batch)) if callable(labels) else labels
     if count > 1 and (labels is None or len(labels) != len(batch)):
         raise _changed()
     with np.errstate(all="ignore"):
-        by_fold = [reduce_rows(rows.matrix, rows.weights)] if labels is None else rows.split(labels % count, count)
+        by_fold = [rows.moments()] if labels is None else rows.split(labels % count, count)
     precision = single_precision(batch.blocks) if len(batch) else None
     return _Reduced(by_fold, batch.counts, [len(batch)], checksums, precision, totals)
 
@@ -247,7 +246,7 @@ def _on_rows(
     if piece is None or len(piece) != len(batch):
         raise _changed()
     matrix = with_response(encoder.encode(Variables(batch)), encoder.formula.response is not None)
-    return job(Rows(matrix, batch.weights), piece), [checksum(batch)]
+    return job(batch.rows(matrix), piece), [checksum(batch)]
 
 
 def _merge_checked(merge: Callable[[Sequence[T]], T], parts: Sequence[tuple[T, list[int]]]) -> tuple[T, list[int]]:

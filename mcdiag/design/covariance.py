@@ -10,7 +10,7 @@ import pandas as pd
 from mcdiag.arguments import choice, flag, number, whole
 from mcdiag.core.linalg import Indices
 from mcdiag.core.robust import CLUSTERED, HETEROSCEDASTIC, Covariance
-from mcdiag.core.structure import Grouping, RowStructure
+from mcdiag.core.structure import FREQUENCY, SAMPLING, Grouping, RowStructure
 from mcdiag.design.design import Design
 from mcdiag.design.structure import require_two
 from mcdiag.errors import DataError, McdiagError
@@ -34,6 +34,8 @@ def with_default_covariance(design: Design) -> Design:
     """The one that the rows call for."""
     if design.structure.clusters:
         return with_covariance(design, "cluster", None, use_t=True)
+    if design.structure.weight_kind == SAMPLING and design.source.has_rows:
+        return with_covariance(design, "survey", None, use_t=True)
     return design
 
 
@@ -66,11 +68,21 @@ def with_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] |
     structure = design.structure.as_declared()
     if "groups" in options and structure.time is None:
         _refuse_lags_across_groups(design)
+    if structure.weight_kind == SAMPLING and not covariance.needs_rows:
+        raise McdiagError(
+            f"cov_type={cov_type!r} does not hold with sampling_weights. Leave it out or, if the weights are "
+            "precisions, pass them as var_weights."
+        )
+    if structure.weight_kind == FREQUENCY and kind.startswith("hac"):
+        raise McdiagError(f"Repeated rows have no order in time, so cov_type={cov_type!r} takes no freq_weights.")
     if covariance.needs_rows:
         design.rows(f"cov_type={cov_type!r}")
     if kind == "fixed scale":
         scale = number("scale", options.get("scale", 1.0))
         covariance = replace(covariance, scale=scale, description="Standard Errors are based on fixed scale")
+    elif kind == "survey":
+        description = "Standard errors are from a sandwich, as sampling weights need."
+        covariance = replace(covariance, correction="survey", description=description)
     elif kind in HETEROSCEDASTIC:
         description = f"Standard Errors are heteroscedasticity robust ({kind.upper()})"
         covariance = replace(covariance, correction="hac" if kind == "hc1" else None, description=description)

@@ -16,7 +16,7 @@ from mcdiag.core.linalg import Mask, triangle
 from mcdiag.core.moments import Moments
 from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
-from mcdiag.core.structure import RowStructure
+from mcdiag.core.structure import FREQUENCY, RowStructure
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.batch import Roles, RowCounts
 from mcdiag.data.tables import Table
@@ -65,6 +65,12 @@ class Design(Predictors):
     def row_sets(self) -> RowSets | None:
         """The sets of rows that count as independent, unless each row does."""
         return row_sets(self.structure, self.covariance) if self.source.has_rows else None
+
+    @property
+    def has_equal_weights(self) -> bool:
+        """Whether every observation weighs the same, as the copies of repeated rows do."""
+        is_repeated = self.structure.weight_kind == FREQUENCY and self.formula.family is None
+        return self.weighting is None or is_repeated
 
     @property
     def roles(self) -> Roles:
@@ -144,7 +150,7 @@ class Design(Predictors):
         """A wide design's root is its rows but for one reflection, so that is made a triangle too."""
         return replace(
             self,
-            layout=without_captured_rows(self.encoder, self.about_means.nobs),
+            layout=without_captured_rows(self.encoder, self.about_means.row_count),
             about_means=replace(self.about_means, root=triangle(self.about_means.root)),
             effects=None if self.effects is None else self.effects.without_rows(),
             source=NoRows(self.formula.columns),

@@ -47,7 +47,7 @@ def read_held_out(design: Design, data: Any) -> HeldOut:
     new = _adapted(design, given)
     lags = [e for e in formula.expressions if e.reads_other_rows(encoder.learnt.states.get(e, {}))]
     table, is_new = with_history(design, lags, new)
-    request = Request(formula.variables, design.weighting)
+    request = Request(formula.variables, design.structure.weight_column)
     batch = Batch(table, request, learnt=encoder.learnt)
     left_out = {}
     if is_new is not None:
@@ -80,11 +80,12 @@ def _table(design: Design, data: Any) -> Table:
     if as_chunks(data) is not None or is_unnamed(data) or isinstance(data, str | pd.Series) or np.isscalar(data):
         raise DataError("test must be one table with named columns, the response among them.")
     formula, structure = design.formula, design.structure
-    others = (design.weighting, *structure.cluster_columns, structure.unit_column, structure.time_column)
+    others = (structure.weight_column, *structure.cluster_columns, structure.unit_column, structure.time_column)
     table = Table(looked_up(data, [*formula.columns, *formula.effect_columns, *filter(None, others)]))
     if not len(table.index):
         raise DataError("test has no rows.")
-    if design.weighting is not None and table.header.find(design.weighting) is None:
+    column = structure.weight_column
+    if design.weighting is not None and (column is None or table.header.find(column) is None):
         raise DataError(
             f"The fit's weights are {design.weighting}, and test has no such column. Name the column in the fit, as in "
             "weights='w', and give test that column too."

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.rows import Rows, with_response
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.batch import Batch, Learnt, Request
@@ -89,7 +88,11 @@ class InMemorySource(Source):
             table, weights = _table(columns | whole, self.labels.every), None if weights is None else weights[nearest]
         refuse_row_order(formula.expressions, table, design.roles, formula.effect_columns)
         new = design_in_memory(
-            formula, table, Request(formula.variables, weights, roles=roles), keep, check_totals=False
+            formula,
+            table,
+            Request(formula.variables, weights, roles=roles, weight_kind=design.structure.weight_kind),
+            keep,
+            check_totals=False,
         )
         if new.counts.missing:
             name, count = next(iter(new.counts.missing.items()))
@@ -154,11 +157,11 @@ def on_other_rows(design: Design, table: Table, weights: Array | None) -> Design
 
 def _encoded(encoder: Encoder, variables: Variables) -> Design:
     batch, formula = variables.batch, encoder.formula
-    rows = Rows(encoder.encode(variables), batch.weights)
+    rows = batch.rows(encoder.encode(variables))
     if formula.family is not None:
         rows = glm_rows(encoder, variables, rows)
     with np.errstate(all="ignore"):
-        moments = checked_moments(encoder, reduce_rows(rows.matrix, rows.weights), single_precision(batch.blocks))
+        moments = checked_moments(encoder, rows.moments(), single_precision(batch.blocks))
     held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     return Design(
         layout=encoder, about_means=moments, source=held, counts=batch.counts, structure=read_structure(batch)

@@ -30,6 +30,7 @@ class NewRows:
     keep: Mask | None
     batch: Batch | None = None
     from_effects: Array | float = 0.0  # what they give the response; ``matrix`` is then less its own
+    table: Table | None = None  # as it was given
 
     def padded(self, values: Array) -> Array:
         """A value for every row: NaN where an input was missing."""
@@ -65,10 +66,10 @@ def encode_new(design: Design, new: Any) -> NewRows:
     formula = encoder.formula
     if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1 or formula.effects):
         new = pd.DataFrame([new.to_dict()], index=[new.name or 0])
-    table = Table(looked_up(new, [*formula.columns, *formula.effect_columns]))
+    table = Table(looked_up(new, [*formula.columns, *formula.effect_columns, design.structure.weight_column or ""]))
     if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
-    index = table.index
+    given = table
     table, is_new = with_history(design, encoder.reading_other_rows(), design.source.adapted(table))
     effects, wanted = design.effects, is_new
     if effects is not None:
@@ -78,9 +79,9 @@ def encode_new(design: Design, new: Any) -> NewRows:
     matrix = encoder.encode(Variables(batch))
     keep = batch.keep if batch.keep is None or is_new is None else batch.keep[is_new]
     if effects is None:
-        return NewRows(matrix, index, keep, batch)
+        return NewRows(matrix, given.index, keep, batch, table=given)
     codes = batch.kept(codes)
-    return NewRows(effects.absorbed_from(matrix, codes), index, keep, batch, effects.of_the_response(codes))
+    return NewRows(effects.absorbed_from(matrix, codes), given.index, keep, batch, effects.of_the_response(codes))
 
 
 def groups_of(effects: Effects, table: Table) -> tuple[Indices, Mask]:

@@ -1,6 +1,6 @@
 """What every summary of a design says first: the formula, the rows and the coding."""
 
-from mcdiag.core.structure import RowStructure
+from mcdiag.core.structure import FREQUENCY, SAMPLING, RowStructure
 from mcdiag.data.batch import RowCounts
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.observed import Levels
@@ -8,6 +8,7 @@ from mcdiag.design.predictors import Fact
 from mcdiag.wording import listing
 
 MOST_TERMS, MOST_REFERENCES, MOST_NOTES = 24, 20, 8
+_MEANINGS: dict[str | None, str] = {FREQUENCY: ", which counts repeated rows", SAMPLING: ", as sampling weights"}
 
 
 def overview(
@@ -18,7 +19,7 @@ def overview(
         units = "one series" if structure.unit_column is None else f"units of {structure.unit_column}"
         facts.append(("Order", f"{units}, over periods of {structure.time_column}"))
     if weighting:
-        facts.append(("Weights", weighting))
+        facts.append(("Weights", weighting + _MEANINGS.get(structure.weight_kind, "")))
     if references := [f"{name} = {level}" for name, level in encoder.reference_levels().items()]:
         facts.append(("Reference", listing(references, most=MOST_REFERENCES)))
     merged = [

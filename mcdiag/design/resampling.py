@@ -5,51 +5,22 @@ weight: so no fold, and no leaving out of one row, can part a row from its copie
 for the tests and information criteria of a selection, which count them.
 """
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from mcdiag.core.absorption import is_nested, without_singletons
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.resampling import Units
 from mcdiag.core.robust import Covariance
-from mcdiag.core.rows import Labels, Rows
+from mcdiag.core.rows import Labels
 from mcdiag.design.absorbed import absorbed_by_codes, rows_before_effects
 from mcdiag.design.design import Design
-from mcdiag.design.source import Source
+from mcdiag.design.repeats import DrawSource, with_copies_written_out
 from mcdiag.design.structure import FEWEST_SETS, RowSets, widest
 from mcdiag.errors import DataError
 from mcdiag.wording import counted
-
-
-@dataclass(frozen=True, eq=False)
-class DrawSource(Source):
-    """The rows of a ``whole`` at some ``positions``, each standing for as many as its entry in ``counts``."""
-
-    whole: Rows
-    positions: Indices
-    counts: Labels | None = None
-
-    @property
-    def has_rows(self) -> bool:
-        return True
-
-    @property
-    def part(self) -> Indices:
-        return self.positions
-
-    def rows(self, purpose: str) -> Rows:
-        return self._rows
-
-    @cached_property
-    def _rows(self) -> Rows:
-        rows = self.whole.take(self.positions)
-        if self.counts is None:
-            return rows
-        return replace(rows, weights=self.counts.astype(float) * (1.0 if rows.weights is None else rows.weights))
 
 
 class Resampling:
@@ -59,7 +30,9 @@ class Resampling:
     """
 
     def __init__(self, design: Design) -> None:
-        self._design, self._rows = design, design.rows("bootstrap()")
+        if design.row_sets is None and design.effects is None:
+            design = with_copies_written_out(design, "bootstrap()")
+        self.design, self._rows = design, design.rows("bootstrap()")
         self.units, self.unit, self.noun, remedy = _units_of(design)
         self.independent = self.units.count // self.units.block
         if self.independent < FEWEST_SETS:
@@ -82,23 +55,31 @@ class Resampling:
         per_row = self.units.per_row(counts)
         drawn = np.flatnonzero(per_row > 0)
         if self._groups is None:
-            design = self._plain(DrawSource(self._rows, drawn, per_row[drawn]))
+            design = self._plain(DrawSource(self._rows, drawn, per_row[drawn], self.design.source.part))
         else:
             design = self._absorbed(drawn, per_row[drawn], self._groups[drawn])
-        return replace(design, df_of_copies=int(per_row.sum()) - len(drawn) - self._repeated_levels(per_row, drawn))
+        return replace(
+            design,
+            df_of_copies=int(((per_row - 1) * self._copies)[drawn].sum()) - self._repeated_levels(per_row, drawn),
+        )
 
     def with_copies(self, counts: Labels, distinct: Design) -> Design:
         """The same draw. A repeated group of a fixed effect is a new group."""
         per_row = self.units.per_row(counts)
         positions = np.repeat(np.arange(len(per_row)), per_row)
         if self._groups is None:
-            weights = self._rows.weights
-            log_weight = 0.0 if weights is None else float(per_row @ np.log(weights))
-            moments = replace(distinct.about_means, nobs=len(positions), log_weight=log_weight)
+            weights, copies = self._rows.one_copy.weights, per_row * self._copies
+            nobs, log_weight = int(copies.sum()), 0.0 if weights is None else float(copies @ np.log(weights))
+            moments = replace(distinct.about_means, nobs=nobs, log_weight=log_weight, repeats=nobs - len(positions))
             return replace(distinct, about_means=moments, source=DrawSource(self._rows, positions), df_of_copies=0)
         which_copy = np.arange(len(positions)) - np.searchsorted(positions, positions)
         groups = self._groups[positions] + np.outer(which_copy, self._is_nested) * len(per_row)
         return self._absorbed(positions, None, groups)
+
+    @property
+    def _copies(self) -> Array:
+        """How many observations each row stands for."""
+        return np.ones(len(self._rows.matrix)) if self._rows.copies is None else self._rows.copies
 
     def _repeated_levels(self, per_row: Labels, drawn: Indices) -> int:
         """The degrees of freedom that the new groups would take."""
@@ -108,17 +89,17 @@ class Resampling:
         return sum(int((per_row[drawn[np.unique(groups, return_index=True)[1]]] - 1).sum()) for groups in nested)
 
     def _plain(self, source: DrawSource) -> Design:
-        design, rows = self._design, source.rows("")
+        design, rows = self.design, source.rows("")
         whole = design.about_means if design.effects is None else design.effects.before
-        moments = replace(reduce_rows(rows.matrix, rows.weights), stored_rounding=whole.stored_rounding)
+        moments = replace(rows.moments(), stored_rounding=whole.stored_rounding)
         return replace(design, about_means=moments, source=source, effects=None, covariance=Covariance())
 
     def _absorbed(self, positions: Indices, counts: Labels | None, groups: Labels) -> Design:
-        kept = without_singletons(groups)
+        kept = without_singletons(groups, None if self._rows.copies is None else self._rows.copies[positions])
         if not kept.any():
             raise DataError(f"Each of the {counted(len(kept), 'row')} drawn was alone in a group of a fixed effect.")
         source = DrawSource(
-            rows_before_effects(self._design.source), positions[kept], None if counts is None else counts[kept]
+            rows_before_effects(self.design.source), positions[kept], None if counts is None else counts[kept]
         )
         return absorbed_by_codes(self._plain(source), groups[kept])
 

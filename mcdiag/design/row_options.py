@@ -4,10 +4,12 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from mcdiag.arguments import several
+from mcdiag.core.structure import WEIGHT_KINDS
 from mcdiag.data.batch import Roles
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.names import Names
 from mcdiag.slips import guided
+from mcdiag.wording import listing
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,11 +17,22 @@ class RowOptions:
     """As the user gave them; :func:`mcdiag.ols` describes each."""
 
     weights: Any = None
+    freq_weights: Any = None
+    sampling_weights: Any = None
+    var_weights: Any = None
     subset: Any = None
     missing: str = "drop"
     cluster: Any = None
     unit: Any = None
     time: Any = None
+
+    @property
+    def weight_kind(self) -> str | None:
+        """The argument that gave weights, if one did."""
+        given = [kind for kind in WEIGHT_KINDS if getattr(self, kind) is not None]
+        if len(given) > 1:
+            raise McdiagError(f"Rows take one kind of weight, but {listing(given)} were given. Give one of them.")
+        return given[0] if given else None
 
     def roles(self, names: Names) -> Roles:
         if self.unit is not None and self.time is None:

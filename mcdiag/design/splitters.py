@@ -46,7 +46,7 @@ class SplitterFolds(Folds):
 
     def passes(self, design: Design) -> tuple[list[Pass], Coverage]:
         """For a design that may have only some of the rows, or repeat them. Copies of a row stay together."""
-        nobs, part = design.about_means.nobs, design.source.part
+        nobs, part = design.about_means.row_count, design.source.part
         distinct, first, copy_of = np.unique(np.arange(nobs) if part is None else part, True, True)
         response = design.source.read_response(self.name)[first] if self._takes_response(design) else None
         passes, coverage = self.on(distinct).passes_of_distinct_rows(len(distinct), response)

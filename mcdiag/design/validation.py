@@ -26,6 +26,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.effects import as_absorbed
 from mcdiag.design.fit import Fit
 from mcdiag.design.nesting import Nest, OtherFolds
+from mcdiag.design.repeats import with_copies_written_out
 from mcdiag.design.source import FoldSource
 from mcdiag.design.splitters import SplitterFolds, is_splitter, read_splitter
 from mcdiag.errors import DataError, McdiagError
@@ -41,7 +42,7 @@ class CrossValidation:
     """The folds of one design. A comparison has ``dealt`` them already, once for all its designs."""
 
     def __init__(self, design: Design, folds: Folds, dealt: Dealt | None = None) -> None:
-        self._design = design
+        self._design = design = _as_dealt(design, folds)
         passes, self._coverage = dealt or _deal(design, folds)
         self._passes = [(each, _cells(design, each)) for each in passes]
         self._nest = None if dealt is None else Nest.of(folds, *self._passes[0])
@@ -106,6 +107,12 @@ def _cells(design: Design, each: Pass) -> list[Moments]:
     return moments if others is not None and moments is others.moments else ready_to_join(moments)
 
 
+def _as_dealt(design: Design, folds: Folds) -> Design:
+    """Folds that deal single rows deal each copy of one on its own."""
+    deals_rows = folds.units is None and not isinstance(folds, SplitterFolds)
+    return with_copies_written_out(design, "Cross-validation") if deals_rows else design
+
+
 def _deal(design: Design, folds: Folds) -> Dealt:
     if isinstance(folds, SplitterFolds):
         return folds.passes(design)
@@ -114,9 +121,7 @@ def _deal(design: Design, folds: Folds) -> Dealt:
     part = design.source.part
     if part is not None and folds.units is not None:
         folds = folds.on(part)
-    elif part is not None and np.bincount(part).max() > 1:  # a row must not be judged by a fit to its own copy
-        folds = replace(folds, units=part)
-    labels = folds.labels(design.about_means.nobs)
+    labels = folds.labels(design.about_means.row_count)
     if not labels.any() and folds.noun is not None:
         remedy = "Put another effect first." if folds.noun == f"groups of {folds.within}" else "Leave out cv."
         raise DataError(f"Folds are whole {folds.noun}, and there are too few. {remedy}")
@@ -136,7 +141,7 @@ def cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
                 "Select last or, to take its terms as given, fit its formula afresh."
             )
         by_root.setdefault(id(root), []).append(name)
-    dealt = _deal(root, folds)
+    dealt = _deal(_as_dealt(root, folds), folds)
     totals, degenerate = dict[str, Array](), 0
     for names in by_root.values():
         losses = _sharing_a_root({name: fits[name] for name in names}, folds, dealt)
@@ -149,7 +154,8 @@ def _sharing_a_root(fits: dict[str, Fit], folds: Folds, dealt: Dealt) -> Losses:
     def loss(training: Design, held_out: Design) -> Array:
         return np.array([_loss_of(name, fit, training, held_out) for name, fit in fits.items()])
 
-    root, (passes, coverage) = next(iter(fits.values())).design.lineage()[0], dealt
+    root = _as_dealt(next(iter(fits.values())).design.lineage()[0], folds)
+    passes, coverage = dealt
     are_least_squares = all(fit.label == "ols" and fit.design.origin is None for fit in fits.values())
     is_row_by_row = coverage is None and passes[0].count == root.about_means.nobs
     if are_least_squares and is_row_by_row and root.source.has_rows and root.effects is None:
@@ -218,7 +224,7 @@ def _by_the_rows(design: Design, count: int | None) -> Folds:
     that would divide clusters or units.
     """
     sets, effects = design.row_sets, design.effects
-    folds = Folds(count)
+    folds = Folds(count, shuffled=design.about_means.repeats > 0)
     if sets is not None:
         folds = Folds(count, units=sets.groups.codes, consecutive=sets.are_in_order, noun=sets.noun)
     if effects is None or effects.groupings is None:

@@ -11,8 +11,7 @@ from mcdiag.design.new_rows import encode_new
 
 
 def extrapolation(design: Design, new: Any) -> pd.DataFrame:
-    solution, moments = design.solution, design.as_fitted
-    average_weight = moments.weight / moments.nobs
+    solution = design.solution
     largest = solution.leverage(design.rows("extrapolation()").predictors).max()
     rows = encode_new(design, new)
     assert rows.batch is not None
@@ -26,7 +25,7 @@ def extrapolation(design: Design, new: Any) -> pd.DataFrame:
     leverage = rows.padded(leverage)
     return pd.DataFrame(
         {
-            "leverage": leverage * average_weight,
+            "leverage": leverage * design.as_fitted.mean_weight,
             "inside": leverage <= largest * (1 + TIE),
             "within_ranges": rows.padded(within.astype(float)) == 1,
         },

@@ -98,7 +98,7 @@ class Overall(Result):
             return "it needs at least two terms"
         if not isinstance(predictors, Design):
             return "it needs the predictors' values, and only the covariance of the estimates is known"
-        if predictors.weighting is not None:
+        if not predictors.has_equal_weights:
             return "it holds only for rows of equal weight, and these VIFs are weighted"
         if predictors.is_wide:
             return "with more columns than the rows can tell apart, det R is 0 whatever the data"

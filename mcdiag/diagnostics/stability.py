@@ -66,7 +66,11 @@ class Stability(Result):
     @cached_property
     def rows(self) -> pd.DataFrame:
         """For each row left out. A row without which a coefficient cannot be estimated has no ``max_change``."""
-        view, rows, changes = self._predictors.for_collinearity, self._predictors.rows("Row deletion"), self._changes
+        view, rows, changes = (
+            self._predictors.for_collinearity,
+            self._predictors.rows("Row deletion").one_copy,
+            self._changes,
+        )
         rows = Mixing(np.append(view.columns, -1)).rows(rows) if len(view.carriers) else rows
         vif = row_inflation(view.solution, view.starts, rows)
         columns = {"max_change": changes[:, 0], "sign_flips": changes[:, 2].astype(int), "max_vif": vif}
@@ -126,12 +130,16 @@ class Stability(Result):
 
     @cached_property
     def _changes(self) -> Array:
-        return changes_by_row(self._inference.estimate, self._predictors.rows("Row deletion"), self._inference.bse)
+        return changes_by_row(
+            self._inference.estimate, self._predictors.rows("Row deletion").one_copy, self._inference.bse
+        )
 
     @cached_property
     def _pivotal(self) -> list[PivotalRows]:
         rest = self._changes[:, 3]
-        return pivotal_rows(self._predictors, self._predictors.rows("Row deletion"), np.arange(len(rest)), rest)
+        return pivotal_rows(
+            self._predictors, self._predictors.rows("Row deletion").one_copy, np.arange(len(rest)), rest
+        )
 
     @property
     def _max_vif(self) -> float:

@@ -10,10 +10,11 @@ from mcdiag.arguments import number
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array
+from mcdiag.data.values import read_weights
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.new_rows import NewRows, rows_for
 from mcdiag.diagnostics.extrapolation import extrapolation
-from mcdiag.errors import DataError
+from mcdiag.errors import DataError, warn
 from mcdiag.models.linear import LinearResults
 from mcdiag.report.blocks import PrintedTable, frame_columns, label_column
 from mcdiag.report.summary import Result, Summary
@@ -27,20 +28,40 @@ def refuse_prediction_with_effects(design: Design) -> None:
     refuse_effects(design, "get_prediction(), which needs the variance of each effect,")
 
 
+def precisions(design: Design, rows: NewRows, are_new: bool, given: Any) -> Array:
+    """Of the observations to be predicted: as ``given``, or else from the fit's own column of weights."""
+    structure, count = design.structure, len(rows.index)
+    if given is not None:
+        weights = np.asarray(given, dtype=float)
+        if weights.size not in (1, count) or not (weights > 0).all():
+            raise DataError(f"weights must have one positive value for each of the {count:,} new rows.")
+        return weights
+    if not structure.has_precisions or (are_new and structure.weight_column is None):
+        return np.ones(())
+    if not are_new:
+        return design.rows("get_prediction() with no new rows").root_weights() ** 2
+    column = str(structure.weight_column)
+    if rows.table is None or rows.table.header.find(column) is None:
+        warn(
+            f"The new rows have no {column!r}, so the variance of a new observation is not known, and its interval is "
+            "NaN. Add that column, or pass weights=."
+        )
+        return np.full((), np.nan)
+    weights = read_weights(rows.table.named(column))
+    return np.where(weights > 0, weights, np.nan)
+
+
 def prediction(
     kind: type[Prediction],
     inference: Inference,
     rows: NewRows,
     scale: float,
-    weights: Any,
+    weights: Array,
     row_labels: Any,
     gaps: Array | float = 0.0,
 ) -> Prediction:
     """``scale`` is the variance of an error of weight 1. ``gaps`` is NaN for a row that gets no prediction."""
     estimate, matrix, count = inference.estimate, rows.matrix, len(rows.index)
-    weights = np.asarray(weights, dtype=float)
-    if weights.size not in (1, count) or not (weights > 0).all():
-        raise DataError(f"weights must have one positive value for each of the {count:,} new rows.")
     if row_labels is not None and len(row_labels) != count:
         raise DataError(f"row_labels must have one label for each of the {count:,} new rows.")
 
@@ -99,14 +120,11 @@ class PredictingResults(LinearResults):
     def get_prediction(self, new: Any = None, *, weights: Any = None, row_labels: Any = None) -> BiasedPrediction:
         """Predictions with standard errors and intervals, which allow for variance only and leave out the bias.
 
-        ``weights`` are those of the new observations: by default 1, or the fit's own if there are no ``new`` rows.
+        ``weights`` are those of the new observations: by default, from the fit's column of weights.
         """
         refuse_prediction_with_effects(self.design)
-        purpose = "get_prediction() with no new rows"
-        rows = rows_for(self.design, new, purpose)
-        if weights is None and new is None:
-            weights = self.design.rows(purpose).weights
-        weights = 1.0 if weights is None else weights
+        rows = rows_for(self.design, new, "get_prediction() with no new rows")
+        weights = precisions(self.design, rows, new is not None, weights)
         return prediction(BiasedPrediction, self._inference, rows, self.rmse**2, weights, row_labels)
 
     def extrapolation(self, new: Any) -> pd.DataFrame:

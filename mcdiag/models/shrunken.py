@@ -1,5 +1,6 @@
 """What every biased fit of a linear model has, whether or not it is linear in y."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -168,6 +169,8 @@ class ShrunkenResults(FitResults):
             return Summary("The REG Procedure", [Facts(facts, sas=True), outest_listing(self.outest())], None, width)
         pairs = [("Dep. Variable", str(self.design.formula.response)), *self._facts()]
         pairs += [("R-squared", self.rsquared), ("Root MSE", self.rmse), ("Df Residuals", self.df_resid, numbers.count)]
+        if self._curve is not None and not math.isclose(mean_weight := self.design.about_means.mean_weight, 1):
+            pairs.append(("Root MSE at mean weight", self.rmse / math.sqrt(mean_weight)))  # the scale of cv_rmse
         if self.design.effects is not None:
             pairs.append(("Within R-squared", self.rsquared_within))
         blocks = [Facts(facts, pairs), self._coefficients(), *self._more_blocks()]

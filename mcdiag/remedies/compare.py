@@ -39,7 +39,7 @@ class Comparison(Result):
     """``params`` has a column for each model, and ``criteria`` a row.
 
     In-sample criteria always favour OLS; ``cv_rmse`` is the fair one, or for GLMs ``cv_deviance``. With a test
-    table there is also ``test_rmse``, or ``test_deviance``.
+    table there is also ``test_rmse``, or ``test_deviance``. With weights, each is that of a row of mean weight.
 
     Examples
     --------
@@ -80,6 +80,8 @@ class Comparison(Result):
         self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
         self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
         self.criteria = pd.DataFrame([fit.measures() for fit in self._fits.values()], list(self._fits))
+        if "rmse" in self.criteria:  # of a row of mean weight, as the errors beside it are
+            self.criteria["rmse"] /= np.sqrt([fit.design.about_means.mean_weight for fit in self._fits.values()])
         if self._losses is not None:
             column, errors, se = self._cv_errors(self._losses)
             self.criteria[column], self.criteria["cv_se"] = errors, se

@@ -36,6 +36,7 @@ class Draws:
     def __init__(self, fit: Resampled) -> None:
         self._fit, (self._root, self._origins) = fit, fit.design.lineage()
         self.resampling = Resampling(self._root)
+        self._root = self.resampling.design
         if self._root.selected:
             raise DataError(
                 "This fit was changed after a selection, which therefore cannot be redone in each draw. "

@@ -57,7 +57,7 @@ class SuggestedRows(Result):
         else:
             self.rows = _pick(design, count, candidates)
         matrix, moments = encode_new(design, self.rows).matrix, design.about_means
-        weight = moments.weight / moments.nobs
+        weight = moments.mean_weight
         added = reduce_rows(matrix, np.full(count, weight)).with_zero_response()
         after = replace(design, about_means=merge([moments, added]))
         self.leverage = pd.Series(weight * after.solution.leverage(matrix), self.rows.index, name="leverage")

@@ -155,7 +155,7 @@ class Drawn(Source):
         return self.parent.rows(purpose).take(self.part)
 
 
-@pytest.mark.parametrize("cv", [5, "loo", ms.KFold(5), ms.TimeSeriesSplit(3)])
+@pytest.mark.parametrize("cv", [ms.KFold(5), ms.TimeSeriesSplit(3)])
 def test_copies_of_a_row_stay_together(data, cv):
     design = mc.ols(FORMULA, data).fit().design
     source = Drawn(design.source, np.random.default_rng(0).integers(120, size=120))

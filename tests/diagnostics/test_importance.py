@@ -270,7 +270,7 @@ def test_a_glm_shares_out_the_deviance_explained(response, family, start):
         return smf.glm(formula, data, family=family, offset=data["shift"], var_weights=data.w).fit().deviance
 
     formula = f"{response} ~ {' + '.join([start, *terms])} + offset(shift)"
-    importance, null = mc.glm(formula, data, family=family, weights="w").fit().importance(), deviance([])
+    importance, null = mc.glm(formula, data, family=family, var_weights="w").fit().importance(), deviance([])
     expected = by_definition(lambda some: 1 - deviance(some) / null, terms, [("a:b", "a"), ("a:b", "b")])
     agree(importance, expected, atol=1e-7)
     assert "of the deviance explained" in words(importance)

@@ -50,7 +50,7 @@ def data():
 @pytest.mark.parametrize("r", FROM_R, ids=lambda r: f"{r['family']} {r['formula']}")
 def test_against_r(r):
     table = mc.datasets.load(r["table"])
-    fit = mc.glm(r["formula"], table, FAMILIES.get(r["family"], r["family"]), weights=r["weights"]).fit()
+    fit = mc.glm(r["formula"], table, FAMILIES.get(r["family"], r["family"]), var_weights=r["weights"]).fit()
     for name in ("params", "bse", "deviance", "null_deviance"):
         assert_allclose(getattr(fit, name), r[name], rtol=2e-6)
     assert_allclose(fit.vif().to_frame()["vif"], r["vif"], rtol=2e-6)
@@ -74,7 +74,7 @@ def test_against_r(r):
     ],
 )
 def test_statsmodels_attributes(data, ours, theirs, family):
-    fit = mc.glm(f"{ours} ~ g + x1 + x2 + offset(time / 10)", data, family, weights="time").fit()
+    fit = mc.glm(f"{ours} ~ g + x1 + x2 + offset(time / 10)", data, family, var_weights="time").fit()
     other = smf.glm(f"{theirs} ~ g + x1 + x2", data, family=family, offset=data.time / 10, var_weights=data.time)
     other = other.fit(tol=1e-13)
     names = "params bse tvalues pvalues deviance null_deviance llf llnull aic bic_llf scale df_resid df_model nobs"

@@ -111,7 +111,7 @@ TUNED = {
 @pytest.mark.parametrize("name", TUNED)
 def test_tuning_holds_out_a_row_with_all_its_copies(panel, name):
     make = TUNED[name]
-    assert_draws(make(panel), (make(distinct(t), weights="copies") for t in drawn_tables(panel)), 1e-5)
+    assert_draws(make(panel), (make(distinct(t), var_weights="copies") for t in drawn_tables(panel)), 1e-5)
 
 
 @pytest.mark.parametrize("k", ["gcv", "loo", "cv"])

@@ -171,7 +171,7 @@ def _unstable_rows(predictors: Predictors, inference: Inference | None) -> Itera
     """Without a response no slope can move, but a row can still carry a dependence."""
     if not tries_rows(predictors):
         return
-    rows = predictors.rows("Row deletion")
+    rows = predictors.rows("Row deletion").one_copy
     if inference is None:
         estimate, bse = Estimate.least_squares(predictors.solution), np.full(len(predictors.layout.param_names), np.nan)
     else:

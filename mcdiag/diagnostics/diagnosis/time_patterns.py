@@ -84,7 +84,7 @@ class TimePatterns:
 
     @cached_property
     def _first_rows(self) -> Array:
-        return _as_given(self._design, np.arange(min(self._design.about_means.nobs, ROWS_SEEN // 10)))
+        return _as_given(self._design, np.arange(min(self._design.about_means.row_count, ROWS_SEEN // 10)))
 
     @cached_property
     def _may_be_lagged(self) -> Mask:
@@ -109,7 +109,7 @@ class TimePatterns:
         design, layout = self._design, self._design.layout
         if not (named := [j for j, name in enumerate(layout.names) if layout.stands_alone[j] and is_period(name)]):
             return []
-        rows = _as_given(design, np.arange(min(design.about_means.nobs, ROWS_SEEN)))
+        rows = _as_given(design, np.arange(min(design.about_means.row_count, ROWS_SEEN)))
         return [j for j in named if _is_whole(rows[:, j])]
 
     @cached_property
@@ -177,7 +177,7 @@ def _order_of_rows(design: Design) -> tuple[Indices, Array]:
         positions = np.argsort(design.structure.clock(0))
         positions = positions[:: max(len(positions) // ROWS_SEEN, 1) if design.structure.unit is None else 1]
         return positions[: 10 * ROWS_SEEN], time.codes[positions[: 10 * ROWS_SEEN]].astype(float)
-    count, groupings = design.about_means.nobs, None if design.effects is None else design.effects.groupings
+    count, groupings = design.about_means.row_count, None if design.effects is None else design.effects.groupings
     if groupings is None:
         positions = np.arange(0, count, max(count // ROWS_SEEN, 1))
         return positions, positions.astype(float)

@@ -75,7 +75,7 @@ def in_brief(predictors: Predictors) -> Text:
 
 def weighted_misses(predictors: Predictors) -> list[str]:
     """A sentence to go with near equations, if the rows are weighted."""
-    if not isinstance(predictors, Design) or predictors.weighting is None:
+    if not isinstance(predictors, Design) or predictors.has_equal_weights:
         return []
     how = "as the fit does" if predictors.formula.family is None else "by the information that each gives the fit"
     return [f"The equations and their +/- weight the rows {how}, so rows of little weight can miss by much more."]

@@ -56,7 +56,7 @@ class Components:
     def leave_one_out(self, shrinkage: Shrinkage, point: Point) -> tuple[float, float]:
         """The approximate mean deviance, and the effective number of slopes."""
         penalty = self._penalty(shrinkage)
-        deviance, trace = self._scoring.leading(len(penalty)).leave_one_out(point, penalty)
+        deviance, trace = self._scoring.leading(len(penalty)).leave_one_out(point, penalty, self.design.rows("").copies)
         return deviance, trace - 1
 
     def ridge_path(self, step: float = FINE_STEP) -> list[Shrinkage]:

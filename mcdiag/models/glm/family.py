@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from statsmodels.genmod import families
 
+from mcdiag.core.likelihood import has_unit_scale
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 
@@ -31,6 +32,27 @@ def with_trials(family: Any, trials: np.ndarray | None) -> Any:
     if isinstance(family, families.Binomial):
         family.n = 1 if trials is None else trials
     return family
+
+
+def require_plain_weights(design: Design, family: Any) -> None:
+    """With no dispersion to take up their size, what bare ``weights`` mean decides the standard errors."""
+    rows = design.rows("A GLM")
+    if design.structure.weight_kind != "weights" or not has_unit_scale(family) or rows.weights is None:
+        return
+    if rows.trials is not None and rows.trials.max() > 1:
+        return
+    is_binomial = isinstance(family, families.Binomial)
+    if not (rows.matrix[:, -1] % 1).any():
+        what = "a response of 0 and 1" if is_binomial else "counts"
+    elif is_binomial and (rows.weights % 1).any():
+        what = "a share, if they are not whole numbers of trials,"
+    else:
+        return
+    raise McdiagError(
+        f"weights on {what} can mean three things, with very different standard errors. Write freq_weights if each "
+        "row stands for that many observations, sampling_weights for a survey's weights, or var_weights for "
+        "statsmodels' own."
+    )
 
 
 def require_suitable_response(design: Design, family: Any) -> None:

@@ -64,7 +64,19 @@ class Specification:
         return offset if self.offset is None else offset + _on_rows_of(design, self.offset)
 
     def trials_of(self, design: Design) -> Array | None:
-        return design.rows("A GLM").trials if self.trials is None else _on_rows_of(design, self.trials)
+        """Those of a pair of counts or, for a share, its ``weights``."""
+        rows = design.rows("A GLM")
+        if self.trials is not None:
+            return _on_rows_of(design, self.trials)
+        is_share = design.formula.family == "Binomial" and design.structure.weight_kind == "weights"
+        return rows.weights if is_share and rows.trials is None else rows.trials
+
+    def weights_of(self, design: Design) -> dict[str, Array]:
+        """statsmodels' two kinds, neither of which counts the trials."""
+        rows, trials = design.rows("A GLM"), self.trials_of(design)
+        copies = np.ones(len(rows.matrix)) if rows.copies is None else rows.copies
+        weights = copies if rows.weights is None else rows.weights
+        return {"var_weights": weights / copies / (1.0 if trials is None else trials), "freq_weights": copies}
 
     def scoring(self, design: Design, basis: Basis) -> Scoring:
         x = design.rows("A GLM").predictors

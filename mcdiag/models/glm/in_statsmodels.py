@@ -38,13 +38,13 @@ def statsmodels_results(fit: "GLMResults") -> Any:
     exog = pd.DataFrame(design.rows("").predictors, design.row_labels(""), layout.names, copy=True)
     if layout.intercept is not None:
         exog.insert(0, layout.intercept, 1.0)
-    y, weights = likelihood.response, likelihood.weights
+    y = likelihood.response
     endog: Any = pd.Series(y, exog.index, name=str(design.formula.response), copy=True)
     if trials is not None:
-        endog, weights = _counts(y, trials, exog.index), weights / trials
+        endog = _counts(y, trials, exog.index)
     offset, family = fit.specification.offset_of(design), with_trials(fit.family, None)
     offsets = {"offset": offset if offset.any() else None, "exposure": fit.specification.exposure}
-    model = sm_glm.GLM(endog, exog, family, var_weights=weights, **offsets)
+    model = sm_glm.GLM(endog, exog, family, **fit.specification.weights_of(design), **offsets)
     model.df_model, model.df_resid, model.scaletype, model.scale = fit.df_model, fit.df_resid, None, fit.scale
     model.mu, root = fit.fittedvalues.to_numpy(), fit.inference.estimate.cov_root
     results = sm_glm.GLMResults(model, fit.params.to_numpy(), root @ root.T, fit.scale, use_t=fit.use_t)

@@ -33,7 +33,7 @@ class GLM(Guided):
 
         Of columns in an exact dependence the last is aliased, with a warning. Separation gives a warning too.
         """
-        if use_t is None and not self.design.structure.cluster_columns and "use_t" not in (cov_kwds or {}):
+        if use_t is None and not self.design.covariance.needs_rows and "use_t" not in (cov_kwds or {}):
             use_t = False
         return checked_fit(with_requested_covariance(self.design, cov_type, cov_kwds, use_t), self.specification)
 

@@ -18,6 +18,7 @@ from mcdiag.arguments import choice, number
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.scoring import Point, Scoring
+from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, require_response
 from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
 from mcdiag.diagnostics.diagnosis.findings import Finding
@@ -25,8 +26,8 @@ from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.importance import Measure
 from mcdiag.diagnostics.players import Players
 from mcdiag.diagnostics.screening import Rules
-from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.models.glm.family import require_suitable_response, with_trials
+from mcdiag.errors import DataError, McdiagError, NoSuchResultError, warn
+from mcdiag.models.glm.family import require_plain_weights, require_suitable_response, with_trials
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.importance import deviance_measure
 from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, WaldTests, prediction, statsmodels_results
@@ -125,12 +126,12 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     def llf(self) -> float:
         """The log-likelihood, as statsmodels defines it."""
         likelihood, trials = self._likelihood, self.specification.trials_of(self.design)
-        weights = likelihood.weights if trials is None else likelihood.weights / trials
+        weights = self.specification.weights_of(self.design)
         is_linear = self.design.formula.family == "Gaussian" and type(self.family.link).__name__.lower() == "identity"
         scale = self.deviance / self.nobs if is_linear else self.scale
         mean = likelihood.mean(self._at_maximum("llf").eta)
         with np.errstate(all="ignore"):
-            return float(with_trials(self.family, trials).loglike(likelihood.response, mean, weights, scale=scale))
+            return float(with_trials(self.family, trials).loglike(likelihood.response, mean, scale=scale, **weights))
 
     @property
     def aic(self) -> float:
@@ -145,7 +146,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     @cached_property
     def null_deviance(self) -> float:
         """The deviance of an intercept and the offset alone."""
-        ones = np.full((self.nobs, 1), 1 / math.sqrt(self.design.as_fitted.weight))
+        ones = np.full((self.design.as_fitted.row_count, 1), 1 / math.sqrt(self.design.as_fitted.weight))
         return Scoring(ones, self._likelihood).maximum(np.zeros(1)).deviance
 
     @property
@@ -156,6 +157,8 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     @property
     def llr_pvalue(self) -> float:
         """Of ``llr``, from chi-square on ``df_model`` degrees of freedom."""
+        if self.design.structure.weight_kind == SAMPLING:
+            raise NoSuchResultError("A likelihood ratio has no p-value with sampling_weights. Use wald_test().")
         return float(special.chdtrc(self.df_model, self.llr))
 
     @property
@@ -305,6 +308,7 @@ def checked_design(design: Design, specification: Specification) -> Design:
     if design.formula.response is None or not design.formula.offsets:
         require_response(design)
     require_suitable_response(design, specification.family)
+    require_plain_weights(design, specification.family)
     if not design.solution.rank and not design.formula.intercept:
         raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
     return design

@@ -35,9 +35,10 @@ class WorkingSource(DerivedSource):
 
     @cached_property
     def _rows(self) -> Rows:
-        matrix = self.parent.rows("").matrix.copy(order="F")
+        rows = self.parent.rows("")
+        matrix = rows.matrix.copy(order="F")
         matrix[:, -1] = self.response
-        return Rows(matrix, self.weights)
+        return Rows(matrix, self.weights, copies=rows.copies)
 
 
 def working_design(
@@ -58,5 +59,6 @@ def working_design(
         root = np.vstack([root, np.append(np.zeros(len(slopes)), math.sqrt(score @ residuals))])
         moments = replace(moments, means=np.append(moments.means, weights @ eta / moments.weight), root=root)
     weighting = f"the fit's {'observed' if observed else 'expected'} information"
+    moments = replace(design.rows(""), weights=weights).counted(moments)
     moments = replace(moments, stored_rounding=design.about_means.stored_rounding)
     return replace(design, about_means=moments, source=source, weighting=weighting)

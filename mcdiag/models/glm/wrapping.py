@@ -60,8 +60,8 @@ def _reproduced(result: Any) -> GLMResults:
     design, specification = _model_of(result)
     if np.any(getattr(result.model, "freq_weights", 1) != 1) or design.as_fitted.nobs != len(result.model.endog):
         raise McdiagError(
-            "This fit has frequency weights or weights of 0, and mcdiag counts each row once. Fit again with "
-            "var_weights, or with the rows repeated, and without those of weight 0."
+            "This fit has frequency weights or weights of 0, which wrap does not take. Fit it with mc.glm, which "
+            "takes both."
         )
     # In these models statsmodels computes HC0 under all four names.
     cov_type = "HC0" if result.cov_type.lower() in HETEROSCEDASTIC else result.cov_type

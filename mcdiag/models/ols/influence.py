@@ -25,11 +25,11 @@ class Influence(OLSInfluence):
     def __init__(self, results: Any) -> None:
         model = results.model
         self.results, self.model_class, self.scale = results, type(model), results.mse_resid
-        self.nobs, self.k_vars, self.resid = int(results.nobs), model.rank, results.wresid
+        rows = model.design.rows("get_influence()").one_copy
+        self.nobs, self.k_vars, self.resid = len(rows.matrix), model.rank, results.resid * rows.root_weights()
         self.aux_regression_exog: dict[int, Any] = {}
         self.aux_regression_endog: dict[int, Any] = {}
         self._cov_root = model.estimate.cov_root
-        rows = model.design.rows("get_influence()")
         self._q, self._absorbed = orthonormal_rows(model.estimate.basis, rows), rows.absorbed_leverage()
         self._one_minus_leverage = one_minus_leverage(self._q, self._absorbed)
 

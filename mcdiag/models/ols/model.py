@@ -49,6 +49,9 @@ class _LeastSquares(LazyModel, Guided):
             raise McdiagError(
                 f"statsmodels would fit this model again without cluster={clusters[0]!r}. Leave that out."
             )
+        if formula is not None and not formula.design.structure.has_precisions:
+            kind = formula.design.structure.weight_kind
+            raise McdiagError(f"statsmodels would fit this model again with its {kind} taken for precisions.")
         if formula is not None:
             refuse_effects(formula.design, "A statsmodels tool that fits the model again")
         if weights is not None and isinstance(self, OLS):

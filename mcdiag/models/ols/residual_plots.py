@@ -13,6 +13,7 @@ from mcdiag.core.estimate import Estimate
 from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
+from mcdiag.design.repeats import with_copies_written_out
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report.plots import canvas, residuals
@@ -29,13 +30,15 @@ def plot_residuals(design: Design, estimate: Estimate, which: str | None, ax: "A
     if which is None and ax is not None:
         raise McdiagError('ax holds one of the four plots. Say which, as in plot_residuals("fitted", ax=ax).')
     panels = PANELS if which is None else (choice("which", which, PANELS),)
-    rows = design.rows("plot_residuals()")
+    labels = design.row_labels("plot_residuals()")
+    design = with_copies_written_out(design, "plot_residuals()")
+    rows, part = design.rows("plot_residuals()"), design.source.part
     if not design.has_error_df or math.sqrt(estimate.unexplained) <= estimate.moments.noise[-1]:
         raise DataError("The fit is exact, so its residuals are only rounding and there is nothing to plot.")
     raw = estimate.residuals(rows.matrix)
     table = pd.DataFrame(
         {"fitted": design.source.read_response("plot_residuals()") - raw, "residual": raw * rows.root_weights()},
-        design.row_labels("plot_residuals()"),
+        labels if part is None else labels[part],
     )
     coefficients = estimate.moments.nobs - estimate.df_resid
     standard = table

@@ -25,7 +25,7 @@ from mcdiag.models.hypotheses import joint_test, separate_tests
 from mcdiag.models.ols import restricted_summary, tables
 from mcdiag.models.ols.sas_options import read_options
 from mcdiag.models.ols.substitution import Substitution
-from mcdiag.models.prediction import prediction, refuse_prediction_with_effects
+from mcdiag.models.prediction import precisions, prediction, refuse_prediction_with_effects
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted
@@ -194,11 +194,10 @@ class RestrictedResults(FitResults):
     def get_prediction(self, exog: Any = None, *, weights: Any = None) -> Any:
         """statsmodels' prediction intervals, with one row out for each row in."""
         refuse_prediction_with_effects(self.design)
-        if weights is None:
-            weights = self.design.rows("get_prediction()").root_weights() ** 2 if exog is None else 1.0
         covariance = self.design.covariance
         scale = covariance.scale if covariance.kind == "fixed scale" else self.rmse**2
         rows, shifts = self._free_rows(exog)
+        weights = precisions(self.design, rows, exog is not None, weights)
         gaps = np.where(np.isnan(shifts), np.nan, 0.0)
         found = prediction(PredictionResults, self._inference, rows, scale, weights, None, gaps)
         found.predicted += rows.padded(shifts)

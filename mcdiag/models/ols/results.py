@@ -36,7 +36,7 @@ from mcdiag.models.ols.shrinking import ShrinkingMethods
 from mcdiag.models.ols.statistics import Statistics
 from mcdiag.models.ols.substitution import substituted
 from mcdiag.models.ols.summary import coefficient_columns, default_blocks
-from mcdiag.models.prediction import prediction, refuse_prediction_with_effects
+from mcdiag.models.prediction import precisions, prediction, refuse_prediction_with_effects
 from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.remedies.suggest_rows import SuggestedRows
@@ -202,8 +202,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         """statsmodels' prediction intervals, with one row out for each row in."""
         refuse_prediction_with_effects(self.design)
         fit, rows = self._results, self._rows(exog, transform)
-        if weights is None:
-            weights = fit.model.weights if exog is None else 1.0
+        weights = precisions(self.design, rows, exog is not None, weights)
         return prediction(PredictionResults, fit.inference, rows, fit.scale, weights, row_labels, self._gaps(rows))
 
     def restrict(self, restrictions: Any) -> RestrictedResults:
