@@ -6,6 +6,8 @@ from types import FrameType
 
 from patsy import PatsyError  # what smf.ols raises, so that a handler for it goes on working
 
+_NOT_THE_USERS = ("mcdiag", "functools", "contextlib")
+
 
 class McdiagError(ValueError):
     """Base of every error that mcdiag raises; on its own, a bad argument.
@@ -67,7 +69,7 @@ class McdiagWarning(UserWarning):
 def caller() -> tuple[FrameType, int]:
     """The nearest frame outside mcdiag, and its ``stacklevel`` for whoever asks."""
     frame, level = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("mcdiag", "functools"):
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in _NOT_THE_USERS:
         frame, level = frame.f_back, level + 1
     return frame, level
 

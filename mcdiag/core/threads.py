@@ -5,27 +5,45 @@ cache they gain nothing, and when the two pools take turns each stalls the other
 """
 
 import functools
-import threading
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from types import FrameType
 from typing import Any
 
+from mcdiag.locking import Claim
+
 _WAKES_THREADS, _NEEDS_THREADS = 40 * 40, 600_000  # cells; the first is where an SVD starts to
-_held = threading.Lock()
+_held = Claim()
+_owed: list[int] = []  # each library's own number of threads, until it has them back
 
 
 @contextmanager
 def borrowed_threads() -> Iterator[int]:
     """Hold BLAS to one thread, and yield how many it had: 1, if another call holds them already."""
-    if not _held.acquire(blocking=False):
+    borrower = sys._getframe(2)
+    if not _held.take(borrower):
         yield 1
         return
     try:
-        count = max((library.num_threads for library in _blas().lib_controllers), default=1)
-        with _blas().limit(limits=1):
-            yield min(count, 16)
+        _owed[:] = _owed or [library.num_threads for library in _blas().lib_controllers]
+        for library in _blas().lib_controllers:
+            library.set_num_threads(1)
+        yield min(max(_owed, default=1), 16)
     finally:
-        _held.release()
+        try:
+            _give_back(borrower)
+        except KeyboardInterrupt:
+            _give_back(borrower)
+            raise
+
+
+def _give_back(borrower: FrameType) -> None:
+    if _held.is_held_by(borrower):
+        for library, count in zip(_blas().lib_controllers, _owed, strict=False):
+            library.set_num_threads(count)
+        _owed.clear()
+        _held.give_up(borrower)
 
 
 def single_blas_thread(cells: int) -> AbstractContextManager[Any]:
