@@ -24,6 +24,7 @@ CONVERGED_IF_LARGE = 1e-14  # the same, where each step is costly and the standa
 GOOD_START = 1.0  # the decrement at which a sample's fit is nearer its own maximum than that is to the whole's
 FLAT = 1e-9  # the decrement from which a maximum at infinity is looked for
 NEAR = 1e-4  # the decrement from which a step is safe, and its gain may be lost in the deviance's rounding
+OVERSHOOT = 0.5  # the steepest slope uphill at the end of a step, over that downhill at its start
 ETA_ROUNDING = 1e-14  # relative
 DAMPING = 1e-14  # added to the diagonal of H, relatively: it alters the steps, not where they lead
 GOOD_PROGRESS = 0.003  # an old H is kept while each decrement is at most this share of the last
@@ -147,11 +148,15 @@ class Scoring:
         return point.deviance / len(self.scores)
 
     def _downhill(self, point: Point, step: Array, penalty: Array, is_safe: bool) -> Point:
+        """The expected information can make steps swing across the maximum, which the slope at their end shows."""
         before = point.deviance + penalty @ point.coordinates**2
+        slope = abs((point.gradient - penalty * point.coordinates) @ step)
         for halvings in range(MOST_HALVINGS):
             new = self.at(point.coordinates + step / 2**halvings)
-            after = new.deviance + penalty @ new.coordinates**2
-            if _is_finite(new) and (after <= before or is_safe):
+            if not _is_finite(new):
+                continue
+            is_lower = is_safe or new.deviance + penalty @ new.coordinates**2 <= before
+            if is_lower and (new.gradient - penalty * new.coordinates) @ step >= -OVERSHOOT * slope:
                 return new
         raise NotConvergedError
 

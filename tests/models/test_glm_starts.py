@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from statsmodels.genmod.families import Gamma
+from statsmodels.genmod.families import Gamma, InverseGaussian, links
 
 import mcdiag as mc
 from mcdiag.core.scoring import Scoring
@@ -37,3 +37,10 @@ def test_the_start_changes_nothing(case, monkeypatch):
         )
         for ours, expected in zip(quick, answers(fit), strict=True):
             assert_allclose(ours, expected, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("more", ["", " + mpg + vs"])
+def test_steps_that_overshoot_still_converge(cars, more):
+    family = InverseGaussian(links.Log())
+    fit = mc.glm(f"carb ~ cyl + disp + drat + wt + qsec + am{more}", cars, family).fit()
+    assert_allclose(fit.model.score(fit.params.to_numpy()), 0, atol=1e-4)
