@@ -84,8 +84,9 @@ def by_vif(model: Model, hierarchy: Hierarchy, threshold: float) -> Iterator[Ste
 def by_fit(model: Model, hierarchy: Hierarchy, direction: str, levels: Levels | None) -> Iterator[Step]:
     """Move while the information criterion falls or, given ``levels``, while a test calls for it.
 
-    The search ends at a move to a model that it has seen. Stepwise, only an entry ends it so, and every term left
-    passes the test to stay. There are only so many models to enter, so it cannot cycle either way.
+    The search ends at a move to a model that it has seen, which an information criterion makes and a test does not.
+    Stepwise, only an entry ends it so, and every term left passes the test to stay. There are only so many models to
+    enter, so it cannot cycle either way.
     """
     enter, stay = levels or (None, None)
     yield Step(None, False, model.information, model.misfit)
@@ -98,10 +99,12 @@ def by_fit(model: Model, hierarchy: Hierarchy, direction: str, levels: Levels | 
             return
         move = min(moves) if levels is None else moves[0]
         state = toggled(model.active, move.term).tobytes()
-        if state in seen and not (direction == "stepwise" and move is drop):
+        is_last = state in seen and not (direction == "stepwise" and move is drop)
+        if not is_last or levels is None:
+            yield _made(model, move)
+        if is_last:
             return
         seen.add(state)
-        yield _made(model, move)
 
 
 def down_to(model: Model, hierarchy: Hierarchy, chosen: Mask) -> Iterator[Step]:

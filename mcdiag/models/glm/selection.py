@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy import special
+from statsmodels.genmod import families
 
+from mcdiag.core.criteria import PENALISED
 from mcdiag.core.hierarchy import toggled
-from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.likelihood import has_unit_scale
+from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.stepping import Step, Trials
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.vif import term_inflation
@@ -19,6 +22,8 @@ from mcdiag.remedies.selector import Selector
 
 if TYPE_CHECKING:
     from mcdiag.models.glm.results import GLMResults
+
+NO_GAIN = 1e-7  # a rise in the criterion that is more than rounding
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,23 @@ class LikelihoodSelector(Selector):
         else:
             narrowed = functools.partial(self.narrowed, design)
             model = _RefittedModel(fit_terms(search.start()), narrowed, search.start(), search.criterion)
-            return model.active, list(search.moves(model))
+            moves = search.moves(model)
+            return model.active, list(_until_no_gain(moves, model) if search.criterion in PENALISED else moves)
         return search.outcome(steps), list(_with_deviance(steps, search.start(), fit_terms))
 
     def _fit_terms(self, design: Design, terms: Mask) -> "GLMResults":
         return self.refit(self.narrowed(design, terms))
+
+
+def _until_no_gain(moves: Iterator[Step], model: "_RefittedModel") -> Iterator[Step]:
+    """Each move with the criterion after it. As in R's ``step``, a move that raises that is the last, and stands."""
+    before = math.inf
+    for step in moves:
+        after = model.information
+        yield replace(step, value=after)
+        if after > before + NO_GAIN:
+            return
+        before = after
 
 
 def _with_deviance(steps: list[Step], active: Mask, fit_terms: Callable[[Mask], "GLMResults"]) -> Iterator[Step]:
@@ -76,7 +93,7 @@ class _RefittedGate:
 
 
 class _RefittedModel:
-    """The terms now in a GLM. Its tests are those of the likelihood ratio."""
+    """The terms now in a GLM. Its tests are those of the likelihood ratio, and its AIC and BIC those of R's step."""
 
     def __init__(self, fit: "GLMResults", narrowed: Callable[[Mask], Design], active: Mask, criterion: str) -> None:
         self.active, self._fit, self._narrowed, self._criterion = active, fit, narrowed, criterion
@@ -87,7 +104,9 @@ class _RefittedModel:
 
     @property
     def information(self) -> float:
-        return self._information_of(self._fit)
+        if self._criterion not in PENALISED:
+            return math.nan
+        return _misfit(self._fit) + self._price * (self._fit.df_model + 1)
 
     def move(self, term: int) -> None:
         self.active[term] ^= True
@@ -101,17 +120,42 @@ class _RefittedModel:
 
     def trials(self, terms: Indices, adding: bool) -> Trials:
         change, values, ratios = np.zeros((3, len(terms)))
+        information = self.information
         for i, term in enumerate(terms.tolist()):
             other = self._fit.neighbour(self._narrowed(toggled(self.active, term)))
             smaller, larger = (self._fit, other) if adding else (other, self._fit)
-            change[i], values[i] = smaller.df_resid - larger.df_resid, self._information_of(other)
+            change[i] = smaller.df_resid - larger.df_resid
             if self._criterion == "p":
                 ratios[i] = max(smaller.deviance - larger.deviance, 0.0) / larger.scale
                 values[i] = special.chdtrc(change[i], ratios[i])
+            else:
+                values[i] = information + self._rise_to(other)
         return Trials(change, values, ratios)
 
-    def _information_of(self, fit: "GLMResults") -> float:
-        return float(getattr(fit, self._criterion)) if self._criterion in ("aic", "bic") else math.nan
+    @property
+    def _price(self) -> float:
+        return 2.0 if self._criterion == "aic" else math.log(self._fit.nobs)
+
+    def _rise_to(self, other: "GLMResults") -> float:
+        """In the criterion, with the dispersion held at this fit's. Only the Gaussian's is estimated again."""
+        fit = self._fit
+        if isinstance(fit.family, families.Gaussian):
+            misfit = _misfit(other) - _misfit(fit)
+        else:
+            misfit = float(ratio(other.deviance - fit.deviance, fit.scale))
+        return misfit + self._price * (other.df_model - fit.df_model)
+
+
+def _misfit(fit: "GLMResults") -> float:
+    """-2 log-likelihood, as R finds it: at the dispersion deviance / n, and with 2 added for that unless Gaussian."""
+    if has_unit_scale(fit.family):
+        return -2 * fit.llf
+    likelihood = fit.specification.likelihood(fit.design)
+    y, mean, weights = likelihood.response, fit.fittedvalues.to_numpy(), likelihood.weights
+    with np.errstate(all="ignore"):
+        if isinstance(fit.family, families.Gaussian):
+            return float(fit.nobs * (np.log(2 * math.pi * fit.deviance / fit.nobs) + 1) - np.log(weights).sum())
+        return float(2 - 2 * fit.family.loglike(y, mean, freq_weights=weights, scale=fit.deviance / weights.sum()))
 
 
 def _inflation(fit: "GLMResults", active: Mask) -> Array:
