@@ -1,7 +1,7 @@
 """Fits side by side, and their prediction error on shared folds."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 
 from mcdiag.arguments import choice, several
 from mcdiag.core.folds import Losses
-from mcdiag.core.linalg import TIE, TINY, Array
+from mcdiag.core.linalg import TINY, Array
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
 from mcdiag.design.validation import cross_validate, folds_note, read_folds
@@ -18,6 +18,7 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.remedies.holdout import PLAIN, Holdout, judged_on
 from mcdiag.remedies.paper import paper_summary
+from mcdiag.remedies.same_rows import have_same_order, have_same_rows
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Result, Summary
@@ -26,7 +27,6 @@ from mcdiag.wording import in_prose, listing
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-SAME_MOMENTS = 1e-7  # a relative difference
 _IN_A_PAPER = {
     "cv_rmse": "CV RMSE",
     "cv_deviance": "CV deviance",
@@ -65,11 +65,7 @@ class Comparison(Result):
             )
         self._holdout: Holdout | None = None if test is None else judged_on(self._fits, test)
         if cv is not None:
-            if odd := self._on_other_data():
-                raise DataError(
-                    f"{odd!r} has other rows, weights, effects or response than {labels[0]!r}, so they cannot "
-                    "share folds. Fit all on the same complete rows, with the same effects."
-                )
+            _require_shared_rows(self._fits)
             self._folds = read_folds(_with_most_structure(fits), cv, seed)
             self._losses = cross_validate(self._fits, self._folds)
         self._tabulate()
@@ -140,29 +136,14 @@ class Comparison(Result):
             return pictures.dots(self.std_params, "standardised coefficient", ax)
         return pictures.comparison(self.std_params, self.criteria)
 
-    def _on_other_data(self) -> str | None:
-        def fingerprint(design: Design) -> Array:
-            moments = design.about_means
-            return np.array([moments.nobs, moments.weight, moments.raw_lengths[-1], moments.lengths[-1]])
-
-        first = next(iter(self._fits.values())).design
-        for name, fit in self._fits.items():
-            design = fit.design
-            same = np.allclose(fingerprint(design), fingerprint(first), rtol=SAME_MOMENTS, atol=0)
-            held = design.source.has_rows and first.source.has_rows
-            if same and held and design.source is not first.source:
-                same = np.allclose(design.rows("").matrix[:, -1], first.rows("").matrix[:, -1], rtol=TIE, atol=0)
-            if not same:
-                return name
-        return None
-
     def _reading(self) -> Iterator[str]:
+        designs = [fit.design for fit in self._fits.values()]
         if self._losses is not None:
-            nobs = next(iter(self._fits.values())).design.as_fitted.nobs
+            nobs = designs[0].as_fitted.nobs
             yield f"{folds_note(self._folds, self._losses, nobs)} All tuning and selection is redone inside each fold."
             if len(self._fits) > 1:
                 yield self._winner(*self._cv_errors(self._losses)[1:])
-        elif self._on_other_data():
+        elif not all(have_same_rows(designs[0], design) for design in designs):
             which = "criteria" if self._holdout is None else "in-sample criteria"
             yield f"The models have other rows, effects or responses, so their {which} do not compare."
         elif self._holdout is None:
@@ -196,6 +177,21 @@ class Comparison(Result):
             return f"For prediction {who} is as good as any: it has the lowest CV error."
         near = f"its CV error is within one standard error of the lowest ({names[best]})"
         return f"For prediction {who} is as good as any: {near}."
+
+
+def _require_shared_rows(fits: Mapping[str, Fit]) -> None:
+    (first, design), *others = ((name, fit.design.lineage()[0]) for name, fit in fits.items())
+    for name, other in others:
+        if not have_same_rows(design, other):
+            raise DataError(
+                f"{name!r} has other rows, weights, effects or response than {first!r}, so they cannot "
+                "share folds. Fit all on the same complete rows, with the same effects."
+            )
+        if not have_same_order(design, other):
+            raise DataError(
+                f"{name!r} has other rows than {first!r}, or has them in another order, so they cannot share folds. "
+                "Fit all on the same table, or on the same chunks in the same order."
+            )
 
 
 def _kind_of_loss(fit: Fit) -> tuple[Any, ...]:
