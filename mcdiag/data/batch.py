@@ -103,11 +103,15 @@ class RowCounts:
         }
         return RowCounts(self.read + other.read, self.used + other.used, self.incomplete + other.incomplete, missing)
 
+    def emptiest(self) -> str:
+        """The columns that lack the most values, with their counts."""
+        worst = sorted(self.missing, key=self.missing.__getitem__, reverse=True)
+        return listing((f"{name!r} in {self.missing[name]:,}" for name in worst), most=5)
+
     def shortage(self) -> str:
         """A sentence on where the rows went, for an error that too few are left; empty if most are there."""
         if 2 * self.incomplete > self.used:
-            worst = sorted(self.missing, key=self.missing.__getitem__, reverse=True)
-            where = listing((f"{name!r} in {self.missing[name]:,}" for name in worst), most=5)
+            where = self.emptiest()
             return f" Of {self.read:,} rows, values are missing: {where}. Leave out the emptiest column, or fill it in."
         if self.read > 2 * self.used:
             return " The subset, or weights of zero, left out the other rows."

@@ -24,6 +24,7 @@ from mcdiag.design.covariance import with_default_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.in_memory import InMemorySource, design_in_memory
+from mcdiag.design.lost_rows import warn_of_lost_rows
 from mcdiag.design.row_options import column_named, read_row_options
 from mcdiag.design.row_order import refuse_row_order
 from mcdiag.errors import DataError, FormulaError, McdiagError
@@ -95,6 +96,7 @@ def build_design(
         design = in_memory(formula, table, replace(request, weights=vector), mask)
     structure = replace(design.structure, weight_kind=kind, weight_column=weights if isinstance(weights, str) else None)
     design = replace(design, structure=structure, weighting=weighting, notes=(*design.notes, *names.notes))
+    warn_of_lost_rows(design, data)
     return with_default_covariance(design)
 
 

@@ -74,6 +74,7 @@ def holed(data):
     return data.assign(b=data.b.mask(data.index.isin([4, 20, 21])), a=data.a.mask(data.index == 30))
 
 
+@pytest.mark.filterwarnings("ignore:Only .* rows are used")
 @pytest.mark.parametrize("case", R["expressions"], ids=lambda case: case["typed"])
 def test_r_functions_equal_r(case):
     table = pd.DataFrame(R["table"]).join(noise("y", 14))
