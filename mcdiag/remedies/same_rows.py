@@ -15,7 +15,7 @@ def have_same_rows(first: Design, second: Design) -> bool:
 
     def totals(design: Design) -> Array:
         moments = design.about_means
-        return np.array([moments.nobs, moments.weight, moments.raw_lengths[-1], moments.lengths[-1]])
+        return np.array([moments.row_count, moments.weight, moments.raw_lengths[-1], moments.lengths[-1]])
 
     return np.allclose(totals(first), totals(second), rtol=SAME, atol=0)
 
@@ -52,6 +52,6 @@ def _profile(design: Design, by_row: bool) -> tuple[Array, Array]:
     if by_row:
         rows = design.rows("Cross-validation")
         return rows.root_weights() ** 2, rows.matrix
-    labels = Folds().labels(design.about_means.nobs)
+    labels = Folds().labels(design.about_means.row_count)
     folds = design.source.split(labels, int(labels.max()) + 1)
     return np.array([fold.weight for fold in folds]), np.array([fold.means for fold in folds])

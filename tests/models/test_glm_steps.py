@@ -36,3 +36,10 @@ def test_a_gaussian_glm_steps_as_least_squares_does(cars):
     glm, ols = (make("mpg ~ .", cars, weights="carb").fit().select("aic").steps for make in (mc.glm, mc.ols))
     assert glm["term"].tolist() == ols["term"].tolist()
     assert_allclose(glm["aic"], ols["aic"])
+
+
+@pytest.mark.parametrize("family", ["log_gamma", "log_gaussian"])
+def test_frequency_weights_step_as_repeated_rows(cars, family):
+    formula, repeated = "mpg ~ disp + hp + drat + wt + qsec + am", cars.loc[cars.index.repeat(cars.carb)]
+    ours = mc.glm(formula, cars, FAMILIES[family], freq_weights="carb").fit().select("bic")
+    assert_allclose(ours.steps["bic"], mc.glm(formula, repeated, FAMILIES[family]).fit().select("bic").steps["bic"])

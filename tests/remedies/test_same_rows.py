@@ -44,3 +44,11 @@ def test_a_changed_column_is_not_another_order():
     tables = [data, data.assign(x1=2 * data.x1), data.assign(x1=data.x1.to_numpy()[::-1])]
     errors = mc.compare(*(mc.ols("size ~ x1 + x3", table).fit() for table in tables), cv=3).criteria["cv_rmse"]
     assert errors.iloc[0] == pytest.approx(errors.iloc[1]) and errors.iloc[0] < errors.iloc[2]
+
+
+def test_frequency_weights():
+    data = made_up().assign(copies=lambda table: 1 + table.unit % 3)
+    first, second, backwards = (mc.ols("size ~ x1", d, freq_weights="copies").fit() for d in (data, data, data[::-1]))
+    assert mc.compare(first, second, cv=3).criteria["cv_rmse"].nunique() == 1
+    with pytest.raises(mc.DataError, match="another order"):
+        mc.compare(first, backwards, cv=3)

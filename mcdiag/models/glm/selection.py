@@ -151,11 +151,11 @@ def _misfit(fit: "GLMResults") -> float:
     if has_unit_scale(fit.family):
         return -2 * fit.llf
     likelihood = fit.specification.likelihood(fit.design)
-    y, mean, weights = likelihood.response, fit.fittedvalues.to_numpy(), likelihood.weights
+    loglike = functools.partial(fit.family.loglike, likelihood.response, fit.fittedvalues.to_numpy())
     with np.errstate(all="ignore"):
         if isinstance(fit.family, families.Gaussian):
-            return float(fit.nobs * (np.log(2 * math.pi * fit.deviance / fit.nobs) + 1) - np.log(weights).sum())
-        return float(2 - 2 * fit.family.loglike(y, mean, freq_weights=weights, scale=fit.deviance / weights.sum()))
+            return float(-2 * loglike(scale=fit.deviance / fit.nobs, **fit.specification.weights_of(fit.design)))
+        return float(2 - 2 * loglike(scale=fit.deviance / likelihood.weights.sum(), freq_weights=likelihood.weights))
 
 
 def _inflation(fit: "GLMResults", active: Mask) -> Array:
