@@ -30,6 +30,10 @@ class BiasVariance(Result, pd.DataFrame):
     0.01
     """
 
+    def __getattr__(self, name: str) -> Any:  # type: ignore[misc]
+        """As in any DataFrame, where a column is an attribute too."""
+        return pd.DataFrame.__getattr__(self, name)
+
     def __deepcopy__(self, memo: Any = None) -> "BiasVariance":
         twin = BiasVariance(self.to_frame())
         twin.attrs.update(self.attrs)

@@ -224,3 +224,8 @@ def test_requests_with_no_answer(hald, call, hint):
 def test_a_diverging_iteration():
     with pytest.raises(mc.DataError, match="diverges"):
         mc.ridge("y ~ .", noise("abcy", 50)).fit("hkb-iter")
+
+
+def test_the_bias_and_variance_have_a_dataframes_attributes(hald):
+    table = mc.ridge("y ~ .", hald).trace([0, 1]).bias_variance()
+    assert table.mse.equals(table["mse"]) and "mse" in dir(table) and not hasattr(table, "absent")
