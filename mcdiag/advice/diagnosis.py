@@ -21,13 +21,14 @@ from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
-from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, plain_slopes
+from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, plain_slopes, tries_rows
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, verdict_of, weighted_misses
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.limits import require_square
 from mcdiag.report.blocks import Block, Facts, Item, Text
 from mcdiag.report.plots import pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import listing
 
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 MOST_EQUATIONS = 6  # in the summary
 
 
-class Diagnosis(Result):
+class Diagnosis(HoldsRows):
     """What is wrong, why, and what to do next.
 
     ``verdict`` is ``"none"``, ``"moderate"``, ``"severe"`` or ``"exact"``, from the rank and the largest adjusted VIF
@@ -51,6 +52,8 @@ class Diagnosis(Result):
     >>> diagnosis.next_steps[:2]
     ['fit.estimable()', 'fit.update(". ~ . - x4")']
     """
+
+    _from_rows = ("_centring", "_steps", "_tried_rows")
 
     def __init__(
         self,
@@ -107,6 +110,10 @@ class Diagnosis(Result):
     def _centring(self) -> Centring | None:
         return None if self._is_separated else try_centring(self._case, self._trial)
 
+    @cached_property
+    def _tried_rows(self) -> bool:
+        return tries_rows(self._predictors)
+
     @property
     def _is_separated(self) -> bool:
         return any(finding.kind == "separation" for finding in self.findings)
@@ -154,7 +161,7 @@ class Diagnosis(Result):
         focus, owners = self._case.focus, self._predictors.layout.owners
         is_unwatched = focus is not None and not plain_slopes(self._predictors)[focus[owners]].all()
         checked = None if is_hidden or is_unwatched else self._inference
-        items = [Item(text) for text in checklist(self._predictors, checked, findings, digits)]
+        items = [Item(text) for text in checklist(self._predictors, checked, findings, self._tried_rows, digits)]
         remarks = [] if self.focus is None else [f"Only the signs that involve {listing(self.focus)} are shown."]
         is_clear = self.verdict == "none" and not self._case.sharing.any()
         if is_clear and any(finding.kind not in ("absorbed", "separation") for finding in findings):

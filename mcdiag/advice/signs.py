@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from mcdiag.core.inference import Inference
 from mcdiag.design.predictors import Predictors
-from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding, tries_rows
+from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated
 from mcdiag.wording import counted, in_prose, listing
 
@@ -22,10 +22,10 @@ _TITLES = {
 
 
 def checklist(
-    predictors: Predictors, inference: Inference | None, findings: list[Finding], digits: int
+    predictors: Predictors, inference: Inference | None, findings: list[Finding], tried_rows: bool, digits: int
 ) -> Iterator[str]:
     absent = []
-    titles = _TITLES if tries_rows(predictors) else {**_TITLES, "stability": "Deleting a term"}
+    titles = _TITLES if tried_rows else {**_TITLES, "stability": "Deleting a term"}
     for kind, title in titles.items():
         if found := [finding for finding in findings if finding.kind == kind]:
             yield f"{title}: {_inflated(predictors, found, digits) if kind == 'vif' else _first_messages(found)}"

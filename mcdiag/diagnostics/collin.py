@@ -8,16 +8,17 @@ import pandas as pd
 from mcdiag.arguments import flag, number
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.report.blocks import Facts, Text
 from mcdiag.report.plots import pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Collin(Result):
+class Collin(HoldsRows):
     """The eigenvalues of the scaled cross-product, and each one's share of each coefficient's variance.
 
     A condition index above ``threshold``, on which two or more variables have more than

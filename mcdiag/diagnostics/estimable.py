@@ -15,12 +15,13 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import are_dummies
 from mcdiag.diagnostics.diagnosis.dependencies import dependency_weights
 from mcdiag.diagnostics.diagnosis.verdict import inflated_terms, taken_by_effects
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose, listing, with_error
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ LONGEST_STEP = 3  # standard deviations, in a sentence
 MOST_QUOTED = 4  # predictors, in a sentence that a diagnosis quotes
 
 
-class Estimable(Result):
+class Estimable(HoldsRows):
     """The combinations of collinear coefficients that the data do determine.
 
     A dependency c'x = const leaves the directions l with c'l = 0, and l'b is the change in the fit when the

@@ -101,7 +101,7 @@ class Importance(Result):
         self._table = {name: np.where(gain > ROUNDING * self.total, gain, 0.0) for name, gain in gains.items()}
         structure = np.where(baseline_moments(design).constant[:-1], np.nan, measure.structure.clip(-1, 1))
         self._table["structure"] = np.array([structure[own[0]] if len(own) == 1 else np.nan for own in players.columns])
-        self._players, self._facts, self._response = players, design.facts(), design.formula.response
+        self._players, self._facts, self._response = players, design.facts(), str(design.formula.response)
         self._measure, self._fitted, self._notes = measure.name, measure.fitted, list(measure.notes)
         if design.selected:
             self._notes.append("The terms were chosen on these same rows, so their shares tend to be too high.")

@@ -15,13 +15,14 @@ from mcdiag.core.inflation import inflation
 from mcdiag.core.linalg import TIE, TINY
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Facts, Item, Text
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import agreeing, in_prose, listing, probability
 
 
-class Overall(Result):
+class Overall(HoldsRows):
     """Collinearity in the model as a whole, from ``vif().overall``.
 
     A measure that does not apply is NaN (``klein`` is None), and the summary says why.

@@ -19,10 +19,11 @@ from mcdiag.design.design import require_formula
 from mcdiag.design.estimates import Estimates
 from mcdiag.design.new_rows import NewRows, encode_new, training_rows
 from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column, loading_column
 from mcdiag.report.plots import biplot, canvas, pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, listing
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def pca_of(predictors: Predictors, scale: bool = True) -> "PCA":
     return PCA(predictors, principal_components(predictors, scale), scale)
 
 
-class PCA(Result):
+class PCA(HoldsRows):
     """The eigenvalues and eigenvectors of the predictors' correlation matrix, or of their covariance matrix.
 
     Each component's largest loading is positive. The loadings of a component with a tiny

@@ -14,13 +14,14 @@ from mcdiag.core.inflation import MODERATE, SEVERE
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.rows import Mixing, Rows
 from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.pivotal import MOST_GROUPS, PivotalRows, pivotal_rows
 from mcdiag.diagnostics.vif import severity, vif_column
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text
 from mcdiag.report.plots import deletion
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, in_prose
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def _differ(low: float, high: float) -> bool:
     return high >= MODERATE and high > low * (2 if severity(low) != severity(high) else 5)
 
 
-class Stability(Result):
+class Stability(HoldsRows):
     """Leave-one-out results, by closed forms.
 
     ``rows`` has ``max_change`` (the largest move of a slope, in the full fit's standard errors),
@@ -55,13 +56,15 @@ class Stability(Result):
     [48.19, 1.7, 0.66, 0.25, nan]
     """
 
+    _from_rows = ("_blocks",)
+
     def __init__(self, predictors: Predictors, inference: Inference) -> None:
         if not predictors.for_collinearity.solution.rank:
             raise DataError("The model has no predictor that varies, so there are no slopes to move.")
         if np.isnan(predictors.layout.slopes_of(inference.bse)).all():
             raise DataError("Moves are measured in standard errors, and this covariance gives none for the slopes.")
         self._predictors, self._inference = predictors, inference
-        self._labels = predictors.row_labels("stability()")
+        predictors.rows("stability()")  # which refuses if there are none
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -88,6 +91,10 @@ class Stability(Result):
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The rows that matter most, and the coefficients with each term left out."""
+        return Summary("Stability", self._blocks, digits)
+
+    @cached_property
+    def _blocks(self) -> list[Block]:
         rows, vif = self.rows, self._max_vif
         change, flips, without = rows.to_numpy().T
         is_lost = np.isnan(change)
@@ -117,7 +124,7 @@ class Stability(Result):
             blocks.append(Text("", ["The coefficients with each term left out are too many to show; see .terms."]))
         sentences = [*self._on_pivotal_rows(), *self._on_slopes(change), *self._on_collinearity(without, is_lost)]
         reading = [Item(sentence) for sentence in sentences]
-        return Summary("Stability", [*blocks, Text("Reading", items=reading)], digits)
+        return [*blocks, Text("Reading", items=reading)]
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each row's effect on the slopes, against the largest VIF without it. Rows of leverage 1 are shown above."""
@@ -140,6 +147,10 @@ class Stability(Result):
         return pivotal_rows(
             self._predictors, self._predictors.rows("Row deletion").one_copy, np.arange(len(rest)), rest
         )
+
+    @property
+    def _labels(self) -> pd.Index:
+        return self._predictors.row_labels("Row deletion")
 
     @property
     def _max_vif(self) -> float:

@@ -14,13 +14,14 @@ from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.fit import Fit
 from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.like_series import LikeSeries
 from mcdiag.diagnostics.overall import Overall
 from mcdiag.errors import McdiagError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import ALARMING, ORDINARY, Column, Facts, PrintedTable
 from mcdiag.report.plots import pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def marking_vifs(columns: list[Column], *headers: Hashable) -> list[Column]:
     return [vif_column(column.header, column.values) if column.header in headers else column for column in columns]
 
 
-class VIF(LikeSeries, Result):
+class VIF(LikeSeries, HoldsRows):
     """Variance inflation factors: how many times each variance exceeds that with uncorrelated predictors.
 
     VIF_j = (R^-1)_jj. A term of several columns gets Fox and Monette's generalised VIF, and is

@@ -1,6 +1,7 @@
 """What every fitted model has, whatever its estimator."""
 
-from typing import TYPE_CHECKING, cast
+import copy
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -45,6 +46,16 @@ class FitResults(Result):
         [1.0, 1.0, 1.0]
         """
         return Bootstrap(cast("Resampled", self), n, seed)
+
+    def remove_data(self) -> None:
+        """A subclass replaces whatever holds rows, and does not alter it, since a copy of the fit may share it."""
+        raise NotImplementedError
+
+    def without_rows(self) -> Self:
+        """:meta private:"""
+        twin = copy.copy(self)
+        twin.remove_data()
+        return twin
 
     def limiting_params(self) -> Array:
         """:meta private:"""

@@ -11,6 +11,8 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.arguments import several
 from mcdiag.core.spectrum import Spectrum
+from mcdiag.design.layout import Layout
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import vif_column
 from mcdiag.errors import McdiagError
 from mcdiag.models.bias_variance import BiasVariance, bias_variance, path_column
@@ -19,7 +21,7 @@ from mcdiag.models.path import LinearPath, NonlinearPath, Path
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Facts, PrintedTable, frame_columns
 from mcdiag.report.plots import curves
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +40,7 @@ def path_values(values: Any, checked: Callable[[Any], T]) -> list[T]:
     return [checked(value) for value in given]
 
 
-class Trace(Result):
+class Trace(HoldsRows):
     """Fits over a range of k, of the penalty or of the number of components: a row of each table for each.
 
     Read a ridge trace for the smallest k at which the coefficients have settled and the VIFs
@@ -51,11 +53,13 @@ class Trace(Result):
     [282.51, 5.95]
     """
 
+    _from_rows = ("criteria",)
+
     def __init__(
         self, title: str, index: pd.Index, path: Path, note: str = SCALED_NOTE, xlabel: str | None = None
     ) -> None:
         self._note, self._xlabel = note, xlabel
-        self._title, self._index, self._path, self._layout = title, index, path, path.design.layout
+        self._title, self._index, self._path = title, index, path
 
     @property
     def params(self) -> pd.DataFrame:
@@ -130,6 +134,10 @@ class Trace(Result):
         """The coefficient trace over any VIF trace, with a line at ``mark``. Given ``ax``, only the first."""
         vif = None if isinstance(self._path, NonlinearPath) else self.vif
         return curves.trace(self.std_params, vif, mark, ax, self._title.capitalize(), self._xlabel)
+
+    @property
+    def _layout(self) -> Layout:
+        return self._path.design.layout
 
     def _thinned(self, table: PrintedTable, source: str) -> PrintedTable:
         count = len(self._index)

@@ -13,6 +13,7 @@ from mcdiag.core.linalg import TINY, Array
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
 from mcdiag.design.validation import cross_validate, folds_note, read_folds
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
@@ -21,7 +22,7 @@ from mcdiag.remedies.paper import paper_summary
 from mcdiag.remedies.same_rows import have_same_order, have_same_rows
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ _IN_A_PAPER = {
 }
 
 
-class Comparison(Result):
+class Comparison(HoldsRows):
     """``params`` has a column for each model, and ``criteria`` a row.
 
     In-sample criteria always favour OLS; ``cv_rmse`` is the fair one, or for GLMs ``cv_deviance``. With a test
@@ -55,7 +56,6 @@ class Comparison(Result):
         if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
             raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
         self._fits = dict(zip(labels, fits, strict=True))
-        self._losses: Losses | None = None
         if cv is None and seed is not None:
             raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
         if (cv is not None or test is not None) and len({_kind_of_loss(fit) for fit in fits}) > 1:
@@ -64,23 +64,31 @@ class Comparison(Result):
                 f"Leave out {'test' if cv is None else 'cv' if test is None else 'cv and test'}."
             )
         self._holdout: Holdout | None = None if test is None else judged_on(self._fits, test)
-        if cv is not None:
-            _require_shared_rows(self._fits)
-            self._folds = read_folds(_with_most_structure(fits), cv, seed)
-            self._losses = cross_validate(self._fits, self._folds)
-        self._tabulate()
+        self._on_folds: list[str] = []
+        self._tabulate({} if cv is None else self._cross_validated(cv, seed))
+
+    def _cross_validated(self, cv: Any, seed: int | None) -> dict[str, Array]:
+        """The columns of ``criteria``. The folds and their losses are not kept, since they may be one for each row."""
+        _require_shared_rows(self._fits)
+        design = _with_most_structure(list(self._fits.values()))
+        folds = read_folds(design, cv, seed)
+        losses = cross_validate(self._fits, folds)
+        note = folds_note(folds, losses, design.as_fitted.nobs)
+        self._on_folds = [f"{note} All tuning and selection is redone inside each fold."]
+        column, errors, se = self._cv_errors(losses)
+        if len(self._fits) > 1:
+            self._on_folds.append(self._winner(errors, se))
+        return {column: errors, "cv_se": se}
 
     @one_thread_at_a_time()
-    def _tabulate(self) -> None:
+    def _tabulate(self, cv_errors: dict[str, Array]) -> None:
         self.params = pd.concat({name: fit.params for name, fit in self._fits.items()}, axis=1, sort=False)
         self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
         self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
         self.criteria = pd.DataFrame([fit.measures() for fit in self._fits.values()], list(self._fits))
         if "rmse" in self.criteria:  # of a row of mean weight, as the errors beside it are
             self.criteria["rmse"] /= np.sqrt([fit.design.about_means.mean_weight for fit in self._fits.values()])
-        if self._losses is not None:
-            column, errors, se = self._cv_errors(self._losses)
-            self.criteria[column], self.criteria["cv_se"] = errors, se
+        self.criteria = self.criteria.assign(**cv_errors)
         if self._holdout is not None and self._are_linear:
             self.criteria["test_rmse"] = np.sqrt(self._holdout.mean)
         elif self._holdout is not None:
@@ -132,17 +140,14 @@ class Comparison(Result):
 
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The standardised slopes, beside any CV or test error. Given ``ax``, only the slopes."""
-        if ax is not None or (self._losses is None and self._holdout is None):
+        if ax is not None or (not self._on_folds and self._holdout is None):
             return pictures.dots(self.std_params, "standardised coefficient", ax)
         return pictures.comparison(self.std_params, self.criteria)
 
     def _reading(self) -> Iterator[str]:
         designs = [fit.design for fit in self._fits.values()]
-        if self._losses is not None:
-            nobs = designs[0].as_fitted.nobs
-            yield f"{folds_note(self._folds, self._losses, nobs)} All tuning and selection is redone inside each fold."
-            if len(self._fits) > 1:
-                yield self._winner(*self._cv_errors(self._losses)[1:])
+        if self._on_folds:
+            yield from self._on_folds
         elif not all(have_same_rows(designs[0], design) for design in designs):
             which = "criteria" if self._holdout is None else "in-sample criteria"
             yield f"The models have other rows, effects or responses, so their {which} do not compare."

@@ -12,6 +12,7 @@ from mcdiag import limits
 from mcdiag.core.selection import SCREENS
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.screening import representation, search_terms, term_bases
 from mcdiag.errors import DataError, McdiagError, NoSuchResultError
 from mcdiag.locking import one_thread_at_a_time
@@ -19,7 +20,7 @@ from mcdiag.remedies.selection_sas import is_sas, selection_listing
 from mcdiag.remedies.selection_summary import selection_blocks
 from mcdiag.remedies.selector import Selector, with_terms
 from mcdiag.report.plots import screening
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ _NO_RESPONSE = (
 _NOT_REFITTED = "This kind of model is not fitted again after a selection. Fit it yourself, to the terms in .kept."
 
 
-class Selection(Result):
+class Selection(HoldsRows):
     """The outcome of :func:`mcdiag.select`, or of a fit's ``select``.
 
     Whole terms move, and a variable stays while its interactions or powers do.
@@ -126,10 +127,11 @@ class Selection(Result):
 
     def remove_data(self) -> None:
         """Discard the rows, here and in ``results``."""
-        if isinstance(self._predictors, Design) and isinstance(self._narrowed, Design):
-            self._predictors, self._narrowed = self._predictors.without_rows(), self._narrowed.without_rows()
-        if self._results is not None:
-            self._results.remove_data()
+        results, self._results = self._results, None
+        super().remove_data()
+        if results is not None:
+            results.remove_data()
+        self._results = results
 
     def to_frame(self) -> pd.DataFrame:
         """The same as ``steps``."""

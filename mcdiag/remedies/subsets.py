@@ -14,6 +14,7 @@ from mcdiag.core.criteria import coefficients, error_variance
 from mcdiag.core.linalg import Mask
 from mcdiag.core.subsets import best_of_each_size
 from mcdiag.design.design import Design
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
@@ -24,7 +25,7 @@ from mcdiag.remedies.selector import named_terms
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, label_column
 from mcdiag.report.plots import screening
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 from mcdiag.wording import agreeing, counted, listing
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def _search(design: Design, keep: tuple[str, ...], best: int, max_size: int) -> 
     return best_of_each_size(design.as_fitted, search.starts, search.hierarchy, best, max_size)
 
 
-class Subsets(Result):
+class Subsets(HoldsRows):
     """The outcome of a fit's ``subsets``: for each number of terms, the subsets with the largest R-squared.
 
     Mallows's C(p) is SSE / s^2 - n + 2p, where s^2 is the full model's mean squared error and p counts the subset's
@@ -121,10 +122,6 @@ class Subsets(Result):
             raise McdiagError(f"The table has only {counted(len(self._found[size]), 'subset')} of that size.{remedy}")
         design = _Place(self._keep, size, place).narrowed(self._design, self._found[size][place - 1])
         return self._model_type.over(design).fit()
-
-    def remove_data(self) -> None:
-        """Discard the rows. The table stays as it is."""
-        self._design = self._design.without_rows()
 
     def summary(self, *, style: str = "default", digits: int | None = None) -> Summary:
         """The table, and the subset that each criterion prefers; or PROC REG's listing, with ``style="sas"``."""

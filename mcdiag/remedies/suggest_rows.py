@@ -17,13 +17,14 @@ from mcdiag.data.tables import Table
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import encode_new
 from mcdiag.design.observed import Levels
+from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs, term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.expression import columns_of
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import pictures
-from mcdiag.report.summary import Result, Summary
+from mcdiag.report.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,7 +33,7 @@ MOST_SHOWN = 30
 STARTS, GRID, MOST_ROUNDS, MOST_CELLS = 2000, 11, 30, 4_000_000
 
 
-class SuggestedRows(Result):
+class SuggestedRows(HoldsRows):
     """New ``rows`` that raise det X'X the most, their ``leverage``, and the ``vif`` before and after.
 
     They are found by an exchange search, so they are a very good set and not provably the best.

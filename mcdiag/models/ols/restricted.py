@@ -1,5 +1,6 @@
 """Least squares under linear restrictions on the coefficients."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -257,6 +258,7 @@ class RestrictedResults(FitResults):
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        self._free = copy.copy(self._free)
         self._free.remove_data()
         for name in ("fittedvalues", "resid"):
             vars(self).pop(name, None)

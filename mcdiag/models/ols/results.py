@@ -1,5 +1,6 @@
 """The results of least squares: statsmodels' with mcdiag's methods."""
 
+import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Self, cast
@@ -227,6 +228,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        self._results = copy.copy(self._results)
         self._results.move_to(self.design.without_rows())
 
     def measures(self) -> dict[str, float]:
