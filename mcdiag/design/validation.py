@@ -138,7 +138,7 @@ def cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
         if root.selected:
             raise DataError(
                 f"{name!r} was changed after a selection, which therefore cannot be redone inside each fold. "
-                "Select last or, to take its terms as given, fit its formula afresh."
+                "Make the change before any selection or, to take its terms as given, fit its formula afresh."
             )
         by_root.setdefault(id(root), []).append(name)
     dealt = _deal(_as_dealt(root, folds), folds)

@@ -40,7 +40,7 @@ class Draws:
         if self._root.selected:
             raise DataError(
                 "This fit was changed after a selection, which therefore cannot be redone in each draw. "
-                "Select last or, to take its terms as given, fit its formula afresh."
+                "Make the change before any selection or, to take its terms as given, fit its formula afresh."
             )
         if np.isinf(fit.limiting_params()).any():
             raise DataError(
