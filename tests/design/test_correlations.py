@@ -105,3 +105,12 @@ class TestWithoutMeans:
         ]:
             with pytest.raises(mc.DataError, match="needs the means"):
                 call()
+
+    def test_an_equation_has_no_constant(self, fits):
+        dependency = fits[0].diagnose().dependencies[0]
+        assert dependency.equation == "x1 + x2 + x3 + x4 = constant, nearly"
+        assert np.isnan(dependency.constant)
+
+    def test_a_further_hypothesis_under_restrictions(self, fits):
+        ours, full = (fit.restrict("x1 = x2").t_test("x3 = 0") for fit in fits)
+        assert_allclose(ours.tvalue, full.tvalue)

@@ -176,11 +176,13 @@ def describe(
     target = int(np.flatnonzero(local == relation.target)[0])
     sizes = np.abs(weights) * moments.lengths[local]
     members = list(map(Member, names, map(layout.term_of, places[local]), weights.tolist(), sizes.tolist()))
-    if isinstance(predictors, Estimates):
-        constant, sd = np.nan, np.nan if relation.gap else 0.0
-        text = equation_up_to_a_constant(members, target, exact=not relation.gap)
-    else:
+    if isinstance(predictors, Estimates) and relation.gap:
+        sd = np.nan
+    if predictors.has_means:
         text = equation(members, target, constant, sd)
+    else:
+        constant = np.nan
+        text = equation_up_to_a_constant(members, target, exact=not relation.gap)
     cause, labels = causes.of(replace(written, constant=constant), terms), [layout.terms[term] for term in terms]
     alike = overlapping(predictors, labels) if isinstance(predictors, Design) and cause == UNCENTRED else []
     vifs = causes.vifs[places[local]] if relation.gap else np.full(len(names), np.inf)

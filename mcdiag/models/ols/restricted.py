@@ -13,7 +13,7 @@ from statsmodels.regression._prediction import PredictionResults
 
 from mcdiag.arguments import choice, number
 from mcdiag.core.inference import FTest, Inference
-from mcdiag.core.linalg import Array, Mask, lengths
+from mcdiag.core.linalg import Array, Mask, lengths, weighted_sums
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, rows_for
 from mcdiag.design.patsy_spec import read_hypothesis
@@ -178,9 +178,10 @@ class RestrictedResults(FitResults):
         """statsmodels' t test of each further hypothesis, given the restrictions."""
         constraints, targets = read_hypothesis(r_matrix, self.design.layout.param_names)
         inference, on_free = self._inference, self._free.testable(constraints, targets, separately=True)[0]
-        errors = inference.errors(on_free @ inference.estimate.cov_root)
+        errors = inference.errors(weighted_sums(on_free, inference.estimate.cov_root))
         errors = errors.reshape(1, 1) if len(errors) == 1 else errors
-        return separate_tests(constraints @ self._free.params, targets, errors, inference.df, inference.use_t)
+        effect = weighted_sums(constraints, self._free.params)
+        return separate_tests(effect, targets, errors, inference.df, inference.use_t)
 
     def f_test(self, r_matrix: Any) -> Any:
         """statsmodels' F test of further hypotheses together, given the restrictions."""
