@@ -6,8 +6,7 @@ A direction that lives on one cluster alone is fitted exactly there. Its residua
 nothing of its variance, and the covariance is ``blind`` to it.
 """
 
-import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from mcdiag.core.absorption import Groupings
 from mcdiag.core.blocks import map_blocks
+from mcdiag.core.clusters import blind_directions, jackknife
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.hat import LEVERAGE_ROUNDING, Hat, one_minus_leverage
 from mcdiag.core.inference import Inference
@@ -24,7 +24,6 @@ from mcdiag.core.structure import RowStructure
 
 HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "survey": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
 CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
-_NEARLY_SINGULAR = 1e-8  # the ratio of a meat's eigenvalues from which blind directions are looked for
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,7 @@ class Covariance:
             periods, codes = np.unique(structure.time.codes, return_inverse=True)
             sums = hat.sums(codes)
             meat = _with_lags(lambda rows: sums[rows], periods, hat.width, self.lag_weights)
-            return _Sandwich(meat * self._small_sample(hat, len(periods)), _blind(hat, codes, sums))
+            return _Sandwich(meat * self._small_sample(hat, len(periods)), blind_directions(hat, codes, sums))
         clock = structure.clock(len(self.lag_weights))
         meat = _with_lags(lambda rows: hat.rows(rows) * hat.residuals[rows, None], clock, hat.width, self.lag_weights)
         return _Sandwich(
@@ -95,11 +94,11 @@ class Covariance:
         for sign, codes in parts:
             sums, count = hat.sums(codes), codes.max() + 1
             if sign > 0:
-                blind.append(_blind(hat, codes, sums))
+                blind.append(blind_directions(hat, codes, sums))
             if self.kind == "cluster":
                 meat += sign * sums.T @ sums * self._small_sample(hat, count, clusterings)
             else:
-                moves = _jackknife(hat, codes, sums)
+                moves = jackknife(hat, codes, sums)
                 moves -= moves.mean(axis=0) if self.kind == "cluster-jk" else 0.0
                 meat += sign * moves.T @ moves * ((count - 1) / count if self.correction else 1.0)
         return _Sandwich(meat, np.vstack(blind))
@@ -169,33 +168,3 @@ def _with_lags(terms_of: Callable[[slice | Indices], Array], clock: Indices, wid
 
     half = np.sum(map_blocks(add_up, len(clock), width), axis=0)
     return np.asarray(half + half.T)
-
-
-def _by_group(q: Array, codes: Indices, groups: Indices) -> Iterator[tuple[Array, Array]]:
-    """For each of some groups, the eigenvalues of Q_g'Q_g that may be nonzero, and their vectors as rows."""
-    order = np.argsort(codes, kind="stable")
-    ends = list(itertools.pairwise(np.searchsorted(codes[order], np.arange(codes.max() + 2)).tolist()))
-    for group in groups.tolist():
-        _, values, vectors = np.linalg.svd(q[order[slice(*ends[group])]], full_matrices=False)
-        yield values**2, vectors
-
-
-def _blind(hat: Hat, codes: Indices, sums: Array) -> Array:
-    """The directions that live on a single group. Unshrunken, they leave the groups' sums short of rank."""
-    spread = np.linalg.eigvalsh(sums.T @ sums)
-    rounding = LEVERAGE_ROUNDING * hat.residuals @ hat.residuals / len(codes)
-    if hat.is_saturated or (not hat.is_shrunken and spread[0] > max(_NEARLY_SINGULAR * spread[-1], rounding)):
-        return np.zeros((0, hat.width))
-    q = hat.unshrunken_rows()
-    suspects = np.flatnonzero(np.bincount(codes, squared_lengths(q.T)) > 1 - LEVERAGE_ROUNDING)
-    found = [vectors[1 - values < LEVERAGE_ROUNDING] for values, vectors in _by_group(q, codes, suspects)]
-    return np.vstack([np.zeros((0, hat.width)), *found])
-
-
-def _jackknife(hat: Hat, codes: Indices, sums: Array) -> Array:
-    """How far the coordinates fall without each group: (I - Q_g'Q_g)^-1 Q_g'e_g."""
-    moves = np.zeros_like(sums)
-    for group, (values, vectors) in enumerate(_by_group(hat.rows(), codes, np.arange(len(sums)))):
-        seen = 1 - values >= LEVERAGE_ROUNDING
-        moves[group] = (vectors[seen] @ sums[group] / (1 - values[seen])) @ vectors[seen]
-    return moves
