@@ -46,5 +46,10 @@ def with_error(estimate: float, error: float) -> str:
     return f"{in_prose(estimate)} (standard error {in_prose(error, 2)})"
 
 
+def degrees(df: float) -> str:
+    """Degrees of freedom, which need not be whole."""
+    return f"{df:.1f}".removesuffix(".0") if df < 100 else f"{df:.0f}"
+
+
 def probability(value: float) -> str:
     return f"p < {SMALLEST_P:g}" if value < SMALLEST_P else f"p = {in_prose(value, 2)}"

@@ -38,7 +38,7 @@ def sums_of_lags(case: Case, trial: Trial, code: str) -> Iterator[Item]:
             yield Item(
                 f"The data cannot say which lag of {names[0]} carries the effect, but they do give the sum, which is "
                 f"their combined effect: {with_error(total, error)}, with "
-                f"{probability(float(inference.two_sided(total / error)))}. The fit stays as it is.",
+                f"{probability(inference.two_sided(total / error, contrast[None]).item())}. The fit stays as it is.",
                 f"{code}.t_test({literal(' + '.join(names) + ' = 0')})",
             )
 

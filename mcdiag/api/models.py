@@ -54,9 +54,10 @@ def ols(
         The rows to use, such as ``"year <= 1959"``.
     missing : {"drop", "raise"}
         What to do with a row in which a variable of the formula is missing.
-    cluster : str, optional
-        A column's name. Standard errors are then robust to correlation within its groups, t has
-        one degree of freedom fewer than there are groups, and numbered folds keep each group whole.
+    cluster : str or list of str, optional
+        A column's name, or two. Standard errors are then robust to correlation within its groups, and folds and
+        the bootstrap keep each group whole. The errors are CR2's, with Satterthwaite's degrees of freedom;
+        ``.fit(cov_type="CR1")`` gives Stata's and fixest's, as two columns do.
     unit, time : str, optional
         The columns that give each row's unit and period, or ``time`` alone for one series. Lags, HAC errors, folds
         and the bootstrap then go by them, whatever the order of the rows.

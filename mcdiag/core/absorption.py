@@ -18,7 +18,7 @@ from scipy import linalg
 from mcdiag import limits
 from mcdiag.core.blocks import map_parts, stack_blocks
 from mcdiag.core.gradients import banded_guess, conjugate_gradients
-from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.linalg import Array, Indices, Mask, lengths
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.errors import DataError
 
@@ -114,18 +114,29 @@ class Groupings:
         """The groupings that are nested in none of the ``clusterings``."""
         return [k for k, codes in enumerate(self.codes.T) if not any(is_nested(codes, outer) for outer in clusterings)]
 
-    def effects(self, sums: Sequence[Array], lengths: Array) -> list[Array]:
-        """The coefficients of the dummies, from ``group_sums`` of columns that have these centred ``lengths``."""
+    def effects(self, sums: Sequence[Array], sizes: Array) -> list[Array]:
+        """The coefficients of the dummies, from ``group_sums`` of columns that have the centred lengths ``sizes``."""
         first, *others = self._largest_first
         found = {first: sums[first] / self.totals[first][:, None]}
         if others:
             self._require_workable_weights()
-            scales = np.where(lengths > 0, lengths, 1.0)
+            scales = np.where(sizes > 0, sizes, 1.0)
             left_over = np.vstack([sums[k] for k in others]) - self._crossed.T @ found[first]
             solution = self._solved(left_over / scales) * scales
             found[first] -= self._shares @ solution
             found.update(zip(others, np.split(solution, self._starts[1:-1]), strict=True))
         return [np.asfortranarray(found[k]) for k in range(len(found))]
+
+    def of_some(self, rows: Mask | slice, groupings: Sequence[int] | slice = slice(None)) -> Groupings:
+        columns = [np.unique(column, return_inverse=True)[1] for column in self.codes[rows].T[groupings]]
+        return Groupings(np.array(columns).T, None if self.weights is None else self.weights[rows])
+
+    def absorbed_from(self, matrix: Array) -> Array:
+        """What they leave of columns that are weighted already, as those of an orthonormal basis are."""
+        roots = 1.0 if self.weights is None else np.sqrt(self.weights)[:, None]
+        rows, means = Rows(np.asfortranarray(matrix / roots), self.weights), np.zeros(matrix.shape[1])
+        effects = self.effects(group_sums(self.sizes, means, rows, self.codes), lengths(matrix))
+        return within(rows.matrix, means, effects, self.codes) * roots
 
     def undetermined(self) -> list[Array]:
         """A random change to the effects that moves no row's sum. It moves any other sum that the rows leave open."""

@@ -75,6 +75,11 @@ class Hat:
         slopes = np.reshape(totals, (moments.width, len(level))).T @ self.estimate.basis.per_unit
         return self._shrunken(np.column_stack([level, slopes]) if moments.centred else slopes)
 
+    @property
+    def from_basis(self) -> Array:
+        """What turns a combination of the fit's coordinates into one of these columns."""
+        return np.eye(len(self.estimate.coordinates))[:, self._kept] / self._roots
+
     def meat_in_basis(self, meat: Array) -> Array:
         count = len(self.estimate.coordinates)
         full = np.zeros((count, count))

@@ -5,7 +5,7 @@ is never formed on the way to a test.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from scipy import linalg
 
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import TINY, Array, Indices, Mask, lengths, ratio, weighted_sums
+from mcdiag.core.satterthwaite import Satterthwaite
 
 REPEATED_CONSTRAINT = 1e-12  # what is left of a constraint of length 1 that the others imply
 UNSEEN = 1e-6  # the part of a contrast of length 1 that may lie in a blind direction by rounding
@@ -40,7 +41,8 @@ class FTest(NamedTuple):
 class Inference:
     """``meat`` is M over the squared length of the response; None stands for the classical s^2 I.
 
-    The rows of ``blind`` are directions whose variance M cannot estimate.
+    The rows of ``blind`` are directions whose variance M cannot estimate. With ``freedom``, each test has degrees of
+    freedom of its own, and ``df`` is only the most that any has.
     """
 
     estimate: Estimate
@@ -48,6 +50,7 @@ class Inference:
     clustered_df: float | None = None
     use_t: bool = True
     blind: Array | None = None
+    freedom: Satterthwaite | None = None
 
     @property
     def df(self) -> float:
@@ -65,18 +68,30 @@ class Inference:
 
     @cached_property
     def pvalues(self) -> Array:
-        return self.two_sided(self.tvalues)
+        return self.two_sided(self.tvalues, self.estimate.cov_root)
 
-    def two_sided(self, tvalues: Array) -> Array:
+    def df_of(self, contrasts: Array) -> Array | float:
+        """Of t, for each row's combination of the coordinates."""
+        return self.df if self.freedom is None or not self.use_t else self.freedom.of(contrasts[:, None])
+
+    def two_sided(self, tvalues: Array, contrasts: Array) -> Array:
         tail = -np.abs(tvalues)
-        return np.asarray(2 * (scipy.special.stdtr(self.df, tail) if self.use_t else scipy.special.ndtr(tail)))
+        if not self.use_t:
+            return np.asarray(2 * scipy.special.ndtr(tail))
+        return np.asarray(2 * scipy.special.stdtr(self.df_of(contrasts), tail))
 
-    def critical_value(self, alpha: float) -> float:
-        return -float(scipy.special.stdtrit(self.df, alpha / 2) if self.use_t else scipy.special.ndtri(alpha / 2))
+    def critical_values(self, alpha: float, contrasts: Array) -> Array:
+        if not self.use_t:
+            return np.asarray(-scipy.special.ndtri(alpha / 2))
+        return np.asarray(-scipy.special.stdtrit(self.df_of(contrasts), alpha / 2))
 
     def margins(self, alpha: float) -> Array:
         """Half the width of each confidence interval."""
-        return self.critical_value(alpha) * self.bse
+        return self.critical_values(alpha, self.estimate.cov_root) * self.bse
+
+    def without_rows(self) -> "Inference":
+        """Any test that has been made keeps its degrees of freedom."""
+        return self if self.freedom is None else replace(self, freedom=self.freedom.without_rows())
 
     def errors(self, contrasts: Array) -> Array:
         """The standard error of each row's combination of the coordinates."""
@@ -142,8 +157,16 @@ class Inference:
             if self._is_unseen(q.T).any() or variances.min() < least:
                 return FTest(math.nan, math.nan, len(gaps), self.df)
             gaps = axes.T @ gaps
-        fvalue = float(ratio(gaps**2, variances).mean())
-        return FTest(fvalue, float(scipy.special.fdtrc(len(gaps), self.df, fvalue)), len(gaps), self.df)
+        count, df, share = len(gaps), self.df, 1.0
+        if self.freedom is not None and count > self.df:
+            return FTest(math.nan, math.nan, count, self.df)
+        if self.freedom is not None and self.use_t:  # Hotelling's T^2, as an F
+            eta = float(self.freedom.of(q.T[None])[0])
+            df, share = eta - count + 1, (eta - count + 1) / eta
+        if df <= 0:
+            return FTest(math.nan, math.nan, count, self.df)
+        fvalue = share * float(ratio(gaps**2, variances).mean())
+        return FTest(fvalue, float(scipy.special.fdtrc(count, df, fvalue)), count, df)
 
     def overall(self, constant: Array | None) -> FTest:
         """The F test of the model. ``constant`` holds the coordinates of a column of ones, if it is in the span."""

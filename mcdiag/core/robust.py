@@ -14,16 +14,19 @@ import numpy as np
 
 from mcdiag.core.absorption import Groupings
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.clusters import blind_directions, jackknife
+from mcdiag.core.clusters import blind_directions, jackknife, repaired
+from mcdiag.core.cr2 import bias_reduced
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.hat import LEVERAGE_ROUNDING, Hat, one_minus_leverage
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.rows import Rows
+from mcdiag.core.satterthwaite import Satterthwaite
 from mcdiag.core.structure import RowStructure
 
 HETEROSCEDASTIC = {"hc0": 0, "hc1": 0, "survey": 0, "hc2": 1, "hc3": 2}  # the power of 1 - h
-CLUSTERED = ("cluster", "cluster-crv3", "cluster-jk")
+JACKKNIVES = ("cluster-crv3", "cluster-jk")
+CLUSTERED = ("cr2", "cr1", "cluster", *JACKKNIVES)  # "cluster" is statsmodels' CR1
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,36 +56,39 @@ class Covariance:
         if self.kind == "fixed scale":
             return Inference(estimate, np.eye(len(estimate.coordinates)) * (self.scale / size / size), use_t=self.use_t)
         assert rows is not None
+        hat = Hat(estimate, rows.one_copy if self.kind in HETEROSCEDASTIC else rows, effects)
+        clusterings, freedom = [clusters.codes for clusters in structure.clusters], None
         if self.kind in HETEROSCEDASTIC:
-            hat = Hat(estimate, rows.one_copy, effects)
             meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind], rows.root_copies)
             meat *= self._small_sample(hat)
+        elif self.kind == "cr2":
+            (codes,) = clusterings
+            meat, stacks, has_all_leverage = bias_reduced(hat, codes)
+            blind, freedom = (
+                blind_directions(hat, codes, hat.sums(codes)),
+                Satterthwaite(stacks, hat.from_basis, has_all_leverage),
+            )
+        elif self.kind in CLUSTERED:
+            meat, blind = self._clustered(hat, clusterings)
         else:
-            hat = Hat(estimate, rows, effects)
-            meat, blind = self._sandwich(hat, structure)
+            meat, blind = self._autocorrelated(hat, structure)
+        meat = hat.meat_in_basis(meat)
+        if self.kind == "cr1" and len(clusterings) > 1:
+            meat = repaired(meat, estimate.cov_root)
         blind = None if blind is None or not len(blind) else hat.directions_in_basis(blind)
-        return Inference(estimate, hat.meat_in_basis(meat), self.df, self.use_t, blind)
+        return Inference(estimate, meat, self.df, self.use_t, blind, freedom)
 
-    def _sandwich(self, hat: Hat, structure: RowStructure) -> "_Sandwich":
-        if self.kind in CLUSTERED:
-            return self._clustered(hat, [clusters.codes for clusters in structure.clusters])
+    def _autocorrelated(self, hat: Hat, structure: RowStructure) -> "_Sandwich":
         assert self.lag_weights is not None and structure.time is not None
         if self.kind == "hac-groupsum":
             periods, codes = np.unique(structure.time.codes, return_inverse=True)
             sums = hat.sums(codes)
             meat = _with_lags(lambda rows: sums[rows], periods, hat.width, self.lag_weights)
             return _Sandwich(meat * self._small_sample(hat, len(periods)), blind_directions(hat, codes, sums))
-        clock = structure.clock(len(self.lag_weights))
+        clock, unit = structure.clock(len(self.lag_weights)), structure.unit
         meat = _with_lags(lambda rows: hat.rows(rows) * hat.residuals[rows, None], clock, hat.width, self.lag_weights)
-        return _Sandwich(
-            meat
-            * (
-                self._small_sample(hat)
-                if structure.unit is None
-                else self._small_sample(hat, structure.unit.count, [structure.unit.codes])
-            ),
-            None,
-        )
+        factor = self._small_sample(hat) if unit is None else self._small_sample(hat, unit.count, [unit.codes])
+        return _Sandwich(meat * factor, None)
 
     def _clustered(self, hat: Hat, clusterings: list[Indices]) -> "_Sandwich":
         """Two ways of clustering are added, less the clustering by both at once."""
@@ -91,16 +97,18 @@ class Covariance:
             first, second = clusterings
             parts.append((-1, np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]))
         meat, blind = np.zeros((hat.width, hat.width)), [np.zeros((0, hat.width))]
+        fewest = min(codes.max() + 1 for codes in clusterings)
         for sign, codes in parts:
-            sums, count = hat.sums(codes), codes.max() + 1
+            sums = hat.sums(codes)
+            count = fewest if self.kind == "cr1" else len(sums)
             if sign > 0:
                 blind.append(blind_directions(hat, codes, sums))
-            if self.kind == "cluster":
-                meat += sign * sums.T @ sums * self._small_sample(hat, count, clusterings)
-            else:
+            if self.kind in JACKKNIVES:
                 moves = jackknife(hat, codes, sums)
                 moves -= moves.mean(axis=0) if self.kind == "cluster-jk" else 0.0
                 meat += sign * moves.T @ moves * ((count - 1) / count if self.correction else 1.0)
+            else:
+                meat += sign * sums.T @ sums * self._small_sample(hat, count, clusterings)
         return _Sandwich(meat, np.vstack(blind))
 
     def _small_sample(self, hat: Hat, count: int = 0, clusterings: Sequence[Indices] = ()) -> float:

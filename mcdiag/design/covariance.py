@@ -9,7 +9,7 @@ import pandas as pd
 
 from mcdiag.arguments import choice, flag, number, whole
 from mcdiag.core.linalg import Indices
-from mcdiag.core.robust import CLUSTERED, HETEROSCEDASTIC, Covariance
+from mcdiag.core.robust import CLUSTERED, HETEROSCEDASTIC, JACKKNIVES, Covariance
 from mcdiag.core.structure import FREQUENCY, SAMPLING, Grouping, RowStructure
 from mcdiag.design.design import Design
 from mcdiag.design.structure import require_two
@@ -23,6 +23,7 @@ _KEYWORDS = {
     "fixed scale": ("scale",),
     **dict.fromkeys(HETEROSCEDASTIC, ()),
     **dict.fromkeys(CLUSTERED, ("groups", "use_correction", "df_correction")),
+    "cr2": ("groups",),
     "hac": _LAGS,
     "hac-panel": ("groups", "time", "df_correction", *_LAGS),
     "hac-groupsum": ("time", "df_correction", *_LAGS),
@@ -33,9 +34,9 @@ _OTHER_SPELLINGS = {"fixed_scale": "fixed scale", "nw-panel": "hac-panel", "nw-g
 def with_default_covariance(design: Design) -> Design:
     """The one that the rows call for."""
     if design.structure.clusters:
-        return with_covariance(design, "cluster", None, use_t=True)
+        return with_covariance(design, "CR2" if len(design.structure.clusters) == 1 else "CR1", None, None)
     if design.structure.weight_kind == SAMPLING and design.source.has_rows:
-        return with_covariance(design, "survey", None, use_t=True)
+        return with_covariance(design, "survey", None, None)
     return design
 
 
@@ -63,7 +64,9 @@ def with_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] |
         takes = listing(map(repr, _KEYWORDS[kind])) or "no cov_kwds"
         raise McdiagError(f"cov_type={cov_type!r} takes {takes}, but got {unknown[0]!r}.")
     use_t = use_t if given_use_t is None else given_use_t
-    covariance = Covariance(cov_type, kind, kind == "nonrobust" if use_t is None else flag("use_t", use_t))
+    covariance = Covariance(
+        cov_type, kind, kind in ("nonrobust", "survey", "cr1", "cr2") if use_t is None else flag("use_t", use_t)
+    )
     covariance = replace(covariance, keywords={k: v for k, v in options.items() if k not in ("groups", "time")})
     structure = design.structure.as_declared()
     if "groups" in options and structure.time is None:
@@ -89,7 +92,7 @@ def with_covariance(design: Design, cov_type: Any, cov_kwds: Mapping[str, Any] |
     elif kind in CLUSTERED:
         if "groups" in options or not structure.clusters:
             structure = replace(structure, clusters=_given_clusters(design, _required(covariance, options, "groups")))
-        if kind != "cluster":
+        if kind in JACKKNIVES:
             _refuse_spanning_effects(design, structure, cov_type)
         covariance = _clustered(covariance, structure, options)
     elif kind != "nonrobust":
@@ -131,7 +134,7 @@ def _refuse_spanning_effects(design: Design, structure: RowStructure, cov_type: 
     if groupings is not None and groupings.spanning([clusters.codes for clusters in structure.clusters]):
         raise DataError(
             f"cov_type={cov_type!r} leaves out each cluster in turn, which would change the fixed effects that "
-            'span clusters. Use cov_type="cluster", or write those effects as C() terms.'
+            'span clusters. Use cov_type="CR2", or write those effects as C() terms.'
         )
 
 
@@ -141,6 +144,13 @@ def _clustered(covariance: Covariance, structure: RowStructure, options: dict[st
     if columns := structure.cluster_columns:
         each = listing(f"{column} ({count:,} clusters)" for column, count in zip(columns, counts, strict=True))
         description = f"Standard errors are robust to correlation within {each}."
+    if covariance.kind == "cr2":
+        if len(counts) > 1:
+            raise McdiagError('CR2 is for clusters of one kind. For two, use cov_type="CR1".')
+        description = (
+            f"{description.rstrip('.')}. They are CR2's, and each test has Satterthwaite's degrees of freedom. For "
+            'those of Stata and fixest, use .fit(cov_type="CR1").'
+        )
     correction = "cluster" if flag("use_correction", options.get("use_correction", True)) else None
     return replace(covariance, correction=correction, df=min(counts) - 1, description=description)
 

@@ -54,7 +54,7 @@ class Estimable(HoldsRows):
             raise DataError("With more columns than rows, every set of that many has a dependency. Use ridge or PCR.")
         self._design, self._inference, self._outcome = design, inference, outcome
         self._moves, self._vif = _moves(design)
-        cov_root = self._moves @ inference.estimate.cov_root[design.layout.first_slope :]
+        self._cov_root = cov_root = self._moves @ inference.estimate.cov_root[design.layout.first_slope :]
         self._estimates, self._errors = self._moves @ inference.estimate.slopes, inference.errors(cov_root)
 
     @property
@@ -76,8 +76,8 @@ class Estimable(HoldsRows):
         The VIF is its variance over what that would be with uncorrelated predictors.
         """
         estimates, t = self._estimates, ratio(self._estimates, self._errors)
-        margins = self._inference.critical_value(number("alpha", alpha, 0, 1)) * self._errors
-        tests = {"estimate": estimates, "se": self._errors, "t": t, "p": self._inference.two_sided(t)}
+        margins = self._inference.critical_values(number("alpha", alpha, 0, 1), self._cov_root) * self._errors
+        tests = {"estimate": estimates, "se": self._errors, "t": t, "p": self._inference.two_sided(t, self._cov_root)}
         bounds = {"lower": estimates - margins, "upper": estimates + margins}
         return pd.DataFrame({**tests, **bounds, "vif": self._vif}, self._labels)
 

@@ -47,6 +47,11 @@ class FitResults(Result):
         """
         return Bootstrap(cast("Resampled", self), n, seed)
 
+    def _make_own_tests(self) -> None:
+        """Before the rows go, as CR2 needs them for each test's degrees of freedom."""
+        if self.design.covariance.kind == "cr2" and self.design.source.has_rows:
+            self.summary()
+
     def remove_data(self) -> None:
         """A subclass replaces whatever holds rows, and does not alter it, since a copy of the fit may share it."""
         raise NotImplementedError

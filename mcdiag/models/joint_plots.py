@@ -135,7 +135,8 @@ def _plot_ellipse(
     if test.is_beyond_covariance:
         raise DataError(f"There is no joint region, as there is no joint test: {inference.why_no_test}")
     if inference.use_t:
-        radius, pvalue = math.sqrt(2 * special.fdtri(2, inference.df, 1 - alpha)), test.pvalue
+        share = 1.0 if inference.freedom is None else test.df_denom / (test.df_denom + 1)  # Hotelling's
+        radius, pvalue = math.sqrt(2 * special.fdtri(2, test.df_denom, 1 - alpha) / share), test.pvalue
     else:
         radius, pvalue = math.sqrt(special.chdtri(2, alpha)), float(special.chdtrc(2, 2 * test.fvalue))
     scaled = contrasts / errors[:, None]
@@ -143,7 +144,9 @@ def _plot_ellipse(
     # Two cosines that are out of phase by arccos(r) trace the ellipse u' [[1, r], [r, 1]]^-1 u = 1.
     angles = np.linspace(0, 2 * np.pi, 361)[:, None] + [0, math.acos(correlation)]
     outline = centre.to_numpy() + radius * errors * np.cos(angles)
-    return regions.ellipse(centre, outline, inference.critical_value(alpha) * errors, alpha, correlation, pvalue, ax)
+    return regions.ellipse(
+        centre, outline, inference.critical_values(alpha, contrasts) * errors, alpha, correlation, pvalue, ax
+    )
 
 
 def _plot_band(
@@ -158,5 +161,5 @@ def _plot_band(
         )
     weights /= weights[np.flatnonzero(weights)[0]]
     contrast = weights[None] @ inference.estimate.cov_root[pair]
-    margin = inference.critical_value(alpha) * _errors(inference, contrast, centre.index[weights != 0])[0]
+    (margin,) = inference.critical_values(alpha, contrast) * _errors(inference, contrast, centre.index[weights != 0])
     return regions.band(centre.index, weights, float(weights @ centre.to_numpy()), float(margin), alpha, ax)

@@ -93,8 +93,9 @@ class LinearResults(ShrunkenResults):
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        self._make_own_tests()
         super().remove_data()
-        self._inference = replace(self._inference, estimate=self._estimate)
+        self._inference = replace(self._inference.without_rows(), estimate=self._estimate)
 
     def to_frame(self) -> pd.DataFrame:
         """``estimate``, ``se`` and ``vif`` for each coefficient."""

@@ -19,6 +19,11 @@ def covariance_notes(design: Design, inference: Inference, names: Sequence[str])
     if design.covariance.kind == "nonrobust":
         return []
     notes = [design.covariance.description.rstrip(".") + "."]
+    if inference.freedom is not None and not inference.freedom.has_all_leverage:
+        notes.append(
+            "The fixed effects that span clusters have too many levels for their leverage to be found, so CR2 works on "
+            "the absorbed columns."
+        )
     if absent := np.flatnonzero(np.isnan(inference.bse) & inference.estimate.cov_root.any(axis=1)).tolist():
         notes.append(f"There is no standard error for {listing(names[j] for j in absent)}: {inference.why_no_error}")
     return notes

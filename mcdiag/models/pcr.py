@@ -39,7 +39,7 @@ from mcdiag.models.trace import SCALED_NOTE, Trace, path_values
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import curves
-from mcdiag.wording import counted, in_prose, listing, probability
+from mcdiag.wording import counted, degrees, in_prose, listing, probability
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -312,7 +312,8 @@ class PCRResults(PredictingResults):
         )
         turn = linalg.block_diag(np.eye(moments.first_slope), theirs.T @ ours)
         blind = None if own.blind is None else own.blind @ turn.T
-        return replace(own, estimate=estimate, meat=turn @ own.meat @ turn.T, blind=blind)
+        freedom = None if own.freedom is None else own.freedom.turned(turn)
+        return replace(own, estimate=estimate, meat=turn @ own.meat @ turn.T, blind=blind, freedom=freedom)
 
     def _facts(self) -> list[Any]:
         shares = self.pca.proportion.to_numpy()
@@ -352,4 +353,5 @@ class PCRResults(PredictingResults):
         if test.is_beyond_covariance:
             yield f"There is no F test: {self._on_scores.why_no_test}"
         elif test.df_num:
-            yield f"F({test.df_num}, {test.df_denom:.0f}) = {in_prose(test.fvalue, 4)}, {probability(test.pvalue)}."
+            statistic = f"F({test.df_num}, {degrees(test.df_denom)}) = {in_prose(test.fvalue, 4)}"
+            yield f"{statistic}, {probability(test.pvalue)}."

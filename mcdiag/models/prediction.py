@@ -51,6 +51,13 @@ def precisions(design: Design, rows: NewRows, are_new: bool, given: Any) -> Arra
     return np.where(weights > 0, weights, np.nan)
 
 
+def df_of_predictions(inference: Inference, rows: NewRows) -> Array | float:
+    if inference.freedom is None or not inference.use_t:
+        return inference.df
+    estimate = inference.estimate
+    return rows.padded(np.asarray(inference.df_of(estimate.basis.scores(rows.matrix) * estimate.coordinate_shares)))
+
+
 def prediction(
     kind: type[Prediction],
     inference: Inference,
@@ -74,7 +81,7 @@ def prediction(
         rows.padded(estimate.predict(matrix) + gaps),
         rows.padded(stack_blocks(errors, *matrix.shape) ** 2 + gaps),
         scale / weights,
-        df=inference.df,
+        df=df_of_predictions(inference, rows),
         dist="t" if inference.use_t else "norm",
         row_labels=rows.index if row_labels is None else row_labels,
     )

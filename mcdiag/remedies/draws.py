@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mcdiag.core.clusters import SOLE_SUPPORT
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling import LeastSquaresDraws, undetermined
@@ -18,7 +19,6 @@ from mcdiag.design.resampling import Resampling
 from mcdiag.errors import DataError
 from mcdiag.progress import track
 
-SOLE_SUPPORT = 0.25  # the least leverage of a unit on which a coefficient rests: 1, less what fixed effects take
 _MOST_IN_A_BATCH = 500
 _COUNTS_IN_A_BATCH, _GRAM_CELLS_IN_A_BATCH = 32_000_000, 1_000_000
 

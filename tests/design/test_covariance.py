@@ -34,7 +34,7 @@ class TestClusterArgument:
         theirs = smf.wls(FORMULA, rows, weights=rows.w).fit(
             cov_type="cluster", cov_kwds={"groups": pd.factorize(rows.firm)[0]}, use_t=True
         )
-        ours = mc.ols("y ~ .", holed[["y", "a", "b", "c", "w", "firm"]], weights="w", cluster="firm").fit()
+        ours = mc.ols("y ~ .", holed[["y", "a", "b", "c", "w", "firm"]], weights="w", cluster="firm").fit("CR1")
         assert_allclose(ours.to_frame()[["se", "p"]].T, [theirs.bse, theirs.pvalues])
         assert_allclose(ours.conf_int(), theirs.conf_int())
         assert ours.missing_counts["firm"] == 2 and "12 clusters" in sentences(ours)
@@ -49,7 +49,8 @@ class TestClusterArgument:
             fit.update(". ~ . + I(a^2)").update(". ~ . - I(a^2)"),
         ):
             assert_allclose(other.bse, fit.bse)
-        assert mc.diagnose(FORMULA, data, cluster="firm").dependencies[0].f_test.df_denom == 11
+        test = mc.diagnose(FORMULA, data, cluster="firm").dependencies[0].f_test
+        assert test.df_denom == pytest.approx(fit.f_test("a, b").df_denom) and test.df_denom < 11
 
     def test_refusals(self, data):
         for call, hint in [
@@ -77,7 +78,7 @@ def test_remedies_keep_the_covariance(data, kind, options):
 
 
 def test_ridge_has_the_sandwich_of_its_own_residuals(data):
-    ridge = mc.ridge(FORMULA, data, cluster="firm").fit(0.3)
+    ridge = mc.ols(FORMULA, data, cluster="firm").fit("CR1").ridge(0.3)
     x = data[["a", "b", "c"]].to_numpy() - data[["a", "b", "c"]].mean().to_numpy()
     bread = np.linalg.inv(x.T @ x + 0.3 * np.diag((x**2).sum(axis=0)))
     sums = pd.DataFrame(x * ridge.resid.to_numpy()[:, None]).groupby(FIRMS).sum().to_numpy()
@@ -107,7 +108,7 @@ class TestWhatCannotBeEstimated:
 
     def test_a_clusters_own_dummy(self, data):
         assert mc.ols("y ~ firm", data, cluster="firm").fit().bse.isna().all()
-        fit = mc.ols("y ~ firm + a", data, cluster="firm").fit()
+        fit = mc.ols("y ~ firm + a", data, cluster="firm").fit("CR1")
         theirs = smf.ols("y ~ firm + a", data).fit(cov_type="cluster", cov_kwds={"groups": FIRMS})
         assert_allclose(fit.bse, [*[np.nan] * 12, theirs.bse["a"]])
         assert_allclose(fit.f_test("a = 0").fvalue, fit.tvalues["a"] ** 2)

@@ -39,7 +39,7 @@ class TestAgainstFixest:
     @pytest.mark.parametrize("theirs", R["fits"], ids=lambda fit: f"{fit['formula'].split('|')[1]} {fit['cluster']}")
     def test_fits(self, theirs):
         options = {name: theirs[name] for name in ("cluster", "weights")}
-        fit = mc.ols(theirs["formula"], mc.datasets.load("credit"), **options).fit()
+        fit = mc.ols(theirs["formula"], mc.datasets.load("credit"), **options).fit(theirs["cluster"] and "CR1")
         for name in ("nobs", "rsquared", "rsquared_within"):
             assert_allclose(getattr(fit, name), theirs[name])
         for name in ("params", "bse", "pvalues"):

@@ -165,7 +165,7 @@ def test_offsets_and_trials_follow_the_rows(data):
 
 
 def test_clusters(data):
-    fit = mc.glm("count ~ x1 + x2", data, "poisson", cluster="unit").fit()
+    fit = mc.glm("count ~ x1 + x2", data, "poisson", cluster="unit").fit(cov_type="CR1")
     other = smf.poisson("count ~ x1 + x2", data).fit(
         disp=0, cov_type="cluster", cov_kwds={"groups": data.unit}, use_t=True
     )

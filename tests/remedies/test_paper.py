@@ -69,7 +69,7 @@ def test_the_measures_of_each_model(cars):
     table = paper(plain, absorbed, logit).tables[0]
     assert table.loc["N"].tolist() == [30, 32, 32]
     assert table.loc["Dep. variable"].tolist() == ["mpg", "mpg", "am"]
-    assert table.loc["Covariance"].tolist() == ["HC3", "cluster (cyl)", "nonrobust"]
+    assert table.loc["Covariance"].tolist() == ["HC3", "CR2 (cyl)", "nonrobust"]
     assert table.loc["Fixed effects"].tolist() == ["none", "cyl", "none"]
     assert table.loc["R-squared"].tolist() == [plain.rsquared, absorbed.rsquared, ""]
     assert table.loc["Within R-squared"].iloc[1] == absorbed.rsquared_within

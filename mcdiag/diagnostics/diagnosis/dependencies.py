@@ -19,7 +19,7 @@ from mcdiag.diagnostics.diagnosis.causes import IN_WORDS, UNCENTRED, Causes, Sum
 from mcdiag.diagnostics.diagnosis.equation import Member, equation, equation_up_to_a_constant
 from mcdiag.errors import warn
 from mcdiag.report.blocks import Item
-from mcdiag.wording import agreeing, in_prose, listing, percent, probability
+from mcdiag.wording import agreeing, degrees, in_prose, listing, percent, probability
 
 NEARLY_AS_TIGHT, ROUNDED_AS_TIGHT = 1.5, 1.1  # how much wider an equation may be, solved for another column or rounded
 SINGLE_DIGITS = 5  # that an exact relation among float32 columns can be trusted to
@@ -108,7 +108,7 @@ def _joint_test(test: FTest, subject: str, response: str, has_others: bool) -> s
     if test.is_beyond_covariance:
         return "These terms cannot be tested together with this type of standard error."
     finding = "help to explain" if test.pvalue < LEVEL else "add little to explaining"
-    statistic = f"F({test.df_num}, {test.df_denom:.0f}) = {in_prose(test.fvalue)}"
+    statistic = f"F({test.df_num}, {degrees(test.df_denom)}) = {in_prose(test.fvalue)}"
     given = ", once the other terms are in the model" if has_others else ""
     return f"Together {subject} {finding} {response}{given} ({statistic}, {probability(test.pvalue)})."
 

@@ -17,6 +17,7 @@ from mcdiag.design.patsy_spec import read_hypothesis
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.glm.family import with_trials
 from mcdiag.models.hypotheses import joint_test, separate_tests
+from mcdiag.models.prediction import df_of_predictions
 from mcdiag.slips import Guided
 
 if TYPE_CHECKING:
@@ -74,8 +75,8 @@ class WaldTests(Guided):
     def t_test(self, r_matrix: Any) -> Any:
         """A test of each linear hypothesis, such as ``"x1 = x2"``."""
         inference, (constraints, targets) = self.inference, read_hypothesis(r_matrix, self.design.layout.param_names)
-        errors = inference.errors(constraints @ inference.estimate.cov_root)
-        return separate_tests(constraints @ self.params.to_numpy(), targets, errors, inference.df, inference.use_t)
+        effect = constraints @ self.params.to_numpy()
+        return separate_tests(effect, targets, inference, constraints @ inference.estimate.cov_root)
 
     def wald_test(self, r_matrix: Any, use_f: bool | None = None, scalar: bool = True) -> Any:
         """A joint test of linear hypotheses: chi-square, or F if ``use_f``, which follows ``use_t`` by default."""
@@ -110,7 +111,11 @@ def prediction(fit: "GLMResults", new: Any, offset: Any, exposure: Any) -> Any:
     inference, rows = fit.inference, rows_for(fit.design, new)
     variance = rows.padded(inference.errors(inference.estimate.basis.scores(rows.matrix))) ** 2
     variance[np.isnan(eta)] = np.nan
-    common = {"df": inference.df, "dist": "t" if inference.use_t else "norm", "row_labels": rows.index}
+    common = {
+        "df": df_of_predictions(inference, rows),
+        "dist": "t" if inference.use_t else "norm",
+        "row_labels": rows.index,
+    }
     linear = PredictionResults(eta, variance, fit.scale, **common)
     link = fit.family.link
     return PredictionResultsMean(

@@ -253,9 +253,10 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     def remove_data(self) -> None:
         """Discard the rows. The summary, the diagnostics and predictions for new rows still work."""
+        self._make_own_tests()
         for name in ("inference", "predictors", "llf", "null_deviance", "pearson_chi2", "separation"):
             getattr(self, name)
-        self.predictors = self.predictors.without_rows()
+        self.predictors, self.inference = self.predictors.without_rows(), self.inference.without_rows()
         vars(self).pop("_in_statsmodels", None)
         self._discard_rows()
 

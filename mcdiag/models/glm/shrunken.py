@@ -186,7 +186,7 @@ class ShrunkenGLMResults(GLMFit):
         estimate = self.inference.estimate
         moments = replace(estimate.moments, root=triangle(estimate.moments.root))
         self.inference = replace(
-            self.inference, estimate=replace(estimate, basis=replace(estimate.basis, moments=moments))
+            self.inference.without_rows(), estimate=replace(estimate, basis=replace(estimate.basis, moments=moments))
         )
         self._request = replace(self._request, folds=self._request.folds.on(np.arange(0)))
         self._discard_rows()

@@ -99,11 +99,11 @@ class RestrictedResults(FitResults):
 
     @property
     def pvalues(self) -> "pd.Series[float]":
-        return self._labelled(self._inference.two_sided(np.asarray(self.tvalues, dtype=float)))
+        return self._labelled(self._inference.two_sided(np.asarray(self.tvalues, dtype=float), self._free.cov_root))
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """The lower and the upper limit of each coefficient, in the columns 0 and 1."""
-        margins = self._inference.critical_value(number("alpha", alpha, 0, 1)) * self.bse
+        margins = self._inference.critical_values(number("alpha", alpha, 0, 1), self._free.cov_root) * self.bse
         return pd.DataFrame({0: self.params - margins, 1: self.params + margins})
 
     def cov_params(self) -> pd.DataFrame:
@@ -178,10 +178,8 @@ class RestrictedResults(FitResults):
         """statsmodels' t test of each further hypothesis, given the restrictions."""
         constraints, targets = read_hypothesis(r_matrix, self.design.layout.param_names)
         inference, on_free = self._inference, self._free.testable(constraints, targets, separately=True)[0]
-        errors = inference.errors(weighted_sums(on_free, inference.estimate.cov_root))
-        errors = errors.reshape(1, 1) if len(errors) == 1 else errors
         effect = weighted_sums(constraints, self._free.params)
-        return separate_tests(effect, targets, errors, inference.df, inference.use_t)
+        return separate_tests(effect, targets, inference, weighted_sums(on_free, inference.estimate.cov_root))
 
     def f_test(self, r_matrix: Any) -> Any:
         """statsmodels' F test of further hypotheses together, given the restrictions."""
@@ -259,6 +257,7 @@ class RestrictedResults(FitResults):
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        self._make_own_tests()
         self._free = copy.copy(self._free)
         self._free.remove_data()
         for name in ("fittedvalues", "resid"):

@@ -15,7 +15,7 @@ from mcdiag.models.ols.summary import inference_columns
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text
 from mcdiag.report.sas import formats
-from mcdiag.wording import in_prose, listing, probability
+from mcdiag.wording import degrees, in_prose, listing, probability
 
 if TYPE_CHECKING:
     from mcdiag.models.ols.restricted import RestrictedResults
@@ -117,7 +117,7 @@ def _verdict(test: FTest) -> str:
         return "The restrictions only choose among fits that are equally good, so the data cannot test them."
     if test.is_beyond_covariance:
         return "This covariance cannot estimate the variance that a test of the restrictions needs."
-    figures = f"F = {in_prose(test.fvalue)} on {test.df_num} and {test.df_denom:.0f} degrees of freedom"
+    figures = f"F = {in_prose(test.fvalue)} on {test.df_num} and {degrees(test.df_denom)} degrees of freedom"
     figures += f", {probability(test.pvalue)}"
     if test.pvalue < LEVEL:
         return f"The data reject the restrictions at the {LEVEL:.0%} level ({figures}), so expect biased estimates."

@@ -148,6 +148,11 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         is_whole = r_matrix is None and column is None
         return self._results.model.data.wrap_output(covariance, "cov") if is_whole else covariance
 
+    def conf_int(self, alpha: float = 0.05, cols: Any = None) -> pd.DataFrame:
+        """The lower and the upper limit of each coefficient, or of those at the positions ``cols``."""
+        limits = pd.DataFrame(self._results.conf_int(alpha), self.design.layout.param_names)
+        return limits if cols is None else limits.iloc[np.asarray(cols)]
+
     def corr_params(self) -> pd.DataFrame:
         """The correlations of ``params``, from the fit's covariance. Near -1, two estimates trade off."""
         return tables.as_correlations(pd.DataFrame(self.cov_params()))
@@ -228,6 +233,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        self._make_own_tests()
         self._results = copy.copy(self._results)
         self._results.move_to(self.design.without_rows())
 

@@ -43,7 +43,7 @@ class Statistics(linear_model.OLSResults):
 
     def move_to(self, design: Design) -> None:
         """Take the same design without its rows, and forget what was worked out from them."""
-        self.design, self.model = design, self.model.over(design)
+        self.design, self.model, self.inference = design, self.model.over(design), self.inference.without_rows()
         self.__dict__ = self.__getstate__()
 
     @property
@@ -136,6 +136,11 @@ class Statistics(linear_model.OLSResults):
     def pvalues(self) -> Array:
         return self.inference.pvalues
 
+    def conf_int(self, alpha: float = 0.05, cols: Any = None) -> Array:
+        margins = self.inference.margins(alpha)
+        limits = np.column_stack([self.params - margins, self.params + margins])
+        return limits if cols is None else limits[np.asarray(cols)]
+
     @cached_property
     def _overall(self) -> FTest:
         return self.inference.overall(self.design.constant_coordinates)
@@ -208,9 +213,8 @@ class Statistics(linear_model.OLSResults):
         """statsmodels' t test of each linear hypothesis."""
         constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
         effect = weighted_sums(constraints, self.params)
-        errors = self._inference_with(cov_p).errors(weighted_sums(constraints, self.inference.estimate.cov_root))
-        errors = errors.reshape(1, 1) if len(errors) == 1 else errors
-        return separate_tests(effect, targets, errors, self.inference.df, self.use_t if use_t is None else use_t)
+        inference = replace(self._inference_with(cov_p), use_t=self.use_t if use_t is None else use_t)
+        return separate_tests(effect, targets, inference, weighted_sums(constraints, inference.estimate.cov_root))
 
     def wald_test(
         self,
@@ -239,7 +243,7 @@ class Statistics(linear_model.OLSResults):
         cov_root = self.inference.estimate.cov_root * self.design.as_fitted.lengths[-1]
         sizes = np.maximum(lengths(cov_root.T), TINY)
         back = np.linalg.pinv(cov_root / sizes[:, None]) / sizes
-        return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T, blind=None)
+        return replace(self.inference, meat=back @ np.asarray(cov_p) @ back.T, blind=None, freedom=None)
 
     def compare_lm_test(self, restricted: Any, *args: Any, **kwargs: Any) -> Any:
         return super().compare_lm_test(getattr(restricted, "_results", restricted), *args, **kwargs)

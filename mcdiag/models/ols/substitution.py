@@ -110,7 +110,7 @@ class Substitution:
         moments = free_moments(self.restriction, self.mixing, self.design.about_means)
         self.solution = replace(self.solution, moments=moments)
         self.estimate = Estimate.least_squares(self.solution)
-        self.inference = replace(inference, estimate=self.estimate)
+        self.inference = replace(inference.without_rows(), estimate=self.estimate)
 
 
 def substituted(design: Design, typed: Any) -> Substitution:
