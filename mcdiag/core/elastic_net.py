@@ -47,7 +47,7 @@ _STEPS_PER_COLUMN = 50  # far more than any solution takes
 
 @dataclass(frozen=True, eq=False)
 class ElasticNet:
-    """Penalties are scikit-learn's ``alpha``, for predictors of variance 1 and a response in its own units."""
+    """Penalties are glmnet's ``lambda``, which is in the response's units."""
 
     moments: Moments
     l1_ratio: float
@@ -61,11 +61,11 @@ class ElasticNet:
         """Penalties from the largest down to one that is as good as none, if ``least_squares`` has an error left."""
         if not self.largest_penalty:
             return np.zeros(1)
-        heavy = self.largest_penalty / max(1.0, self.largest_penalty * (1 - self.l1_ratio))  # or k = 1, if that is less
+        heavy = self.largest_penalty / max(1.0, self.largest_penalty * self._k_per_penalty)  # or k = 1, if that is less
         reach = WIDE_RANGE
         if least_squares is not None:
             fit = Estimate.least_squares(least_squares)
-            slope = self._t_per_penalty * np.sign(fit.std_params) + (1 - self.l1_ratio) * fit.std_params
+            slope = self._t_per_penalty * np.sign(fit.std_params) + self._k_per_penalty * fit.std_params
             shift = float(np.linalg.norm(heavy * slope @ least_squares.directions))
             reach = _NEGLIGIBLE_SHIFT * math.sqrt(fit.unexplained / fit.df_resid) / max(shift, TINY)
             reach = min(max(reach, WIDEST_RANGE), TALL_RANGE)
@@ -84,7 +84,7 @@ class ElasticNet:
         path = np.zeros((len(penalties), self.moments.width))
         if not self.largest_penalty:
             return path
-        ts, ks = penalties * self._t_per_penalty, penalties * (1 - self.l1_ratio)
+        ts, ks = penalties * self._t_per_penalty, penalties * self._k_per_penalty
         done = int((penalties >= self.largest_penalty).sum())
         if done == len(path):
             return path
@@ -112,7 +112,7 @@ class ElasticNet:
         if self.l1_ratio == 1 or not slopes.any():
             return float(np.count_nonzero(slopes))
         eigenvalues = svd(self._z[:, slopes != 0])[1] ** 2
-        return float((eigenvalues / (eigenvalues + penalty * (1 - self.l1_ratio))).sum())
+        return float((eigenvalues / (eigenvalues + penalty * self._k_per_penalty)).sum())
 
     def estimate(self, slopes: Array) -> Estimate:
         """The slopes as a share of their own direction."""
@@ -139,7 +139,15 @@ class ElasticNet:
 
     @cached_property
     def _t_per_penalty(self) -> float:
-        return self.l1_ratio * math.sqrt(self.moments.weight) / float(self.moments.lengths[-1] or 1.0)
+        return self.l1_ratio / self._response_deviation
+
+    @cached_property
+    def _k_per_penalty(self) -> float:
+        return (1 - self.l1_ratio) / self._response_deviation
+
+    @property
+    def _response_deviation(self) -> float:
+        return float(self.moments.lengths[-1] or 1.0) / math.sqrt(self.moments.weight)
 
     @cached_property
     def _gram(self) -> Array | None:
@@ -187,13 +195,12 @@ class ElasticNet:
     def _by_descent(self, ts: Array, ks: Array) -> Array:
         from sklearn.linear_model import enet_path
 
-        per_penalty = self._t_per_penalty + 1 - self.l1_ratio
         with one_thread_at_a_time(), warnings.catch_warnings():
             warnings.simplefilter("ignore", UserWarning)  # that it has not converged, which is put right after
             _, slopes, _ = enet_path(
                 self._z,
                 self._y,
-                l1_ratio=min(self._t_per_penalty / per_penalty, 1.0) if ks.any() else 1.0,
+                l1_ratio=self.l1_ratio,
                 alphas=(ts + ks) / len(self._z),
                 precompute=False,
                 check_input=False,

@@ -62,7 +62,7 @@ class Lasso(LinearModel):
         Parameters
         ----------
         penalty : float, optional
-            scikit-learn's ``alpha`` after a ``StandardScaler``; for the lasso, also glmnet's ``lambda``. Without it,
+            glmnet's ``lambda``; for the lasso, also scikit-learn's ``alpha`` after a ``StandardScaler``. Without it,
             cross-validation chooses.
         l1_ratio : float
             The share of the penalty that is on the absolute slopes; the rest is on their squares. Below 1 this is
@@ -92,9 +92,7 @@ class Lasso(LinearModel):
         if self.design.as_fitted.constant[:-1].all():
             raise DataError("There is no predictor that varies. Add one to the formula.")
         if number("l1_ratio", l1_ratio, 0, 1) < LEAST_L1_RATIO:
-            raise McdiagError(
-                f"With an l1_ratio below {LEAST_L1_RATIO:g} this is ridge regression. Use ridge, with the penalty as k."
-            )
+            raise McdiagError(f"With an l1_ratio below {LEAST_L1_RATIO:g} this is ridge regression. Use ridge.")
         return float(l1_ratio)
 
     def _checked_penalty(self, penalty: Any) -> float:
@@ -112,8 +110,8 @@ def _grid(design: Design, net: ElasticNet) -> Array:
 
 
 def _on_penalty(l1_ratio: float) -> str:
-    glmnet = ", and glmnet's lambda" if l1_ratio == 1 else ""
-    return f"The penalty is on predictors of variance 1. It is scikit-learn's alpha after scaling{glmnet}."
+    sklearn = "scikit-learn's alpha after scaling, and " if l1_ratio == 1 else ""
+    return f"The penalty is on predictors of variance 1. It is {sklearn}glmnet's lambda."
 
 
 class LassoResults(NonlinearResults):

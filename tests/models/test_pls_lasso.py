@@ -52,7 +52,8 @@ def test_lasso_equals_glmnet(case):
 def test_equal_to_elastic_net(l1_ratio, rows):
     table, weights = conditioned(rows, 12, 20), np.linspace(1, 3, rows)
     x, scaler = table.drop(columns="y"), StandardScaler()
-    theirs = ElasticNet(0.07, l1_ratio=l1_ratio, tol=1e-14, max_iter=10**6)
+    absolute, squared = 0.07 * l1_ratio, 0.07 * (1 - l1_ratio) / np.sqrt(np.cov(table.y, aweights=weights, ddof=0))
+    theirs = ElasticNet(absolute + squared, l1_ratio=absolute / (absolute + squared), tol=1e-14, max_iter=10**6)
     theirs.fit(scaler.fit_transform(x, sample_weight=weights), table.y, sample_weight=weights)
     fit = mc.lasso("y ~ .", table, weights=weights).fit(0.07, l1_ratio=l1_ratio)
     assert_allclose(fit.params.iloc[1:], theirs.coef_ / scaler.scale_, rtol=1e-6)
@@ -85,7 +86,7 @@ def test_every_point_of_the_path_is_a_minimum(table, l1_ratio):
     model = mc.lasso("y ~ .", table)
     for penalty, row in model.trace(l1_ratio=l1_ratio).std_params.iterrows():
         b = row.to_numpy() * y.std()
-        pull = (y - z @ b) @ z / len(y) - penalty * (1 - l1_ratio) * b
+        pull = (y - z @ b) @ z / len(y) - penalty * (1 - l1_ratio) * b / y.std()
         rounding = 1e-12 * (y.std() + np.abs(b).sum())
         assert np.abs(pull).max() <= penalty * l1_ratio + rounding
         assert_allclose(pull[b != 0], penalty * l1_ratio * np.sign(b[b != 0]), rtol=0, atol=rounding)
