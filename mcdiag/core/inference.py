@@ -168,6 +168,10 @@ class Inference:
         fvalue = share * float(ratio(gaps**2, variances).mean())
         return FTest(fvalue, float(scipy.special.fdtrc(count, df, fvalue)), count, df)
 
+    def pvalue_of(self, test: FTest) -> float:
+        """From chi-square, where single coefficients are tested by the normal distribution."""
+        return test.pvalue if self.use_t else float(scipy.special.chdtrc(test.df_num, test.fvalue * test.df_num))
+
     def overall(self, constant: Array | None) -> FTest:
         """The F test of the model. ``constant`` holds the coordinates of a column of ones, if it is in the span."""
         count = len(self.estimate.coordinates)

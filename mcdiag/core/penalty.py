@@ -11,7 +11,7 @@ from scipy import optimize
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.folds import Losses
-from mcdiag.core.hat import LEVERAGE_ROUNDING
+from mcdiag.core.hat import LEVERAGE_ROUNDING, one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import TINY, Array, Indices, ratio, squared_lengths
 from mcdiag.core.rows import Rows
 from mcdiag.core.spectrum import RidgeBasis
@@ -44,12 +44,12 @@ def by_gcv(spectrum: RidgeBasis) -> Choice:
 
 
 def by_press(spectrum: RidgeBasis, rows: Rows) -> Choice:
+    """A row that the unpenalised terms or the fixed effects fit exactly is fitted so at every k, and has no say."""
+    if spectrum.unpenalised or rows.find_absorbed_leverage is not None:
+        single = rows.one_copy
+        fixed = orthonormal_rows(spectrum.take(np.arange(spectrum.unpenalised)), single)
+        rows = rows.take(np.flatnonzero(~np.isnan(one_minus_leverage(fixed, single.absorbed_leverage()))))
     press = press_criterion(spectrum, rows)
-    if spectrum.unpenalised and np.isinf(press(spectrum.ridge(np.array([math.inf])))[0]):
-        raise DataError(
-            'k="loo" must predict each row from the others, but the terms in keep fit one row exactly, as when a '
-            'level has a single row. Use k="gcv".'
-        )
     return _minimise(spectrum, lambda k: press(spectrum.ridge(k)), above_ssr=True)
 
 

@@ -29,6 +29,7 @@ from mcdiag.design.nesting import Nest, OtherFolds
 from mcdiag.design.repeats import with_copies_written_out
 from mcdiag.design.source import FoldSource
 from mcdiag.design.splitters import SplitterFolds, is_splitter, read_splitter
+from mcdiag.design.structure import FEWEST_SETS
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.progress import track
 from mcdiag.wording import counted
@@ -69,6 +70,8 @@ class CrossValidation:
 
     def collect(self, totals: Sequence[Array], degenerate: int) -> Losses:
         weights = np.array([held_out.about_means.weight for held_out in self.held_out])
+        every = self._design.about_means
+        weights *= 1 - every.absorbed_df / every.nobs  # what absorbing leaves of each row's error
         return Losses(np.array(totals), weights, degenerate, self._coverage)
 
     def lost_columns(self, training: Design) -> int:
@@ -242,6 +245,18 @@ def _as_labelled(design: Design, labels: Labels) -> Folds:
     if not is_nested(design.effects.groupings.codes[:, 0], labels):
         raise DataError(f"cv must give all the rows of a group of {name} the same label, as its effect is absorbed.")
     return Folds(None, units=labels, within=name)
+
+
+def leaves_out_groups(design: Design) -> bool:
+    """Whether leaving out one means a cluster, a unit or a panel's period, and not a row."""
+    sets = design.row_sets
+    return sets is not None and bool(np.bincount(sets.groups.codes).max() > 1)
+
+
+def has_dependent_rows(design: Design) -> bool:
+    """Whether rows are grouped or ordered, so that one which is left out alone says little about new ones."""
+    has_groups = design.effects is not None and len(design.effects.levels[0]) >= FEWEST_SETS
+    return design.source.has_rows and (design.row_sets is not None or has_groups)
 
 
 def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:

@@ -136,9 +136,10 @@ def _plot_ellipse(
         raise DataError(f"There is no joint region, as there is no joint test: {inference.why_no_test}")
     if inference.use_t:
         share = 1.0 if inference.freedom is None else test.df_denom / (test.df_denom + 1)  # Hotelling's
-        radius, pvalue = math.sqrt(2 * special.fdtri(2, test.df_denom, 1 - alpha) / share), test.pvalue
+        radius = math.sqrt(2 * special.fdtri(2, test.df_denom, 1 - alpha) / share)
     else:
-        radius, pvalue = math.sqrt(special.chdtri(2, alpha)), float(special.chdtrc(2, 2 * test.fvalue))
+        radius = math.sqrt(special.chdtri(2, alpha))
+    pvalue = inference.pvalue_of(test)
     scaled = contrasts / errors[:, None]
     correlation = float(np.clip(inference.covariance(scaled, scaled)[0, 1], -1, 1))
     # Two cosines that are out of phase by arccos(r) trace the ellipse u' [[1, r], [r, 1]]^-1 u = 1.

@@ -16,7 +16,7 @@ from mcdiag.core.inflation import SEVERE
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.spectrum import RidgeBasis, decompose_beside
 from mcdiag.design.design import Design
-from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.validation import CrossValidation, has_dependent_rows, leaves_out_groups, read_folds, sets_folds
 from mcdiag.diagnostics.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.curve import Curve
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 RULES = ("gcv", "loo", "cv", "hkb", "hkb-iter", "lw", "vif")
 LEAST_THRESHOLD = 1e-6
+MOST_ROWS_FOR_LOO = 10_000  # with more, GCV is as good and reads no row
 _NEED_OLS = ("hkb", "hkb-iter", "lw", "vif", 0.0)
 _TRACED_PER_DECADE = 6
 
@@ -74,8 +75,9 @@ class Ridge(LinearModel):
         Parameters
         ----------
         k : float or str
-            A number of at least 0, or a rule: ``"gcv"`` (the default), ``"loo"``, ``"cv"``, ``"hkb"``,
-            ``"hkb-iter"``, ``"lw"`` or ``"vif"``.
+            A number of at least 0, or a rule: ``"loo"``, ``"cv"``, ``"gcv"``, ``"hkb"``, ``"hkb-iter"``, ``"lw"`` or
+            ``"vif"``. The default is ``"cv"`` where rows are grouped or ordered, and otherwise ``"loo"``; but
+            ``"gcv"`` with over 10,000 rows, or none at hand.
         df : float
             In place of ``k``: the effective number of slopes, ``edf``, that the fit is to have. Kept columns count.
         keep : list of str
@@ -88,7 +90,7 @@ class Ridge(LinearModel):
         """
         terms, basis = self._read_keep(keep)
         if df is None:
-            k = "gcv" if k is None else k
+            k = self._default_rule(sets_folds(cv, seed, one_se)) if k is None else k
             k = choice("k", k, RULES) if isinstance(k, str) else number("k", k)
         elif k is None:
             k, df = "df", self._checked_df(df, basis)
@@ -100,6 +102,8 @@ class Ridge(LinearModel):
             raise McdiagError('threshold applies only to k="vif". Add that, or leave it out.')
         self._require_ols(k)
         threshold = SEVERE if threshold is None else number("threshold", threshold, LEAST_THRESHOLD)
+        if k == "loo" and leaves_out_groups(self.design):
+            k, cv = "cv", "loo"
         folds, one_se = read_folds(self.design, cv, seed), flag("one_se", one_se)
         return RidgeResults(self.design, RidgeRequest(k, threshold, folds, one_se, terms, df))
 
@@ -110,6 +114,12 @@ class Ridge(LinearModel):
         self._require_ols(min(ks))
         title = "Ridge Trace with Unpenalised Terms" if terms else "Ridge Trace"
         return Trace(title, pd.Index(ks, name="k"), LinearPath(self.design, basis, basis.ridge(np.array(ks))))
+
+    def _default_rule(self, has_folds: bool) -> str:
+        design = self.design
+        if has_folds or has_dependent_rows(design):
+            return "cv"
+        return "loo" if design.source.has_rows and design.as_fitted.nobs <= MOST_ROWS_FOR_LOO else "gcv"
 
     def _read_keep(self, keep: Any) -> tuple[tuple[str, ...], RidgeBasis]:
         """The terms in the formula's order, once the penalty is known to settle every slope and to shrink some."""

@@ -1,6 +1,7 @@
 """The outcome of choosing terms: which to keep, what stands for the rest, and the steps."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -63,6 +64,7 @@ class Selection(HoldsRows):
         self._results: Any = None
         self._why_no_results = _NOT_REFITTED if is_model else _NO_RESPONSE
         if isinstance(predictors, Design):
+            selector = replace(selector, covariance=predictors.covariance)
             self._chosen, self._steps = selector.search(predictors)
             narrowed = selector.narrowed(predictors, self._chosen)
             self._narrowed: Predictors = narrowed
@@ -73,6 +75,7 @@ class Selection(HoldsRows):
         else:
             self._chosen, self._steps = search_terms(predictors, rules)
             self._narrowed = with_terms(predictors, self._chosen)
+        self._has_robust_tests = selector.has_robust_tests
         labels, last_move = predictors.layout.terms, {step.term: i for i, step in enumerate(self._steps)}
         left_out = sorted(np.flatnonzero(~self._chosen).tolist(), key=lambda term: last_move.get(term, np.inf))
         self.dropped = [labels[term] for term in left_out]
@@ -148,6 +151,10 @@ class Selection(HoldsRows):
                 raise McdiagError(
                     'PROC REG selects only for least squares, so style="sas" goes with such a fit and the criterion '
                     '"p", "aic", "bic" or "cp". Leave style out.'
+                )
+            if self._has_robust_tests:
+                raise McdiagError(
+                    "PROC REG selects by ordinary F tests, and these used the fit's covariance. Leave style out."
                 )
             return selection_listing(design, self._rules, self._steps)
         misfit = None if self._misfit is None else self._misfit[1]

@@ -175,4 +175,10 @@ def _notes(selection: "Selection", predictors: Predictors, misfit: str | None) -
         name = _NAMES.get(criterion, criterion.capitalize())
         yield f"{name} ignores the response, so it can drop the best predictor: watch the {misfit}."
     elif results.cov_type != "nonrobust":
-        yield f"The steps use ordinary standard errors, but the chosen fit keeps its {results.cov_type} ones."
+        if criterion == "p":
+            yield f"Each p-value is from a Wald test with the fit's own {results.cov_type} covariance."
+        else:
+            yield (
+                f"{_NAMES[criterion]} takes the errors to be independent and of equal variance, which the fit's "
+                f'{results.cov_type} covariance does not. select("p") uses that covariance.'
+            )

@@ -1,15 +1,17 @@
 """A request to select terms: reading it, and making it again on other rows."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
 from mcdiag.arguments import choice, number, position, several
 from mcdiag.core.criteria import PENALISED
+from mcdiag.core.estimate import Estimate
 from mcdiag.core.inflation import SEVERE
 from mcdiag.core.linalg import Mask
+from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
 from mcdiag.core.selection import SCREENS
 from mcdiag.core.stepping import Levels, Step
@@ -18,6 +20,8 @@ from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules, search_terms
 from mcdiag.errors import McdiagError
+from mcdiag.progress import track
+from mcdiag.remedies.wald_steps import Candidate, WaldModel
 
 CRITERIA = (*SCREENS, "p", *PENALISED)
 DIRECTIONS = ("backward", "forward", "both", "stepwise", "exhaustive")
@@ -92,15 +96,32 @@ def named_terms(given: Any, terms: list[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Selector:
-    """Applies the rules by least squares."""
+    """Applies the rules by least squares. Its tests use the ``covariance``, also in a fold or a draw."""
 
     rules: Rules
+    covariance: Covariance = field(default_factory=Covariance, kw_only=True)
 
     misfit: ClassVar[tuple[str, str]] = ("rmse", "root MSE")  # after each step: its column, and in words
 
     def search(self, design: Design) -> tuple[Mask, list[Step]]:
         """Which of a design's terms are chosen, and how."""
+        if not self.has_robust_tests:
+            return self._search(design)
+        search, design = self.rules.over(design), design.with_covariance(self.covariance)
+        model = WaldModel(lambda terms: self._candidate(self.narrowed(design, terms)), search.start())
+        return model.active, list(track(search.moves(model), "steps"))
+
+    @property
+    def has_robust_tests(self) -> bool:
+        return self.rules.criterion == "p" and self.covariance.kind != "nonrobust"
+
+    def _search(self, design: Design) -> tuple[Mask, list[Step]]:
         return search_terms(design, self.rules)
+
+    def _candidate(self, design: Design) -> Candidate:
+        estimate = Estimate.least_squares(design.solution)
+        has_tests = bool(design.solution.rank) and design.has_error_df
+        return Candidate(design.layout, design.inference(estimate) if has_tests else None, estimate.rmse)
 
     def narrowed(self, design: Design, chosen: Mask) -> Design:
         criterion = self.rules.criterion

@@ -259,7 +259,8 @@ class TestRemedies:
         within = data[["y", *X]] - data.groupby("unit")[["y", *X]].transform("mean")
         ours = mc.compare(mc.ols("y ~ a + b + c | unit", data).fit(), cv="loo")
         theirs = mc.compare(mc.ols("y ~ 0 + .", within).fit(), cv=data.unit)
-        assert_allclose(ours.criteria["cv_rmse"], theirs.criteria["cv_rmse"])
+        left = 1 - data.unit.nunique() / len(data)
+        assert_allclose(ours.criteria["cv_rmse"], theirs.criteria["cv_rmse"] / np.sqrt(left))
         assert "groups of unit left out in turn" in " ".join(str(ours).split())
 
 

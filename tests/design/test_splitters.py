@@ -120,7 +120,8 @@ def test_groups_are_the_clusters_or_the_first_effect(data, cv):
     assert_allclose(error(clustered, cv), by_hand(data, cv.split(data, groups=data.firm)))
     within = data[[*X, "y"]] - data.groupby("firm")[[*X, "y"]].transform("mean")
     absorbed = mc.ols(f"{FORMULA} | firm", data).fit()
-    assert_allclose(error(absorbed, cv), by_hand(within, cv.split(data, groups=data.firm)))
+    left = 1 - data.firm.nunique() / len(data)
+    assert_allclose(error(absorbed, cv) * np.sqrt(left), by_hand(within, cv.split(data, groups=data.firm)))
     assert np.isfinite(error(absorbed.ridge("cv", cv=cv), cv))
 
 

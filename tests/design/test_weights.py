@@ -1,5 +1,8 @@
 """Each kind of weight means one thing, in every call."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,6 +108,12 @@ class TestFrequencyWeights:
 
 
 class TestSamplingWeights:
+    @pytest.mark.parametrize(("response", "family"), [("Balance", "gaussian"), ("Balance > 500", "binomial")])
+    def test_against_r_survey(self, response, family):
+        expected = json.loads((Path(__file__).parent.parent / "reference/rows.json").read_text())["survey"][family]
+        fit = mc.glm(f"{response} ~ Income + Age", mc.datasets.load("credit"), family, sampling_weights="Rating").fit()
+        assert_allclose(fit.to_frame()[["estimate", "se", "p"]], expected, rtol=1e-5)
+
     def test_give_a_sandwich(self, data):
         theirs = smf.wls(FORMULA, data, weights=data.w).fit(cov_type="HC0")
         ours = mc.ols(FORMULA, data, sampling_weights="w").fit()

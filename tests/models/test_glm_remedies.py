@@ -38,8 +38,9 @@ def test_gaussian_remedies_are_the_linear_ones(data):
     glm, ols = mc.glm(f"size ~ {RIGHT}", data, **options).fit(), mc.ols(f"size ~ {RIGHT}", data, **options).fit()
     for remedy in (lambda f: f.ridge(0.1), lambda f: f.pcr(2)):
         assert_allclose(remedy(glm).to_frame(), remedy(ols).to_frame(), rtol=1e-7)
-    assert_allclose(glm.ridge("loo").k, ols.ridge("loo").k, rtol=0.03)
     assert_allclose(glm.combine(["x1", "x2"]).bse, ols.combine(["x1", "x2"]).bse)
+    glm, ols = (make(f"size ~ {RIGHT}", data, weights="time").fit() for make in (mc.glm, mc.ols))
+    assert_allclose(glm.ridge("loo").k, ols.ridge("loo").k, rtol=0.03)
 
 
 def test_ridge_errors_are_the_sandwich(fit, data):

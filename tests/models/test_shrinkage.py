@@ -195,7 +195,7 @@ def test_aliased_and_wide_designs(data):
         (lambda fit: fit.ridge(-1), "at least 0"),
         (lambda fit: fit.ridge("best"), "'gcv'"),
         (lambda fit: fit.ridge(float("nan")), "at least 0"),
-        (lambda fit: fit.ridge(cv=5), 'k="cv"'),
+        (lambda fit: fit.ridge("gcv", cv=5), 'k="cv"'),
         (lambda fit: fit.pcr(5), "only 4 components"),
         (lambda fit: fit.pcr(2, omit=1), "only one"),
         (lambda fit: fit.pcr(0.9), "whole number"),

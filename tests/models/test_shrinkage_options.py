@@ -207,7 +207,6 @@ def test_the_options_survive_pickling_without_rows(fit, data):
         (lambda _, data: mc.pca(mc.from_correlation(data[["a", "b"]].corr(), nobs=40), scale=False), "Give std"),
         (lambda _, data: mc.ridge("y ~ a + I(2 * a) + b", data).fit(keep=["a", "I(2 * a)"]), "exactly dependent"),
         (lambda _, data: mc.ridge("y ~ a + b + I(a + b)", data).fit(keep=["a", "b"]), "determine all"),
-        (lambda _, data: mc.ridge("y ~ a + b + t", data.assign(t=data.index == 0)).fit("loo", keep="t"), "one row"),
         (lambda _, data: mc.ridge("y ~ a + b | g", data).fit().get_prediction(data), "absorbed"),
         (lambda _, data: mc.ridge("y ~ a + b + c", data[:3]).fit(1).extrapolation(data), "more columns"),
     ],

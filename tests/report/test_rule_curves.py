@@ -44,7 +44,7 @@ def box(text):
 @pytest.mark.parametrize(
     ("options", "criterion", "decided"),
     [
-        ({}, "GCV", True),
+        ({"k": "gcv"}, "GCV", True),
         ({"k": "loo"}, "PRESS", True),
         ({"k": "vif"}, "largest VIF", True),
         ({"df": 3}, "effective", True),
@@ -76,7 +76,7 @@ def test_the_lowest_point_is_the_choice_with_kept_terms_weights_or_many_columns(
 
 
 def test_a_given_k_is_shown_beside_the_best(fit):
-    assert line(fit.ridge(0.2).plot_cv(), "lowest").get_xdata()[0] == fit.ridge().k
+    assert line(fit.ridge(0.2).plot_cv(), "lowest").get_xdata()[0] == fit.ridge("gcv").k
     assert [text.get_text() for text in fit.ridge(np.inf).plot_cv().texts] == ["k = inf, beyond the axis"]
 
 
@@ -120,7 +120,7 @@ def test_listed_and_sparse_components_show_gcv(fit):
 
 
 def test_only_curves_that_need_rows_are_lost_with_them(fit):
-    for each in (fit.ridge(), fit.ridge("cv"), fit.pcr(2)):
+    for each in (fit.ridge("gcv"), fit.ridge("cv"), fit.pcr(2)):
         each.remove_data()
         assert mark(pickle.loads(pickle.dumps(each)).plot_cv()) == getattr(each, "k", 2)
     for each in (fit.ridge("loo"), fit.pls(2)):

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from statsmodels.genmod import generalized_linear_model as sm_glm
 
 from mcdiag.core import anova
@@ -98,9 +97,8 @@ class WaldTests(Guided):
         return pd.DataFrame([self._row(test) for test in tests], layout.terms, ["statistic", "pvalue", "df"])
 
     def _row(self, test: FTest) -> tuple[float, float, int]:
-        if self.inference.use_t:
-            return test.fvalue, test.pvalue, test.df_num
-        return test.fvalue * test.df_num, float(special.chdtrc(test.df_num, test.fvalue * test.df_num)), test.df_num
+        statistic = test.fvalue if self.inference.use_t else test.fvalue * test.df_num
+        return statistic, self.inference.pvalue_of(test), test.df_num
 
 
 def prediction(fit: "GLMResults", new: Any, offset: Any, exposure: Any) -> Any:

@@ -38,7 +38,7 @@ class GLM(Guided):
         return checked_fit(with_requested_covariance(self.design, cov_type, cov_kwds, use_t), self.specification)
 
     def ridge(
-        self, k: float | str = "loo", *, cv: Any = None, seed: int | None = None, one_se: bool = False
+        self, k: float | str | None = None, *, cv: Any = None, seed: int | None = None, one_se: bool = False
     ) -> ShrunkenGLMResults:
         """As :meth:`GLMResults.ridge`, with no need of an unpenalised fit: there may be more columns than rows."""
         return ridge(self.design, self.specification, k, cv=cv, seed=seed, one_se=one_se)

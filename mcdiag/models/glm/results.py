@@ -221,12 +221,13 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         return Diagnosis(working, inference, question, user_code, trial)
 
     def ridge(
-        self, k: float | str = "loo", *, cv: Any = None, seed: int | None = None, one_se: bool = False
+        self, k: float | str | None = None, *, cv: Any = None, seed: int | None = None, one_se: bool = False
     ) -> ShrunkenGLMResults:
         """Minimise deviance + k sum (d_j b_j)^2, with d_j the length of the centred column: glmnet's ``lambda``.
 
         ``k`` is a number, ``"loo"`` (leave-one-out, by one Newton step) or ``"cv"`` (which refits, and takes
-        ``cv``, ``seed`` and ``one_se`` as :meth:`Ridge.fit` does).
+        ``cv``, ``seed`` and ``one_se`` as :meth:`Ridge.fit` does). The default is ``"cv"`` where rows are grouped
+        or ordered, and otherwise ``"loo"``.
         """
         return ridge(self.design, self.specification, k, cv=cv, seed=seed, one_se=one_se)
 

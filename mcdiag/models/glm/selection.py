@@ -19,6 +19,7 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import McdiagError
 from mcdiag.remedies.selector import Selector
+from mcdiag.remedies.wald_steps import Candidate
 
 if TYPE_CHECKING:
     from mcdiag.models.glm.results import GLMResults
@@ -34,7 +35,7 @@ class LikelihoodSelector(Selector):
 
     misfit = ("deviance", "deviance")
 
-    def search(self, design: Design) -> tuple[Mask, list[Step]]:
+    def _search(self, design: Design) -> tuple[Mask, list[Step]]:
         search, fit_terms = self.rules.over(design), functools.partial(self._fit_terms, design)
         if search.criterion == "cp":
             raise McdiagError('C(p) is defined for least squares. For a GLM, use criterion="aic".')
@@ -43,7 +44,7 @@ class LikelihoodSelector(Selector):
         if design.layout.intercept is None and not search.keep.any():
             raise McdiagError("With no intercept, the selection could leave nothing to fit. Name a term in keep.")
         if search.criterion == "correlation":
-            steps = super().search(design)[1]
+            steps = super()._search(design)[1]
         elif search.is_by_preference:
             steps = search.admissions(_RefittedGate(fit_terms, search.hierarchy.required, search.threshold))
         else:
@@ -52,6 +53,10 @@ class LikelihoodSelector(Selector):
             moves = search.moves(model)
             return model.active, list(_until_no_gain(moves, model) if search.criterion in PENALISED else moves)
         return search.outcome(steps), list(_with_deviance(steps, search.start(), fit_terms))
+
+    def _candidate(self, design: Design) -> Candidate:
+        fit = self.refit(design)
+        return Candidate(design.layout, fit.inference if fit.converged else None, fit.deviance)
 
     def _fit_terms(self, design: Design, terms: Mask) -> "GLMResults":
         return self.refit(self.narrowed(design, terms))

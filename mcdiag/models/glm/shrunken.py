@@ -14,7 +14,7 @@ from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array, svd, triangle
 from mcdiag.core.scoring import Point
 from mcdiag.design.design import Design
-from mcdiag.design.validation import read_folds, sets_folds
+from mcdiag.design.validation import has_dependent_rows, leaves_out_groups, read_folds, sets_folds
 from mcdiag.diagnostics.vif import VIF, vif_column
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
@@ -64,9 +64,13 @@ class Request:
         return self.shrinkage(value, components.rank), None
 
 
-def ridge(design: Design, specification: Specification, k: float | str, **folds: Any) -> "ShrunkenGLMResults":
+def ridge(design: Design, specification: Specification, k: float | str | None, **folds: Any) -> "ShrunkenGLMResults":
     design = centred_design(design, "Ridge regression")
+    if k is None:
+        k = "cv" if sets_folds(**folds) or has_dependent_rows(design) else "loo"
     k = choice("k", k, ("loo", "cv")) if isinstance(k, str) else _checked_value(design, "k", k)
+    if k == "loo" and leaves_out_groups(design) and not sets_folds(**folds):
+        k, folds["cv"] = "cv", "loo"
     return _requested(design, specification, "k", k, **folds)
 
 
