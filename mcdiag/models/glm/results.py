@@ -78,6 +78,11 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         if name not in FROM_STATSMODELS:
             return missing_attribute(self, name)
         self._at_maximum(name)
+        if name == "get_margeff" and not self.design.structure.has_precisions:
+            raise NoSuchResultError(
+                "statsmodels' marginal effects would count each row once, whatever its weight. Take the weighted mean "
+                "of the change in predict() instead."
+            )
         return getattr(self._in_statsmodels, name)
 
     def __dir__(self) -> list[str]:
