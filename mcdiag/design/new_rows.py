@@ -62,6 +62,8 @@ def encode_new(design: Design, new: Any) -> NewRows:
     design.about_means.require_means("Placing new rows among the data")
     if as_chunks(new) is not None:
         raise DataError("New rows must be one table. Take the chunks in turn, or use Dask's map_partitions.")
+    if design.source.by_position and is_unnamed(new):
+        return design_rows(design, new)
     encoder = design.encoder.without_response
     formula = encoder.formula
     if isinstance(new, pd.Series) and (new.name not in formula.columns or len(formula.columns) > 1 or formula.effects):

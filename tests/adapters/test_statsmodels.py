@@ -92,3 +92,10 @@ class TestWrap:
     def test_xor_is_pointed_out(self, data):
         with pytest.warns(mc.McdiagWarning, match="XOR"):
             mc.vif(smf.ols("y ~ k + I(k^2)", data).fit())
+
+
+def test_every_fit_wrapped_from_arrays_reads_new_rows_by_position(cars):
+    x = sm.add_constant(cars[["wt", "hp"]].to_numpy())
+    linear, counts = sm.OLS(cars.mpg.to_numpy(), x).fit(), sm.Poisson(cars.carb.to_numpy(), x).fit(disp=0)
+    assert_allclose(mc.wrap(linear).ridge(0).predict(x), linear.predict(x))
+    assert_allclose(mc.wrap(counts).predict(x), counts.predict(x), rtol=1e-6)

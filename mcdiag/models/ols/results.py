@@ -21,7 +21,7 @@ from mcdiag.core.linalg import Array
 from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance import with_covariance
 from mcdiag.design.design import Design, refuse_effects
-from mcdiag.design.new_rows import NewRows, design_rows, is_unnamed, rows_for
+from mcdiag.design.new_rows import NewRows, design_rows, rows_for
 from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.stability import Stability
@@ -287,8 +287,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         return tables.standardised(self.design, slopes)
 
     def _rows(self, exog: Any, transform: bool) -> NewRows:
-        by_position = self.design.source.by_position and is_unnamed(exog)
-        if exog is not None and (by_position or not flag("transform", transform)):
+        if exog is not None and not flag("transform", transform):
             return design_rows(self.design, exog)
         return rows_for(self.design, exog)
 
