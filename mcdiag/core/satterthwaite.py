@@ -43,8 +43,11 @@ class Satterthwaite:
 
     def of(self, sets: Array) -> Array:
         """eta for each set in an array of sets by contrasts by coordinates."""
+        if not sets.size:
+            return np.full(len(sets), math.nan)
         sets = np.nan_to_num(sets) @ self.to_columns
-        sets /= np.maximum(np.abs(sets).max(axis=2, keepdims=True, initial=0.0), TINY)
+        largest = np.take_along_axis(sets, np.abs(sets).argmax(axis=2, keepdims=True), axis=2)
+        sets /= np.where(largest == 0, 1.0, largest)
         key = hashlib.blake2b(str(sets.shape).encode() + (sets.round(7) + 0.0).tobytes()).digest()
         if key not in self.known:
             if not self.stacks:

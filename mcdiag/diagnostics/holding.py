@@ -18,6 +18,7 @@ class HoldsRows(Result):
 
     def remove_data(self) -> None:
         """Discard the rows. The summary stays as it is, and any fit that this was made from keeps its own."""
+        self.summary()  # whose tests then keep their degrees of freedom
         kept = {name: getattr(self, name) for name in self._from_rows}
         _replace_attributes(self, _without_rows(_lasting(self) | kept, {}))
 
