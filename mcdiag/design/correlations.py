@@ -94,7 +94,8 @@ def from_correlation(corr: Any, nobs: int, mean: Any = None, std: Any = None) ->
     if eigenvalues[0] < -NEGATIVE_BY_ROUNDING:
         raise DataError(
             f"No data have these correlations: the matrix has the negative eigenvalue {eigenvalues[0]:.2g}. "
-            "Check it for a typing error, or give more decimals."
+            "Check it for a typing error, or give more decimals. Pairwise correlations can contradict each other "
+            "too, and then only complete rows will do."
         )
     real = eigenvalues > STORED_ROUNDING * len(names)
     if real.sum() >= nobs:

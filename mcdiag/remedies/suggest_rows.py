@@ -51,6 +51,8 @@ class SuggestedRows(HoldsRows):
         self._design, count = design, whole("n", n, 1, limits.SUGGESTED_ROWS)
         if not design.as_fitted.width:
             raise DataError("The model has no predictors, so one row is as good as another.")
+        if lagged := design.encoder.reading_other_rows():
+            raise DataError(f"{lagged[0]} depends on other rows, so a new row cannot be chosen on its own.")
         if candidates is None:
             self.rows = _search(design, count, _choices(design, bounds or {}))
         elif bounds is not None:
