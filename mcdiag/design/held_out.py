@@ -14,8 +14,8 @@ from mcdiag.data.tables import Table, looked_up
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.design import Design
+from mcdiag.design.earlier_rows import with_history
 from mcdiag.design.glm_rows import glm_rows
-from mcdiag.design.history import with_history
 from mcdiag.design.new_rows import groups_of, is_unnamed
 from mcdiag.design.observed import Levels
 from mcdiag.errors import DataError

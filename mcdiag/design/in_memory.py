@@ -15,9 +15,9 @@ from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, checked_moments, refuse_effects, require_rows
+from mcdiag.design.earlier_rows import require_training_meaning
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.glm_rows import glm_rows
-from mcdiag.design.history import require_training_meaning
 from mcdiag.design.observed import Observed
 from mcdiag.design.precision import single_precision
 from mcdiag.design.row_order import refuse_row_order

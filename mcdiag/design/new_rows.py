@@ -14,8 +14,8 @@ from mcdiag.data.groups import positions_among
 from mcdiag.data.tables import Table, looked_up
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, refuse_effects
+from mcdiag.design.earlier_rows import with_history
 from mcdiag.design.effects import Effects
-from mcdiag.design.history import with_history
 from mcdiag.design.predictors import Predictors
 from mcdiag.errors import DataError, warn
 from mcdiag.wording import counted, listing

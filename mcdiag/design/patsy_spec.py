@@ -11,7 +11,7 @@ from mcdiag.data.batch import Batch, Request
 from mcdiag.data.tables import Table
 from mcdiag.data.variables import Categorical, Variables
 from mcdiag.design.design import Design
-from mcdiag.design.history import require_training_meaning
+from mcdiag.design.earlier_rows import require_training_meaning
 from mcdiag.design.observed import Levels
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.hypothesis import constraint_rows
