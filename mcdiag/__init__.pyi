@@ -19,6 +19,7 @@ from .diagnostics.stability import Stability
 from .diagnostics.vif import VIF
 from .errors import DataError, FormulaError, McdiagError, McdiagWarning
 from .models.bias_variance import BiasVariance
+from .models.glm.firth import FirthResults
 from .models.glm.model import GLM
 from .models.glm.results import GLMResults
 from .models.glm.shrunken import ShrunkenGLMResults
@@ -57,6 +58,7 @@ __all__ = [
     "Diagnosis",
     "Estimable",
     "Finding",
+    "FirthResults",
     "FormulaError",
     "GLMResults",
     "Importance",

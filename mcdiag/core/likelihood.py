@@ -1,5 +1,6 @@
 """A GLM's likelihood, row by row, as a function of the linear predictor eta."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -12,6 +13,14 @@ from mcdiag.core.linalg import TINY, Array, Mask
 AT_THE_EDGE = 1e-6  # a fitted mean this close to a response of 0 or 1 may be on its way there
 _COUNTS = ("Poisson", "NegativeBinomial")
 _BOUNDED_LINKS = ("logit", "probit", "cloglog", "loglog", "cauchy")
+_BENDS: dict[str, Callable[[Array], Array]] = {  # mean'' / mean', as a function of eta
+    "log": np.ones_like,
+    "logit": lambda eta: -np.tanh(eta / 2),
+    "probit": np.negative,
+    "cloglog": lambda eta: -np.expm1(eta),
+    "loglog": lambda eta: np.expm1(-eta),
+    "cauchy": lambda eta: -2 * eta / (1 + eta**2),
+}
 
 
 class Derivatives(NamedTuple):
@@ -71,6 +80,15 @@ class Likelihood:
         curvature = curvature + family.link.deriv2(mean) / family.link.deriv(mean)
         return np.asarray(self.at(eta).information * (1 + (self.response - mean) * curvature))
 
+    def log_information_slope(self, eta: Array) -> Array:
+        """d log(information) / d eta, for a family that ``has_firth_fit``."""
+        link = self._kind[1]
+        bend = _BENDS[link](eta + self.offset)
+        if link in ("logit", "log"):  # these are canonical, so the information is mean'
+            return bend
+        mean, slope = self.mean(eta), self.family.link.inverse_deriv(eta + self.offset)
+        return np.asarray(2 * bend - (1 - 2 * mean) * slope / self.family.variance(mean))
+
     def at_the_edge(self, eta: Array) -> Mask:
         """The rows that are fitted all but perfectly, by a mean that no finite eta reaches."""
         name, link = self._kind
@@ -89,7 +107,7 @@ class Likelihood:
 
     @cached_property
     def _kind(self) -> tuple[str, str]:
-        return type(self.family).__name__, type(self.family.link).__name__.lower()
+        return _kind_of(self.family)
 
     @cached_property
     def _entropy(self) -> Array:
@@ -101,6 +119,16 @@ class Likelihood:
 
 def has_unit_scale(family: Any) -> bool:
     return type(family).__name__ in ("Binomial", *_COUNTS)
+
+
+def has_firth_fit(family: Any) -> bool:
+    """Whether Firth's penalty is known to keep its coefficients finite."""
+    name, link = _kind_of(family)
+    return link in _BOUNDED_LINKS if name == "Binomial" else (name, link) == ("Poisson", "log")
+
+
+def _kind_of(family: Any) -> tuple[str, str]:
+    return type(family).__name__, type(family.link).__name__.lower()
 
 
 def mean_of(family: Any, eta: Array) -> Array:

@@ -66,7 +66,7 @@ class Scoring:
         self, penalty: Array, start: Point | None = None, is_separated: Callable[[Array], bool] | None = None
     ) -> Point:
         """``is_separated`` says, from an eta where the likelihood is flat, whether it rises for ever."""
-        point = self._start(penalty) if start is None else start
+        point = self.start(penalty) if start is None else start
         hessian, last, is_large = point.hessian, math.inf, self.scores.size >= LARGE
         tolerance = max(self.tolerance, CONVERGED_IF_LARGE) if is_large else self.tolerance
         for _ in range(MOST_STEPS):
@@ -101,6 +101,23 @@ class Scoring:
                 if is_close and not (point := self.maximum(penalty, start, is_separated)).is_separated:
                     return point
         return self.maximum(penalty, None, is_separated)
+
+    def start(self, penalty: Array) -> Point:
+        """A sample's fit; or the better of a weighted fit to the response's link, and the fit of its mean alone."""
+        if (from_sample := self._from_a_sample(penalty)) is not None:
+            return from_sample
+        likelihood, eta = self.likelihood, self.likelihood.start()
+        with np.errstate(all="ignore"):
+            level = likelihood.family.link(np.average(likelihood.response, weights=likelihood.weights))
+            targets = [(eta, likelihood.at(eta).information), (level - likelihood.offset, likelihood.weights)]
+        points = [
+            self.at(_solved(self.gram(weights), penalty, (weights * target) @ self.scores))
+            for target, weights in targets
+            if np.isfinite(target).all() and np.isfinite(weights).all()
+        ]
+        if not (points := [point for point in points if _is_finite(point)]):
+            raise NotConvergedError
+        return min(points, key=lambda point: point.deviance + float(penalty @ point.coordinates**2))
 
     def at(self, coordinates: Array) -> Point:
         eta, score, information = np.empty((3, len(self.scores)))
@@ -159,23 +176,6 @@ class Scoring:
             if is_lower and (new.gradient - penalty * new.coordinates) @ step >= -OVERSHOOT * slope:
                 return new
         raise NotConvergedError
-
-    def _start(self, penalty: Array) -> Point:
-        """A sample's fit; or the better of a weighted fit to the response's link, and the fit of its mean alone."""
-        if (from_sample := self._from_a_sample(penalty)) is not None:
-            return from_sample
-        likelihood, eta = self.likelihood, self.likelihood.start()
-        with np.errstate(all="ignore"):
-            level = likelihood.family.link(np.average(likelihood.response, weights=likelihood.weights))
-            targets = [(eta, likelihood.at(eta).information), (level - likelihood.offset, likelihood.weights)]
-        points = [
-            self.at(_solved(self.gram(weights), penalty, (weights * target) @ self.scores))
-            for target, weights in targets
-            if np.isfinite(target).all() and np.isfinite(weights).all()
-        ]
-        if not (points := [point for point in points if _is_finite(point)]):
-            raise NotConvergedError
-        return min(points, key=lambda point: point.deviance + float(penalty @ point.coordinates**2))
 
     def _from_a_sample(self, penalty: Array) -> Point | None:
         count, width = self.scores.shape

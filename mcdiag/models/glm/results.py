@@ -5,7 +5,7 @@ import functools
 import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import choice, number
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
+from mcdiag.core.likelihood import has_firth_fit
 from mcdiag.core.scoring import Point, Scoring
 from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, require_response
@@ -43,6 +44,9 @@ from mcdiag.report.summary import Summary
 from mcdiag.slips import missing_attribute
 from mcdiag.wording import counted, listing
 
+if TYPE_CHECKING:
+    from mcdiag.models.glm.firth import FirthResults
+
 _ONE_STEP = (
     "The F tests, the correlations with the response and the effects of leaving something out are approximate. "
     "They come from a weighted linear regression that mimics the GLM."
@@ -63,13 +67,10 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     """
 
     label = "glm"
+    _title = "Generalized Linear Model"
 
     def __init__(self, design: Design, specification: Specification, near: Point | None = None) -> None:
-        def is_separated(eta: np.ndarray) -> bool:
-            return specification.separation(design, eta).rows_separated(design.solution.kept) > 0
-
-        scoring = specification.scoring(design, design.solution)
-        point = scoring.maximum_near(near, np.zeros(scoring.scores.shape[1]), is_separated)
+        point = self._maximum(design, specification, near)
         super().__init__(design, specification, design.solution, point)
         self.converged = not point.is_separated
         self.df_resid, self.df_model = self.nobs - len(point.coordinates), len(point.coordinates) - 1
@@ -222,8 +223,25 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         inference = self.inference
         if self.specification.observed and self.design.source.has_rows:
             inference = self._inference(self.predictors, Estimate.least_squares(self.predictors.solution))
-        working = replace(self.predictors, notes=(*self.design.notes, _ONE_STEP))
+        working = replace(self.predictors, notes=(*self.design.notes, *self._diagnosis_notes()))
         return Diagnosis(working, inference, question, user_code, trial)
+
+    def firth(self) -> "FirthResults":
+        """Refit by Firth's penalised likelihood, whose coefficients are finite even under separation.
+
+        The penalty is half the log determinant of the information, and has nothing to tune. It is for a binomial fit
+        with the logit, probit, cloglog, loglog or Cauchy link, and a Poisson fit with the log link.
+        """
+        from mcdiag.models.glm.firth import FirthResults
+
+        if not has_firth_fit(self.family):
+            raise McdiagError(
+                "firth() is for a binomial fit with the logit, probit, cloglog, loglog or Cauchy link, and for a "
+                f"Poisson fit with the log link. This fit is {self.design.formula.family}, with the "
+                f"{type(self.family.link).__name__} link."
+            )
+        self._at_maximum("firth()")
+        return FirthResults(self.design, replace(self.specification, observed=False))
 
     def ridge(
         self, k: float | str | None = None, *, cv: Any = None, seed: int | None = None, one_se: bool = False
@@ -281,7 +299,20 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
                 raise McdiagError('style="paper" has no intervals, so it takes no alpha. Leave it out.')
             return paper_summary({self.label: self}, digits, width)
         alpha = 0.05 if alpha is None else alpha
-        return Summary("Generalized Linear Model", glm_blocks(self, self._model_facts(), alpha), digits, width)
+        return Summary(self._title, glm_blocks(self, self._model_facts(), alpha, self._test_notes()), digits, width)
+
+    def _maximum(self, design: Design, specification: Specification, near: Point | None) -> Point:
+        def is_separated(eta: np.ndarray) -> bool:
+            return specification.separation(design, eta).rows_separated(design.solution.kept) > 0
+
+        scoring = specification.scoring(design, design.solution)
+        return scoring.maximum_near(near, np.zeros(scoring.scores.shape[1]), is_separated)
+
+    def _test_notes(self) -> list[str]:
+        return []
+
+    def _diagnosis_notes(self) -> list[str]:
+        return [_ONE_STEP]
 
     def _fit_to(self, design: Design) -> Self:
         if self.specification.trials is not None and design.formula.response != self.design.formula.response:
@@ -289,7 +320,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
                 "The trials of this wrapped fit belong to its response. For another response, start a new fit with "
                 "mc.glm, and write any counts as cbind(successes, failures)."
             )
-        return checked_fit(checked_design(design, self.specification), self.specification)  # type: ignore[return-value]
+        return checked_fit(checked_design(design, self.specification), self.specification, type(self))  # type: ignore[return-value]
 
     def _require_errors(self) -> None:
         if self.separation:
@@ -300,7 +331,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     def _selector(self, rules: Rules) -> LikelihoodSelector:
         self._at_maximum("select")
-        return LikelihoodSelector(rules, functools.partial(GLMResults, specification=self.specification))
+        return LikelihoodSelector(rules, functools.partial(type(self), specification=self.specification))
 
     def _working(self, observed: bool) -> Design:
         point = self._at_maximum("The information")
@@ -321,14 +352,14 @@ def checked_design(design: Design, specification: Specification) -> Design:
     return design
 
 
-def checked_fit(design: Design, specification: Specification) -> GLMResults:
+def checked_fit(design: Design, specification: Specification, estimator: type[GLMResults] = GLMResults) -> GLMResults:
     """With the refusals and warnings of a fit that the user asks for. A saturated table of counts is allowed."""
     if design.is_wide or not (design.has_error_df or specification.likelihood(design).has_unit_scale):
         raise DataError(
             f"Too few rows: {counted(design.as_fitted.nobs, 'row')} for "
             f"{counted(len(design.layout.param_names), 'coefficient')}. Use fewer terms, or mc.glm(...).ridge()."
         )
-    fit = GLMResults(design, specification)
+    fit = estimator(design, specification)
     warn_of_aliasing(design)
     for finding in fit.separation[:1]:
         warn(finding.message)

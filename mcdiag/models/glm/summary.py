@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mcdiag.models.glm.results import GLMResults
 
 
-def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float) -> list[Block]:
+def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float, test_notes: list[str]) -> list[Block]:
     pairs = [
         *model_facts,
         ("Null Deviance", fit.null_deviance),
@@ -26,14 +26,14 @@ def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float) -> list[
     ending = (
         Text("Separation", [found.message for found in fit.separation]) if fit.separation else in_brief(fit.predictors)
     )
-    return [Facts(fit.design.facts(), pairs), _coefficients(fit, alpha), ending]
+    return [Facts(fit.design.facts(), pairs), _coefficients(fit, alpha, test_notes), ending]
 
 
-def _coefficients(fit: "GLMResults", alpha: float) -> PrintedTable:
+def _coefficients(fit: "GLMResults", alpha: float, test_notes: list[str]) -> PrintedTable:
     table, layout = fit.to_frame(alpha), fit.design.layout
     values = {str(name): column.to_numpy() for name, column in table.items()}
     columns = inference_columns(values, layout.param_names, alpha, fit.use_t)
-    notes = covariance_notes(fit.design, fit.inference, layout.param_names)
+    notes = [*covariance_notes(fit.design, fit.inference, layout.param_names), *test_notes]
     if fit.aliased:
         whose = agreeing(fit.aliased, "its coefficient is", "their coefficients are")
         notes.append(f"The other columns reproduce {listing(fit.aliased)} exactly, so {whose} set to 0 (aliased).")
