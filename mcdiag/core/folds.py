@@ -92,15 +92,19 @@ class Losses:
         return np.asarray(self.totals.sum(axis=0) / self.weights.sum())
 
     @property
+    def reuse(self) -> float:
+        """How often a row was held out, on average."""
+        return 1.0 if self.coverage is None else self.coverage.reuse
+
+    @property
     def relative_se(self) -> Array:
         """The standard error of the folds' mean losses, as a share of ``mean``.
 
         Holding the same rows out again brings no new ones, so ten repeats of five folds count as five folds.
         """
-        reuse = 1.0 if self.coverage is None else self.coverage.reuse
         shares = self.weights / self.weights.sum()
         relative = np.nan_to_num(ratio(self.totals / self.weights[:, None], self.mean))
-        return np.asarray(np.sqrt(reuse * shares @ (relative - shares @ relative) ** 2 / (len(shares) - 1)))
+        return np.asarray(np.sqrt(self.reuse * shares @ (relative - shares @ relative) ** 2 / (len(shares) - 1)))
 
     @property
     def rmse(self) -> Array:

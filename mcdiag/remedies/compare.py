@@ -9,7 +9,8 @@ import pandas as pd
 
 from mcdiag.arguments import choice, several
 from mcdiag.core.folds import Losses
-from mcdiag.core.linalg import TINY, Array
+from mcdiag.core.lead import lead_on_folds
+from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
 from mcdiag.design.validation import cross_validate, folds_note, read_folds
@@ -19,11 +20,11 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.remedies.holdout import PLAIN, Holdout, judged_on
 from mcdiag.remedies.paper import paper_summary
+from mcdiag.remedies.ranking import ranked
 from mcdiag.remedies.same_rows import have_same_order, have_same_rows
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Summary
-from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,6 +42,10 @@ class Comparison(HoldsRows):
 
     In-sample criteria always favour OLS; ``cv_rmse`` is the fair one, or for GLMs ``cv_deviance``. With a test
     table there is also ``test_rmse``, or ``test_deviance``. With weights, each is that of a row of mean weight.
+
+    ``best`` is the label of the lowest error, and ``tied`` lists the other labels that a paired test cannot tell from
+    it, which does not make them as good. The folds decide, or without ``cv`` the test table. With neither, ``best`` is
+    None and ``tied`` has every label.
 
     Examples
     --------
@@ -64,6 +69,10 @@ class Comparison(HoldsRows):
                 f"Leave out {'test' if cv is None else 'cv' if test is None else 'cv and test'}."
             )
         self._holdout: Holdout | None = None if test is None else judged_on(self._fits, test)
+        self.best: str | None = None
+        self.tied: list[str] = labels
+        if self._holdout is not None:
+            self.best, self.tied = self._holdout.ranking.best, self._holdout.ranking.tied
         self._on_folds: list[str] = []
         self._tabulate({} if cv is None else self._cross_validated(cv, seed))
 
@@ -74,10 +83,11 @@ class Comparison(HoldsRows):
         folds = read_folds(design, cv, seed)
         losses = cross_validate(self._fits, folds)
         note = folds_note(folds, losses, design.as_fitted.nobs)
-        self._on_folds = [f"{note} All tuning and selection is redone inside each fold."]
+        lead = lead_on_folds(losses, design.as_fitted.nobs)
+        ranking = ranked(list(self._fits), lead, "CV error", "folds", len(losses.weights))
+        self.best, self.tied = ranking.best, ranking.tied
+        self._on_folds = [f"{note} All tuning and selection is redone inside each fold.", *ranking.reading]
         column, errors, se = self._cv_errors(losses)
-        if len(self._fits) > 1:
-            self._on_folds.append(self._winner(errors, se))
         return {column: errors, "cv_se": se}
 
     @one_thread_at_a_time()
@@ -157,31 +167,8 @@ class Comparison(HoldsRows):
                 "which predicts best. Pass cv=10 for prediction error."
             )
         if self._holdout is not None:
-            yield from self._holdout.reading
-
-    def _winner(self, errors: Array, se: Array) -> str:
-        """Fits within one standard error of the lowest tie. The best is measured against a plain fit, or the next."""
-        names, order = list(self._fits), np.argsort(errors, kind="stable").tolist()
-        best = order[0]
-        tied = [best, *(i for i in order[1:] if errors[i] <= errors[best] + se[best])]
-        plain = [i for i, fit in enumerate(self._fits.values()) if fit.label in PLAIN and fit.design.origin is None]
-        rival = plain[0] if plain else order[1]
-        if not plain or rival not in tied:
-            gap = in_prose((errors[rival] - errors[best]) / max(se[best], TINY), 2)
-            lead = f"{gap} standard errors below that of {names[rival]}"
-            if len(tied) == 1:
-                return f"{names[best]} predicts best: its CV error is {lead}."
-            tie = (
-                f"For prediction {listing([names[i] for i in tied], most=len(tied))} tie: their CV errors are within "
-                f"one standard error of the lowest ({names[best]})."
-            )
-            return f"{tie} The lowest is {lead}." if plain else tie
-        label = self._fits[names[rival]].label
-        who = PLAIN[label] if names[rival] == label else f"{PLAIN[label]} ({names[rival]})"
-        if rival == best:
-            return f"For prediction {who} is as good as any: it has the lowest CV error."
-        near = f"its CV error is within one standard error of the lowest ({names[best]})"
-        return f"For prediction {who} is as good as any: {near}."
+            yield self._holdout.note
+            yield from self._holdout.ranking.reading
 
 
 def _require_shared_rows(fits: Mapping[str, Fit]) -> None:

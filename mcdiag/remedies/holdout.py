@@ -1,21 +1,20 @@
 """Fits judged on a test table, all on the same rows."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from mcdiag.core.folds import DEFAULT_FOLDS, Folds
-from mcdiag.core.inference import LEVEL
+from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses
+from mcdiag.core.lead import lead_of
 from mcdiag.core.likelihood import Likelihood
 from mcdiag.core.linalg import TIE, Array, Mask
 from mcdiag.core.rows import Labels
 from mcdiag.design.fit import Fit
 from mcdiag.design.held_out import IN_ORDER, HeldOut, read_held_out
 from mcdiag.errors import DataError
+from mcdiag.remedies.ranking import Ranking, ranked
 from mcdiag.wording import counted, listing
 
 PLAIN = {"ols": "OLS", "glm": "the GLM"}  # the labels of the fits that are not shrunken
@@ -26,7 +25,8 @@ class Holdout:
     """Each fit's mean loss, and what that shows. It holds no rows."""
 
     mean: Array
-    reading: list[str]
+    note: str
+    ranking: Ranking
 
 
 def judged_on(fits: Mapping[str, Fit], test: Any) -> Holdout:
@@ -43,10 +43,10 @@ def judged_on(fits: Mapping[str, Fit], test: Any) -> Holdout:
                 "errors do not compare. Fit all with the same weights, and compute the response as a column."
             )
     losses = np.array([_losses(fit, table)[used[table.keep]] for fit, table in zip(fits.values(), tables, strict=True)])
-    reading = [_rows_note(used, reasons, np.logical_or.reduce([table.repeated for table in tables]))]
-    if len(fits) > 1:
-        reading.append(" ".join(_verdict(list(fits), losses, targets[0][1], *_units(tables, used))))
-    return Holdout(losses.sum(axis=1) / targets[0][1].sum(), reading)
+    units, noun = _units(tables, used)
+    totals = _by_unit(losses, targets[0][1], units)
+    note = _rows_note(used, reasons, np.logical_or.reduce([table.repeated for table in tables]))
+    return Holdout(totals.mean, note, ranked(list(fits), lead_of(totals), "test error", noun, len(totals.weights)))
 
 
 def _require_one_response(fits: Mapping[str, Fit]) -> None:
@@ -123,30 +123,7 @@ def _units(tables: list[HeldOut], used: Mask) -> tuple[Labels, str]:
     return Folds(DEFAULT_FOLDS, units=codes, consecutive=True).labels(len(codes)) if noun == IN_ORDER else codes, noun
 
 
-def _verdict(names: list[str], losses: Array, weights: Array, units: Labels, what: str) -> Iterator[str]:
-    """The lowest mean loss, against each other by a paired t test on the units' totals."""
-    means, count = losses.sum(axis=1) / weights.sum(), int(units.max()) + 1
-    least = means.min()
-    if not math.isfinite(least):
-        yield "Every model gives some test row a mean that the family cannot have."
-        return
-    is_lowest = means <= least * (1 + TIE)
-    lowest = listing(name for name, is_it in zip(names, is_lowest, strict=True) if is_it)
-    yield f"{lowest} {'has' if is_lowest.sum() == 1 else 'share'} the lowest test error."
-    if is_lowest.all():
-        return
-    if count < 2:
-        yield f"There are too few {what} to say whether that is chance."
-        return
-    close = []
-    for i in np.flatnonzero(~is_lowest & np.isfinite(means)):
-        gap = means[i] - least
-        deviations = np.bincount(units, losses[i] - losses[means.argmin()] - gap * weights)
-        se = math.sqrt(count / (count - 1)) * np.linalg.norm(deviations) / weights.sum()
-        if gap <= special.stdtrit(count - 1, 1 - LEVEL / 2) * se:
-            close.append(names[i])
-    test = f"a paired test on the {count:,} {what}, at the {LEVEL:.0%} level"
-    if close:
-        yield f"The lead over {listing(close)} may be chance ({test})."
-    else:
-        yield f"The lead over every other model is more than chance ({test})."
+def _by_unit(losses: Array, weights: Array, units: Labels) -> Losses:
+    """``losses`` has a row for each fit."""
+    totals = np.column_stack([np.bincount(units, each) for each in losses]).astype(float)
+    return Losses(totals, np.bincount(units, weights).astype(float), degenerate=0)

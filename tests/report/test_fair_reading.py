@@ -29,17 +29,6 @@ def test_subsets_that_nearly_coincide_are_not_named(hald):
     assert not {"x1 + x2 + x3", "x1 + x2 + x4"} & set(names)
 
 
-def test_fits_within_one_standard_error_tie(hald):
-    fit, poor = mc.ols("y ~ .", hald).fit(), mc.ols("y ~ x3", hald).fit()
-    close = [fit.ridge(0.01), fit.pcr(3)]
-    for fits in (close, [poor, *close]):
-        text = words(mc.compare(*fits, cv="loo"))
-        assert "tie: their CV errors are within one standard error" in text
-        assert "predicts best" not in text
-        assert ("below that of ols" in text) == (len(fits) == 3)
-    assert "pcr 3 predicts best" in words(mc.compare(fit.ridge(50), fit.pcr(3), cv="loo"))
-
-
 def test_a_table_of_cv_errors_says_that_the_lowest_is_optimistic(hald):
     fit = mc.ols("y ~ .", hald).fit()
     assert "lowest of these errors is optimistic" in words(fit.pcr())
