@@ -24,12 +24,12 @@ MOST_DIGITS = 7  # in a rounded weight
 MOST_TO_SHORTEN = 6  # a direction with more columns is hard to read with or without one of them
 
 
-def free_directions(relations: Array, cost: Callable[[Array], Array], last: Mask) -> Array:
+def free_directions(relations: Array, cost: Callable[[Array], Array]) -> Array:
     """A basis of the l with ``relations @ l = 0``, over the columns that the relations involve.
 
-    The columns are of length 1. Directions that avoid the columns marked ``last`` come first, then the short ones,
-    and then those of least ``cost``.
+    The columns are of length 1. The shortest directions are kept, and of those the ones of least ``cost``.
     """
+    relations = _distinct(relations)
     involved = relations != 0
     labels = csgraph.connected_components(involved.astype(float) @ involved.T, directed=False)[1]
     found = [np.zeros((0, relations.shape[1]))]
@@ -40,10 +40,10 @@ def free_directions(relations: Array, cost: Callable[[Array], Array], last: Mask
             local = np.vstack([_solved_for(linked, pivots) for pivots in _pivotings(linked)])
             candidates = np.zeros((len(local), relations.shape[1]))
             candidates[:, columns] = local
-            order = _best_first(candidates, cost, last)
+            order = np.lexsort((cost(candidates), np.count_nonzero(candidates, axis=1)))
             found.append(candidates[order[_independent(local[order], len(columns) - len(linked))]])
     directions = np.vstack(found)
-    return directions[np.lexsort((cost(directions), directions[:, last].any(axis=1)))]
+    return directions[np.argsort(cost(directions), kind="stable")]
 
 
 def shortened(directions: Array, cost: Callable[[Array], Array], limits: Array, is_free: Mask) -> Array:
@@ -79,8 +79,14 @@ def _are_independent(directions: Array) -> bool:
     return bool(linalg.svdvals(directions / lengths(directions.T)[:, None])[-1] > ROUNDING)
 
 
-def _best_first(directions: Array, cost: Callable[[Array], Array], last: Mask) -> Indices:
-    return np.lexsort((cost(directions), np.count_nonzero(directions, axis=1), directions[:, last].any(axis=1)))
+def _distinct(relations: Array) -> Array:
+    """Those that the others do not imply, each with a largest entry of 1."""
+    relations = relations[relations.any(axis=1)]
+    if not len(relations):
+        return relations
+    relations = relations / np.abs(relations).max(axis=1, keepdims=True)
+    upper, order = linalg.qr(relations.T, mode="r", pivoting=True)
+    return np.asarray(relations[np.sort(order[: np.count_nonzero(np.abs(np.diag(upper)) > ROUNDING)])])
 
 
 def _pivotings(relations: Array) -> Iterator[Indices]:

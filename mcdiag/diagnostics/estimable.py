@@ -1,5 +1,6 @@
 """What collinear data do determine: the effects of moving the predictors together."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -7,22 +8,21 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import number
-from mcdiag.core.directions import MOST_DIGITS, NEARLY_AS_PRECISE, free_directions, rounded, shortened
-from mcdiag.core.inference import Inference
+from mcdiag.core.directions import MOST_DIGITS
+from mcdiag.core.inference import LEVEL, Inference
 from mcdiag.core.inflation import MODERATE, SEVERE
-from mcdiag.core.linalg import Array, Mask, ratio, squared_lengths
+from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.diagnosis.causes import are_dummies
-from mcdiag.diagnostics.diagnosis.dependencies import dependency_weights
 from mcdiag.diagnostics.diagnosis.verdict import inflated_terms, taken_by_effects
 from mcdiag.diagnostics.holding import HoldsRows
+from mcdiag.diagnostics.moves import dummy_columns, possible_moves, tied_columns
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.summary import Summary
-from mcdiag.wording import in_prose, listing, with_error
+from mcdiag.wording import counted, in_prose, listing, with_error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,10 @@ class Estimable(HoldsRows):
     A dependency c'x = const leaves the directions l with c'l = 0, and l'b is the change in the fit when the
     predictors move together that way. ``contrasts`` has a row for each of a short basis of them. Weights
     are rounded, to 0 if they can be, where that adds at most 10% to the VIF, and the estimates are those of the rounded
-    rows. They are chosen from the predictors alone, so their tests and intervals hold as they stand.
+    rows. Their errors and tests are the fit's own, and hold as far as those do.
+
+    Only possible moves are listed: of measurements that no other term is built from, or of two dummies. One is left out
+    if it is no more precise than its parts under the fit's covariance, or has no standard error there.
 
     Examples
     --------
@@ -53,9 +56,11 @@ class Estimable(HoldsRows):
         if design.is_wide:
             raise DataError("With more columns than rows, every set of that many has a dependency. Use ridge or PCR.")
         self._design, self._inference, self._outcome = design, inference, outcome
-        self._moves, self._vif = _moves(design)
-        self._cov_root = cov_root = self._moves @ inference.estimate.cov_root[design.layout.first_slope :]
-        self._estimates, self._errors = self._moves @ inference.estimate.slopes, inference.errors(cov_root)
+        moves, vif = possible_moves(design)
+        is_kept = (vif <= SEVERE) & _gain_precision(design, inference, moves)
+        self._moves, self._vif, self._withheld = moves[is_kept], vif[is_kept], int((~is_kept).sum())
+        self._cov_root = self._moves @ inference.estimate.cov_root[design.layout.first_slope :]
+        self._estimates, self._errors = self._moves @ inference.estimate.slopes, inference.errors(self._cov_root)
 
     @property
     def contrasts(self) -> pd.DataFrame:
@@ -88,7 +93,7 @@ class Estimable(HoldsRows):
         """
         is_plain = ~self._moves[:, ~self._design.layout.stands_alone].any(axis=1)
         counts = np.count_nonzero(self._moves, axis=1)
-        is_sound = (self._vif < MODERATE) & np.isfinite(self._errors)
+        is_sound = self._vif < MODERATE
         rows = np.flatnonzero(is_plain & (counts <= MOST_QUOTED) & is_sound & self._moves[:, inflated].any(axis=1))
         moved = self._moves[rows] != 0
         rows = rows[np.lexsort((~moved[:, worst].any(axis=1), counts[rows], moved[:, unaffected].any(axis=1)))]
@@ -103,17 +108,16 @@ class Estimable(HoldsRows):
                 "What the Data Determine", [*blocks, Text("", [" ".join([self._why_none(), *absorbed])])], digits
             )
         opening = (
-            "The data say little about moving one collinear predictor alone, and more about moving them together. "
+            "The data say more about moving these collinear predictors together than about moving one alone. "
             "The predictors that a sentence does not name stay fixed."
         )
         items = [Item(self._sentence(row)) for row in range(min(count, MOST_SENTENCES))]
         table = self.to_frame()
         notes = [
-            "se is the standard error, and lower to upper the 95% interval. These and the tests are valid, because "
-            "the combinations were chosen without looking at the response."
+            "se is the standard error, and lower to upper the 95% interval. They come from the fit's covariance "
+            f"({self._design.covariance.name}), and can be trusted only as far as the fit's own tests.",
+            *self._left_out(),
         ]
-        if (self._vif > SEVERE).any():
-            notes.append(f"Those with a VIF above {SEVERE:g} are still poorly determined.")
         if (self._steps[:MOST_SENTENCES] < 1).any():
             notes.append("Where a sentence takes a smaller step, to stay within the data, the table has the whole one.")
         headings = {"vif": "VIF", "t": "t" if self._inference.use_t else "z"}
@@ -150,9 +154,8 @@ class Estimable(HoldsRows):
     @cached_property
     def _steps(self) -> Array:
         """For each move, the power of ten that keeps it within the data. A dummy's own step is always within them."""
-        moments, effects = self._design.about_means, self._design.effects
-        dummies = are_dummies(moments if effects is None else effects.before, np.arange(moments.width))
-        measured = ~dummies & ~moments.constant[:-1]
+        moments = self._design.about_means
+        measured = ~dummy_columns(self._design) & ~moments.constant[:-1]
         longest = (np.abs(self._moves[:, measured]) / moments.deviations[:-1][measured]).max(axis=1, initial=0.0)
         return np.asarray(10.0 ** -np.ceil(np.log10(np.maximum(longest / LONGEST_STEP, 1.0))))
 
@@ -169,39 +172,46 @@ class Estimable(HoldsRows):
             return f"{parts[0]}, while {parts[1]}, changes {self._outcome} by {effect}."
         return f"{' and '.join(parts)} changes {self._outcome} by {effect}."
 
+    @cached_property
+    def _tied(self) -> list[str]:
+        """The inflated terms that cannot move alone."""
+        layout = self._design.layout
+        terms = dict.fromkeys(layout.term_of(j) for j in np.flatnonzero(tied_columns(self._design)).tolist())
+        inflated = inflated_terms(self._design)
+        return [term for term in terms if term in inflated]
+
     def _why_none(self) -> str:
-        if inflated := sorted(inflated_terms(self._design)):
-            return f"No equation among the predictors gives a way to move {listing(inflated)} together with others."
-        return "No predictor is collinear with others, so each coefficient can be read by itself."
+        if not (inflated := inflated_terms(self._design)):
+            return "No predictor is collinear with others, so each coefficient can be read by itself."
+        reasons = list(self._left_out())
+        if others := sorted(inflated.difference(self._tied)):
+            reasons.insert(
+                0, f"No possible move of {listing(others, 'or')} with others was found to be well determined."
+            )
+        return " ".join(reasons)
+
+    def _left_out(self) -> Iterator[str]:
+        if self._tied:
+            yield (
+                f"{listing(self._tied)} cannot move while all else stays fixed, because some columns are built from "
+                "others. To see such an effect, predict two rows and compare them."
+            )
+        if self._withheld:
+            yield (
+                f"This leaves out {counted(self._withheld, 'combination')} with a VIF above {SEVERE:g}, no standard "
+                "error, or no gain in precision under the fit's covariance."
+            )
+
+
+def _gain_precision(design: Design, inference: Inference, moves: Array) -> Mask:
+    """Whether each move has an interval, and one no wider than that of the least certain of its parts alone."""
+    cov_root = moves @ inference.estimate.cov_root[design.layout.first_slope :]
+    together = inference.critical_values(LEVEL, cov_root) * inference.errors(cov_root)
+    alone = design.layout.slopes_of(inference.margins(LEVEL))
+    alone = np.where(design.solution.involved | np.isnan(alone), np.inf, alone)
+    widest = (np.abs(moves) * np.where(moves != 0, alone, 0.0)).max(axis=1, initial=0.0)
+    return np.asarray(np.isfinite(together) & (together <= widest))
 
 
 def _size(weight: float) -> str:
     return in_prose(abs(weight), MOST_DIGITS)
-
-
-def _moves(design: Design) -> tuple[Array, Array]:
-    """The directions in original units, each with a first entry of 1, and their VIFs."""
-    view, layout = design.for_collinearity, design.layout
-    moments = view.solution.moments
-    scales = np.where(moments.constant, 1.0, moments.lengths)[:-1]
-    relations = dependency_weights(design) * scales
-    relations /= np.abs(relations).max(axis=1, keepdims=True, initial=0.0)
-
-    def vif(directions: Array) -> Array:
-        return squared_lengths((directions @ view.solution.directions).T) / squared_lengths(directions.T)
-
-    directions = free_directions(relations, vif, last=~layout.stands_alone[view.columns])
-    # An exact dependence leaves no slack, and nor do columns that add up to a constant.
-    is_free = ~view.solution.involved & ~np.isin(view.columns, view.carriers)
-    limits = NEARLY_AS_PRECISE * vif(directions)
-    directions = shortened(directions, vif, limits, is_free)
-    moves = np.zeros((len(directions), len(layout.names)))
-    moves[:, view.columns] = directions * scales
-    if len(view.carriers) and (ones := design.constant_coordinates) is not None:
-        # The first of the columns that add up to a constant gives up what the others gain.
-        shares = design.solution.per_unit @ ones
-        moves[:, view.carriers[0]] = -moves[:, view.carriers] @ shares[view.carriers] / shares[view.carriers[0]]
-    firsts = moves[np.arange(len(moves)), (moves != 0).argmax(axis=1)] if moves.size else np.zeros(0)
-    moves = moves / firsts[:, None] + 0.0
-    moves[:, view.columns] = rounded(moves[:, view.columns], scales, vif, limits, is_free)
-    return moves, vif(moves[:, view.columns] / scales)
