@@ -61,6 +61,16 @@ def repaired(meat: Array, cov_root: Array) -> Array:
     return meat - _negative_part(meat)  # what rounding hid, among params of very different sizes
 
 
+def crossed(first: Indices, second: Indices) -> Indices:
+    """The clustering by both at once."""
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]
+
+
+def at_least_each(first: Array, second: Array, both: Array) -> Array:
+    """The meat for two clusterings, first + second - both, where neither may add less than nothing to ``both``."""
+    return first + second - both - _negative_part(first - both) - _negative_part(second - both)
+
+
 def _negative_part(matrix: Array) -> Array:
     values, vectors = np.linalg.eigh(matrix)
     return np.asarray(vectors * np.minimum(values, 0) @ vectors.T)

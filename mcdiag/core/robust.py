@@ -7,14 +7,14 @@ nothing of its variance, and the covariance is ``blind`` to it.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mcdiag.core.absorption import Groupings
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.clusters import blind_directions, jackknife, repaired
+from mcdiag.core.clusters import at_least_each, blind_directions, crossed, jackknife, repaired
 from mcdiag.core.cr2 import bias_reduced
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.hat import LEVERAGE_ROUNDING, Hat, one_minus_leverage
@@ -62,12 +62,7 @@ class Covariance:
             meat, blind = _heteroscedastic(hat, HETEROSCEDASTIC[self.kind], rows.root_copies)
             meat *= self._small_sample(hat)
         elif self.kind == "cr2":
-            (codes,) = clusterings
-            meat, stacks, has_all_leverage = bias_reduced(hat, codes)
-            blind, freedom = (
-                blind_directions(hat, codes, hat.sums(codes)),
-                Satterthwaite(stacks, hat.from_basis, has_all_leverage),
-            )
+            (meat, blind), freedom = _bias_reduced(hat, clusterings)
         elif self.kind in CLUSTERED:
             meat, blind = self._clustered(hat, clusterings)
         else:
@@ -94,8 +89,7 @@ class Covariance:
         """Two ways of clustering are added, less the clustering by both at once."""
         parts = [(1, codes) for codes in clusterings]
         if len(clusterings) == 2:
-            first, second = clusterings
-            parts.append((-1, np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]))
+            parts.append((-1, crossed(*clusterings)))
         meat, blind = np.zeros((hat.width, hat.width)), [np.zeros((0, hat.width))]
         fewest = min(codes.max() + 1 for codes in clusterings)
         for sign, codes in parts:
@@ -126,6 +120,22 @@ class Covariance:
 class _Sandwich(NamedTuple):
     meat: Array
     blind: Array | None  # a row of length 1 for each direction
+
+
+def _bias_reduced(hat: Hat, clusterings: list[Indices]) -> tuple[_Sandwich, Satterthwaite]:
+    """CR2 over one clustering or two. With none, each row is a cluster."""
+    clusterings = clusterings or [np.arange(len(hat.residuals))]
+    meats, freedoms = [], []
+    for codes in clusterings:
+        meat, stacks, has_all_leverage = bias_reduced(hat, codes)
+        meats.append(meat)
+        freedoms.append(Satterthwaite(stacks, hat.from_basis, has_all_leverage))
+    blind = np.vstack([blind_directions(hat, codes, hat.sums(codes)) for codes in clusterings])
+    if len(meats) == 1:
+        return _Sandwich(meats[0], blind), freedoms[0]
+    sums = hat.sums(crossed(*clusterings))
+    meat = at_least_each(meats[0], meats[1], sums.T @ sums)
+    return _Sandwich(meat, blind), replace(freedoms[0], other=freedoms[1])
 
 
 def _heteroscedastic(hat: Hat, power: int, root_copies: Callable[[slice], Array | float]) -> _Sandwich:

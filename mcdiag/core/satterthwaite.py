@@ -26,23 +26,32 @@ _CELLS_AT_ONCE = 4_000_000
 
 @dataclass(frozen=True, eq=False)
 class Satterthwaite:
-    """``stacks`` are the clusters' rows of Q, whose first columns ``to_columns`` turns a contrast into."""
+    """``stacks`` are the clusters' rows of Q, whose first columns ``to_columns`` turns a contrast into.
+
+    With the clusters of a second kind as ``other``, the fewer degrees of freedom count.
+    """
 
     stacks: list[Array]
     to_columns: Array
     has_all_leverage: bool
+    other: "Satterthwaite | None" = None
     known: dict[bytes, Array] = field(default_factory=dict)
 
     def without_rows(self) -> "Satterthwaite":
         """It keeps the answers that it has given."""
-        return replace(self, stacks=[])
+        return replace(self, stacks=[], other=None if self.other is None else self.other.without_rows())
 
     def turned(self, turn: Array) -> "Satterthwaite":
         """For the coordinates ``turn`` times these."""
-        return replace(self, to_columns=turn @ self.to_columns)
+        other = None if self.other is None else self.other.turned(turn)
+        return replace(self, to_columns=turn @ self.to_columns, other=other)
 
     def of(self, sets: Array) -> Array:
         """eta for each set in an array of sets by contrasts by coordinates."""
+        own = self._own(sets)
+        return own if self.other is None else np.minimum(own, self.other.of(sets))
+
+    def _own(self, sets: Array) -> Array:
         if not sets.size:
             return np.full(len(sets), math.nan)
         sets = np.nan_to_num(sets) @ self.to_columns

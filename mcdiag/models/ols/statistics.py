@@ -55,7 +55,7 @@ class Statistics(linear_model.OLSResults):
             keywords["time"] = structure.time.codes
         if covariance.kind == "hac-panel" and structure.unit is not None:
             keywords["groups"] = structure.unit.codes
-        if covariance.kind in CLUSTERED:
+        if covariance.kind in CLUSTERED and structure.clusters:
             keywords["groups"] = np.column_stack([clusters.codes for clusters in structure.clusters]).squeeze()
         return keywords
 
