@@ -1,16 +1,24 @@
 """What every fitted model has, whatever its estimator."""
 
 import copy
-from typing import TYPE_CHECKING, Self, cast
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 import pandas as pd
 
+from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.design import Design
+from mcdiag.design.dynamics import has_nickell_bias
 from mcdiag.design.new_rows import NewRows
+from mcdiag.design.safer import needs_no_check, safer_design
+from mcdiag.models.safer import SaferTests
 from mcdiag.remedies.bootstrap import Bootstrap
 from mcdiag.remedies.draws import Resampled
+from mcdiag.report.blocks import Block
 from mcdiag.report.summary import Result
 
 
@@ -47,9 +55,79 @@ class FitResults(Result):
         """
         return Bootstrap(cast("Resampled", self), n, seed)
 
+    def safer(self) -> Self:
+        """The same fit, with standard errors and tests that hold in small samples.
+
+        Robust, survey, clustered and HAC errors are too small when a few rows, clusters or periods carry a coefficient.
+        They give way to CR2 with Satterthwaite's degrees of freedom, over the rows, clusters, units or blocks of
+        time that are independent. Where the scale is estimated, z gives way to t. Any other fit is returned as it is.
+
+        Examples
+        --------
+        >>> fit = mc.ols("mpg ~ wt + hp", mc.datasets.load("mtcars")).fit("HC1")
+        >>> [round(float(each.bse["hp"]), 4) for each in (fit, fit.safer())]
+        [0.007, 0.0078]
+        """
+        design = safer_design(self.design)
+        return self if design is self.design else cast("Self", cast("Resampled", self).refit(design))
+
+    def safer_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """``conf_int``, with the summary's safer intervals in place of those that are too short.
+
+        They are those of :meth:`safer`, where over 10% wider. They also allow for the bias of a lagged response beside
+        an effect for each unit, in a least-squares fit with no restrictions.
+
+        Examples
+        --------
+        >>> fit = mc.ols("mpg ~ wt + hp", mc.datasets.load("mtcars")).fit("HC1")
+        >>> [limits.loc["hp"].round(3).tolist() for limits in (fit.conf_int(), fit.safer_int())]
+        [[-0.045, -0.018], [-0.052, -0.011]]
+        """
+        own: pd.DataFrame = cast("Any", self).conf_int(alpha)
+        safer = self.safer_tests
+        return own if safer is None else pd.DataFrame(safer.limits(own.to_numpy(), alpha), own.index)
+
+    @cached_property
+    def safer_tests(self) -> SaferTests | None:
+        """What the summary sets beside the fit's own tests; None if those need no check.
+
+        :meta private:
+        """
+        design = self.design
+        if design.covariance.needs_rows and not design.source.has_rows:
+            return None
+        twin = self if needs_no_check(design, getattr(self, "predictors", design)) else self.safer()
+        bias = self._bias()
+        if twin is self and bias is None:
+            return None
+        params, errors = (getattr(twin, name).to_numpy() for name in ("params", "bse"))
+        description = None if twin is self else twin.design.covariance.description
+        return SaferTests(params, errors, twin.df_of_params(), twin.printed_test(), description, bias)
+
+    def safer_blocks(self, names: Sequence[str], alpha: float, f_pvalue: float = math.nan) -> list[Block]:
+        """:meta private:"""
+        if self.safer_tests is None:
+            return []
+        return self.safer_tests.blocks(names, cast("Any", self).conf_int(alpha).to_numpy(), alpha, f_pvalue)
+
+    def df_of_params(self) -> Array | float:
+        """:meta private:"""
+        inference: Inference = cast("Any", self).inference
+        return inference.df_of(inference.estimate.cov_root)
+
+    def printed_test(self) -> FTest | None:
+        """The joint test that the summary prints.
+
+        :meta private:
+        """
+        return None
+
+    def _bias(self) -> Array | None:
+        return None
+
     def _make_own_tests(self) -> None:
-        """Before the rows go, as CR2 needs them for each test's degrees of freedom."""
-        if self.design.covariance.kind == "cr2" and self.design.source.has_rows:
+        """Before the rows go, as CR2 and the safer intervals need them."""
+        if self.design.source.has_rows and (self.design.covariance.needs_rows or has_nickell_bias(self.design)):
             self.summary()
 
     def remove_data(self) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core import anova
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.errors import warn
@@ -12,12 +12,12 @@ from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import listing
 
 
-@one_thread_at_a_time()
-def anova_table(design: Design, inference: Inference, typ: int) -> pd.DataFrame:
+def term_tests(design: Design, inference: Inference, typ: int) -> dict[str, tuple[float, FTest]]:
+    """Each term's sum of squares and its test."""
     encoder, first, solution = design.encoder, design.layout.first_slope, design.solution
     term_of, terms = encoder.owners, [set(term) for term in design.formula.terms]
     crossed = [i for i, term in enumerate(terms) if len(term) > 1 and typ == 2]
-    tests = {}
+    tests: dict[str, tuple[float, FTest]] = {}
     if typ == 3 and first:
         tests[design.formula.intercept_name] = anova.partial(inference, solution, np.arange(1), np.arange(0))
     for i, label in enumerate(encoder.terms):
@@ -27,6 +27,12 @@ def anova_table(design: Design, inference: Inference, typ: int) -> pd.DataFrame:
         else:
             later = np.flatnonzero(np.isin(term_of, [j for j in crossed if terms[i] < terms[j]]))
             tests[label] = anova.partial(inference, solution, columns + first, later + first)
+    return tests
+
+
+@one_thread_at_a_time()
+def anova_table(design: Design, inference: Inference, typ: int) -> pd.DataFrame:
+    tests = term_tests(design, inference, typ)
     if untested := [label for label, (_, test) in tests.items() if test.is_beyond_covariance]:
         warn(f"There is no F test for {listing(untested)}: {inference.why_no_test}")
     estimate = inference.estimate

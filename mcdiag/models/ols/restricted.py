@@ -277,6 +277,14 @@ class RestrictedResults(FitResults):
         vif = (slopes_of(lengths(self._free.cov_root.T)) * tables.spreads(self.design)[:-1]) ** 2
         return np.where(self._free.undetermined[self.design.layout.first_slope :], np.inf, vif)
 
+    def df_of_params(self) -> Array | float:
+        """:meta private:"""
+        return self._inference.df_of(self._free.cov_root)
+
+    def printed_test(self) -> FTest:
+        """:meta private:"""
+        return self.restriction_test
+
     def _labelled(self, values: Array) -> "pd.Series[float]":
         return pd.Series(values, self.design.layout.param_names, copy=True)
 

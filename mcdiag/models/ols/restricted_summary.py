@@ -8,6 +8,7 @@ import numpy as np
 
 from mcdiag.core.inference import LEVEL, FTest
 from mcdiag.design.design import Design
+from mcdiag.models.notes import assumption_notes
 from mcdiag.models.ols import sas, tables
 from mcdiag.models.ols.sas_options import MOST_LISTED, Options
 from mcdiag.models.ols.substitution import Substitution
@@ -40,8 +41,16 @@ def default_blocks(fit: "RestrictedResults", free: Substitution, alpha: float) -
     return [
         Facts([*design.facts(), _restrictions(fit)], pairs),
         table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=layout.in_wide_terms()),
-        Text("Test of the restrictions", [_verdict(fit.restriction_test)]),
+        *fit.safer_blocks(layout.param_names, alpha),
+        _test_of_restrictions(fit),
     ]
+
+
+def _test_of_restrictions(fit: "RestrictedResults") -> Text:
+    safer = fit.safer_tests
+    if safer is None or safer.joint is None:
+        return Text("Test of the restrictions", [_verdict(fit.restriction_test)])
+    return Text("Test of the restrictions, with the errors of .safer()", [_verdict(safer.joint)])
 
 
 def sas_blocks(fit: "RestrictedResults", free: Substitution, options: Options) -> list[Block]:
@@ -102,6 +111,7 @@ def _notes(fit: "RestrictedResults", free: Substitution) -> list[str]:
     notes = ["The standard errors and tests assume that the restrictions are true."]
     if fit.design.covariance.kind != "nonrobust":
         notes.append(fit.design.covariance.description.rstrip(".") + ".")
+    notes += assumption_notes(fit.design, free.inference)
     if absent := [name for name in fit.bse.index[fit.bse.isna()] if name not in fit.aliased]:
         notes.append(f"There is no standard error for {listing(absent)}: {free.inference.why_no_error}")
     if fit.aliased:

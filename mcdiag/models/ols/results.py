@@ -16,18 +16,19 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.trial import LinearTrial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import choice, flag, number, several, whole
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference import FTest, Inference
 from mcdiag.core.linalg import Array
 from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance import with_covariance
 from mcdiag.design.design import Design, refuse_effects
+from mcdiag.design.dynamics import has_nickell_bias, nickell_bias
 from mcdiag.design.new_rows import NewRows, design_rows, rows_for
 from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.stability import Stability
 from mcdiag.errors import McdiagError
 from mcdiag.models.ols import tables
-from mcdiag.models.ols.anova import anova_table
+from mcdiag.models.ols.anova import anova_table, term_tests
 from mcdiag.models.ols.influence import press
 from mcdiag.models.ols.plotting import PlottingMethods
 from mcdiag.models.ols.restricted import RestrictedResults
@@ -138,6 +139,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
                 raise McdiagError('SAS\'s listing has its own formats, so style="sas" takes no slim.')
             return Summary(title or "The REG Procedure", sas_blocks(fit, yname, names, asked), digits, width)
         blocks = default_blocks(fit, yname, names, asked.alpha, flag("slim", slim))
+        blocks[2:2] = self.safer_blocks(names, asked.alpha, fit.f_pvalue)  # just under the coefficients
         return Summary(title or f"{type(fit.model).__name__} Regression Results", blocks, digits, width)
 
     def cov_params(
@@ -182,9 +184,14 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
 
         Type 1 takes each term after those before it, as R's ``anova``; type 2 after all that do not
         contain it; and type 3 after all the others, so that with interactions it depends on the coding.
+        Where robust, survey, two-way or HAC errors may be too small, ``safer PR(>F)`` is that of :meth:`safer`.
         """
         typ = {"I": 1, "II": 2, "III": 3}.get(typ.upper(), typ) if isinstance(typ, str) else typ
-        return anova_table(self.design, self._results.inference, whole("typ", typ, 1, 3))
+        table = anova_table(self.design, self._results.inference, typ := whole("typ", typ, 1, 3))
+        if self.design.source.has_rows and self.safer_tests is not None and self.safer_tests.covariance:
+            tests = term_tests(self.design, self.safer().inference, typ)
+            table["safer PR(>F)"] = [*(test.pvalue for _, test in tests.values()), np.nan]
+        return table
 
     def predict(self, new: Any = None, transform: bool = True, *, exog: Any = None) -> "pd.Series[float]":
         """One prediction for each new row: NaN if an input is missing, or the row breaks an exact dependence.
@@ -282,6 +289,13 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         """
         refuse_effects(self.design, "suggest_rows()")
         return SuggestedRows(self.design, n, bounds, candidates)
+
+    def printed_test(self) -> FTest:
+        """:meta private:"""
+        return self.inference.overall(self.design.constant_coordinates)
+
+    def _bias(self) -> Array | None:
+        return nickell_bias(self.design) if self.design.source.has_rows and has_nickell_bias(self.design) else None
 
     def _standardised(self, slopes: Array) -> "pd.Series[float]":
         return tables.standardised(self.design, slopes)
