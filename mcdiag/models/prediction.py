@@ -8,6 +8,7 @@ from statsmodels.regression._prediction import PredictionResults
 
 from mcdiag.arguments import number
 from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.data.values import read_weights
@@ -91,8 +92,8 @@ def prediction(
 class BiasedPrediction(Result, PredictionResults):  # type: ignore[misc]
     """statsmodels' ``predicted_mean``, ``se_mean``, ``se_obs`` and ``conf_int()``, for a biased fit.
 
-    The errors measure variance only. So an interval is for the value that this estimator gives on average,
-    and it covers the true mean less often than its level says.
+    The errors measure variance only. The intervals allow for the bias too: each is stretched to hold that of least
+    squares, ``unbiased``. They are NaN for a row that least squares cannot predict.
 
     Examples
     --------
@@ -100,10 +101,20 @@ class BiasedPrediction(Result, PredictionResults):  # type: ignore[misc]
     [1.54, 1.24]
     """
 
+    unbiased: PredictionResults | None = None
+
+    def conf_int(self, obs: bool = False, alpha: float = 0.05) -> Array:
+        """The limits for each mean or, with ``obs``, for a new observation."""
+        own = super().conf_int(obs, alpha)
+        if self.unbiased is None:
+            return np.full(own.shape, np.nan)
+        other = self.unbiased.conf_int(obs, alpha)
+        return np.column_stack([np.minimum(own, other)[:, 0], np.maximum(own, other)[:, 1]])
+
     def summary_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """statsmodels' table of each mean, its error, and the intervals for it and for a new observation."""
         frame: pd.DataFrame = super().summary_frame(number("alpha", alpha, 0, 1))
-        return frame.rename_axis(columns="bias left out")
+        return frame
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """The same as ``summary_frame``."""
@@ -113,9 +124,14 @@ class BiasedPrediction(Result, PredictionResults):  # type: ignore[misc]
         """The predictions and their intervals."""
         frame = self.summary_frame(alpha)
         notes = [
-            f"The {100 * (1 - alpha):g}% intervals allow for variance only. They leave out the bias, and any choice "
-            "of k or of components that the data made, so they cover the truth less often than that."
+            f"The standard errors leave out the bias. To allow for it, each {100 * (1 - alpha):g}% interval is "
+            "stretched to hold that of least squares."
         ]
+        if (frame["mean"].notna() & frame["mean_ci_lower"].isna()).any():
+            notes.append(
+                "There is no interval where least squares cannot predict, since the bias may then be of any size. "
+                "mc.compare(fit, cv=10) estimates the typical error."
+            )
         table = PrintedTable("", [label_column([str(label) for label in frame.index]), *frame_columns(frame)], notes)
         shown = table.cut(-np.arange(len(frame)), "the first", "to_frame()", MOST_ROWS)
         return Summary("Predictions of a Biased Fit", [shown], digits)
@@ -124,15 +140,33 @@ class BiasedPrediction(Result, PredictionResults):  # type: ignore[misc]
 class PredictingResults(LinearResults):
     """What a biased fit can say about its predictions."""
 
+    _kept_least_squares: Inference | None = None  # a sandwich cannot be made once the rows are gone
+
     def get_prediction(self, new: Any = None, *, weights: Any = None, row_labels: Any = None) -> BiasedPrediction:
-        """Predictions with standard errors and intervals, which allow for variance only and leave out the bias.
+        """Predictions with standard errors, which leave out the bias, and intervals, which allow for it.
 
         ``weights`` are those of the new observations: by default, from the fit's column of weights.
         """
         refuse_prediction_with_effects(self.design)
         rows = rows_for(self.design, new, "get_prediction() with no new rows")
         weights = precisions(self.design, rows, new is not None, weights)
-        return prediction(BiasedPrediction, self._inference, rows, self.rmse**2, weights, row_labels)
+        found = prediction(BiasedPrediction, self._inference, rows, self.rmse**2, weights, row_labels)
+        if (unbiased := self._least_squares()) is not None:
+            gaps = np.where(self.design.solution.breaks_relations(rows.matrix).any(axis=1), np.nan, 0.0)
+            scale = unbiased.estimate.rmse**2
+            found.unbiased = prediction(PredictionResults, unbiased, rows, scale, weights, row_labels, gaps)
+        return found
+
+    def remove_data(self) -> None:
+        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        unbiased = self._least_squares() if self.design.covariance.needs_rows else None
+        super().remove_data()
+        self._kept_least_squares = None if unbiased is None else unbiased.without_rows()
+
+    def _least_squares(self) -> Inference | None:
+        if self._kept_least_squares is not None or not self.design.has_error_df:
+            return self._kept_least_squares
+        return self.design.inference(Estimate.least_squares(self.design.solution))
 
     def extrapolation(self, new: Any) -> pd.DataFrame:
         """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.

@@ -154,7 +154,9 @@ def test_chosen_components_are_a_regression_on_their_scores(fit, data, scale):
     pcr = fit.get_robustcov_results("HC1").pcr(components=[2, 4], scale=scale)
     direct = mc.ols("y ~ PC2 + PC4", data.join(pcr.pca.scores), weights="w").fit(cov_type="HC1", use_t=True)
     assert_allclose(pcr.component_table[["estimate", "se"]].T, [direct.params, direct.bse])
-    assert_allclose(pcr.get_prediction().summary_frame(), direct.get_prediction().summary_frame())
+    assert_allclose(
+        pcr.get_prediction().summary_frame().iloc[:, :2], direct.get_prediction().summary_frame().iloc[:, :2]
+    )
     assert_allclose(pcr.trace().params.iloc[-1], pcr.params)
     assert_allclose(fit.pcr(components=[2, 1]).outest().iloc[:, 1:], fit.pcr(2).outest().iloc[:, 1:])
 
@@ -167,7 +169,25 @@ def test_prediction_errors_by_definition(fit, data):
     variances = np.einsum("ij,jk,ik->i", rows, dense.cov, rows)
     assert_allclose([found.predicted_mean, found.se_mean**2], [rows @ dense.params, variances])
     assert_allclose(found.se_obs**2, variances + dense.scale / 2)
-    assert "leave out the bias" in " ".join(str(found).split()) and "bias" in str(found.summary_frame())
+    assert "leave out the bias" in " ".join(str(found).split())
+
+
+def test_prediction_intervals_hold_those_of_least_squares(fit, data):
+    found = fit.pcr(1).get_prediction(data)
+    for obs in (False, True):
+        ours, theirs = found.conf_int(obs), fit.get_prediction(data).conf_int(obs)
+        assert (ours[:, 0] <= theirs[:, 0]).all() and (ours[:, 1] >= theirs[:, 1]).all()
+        assert (ours[:, 0] < found.predicted_mean).all() and (ours[:, 1] > found.predicted_mean).all()
+
+
+def test_there_is_no_interval_where_least_squares_has_no_prediction(data):
+    wide = mc.ridge("y ~ a + b + c + w", data.head(4)).fit(0.1).get_prediction(data)
+    assert np.isnan(wide.conf_int()).all() and np.isfinite(wide.se_mean).all() and "no interval" in str(wide)
+    table = data.assign(total=data.a + data.b)
+    found = (
+        mc.ridge("y ~ a + b + total", table).fit(0.1).get_prediction(table.head(2).assign(total=[table.total[0], 0]))
+    )
+    assert np.isnan(found.conf_int()).all(axis=1).tolist() == [False, True]
 
 
 def test_with_no_shrinkage_predictions_are_those_of_ols(data):
