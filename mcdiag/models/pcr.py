@@ -212,13 +212,16 @@ class PCRResults(PredictingResults):
 
     @property
     def component_table(self) -> pd.DataFrame:
-        """The regression on the scores of the components kept: ``estimate``, ``se``, ``t``, ``p`` and ``F``."""
+        """The regression on the scores of the components kept: ``estimate``, ``se``, ``t``, ``p`` and ``F``.
+
+        ``p`` is NaN if the response helped to choose the components, as it does in cross-validation.
+        """
         fit, labels = self._on_scores, [f"PC{i + 1}" for i in self._used]
         columns = {
             "estimate": fit.estimate.params,
             "se": fit.bse,
             "t": fit.tvalues,
-            "p": fit.pvalues,
+            "p": np.nan if self._response_chose else fit.pvalues,
             "F": fit.tvalues**2,
         }
         return pd.DataFrame(columns, labels if self.design.layout.intercept is None else ["Intercept", *labels])
@@ -315,6 +318,10 @@ class PCRResults(PredictingResults):
         freedom = None if own.freedom is None else own.freedom.turned(turn)
         return replace(own, estimate=estimate, meat=turn @ own.meat @ turn.T, blind=blind, freedom=freedom)
 
+    @property
+    def _response_chose(self) -> bool:
+        return self._curve is not None or self.design.selected
+
     def _facts(self) -> list[Any]:
         shares = self.pca.proportion.to_numpy()
         return [
@@ -337,6 +344,8 @@ class PCRResults(PredictingResults):
     def _more_blocks(self) -> Iterator[Block]:
         full = self.component_table
         table = pd.DataFrame(full.to_numpy()[:, :4], full.index, ["coef", "std err", "t", "P>|t|"])
+        if self._response_chose:
+            table = table.drop(columns=["t", "P>|t|"])
         variances = self.design.layout.per_param(np.array(self.pca.eigenvalues.tolist())[self._used])
         columns = [
             label_column(table.index),
@@ -350,7 +359,9 @@ class PCRResults(PredictingResults):
 
     def _joint_test(self) -> Iterator[str]:
         test = self._on_scores.joint(np.arange(self.n_components))
-        if test.is_beyond_covariance:
+        if self._response_chose:
+            yield "There are no tests, because the same responses chose this model. Tests would overstate the evidence."
+        elif test.is_beyond_covariance:
             yield f"There is no F test: {self._on_scores.why_no_test}"
         elif test.df_num:
             statistic = f"F({test.df_num}, {degrees(test.df_denom)}) = {in_prose(test.fvalue, 4)}"

@@ -229,3 +229,11 @@ def test_a_diverging_iteration():
 def test_the_bias_and_variance_have_a_dataframes_attributes(hald):
     table = mc.ridge("y ~ .", hald).trace([0, 1]).bias_variance()
     assert table.mse.equals(table["mse"]) and "mse" in dir(table) and not hasattr(table, "absent")
+
+
+def test_components_that_the_response_chose_have_no_tests(hald):
+    fit = mc.ols("y ~ .", hald).fit()
+    for chosen in (fit.pcr(), fit.sparse_pcr(2), fit.select("aic").results.pcr(2)):
+        assert chosen.component_table["p"].isna().all()
+        assert "P>|t|" not in str(chosen) and "F(" not in str(chosen) and "There are no tests" in str(chosen)
+    assert "P>|t|" in str(fit.pcr(variance=0.9))
