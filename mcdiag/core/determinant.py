@@ -10,7 +10,7 @@ from mcdiag.core.inflation import spans
 from mcdiag.core.linalg import Indices, log_volume
 from mcdiag.core.rank import Solution
 
-LARGEST_BIAS = 0.5  # in standard deviations; at this a test at 5% already rejects about 13% of the time
+LARGEST_BIAS = 0.25  # in standard deviations; at this a test at 5% already rejects about 8% of the time
 
 
 def log_determinant(solution: Solution, starts: Indices) -> float:

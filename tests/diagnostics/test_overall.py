@@ -168,3 +168,8 @@ def test_a_fit_gives_its_correlations(cars):
     for fit in (mc.ols("am ~ wt + hp", cars).fit(), mc.glm("am ~ wt + hp", cars, family="binomial").fit()):
         fit.remove_data()
         assert_frame_equal(fit.corr(), cars[["wt", "hp", "am"]].corr())
+
+
+def test_no_p_value_where_the_test_would_reject_a_tenth_of_the_time():
+    pvalues = [mc.vif(noise(range(p), 50)).overall.pvalue for p in (15, 28)]
+    assert np.isnan(pvalues).tolist() == [False, True]
