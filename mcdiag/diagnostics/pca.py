@@ -10,7 +10,7 @@ from scipy import linalg
 
 from mcdiag.arguments import flag, several, whole
 from mcdiag.core.blocks import stack_blocks
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.rank import solve
 from mcdiag.core.spectrum import Spectrum, leading_signs, variance_decomposition
 from mcdiag.core.unscaled import UnscaledSpectrum, standard_deviations, unscaled
@@ -94,7 +94,6 @@ class PCA(HoldsRows):
     """
 
     _title, _variance = "Principal Components", "eigenvalue"
-    _why_last = ", where near dependence shows"
 
     def __init__(self, predictors: Predictors, components: Components, scale: bool = True) -> None:
         self._predictors, (self._values, self._vectors) = predictors, components
@@ -158,33 +157,44 @@ class PCA(HoldsRows):
         return pictures.loadings(self.loadings.iloc[:, : whole("n_components", n_components, 1)], ax)
 
     def biplot(self, ax: "Axes | None" = None, components: Sequence[int] | None = None) -> "Axes":
-        """Rows and predictors on two ``components``, numbered from 1. By default they are the last two that vary.
+        """Rows and predictors on two ``components``, numbered from 1. By default they are the first two.
 
-        Collinearity shows in the last components, which have the least variance. Long arrows along the very last are
-        the predictors in the tightest dependency, and the rows far out along it keep that from being exact.
-        ``components=(1, 2)`` gives the usual biplot, of the directions in which the rows differ most.
-        The 12 longest arrows are drawn, and long names go in a key.
+        As in R's ``biplot(prcomp())``, an arrow is a predictor's loadings times the components' standard deviations.
+        The cosine of the angle between two arrows is then their correlation, so far as the plane shows their variance.
+        The last components show too little for that, but the rows far out along them keep a dependency from being
+        exact. The 12 longest arrows are drawn, and long names go in a key.
 
         Examples
         --------
-        >>> mc.pca("y ~ .", hald).biplot(components=(1, 2)).get_xlabel()
-        'PC1 (eigenvalue 2.24), scaled to variance 1'
+        >>> mc.pca("y ~ .", hald).biplot().get_title().splitlines()[0]
+        "Biplot of PC1 and PC2, which show 95% of the predictors' variance"
         """
         varying = (np.flatnonzero(self._values > 0) + 1).tolist()
         if len(varying) < 2:
             raise McdiagError("A biplot needs two components that vary, and there are fewer here.")
-        pair = varying[-2:] if components is None else several(components)
+        pair = varying[:2] if components is None else several(components)
         pair = [whole("components", i, 1, len(self._values)) for i in pair]
         if len(pair) != 2 or pair[0] == pair[1]:
             raise McdiagError("A biplot needs two components that differ, such as components=(1, 2).")
         labels = [self._labels[i - 1] for i in pair]
-        title = f"Biplot of {labels[0]} and {labels[1]}"
-        if components is None and len(varying) > 2:
-            last = "the last two" if len(varying) == len(self._values) else "the last two that vary"
-            title += f": {last}{self._why_last}.\nFor the first two, use components=(1, 2)."
-        variances = self.eigenvalues[labels].rename(self._variance)
-        scores = self.scores[labels] * (variances > 0)  # those of an exact dependence are only rounding
-        return biplot.biplot(scores, self.loadings[labels], variances, title, ax)
+        to_axes, arrows = self._plane(np.subtract(pair, 1))
+        points = pd.DataFrame(self.scores[labels].to_numpy() @ to_axes, self.scores.index, labels)
+        shares = pd.Series((arrows**2).sum(axis=0) / self._predictor_variances.sum(), labels)
+        return biplot.biplot(points, pd.DataFrame(arrows, self._predictors.layout.names), shares, ax)
+
+    def _plane(self, pair: Indices) -> tuple[Array, Array]:
+        """What takes two components' scores to uncorrelated axes of variance 1, and each predictor's covariance with
+        those. Only sparse components are correlated: the second axis is then what the first leaves.
+        """
+        moments = self._predictors.about_means
+        columns = moments.unit[:, :-1] * (1.0 if self.scale else standard_deviations(moments))
+        varies = self._values[pair] > 0  # the scores of an exact dependence are only rounding
+        axes, upper = np.linalg.qr(columns @ self._vectors[:, pair[varies]])
+        signs = np.sign(np.diag(upper))
+        to_axes, arrows = np.zeros((2, 2)), np.zeros((moments.width, 2))
+        to_axes[np.ix_(varies, varies)] = np.linalg.inv(upper) * signs
+        arrows[:, varies] = columns.T @ axes * signs
+        return to_axes, arrows
 
     @property
     def _labels(self) -> list[str]:

@@ -32,7 +32,6 @@ class SparsePCA(PCA):
     """
 
     _title, _variance = "Sparse Principal Components", "adjusted variance"
-    _why_last = ""
 
     def __init__(self, predictors: Predictors, found: SparseComponents) -> None:
         super().__init__(

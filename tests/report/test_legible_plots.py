@@ -47,7 +47,7 @@ def test_each_name_in_a_biplot_is_nearest_its_own_arrow(hald):
     ax = mc.pca("y ~ .", hald).biplot()
     written = boxes(ax)
     tips = {text.get_text(): ax.transData.transform(text.xy) for text in ax.texts if text.get_text().startswith("x")}
-    assert len(tips) == 4 and "PC3 and PC4: the last two" in ax.get_title()
+    assert len(tips) == 4 and "PC1 and PC2" in ax.get_title()
     for name in tips:
         centre = written[name].get_points().mean(axis=0)
         assert min(tips, key=lambda other: np.hypot(*(tips[other] - centre))) == name
@@ -56,7 +56,7 @@ def test_each_name_in_a_biplot_is_nearest_its_own_arrow(hald):
 def test_long_names_go_in_a_key():
     pca = mc.pca("y ~ .", noise([*LONG, "y"], 60))
     ax = pca.biplot(components=(1, 2))
-    longest = np.hypot(pca.loadings.PC1, pca.loadings.PC2).nlargest(12).index
+    longest = np.hypot(pca.loadings.PC1 * pca.sdev.PC1, pca.loadings.PC2 * pca.sdev.PC2).nlargest(12).index
     key = "\n".join(f"{letter}: {name}" for letter, name in zip("ABCDEFGHIJKL", longest, strict=True))
     assert {key, *"ABCDEFGHIJKL"} <= set(boxes(ax)) and "12 of the 30" in ax.get_title()
 

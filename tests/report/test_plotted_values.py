@@ -182,17 +182,36 @@ def test_sparse_loadings_are_drawn_with_their_zeros_blank(fit):
         assert_allclose(np.nan_to_num(cells(ax)), loadings)
 
 
-@pytest.mark.parametrize(("asked", "columns"), [(None, [2, 3]), ((2, 1), [1, 0])])
-def test_a_biplot_has_scores_of_variance_1_and_arrows_along_the_loadings(hald, asked, columns):
+@pytest.mark.parametrize(("asked", "columns"), [(None, [0, 1]), ((4, 3), [3, 2])])
+def test_a_biplot_has_scores_of_variance_1_and_arrows_that_are_correlations(hald, asked, columns):
     pca, x = mc.pca(FORMULA, hald), hald[NAMES]
     ax, (values, vectors) = pca.biplot(components=asked), components(x, pca.loadings)
     points = (((x - x.mean()) / x.std()).to_numpy() @ vectors / np.sqrt(values))[:, columns]
     assert_allclose(np.asarray(ax.collections[0].get_offsets()), points)
-    tips = vectors[:, columns] * np.abs(points).max() / np.abs(vectors[:, columns]).max()
+    arrows = np.corrcoef(x.T, points.T)[:4, 4:]
+    tips = arrows * np.abs(points).max() / np.abs(arrows).max()
+    assert ("too little for the angles" in ax.get_title()) == (asked is not None)
     assert_allclose(sorted(tuple(text.xy) for text in ax.texts if not text.get_text()), sorted(map(tuple, tips)))
     named = {text.get_text(): text.xy for text in ax.texts if text.get_text() in NAMES}
     assert sorted(named) == NAMES
     assert_allclose(list(named.values()), tips[[NAMES.index(name) for name in named]])
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        mc.pca,
+        lambda *given: mc.pca(*given, scale=False),
+        lambda *given: mc.sparse_pca(*given, n_components=2, nonzero=1),
+    ],
+)
+def test_the_angle_on_the_page_is_that_of_the_correlation(hald, make):
+    ax = make("y ~ x2 + x4", hald).biplot()
+    ax.figure.canvas.draw()
+    tips = [text.xy for text in ax.texts if not text.get_text()]
+    a, b = ax.transData.transform(tips) - ax.transData.transform((0, 0))
+    assert a @ b / np.hypot(*a) / np.hypot(*b) == pytest.approx(hald.x2.corr(hald.x4))
+    assert "100% of the predictors' variance" in ax.get_title()
 
 
 def test_stability_draws_each_refit_against_its_largest_vif(hald, fit):

@@ -8,20 +8,20 @@ import pandas as pd
 
 from mcdiag.report.plots import canvas, labels
 from mcdiag.report.plots.canvas import BLUE, RED, label
-from mcdiag.wording import in_prose
+from mcdiag.report.plots.pictures import SHARE_DECIMALS
+from mcdiag.wording import listing, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MOST_ARROWS, NAMED_ROWS = 12, 4
+LEAST_SHARE = 0.5  # of the variance, for the angles to be worth reading
 LONGEST_NAME = 12  # beside an arrow; if one is longer, the arrows get letters and a key
 
 
-def biplot(
-    scores: pd.DataFrame, vectors: pd.DataFrame, variances: "pd.Series[float]", title: str, ax: "Axes | None"
-) -> "Axes":
-    """Scores are scaled to variance 1, and arrows stretched to match. One of length 0 is not drawn."""
-    points, sizes = (scores / scores.std().replace(0, 1)).to_numpy(), np.hypot(*vectors.to_numpy().T)
+def biplot(scores: pd.DataFrame, vectors: pd.DataFrame, shares: "pd.Series[float]", ax: "Axes | None") -> "Axes":
+    """``shares`` of the variance lie along the two axes. The arrows are all stretched alike."""
+    points, sizes = scores.to_numpy(), np.hypot(*vectors.to_numpy().T)
     longest = np.argsort(-sizes, kind="stable")[: min(MOST_ARROWS, np.count_nonzero(sizes))]
     extent = np.abs(points).max() or 1.0
     tips = vectors.to_numpy()[longest] * extent / (np.abs(vectors.to_numpy()).max() or 1.0)
@@ -35,11 +35,18 @@ def biplot(
     arrows = (
         "predictors" if len(tips) == len(vectors) else f"{len(tips)} of the {len(vectors):,} predictors (the longest)"
     )
-    ax.set_title(f"{title}\nPoints are rows, and arrows are {arrows}.", fontsize=10)
+    shown_share = round(shares.sum(), SHARE_DECIMALS)
+    angles = (
+        "Long arrows at a small angle are correlated, so far as the plane shows them."
+        if shown_share >= LEAST_SHARE
+        else "That is too little for the angles between arrows to show the correlations."
+    )
+    title = f"Biplot of {listing(shares.index)}, which show {percent(shown_share)} of the predictors' variance"
+    ax.set_title(f"{title}\n{angles}\nPoints are rows, and arrows are {arrows}.", fontsize=10)
     reach = 1.3 * extent
-    ax.set(xlim=(-reach, reach), ylim=(-reach, reach))
-    for axis, (name, value) in zip((ax.xaxis, ax.yaxis), variances.items(), strict=True):
-        axis.set_label_text(f"{name} ({variances.name} {in_prose(value)}){', scaled to variance 1' if value else ''}")
+    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    for axis, (name, share) in zip((ax.xaxis, ax.yaxis), shares.items(), strict=True):
+        axis.set_label_text(f"{name} ({percent(share)}){', scaled to variance 1' if share else ''}")
     if has_key:
         letters = list(string.ascii_uppercase[: len(names)])
         key = "\n".join(f"{letter}: {name}" for letter, name in zip(letters, names, strict=True))
