@@ -52,16 +52,15 @@ def spans(collection):
 
 
 @pytest.mark.parametrize("cov_type", ["nonrobust", "HC3"])
-def test_ols_draws_standardised_intervals_and_those_of_a_vif_of_1(hald, cov_type):
+def test_ols_draws_standardised_intervals_and_no_other_band(hald, cov_type):
     ax = mc.ols(FORMULA, hald).fit(cov_type=cov_type).plot()
     theirs, scale = smf.ols(FORMULA, hald).fit(cov_type=cov_type), (hald[NAMES].std() / hald.y.std()).to_numpy()
     slopes, ends = theirs.params[NAMES].to_numpy() * scale, theirs.conf_int().loc[NAMES].to_numpy() * scale[:, None]
     points, _, (bars,) = ax.containers[0]
-    (ideal,) = (each for each in ax.collections if each.get_label() == "if its VIF were 1")
+    assert list(ax.collections) == [bars]
     assert ticks(ax.yaxis) == NAMES
     assert_allclose(points.get_xydata(), np.column_stack([slopes, range(4)]))
     assert_allclose(spans(bars), ends)
-    assert_allclose(spans(ideal), slopes[:, None] + (ends - slopes[:, None]) / np.sqrt(vifs(hald[NAMES]))[:, None])
 
 
 @pytest.mark.parametrize(("names", "weights"), [("ba", None), ("bac", None), ("bac", "w")])

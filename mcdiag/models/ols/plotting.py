@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array
@@ -26,14 +25,14 @@ class PlottingMethods(JointPlots):
         def _standardised(self, slopes: Array) -> "pd.Series[float]": ...
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The standardised slopes with their 95% intervals, and the intervals that a VIF of 1 would give.
+        """The standardised slopes with their 95% intervals.
 
         A slope in an exact dependence could be anything, so it gets a line across the whole plot.
         """
         table = self.to_frame().iloc[self.design.layout.first_slope :]
         margins = self._standardised((table["upper"] - table["estimate"]).to_numpy())
         slopes = self.std_params.mask(self.design.solution.involved)
-        return pictures.intervals(slopes, margins, margins / np.sqrt(table["vif"]), ax)
+        return pictures.intervals(slopes, margins, ax)
 
     def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
         """The data under the fitted plane for two columns, with the planes that leave out one row each.

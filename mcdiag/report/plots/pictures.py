@@ -120,19 +120,14 @@ def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: "
     return ax
 
 
-def intervals(
-    slopes: "pd.Series[float]", margins: "pd.Series[float]", ideal: "pd.Series[float]", ax: "Axes | None"
-) -> "Axes":
+def intervals(slopes: "pd.Series[float]", margins: "pd.Series[float]", ax: "Axes | None") -> "Axes":
     """A slope of NaN is one that an exact dependence leaves free."""
     rows, title = canvas.largest(slopes.abs().fillna(np.inf), "Standardised slopes")
     ax, y, x = _named_rows(ax, slopes.index[rows]), np.arange(len(rows)), slopes.iloc[rows]
     for i, row in enumerate(y[x.isna()]):
-        name = None if i else "any value fits equally well\n(exact dependence)"
-        ax.axhline(row, color=RED, linestyle="--", linewidth=1.2, label=name)
+        free = None if i else "any value fits equally well\n(exact dependence)"
+        ax.axhline(row, color=RED, linestyle="--", linewidth=1.2, label=free)
     ax.errorbar(x, y, xerr=margins.iloc[rows], fmt="o", color=BLUE, markersize=4, label="95% interval")
-    ax.hlines(
-        y, x - ideal.iloc[rows], x + ideal.iloc[rows], color=ORANGE, linewidth=6, zorder=1, label="if its VIF were 1"
-    )
     return _finish_rows(ax, x.index, title, "standardised coefficient", zero=True)
 
 
