@@ -152,7 +152,8 @@ class Comparison(HoldsRows):
         """The standardised slopes, beside any CV or test error. Given ``ax``, only the slopes."""
         if ax is not None or (not self._on_folds and self._holdout is None):
             return pictures.dots(self.std_params, "standardised coefficient", ax)
-        return pictures.comparison(self.std_params, self.criteria)
+        beaten = [name for name in self._fits if name != self.best and name not in self.tied]
+        return pictures.comparison(self.std_params, self.criteria, beaten)
 
     def _reading(self) -> Iterator[str]:
         designs = [fit.design for fit in self._fits.values()]

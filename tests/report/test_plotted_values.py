@@ -245,7 +245,11 @@ def test_a_comparison_draws_each_models_slopes_and_held_out_error(hald, fit):
     for i, (name, options) in enumerate(models.items()):
         for ax in (left, alone):
             assert_allclose(line(ax, name).get_xdata(), shrunken(hald, **options)["std_params"])
-        rmse, se = held_out(hald, np.arange(13), lambda d, options=options: shrunken(d, **options)["params"])
-        point, _, (bar,) = right.containers[i]
-        assert_allclose(point.get_xydata(), [[rmse, i]])
-        assert_allclose(spans(bar), [[rmse - se, rmse + se]])
+        rmse, _ = held_out(hald, np.arange(13), lambda d, options=options: shrunken(d, **options)["params"])
+        assert_allclose(right.lines[i].get_xydata(), [[rmse, i]])
+
+
+def test_a_comparison_draws_the_paired_verdict_and_no_whiskers(fit):
+    right = mc.compare(fit, fit.pcr(3), fit.update(". ~ x3"), cv="loo").plot().axes[1]
+    assert [text.get_text() for text in right.texts] == ["may be best", "may be best", "clearly worse"]
+    assert not right.collections

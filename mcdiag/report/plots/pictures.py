@@ -174,21 +174,27 @@ def _finish_rows(ax: "Axes", names: pd.Index, title: str, xlabel: str, zero: boo
     return ax
 
 
-def comparison(slopes: pd.DataFrame, criteria: pd.DataFrame) -> Any:
-    width = 9.6 + canvas.room_for(slopes.index) + 2 * canvas.room_for(criteria.index)
+def comparison(slopes: pd.DataFrame, criteria: pd.DataFrame, beaten: list[str]) -> Any:
+    """The errors have no whiskers, whose overlap would be read as a tie. The paired test names the ``beaten``."""
+    width = 10.2 + canvas.room_for(slopes.index) + 2 * canvas.room_for(criteria.index)
     page = canvas.new_figure(width, max(3.2, 1.6 + 0.17 * min(len(slopes), canvas.MOST_LABELS)))
     left, right = map(canvas.bare, page.subplots(1, 2, width_ratios=(3, 2)))
     dots(slopes, "standardised coefficient", left)
     kind, measure = ("deviance", "deviance") if "deviance" in criteria else ("rmse", "RMSE")
     shown = []
     if f"cv_{kind}" in criteria:
-        shown.append("cross-validated, with one SE")
-        for i, (error, se) in enumerate(zip(criteria[f"cv_{kind}"], criteria["cv_se"], strict=True)):
-            right.errorbar(error, i, xerr=se, fmt="osD^vP"[i % 6], color=COLOURS[i % 6], capsize=3)
+        shown.append("cross-validated")
+        for i, error in enumerate(criteria[f"cv_{kind}"]):
+            right.plot(error, i, "osD^vP"[i % 6], color=COLOURS[i % 6])
     if f"test_{kind}" in criteria:
         shown.append("on the test table (crosses)")
         right.scatter(criteria[f"test_{kind}"], range(len(criteria)), marker="x", color="black", zorder=3)
     xlabel = f"{measure}\n" + ";\n".join(shown)
     right.set(title="Prediction error", xlabel=xlabel, ylim=(len(criteria) - 0.5, -0.5))
     canvas.name_ticks(right.yaxis, criteria.index)
+    right.grid(axis="y", alpha=0.25)
+    if len(criteria) > 1:
+        for i, name in enumerate(criteria.index):
+            verdict = "clearly worse" if name in beaten else "may be best"
+            right.text(1.02, i, verdict, transform=right.get_yaxis_transform(), va="center", fontsize=8)
     return page

@@ -16,9 +16,7 @@ def share_bars(table: pd.DataFrame, measure: str, ax: "Axes | None") -> "Axes":
     rows, title = canvas.largest(table["share"], "Relative importance")
     table = table.iloc[rows]
     ax, places = canvas.row_axes(ax, len(table)), range(len(table))
-    errors = 2 * table["se"].to_numpy() if "se" in table else None
-    name = "share" if errors is None else "share ± 2 se"
-    bars = ax.barh(places, table["share"].to_numpy(), xerr=errors, color=SKY, height=0.7, label=name)
+    bars = ax.barh(places, table["share"].to_numpy(), color=SKY, height=0.7, label="share")
     ax.hlines(places, table["first"].to_numpy(), table["last"].to_numpy(), color=GREY, linewidth=0.5, zorder=0)
     marks: dict[str, Any] = {"linestyle": "", "ms": 6 if len(table) <= 25 else 4.5, "clip_on": False, "zorder": 3}
     first = ax.plot(
