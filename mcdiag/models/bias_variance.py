@@ -57,7 +57,7 @@ class BiasVariance(Result, pd.DataFrame):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]
         """Variance, squared bias and their sum along the trace."""
-        return curves.bias_variance(self.to_frame(), ax)
+        return curves.bias_variance(self.to_frame(), bool(self.attrs.get("plugged_in")), ax)
 
 
 def bias_variance(path: LinearPath, index: pd.Index, beta: Any, sigma: float | None) -> BiasVariance:

@@ -48,3 +48,9 @@ def test_a_comparison_of_logistic_fits_keeps_its_label_and_its_success(cars):
     page = comparison.plot()
     page.canvas.draw()
     assert page.axes[1].xaxis.label.get_window_extent().x1 < page.bbox.x1
+
+
+def test_the_plot_of_bias_says_when_ols_stands_in_for_the_truth(hald):
+    trace = mc.ridge("y ~ .", hald).trace([0, 0.01, 1])
+    assert "if the OLS slopes were true" in trace.bias_variance().plot().get_title()
+    assert "OLS" not in trace.bias_variance([1, 1, 0, 0], 2).plot().get_title()

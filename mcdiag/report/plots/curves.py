@@ -173,7 +173,8 @@ def cv_curve(table: pd.DataFrame, mark: float, ax: "Axes | None", title: str, xl
     column = "cv_deviance" if is_deviance else "cv_rmse"
     ax, drawn = canvas.axes(ax, height=4.6), _in_order(table)
     error, se = drawn[column], drawn["cv_se"]
-    ax.fill_between(drawn.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label="one standard error")
+    band = "± 1 standard error (not a 95% interval)"
+    ax.fill_between(drawn.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label=band)
     ax.plot(drawn.index, error, "o-", color=BLUE, markersize=3)
     if error.min() == table[column].min():
         _ring_lowest(ax, error)
@@ -225,7 +226,7 @@ def _criterion(
     return ax
 
 
-def bias_variance(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def bias_variance(table: pd.DataFrame, plugged_in: bool, ax: "Axes | None") -> "Axes":
     ax, table = canvas.axes(ax, height=4.6), _in_order(table)
     lines = [
         ("variance", "variance", BLUE, "--"),
@@ -238,6 +239,7 @@ def bias_variance(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     _path_axis(ax, table.index, best)
     ax.set_ylabel("sum over the standardised slopes")
     _name_axis(ax, table.index)
-    _heading(ax, "Bias against variance, with the least MSE marked", table.index, best)
+    truth = "\nif the OLS slopes were true, which overstates the bias" if plugged_in else ""
+    _heading(ax, f"Bias against variance, with the least MSE marked{truth}", table.index, best)
     _legend_below(ax)
     return ax

@@ -61,7 +61,8 @@ def dendrogram(
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     margin = max(0.5, count / 100)
-    ax.set(xlim=(1.02, -0.02), ylim=(count - 1 + margin, -margin), xlabel="weakest correlation within the group")
+    ax.set(xlim=(1.02, -0.02), ylim=(count - 1 + margin, -margin))
+    ax.set_xlabel("weakest correlation within the group, ignoring its sign")
     ax.set_title("Clusters of terms", pad=22)
     _legend_above(ax)
     return ax
