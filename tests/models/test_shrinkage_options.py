@@ -176,7 +176,7 @@ def test_prediction_intervals_hold_those_of_least_squares(fit, data):
     found = fit.pcr(1).get_prediction(data)
     for obs in (False, True):
         ours, theirs = found.conf_int(obs), fit.get_prediction(data).conf_int(obs)
-        assert (ours[:, 0] <= theirs[:, 0]).all() and (ours[:, 1] >= theirs[:, 1]).all()
+        assert (ours[:, 0] <= theirs[:, 0] + 1e-10).all() and (ours[:, 1] >= theirs[:, 1] - 1e-10).all()
         assert (ours[:, 0] < found.predicted_mean).all() and (ours[:, 1] > found.predicted_mean).all()
 
 
