@@ -116,6 +116,7 @@ class Estimable(HoldsRows):
         notes = [
             "se is the standard error, and lower to upper the 95% interval. They come from the fit's covariance "
             f"({self._design.covariance.name}), and can be trusted only as far as the fit's own tests.",
+            *self._caveats(),
             *self._left_out(),
         ]
         if (self._steps[:MOST_SENTENCES] < 1).any():
@@ -189,6 +190,13 @@ class Estimable(HoldsRows):
                 0, f"No possible move of {listing(others, 'or')} with others was found to be well determined."
             )
         return " ".join(reasons)
+
+    def _caveats(self) -> Iterator[str]:
+        covariance = self._design.covariance
+        if self._design.selected:
+            yield "The response chose these terms, so the intervals are too short. Use those of the full model."
+        if covariance.needs_rows and covariance.kind != "cr2":
+            yield "In a small sample such errors are too small, and fit.safer().estimable() corrects them."
 
     def _left_out(self) -> Iterator[str]:
         if self._tied:

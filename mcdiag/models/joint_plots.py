@@ -79,8 +79,15 @@ class JointPlots(FitResults):
         centre = pd.Series(inference.estimate.params[pair], [known[j] for j in pair])
         free = free_directions(cast("Solution", inference.estimate.basis))[pair]
         if free.any():
-            return _plot_band(inference, pair, centre, free[:, free.any(axis=0)], alpha, ax)
-        return _plot_ellipse(inference, pair, centre, alpha, ax)
+            return self._with_caveat(_plot_band(inference, pair, centre, free[:, free.any(axis=0)], alpha, ax))
+        return self._with_caveat(_plot_ellipse(inference, pair, centre, alpha, ax))
+
+    def _with_caveat(self, ax: "Axes") -> "Axes":
+        """For a plot of intervals or of a region."""
+        if self.design.selected:
+            caveat = "The response chose these terms, so the true values\nlie outside more often than the level says."
+            ax.set_title(f"{ax.get_title()}\n{caveat}", fontsize=10)
+        return ax
 
     def _require_errors(self) -> None:
         """A fit whose standard errors can be meaningless refuses here."""

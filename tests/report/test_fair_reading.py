@@ -54,3 +54,16 @@ def test_the_plot_of_bias_says_when_ols_stands_in_for_the_truth(hald):
     trace = mc.ridge("y ~ .", hald).trace([0, 0.01, 1])
     assert "if the OLS slopes were true" in trace.bias_variance().plot().get_title()
     assert "OLS" not in trace.bias_variance([1, 1, 0, 0], 2).plot().get_title()
+
+
+def test_intervals_after_a_selection_are_not_drawn_as_if_they_held(hald):
+    fit = mc.ols("y ~ .", hald).fit()
+    for each in (fit, fit.select("aic").results):
+        shown = [each.plot().get_title(), each.plot_ellipse("x1", "x2").get_title(), words(each.estimable())]
+        assert ["The response chose these terms" in text for text in shown] == [each is not fit] * 3
+
+
+def test_a_small_sample_sandwich_points_to_safer_combinations(hald):
+    fit = mc.ols("y ~ .", hald).fit("HC0")
+    assert "fit.safer().estimable()" in words(fit.estimable())
+    assert "safer" not in words(fit.safer().estimable())

@@ -20,19 +20,17 @@ class PlottingMethods(JointPlots):
         @property
         def std_params(self) -> "pd.Series[float]": ...
 
-        def to_frame(self, alpha: float = 0.05) -> pd.DataFrame: ...
-
         def _standardised(self, slopes: Array) -> "pd.Series[float]": ...
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """The standardised slopes with their 95% intervals.
+        """The standardised slopes with their 95% intervals: those of ``safer_int``.
 
         A slope in an exact dependence could be anything, so it gets a line across the whole plot.
         """
-        table = self.to_frame().iloc[self.design.layout.first_slope :]
-        margins = self._standardised((table["upper"] - table["estimate"]).to_numpy())
+        limits = self.design.layout.slopes_of(self.safer_int().to_numpy().T)
+        lower, upper = (self._standardised(limit) for limit in limits)
         slopes = self.std_params.mask(self.design.solution.involved)
-        return pictures.intervals(slopes, margins, ax)
+        return self._with_caveat(pictures.intervals(slopes, lower, upper, ax))
 
     def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
         """The data under the fitted plane for two columns, with the planes that leave out one row each.

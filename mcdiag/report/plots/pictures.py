@@ -120,14 +120,17 @@ def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: "
     return ax
 
 
-def intervals(slopes: "pd.Series[float]", margins: "pd.Series[float]", ax: "Axes | None") -> "Axes":
+def intervals(
+    slopes: "pd.Series[float]", lower: "pd.Series[float]", upper: "pd.Series[float]", ax: "Axes | None"
+) -> "Axes":
     """A slope of NaN is one that an exact dependence leaves free."""
     rows, title = canvas.largest(slopes.abs().fillna(np.inf), "Standardised slopes")
     ax, y, x = _named_rows(ax, slopes.index[rows]), np.arange(len(rows)), slopes.iloc[rows]
     for i, row in enumerate(y[x.isna()]):
         free = None if i else "any value fits equally well\n(exact dependence)"
         ax.axhline(row, color=RED, linestyle="--", linewidth=1.2, label=free)
-    ax.errorbar(x, y, xerr=margins.iloc[rows], fmt="o", color=BLUE, markersize=4, label="95% interval")
+    reach = np.abs([x - lower.iloc[rows], upper.iloc[rows] - x])
+    ax.errorbar(x, y, xerr=reach, fmt="o", color=BLUE, markersize=4, label="95% interval")
     return _finish_rows(ax, x.index, title, "standardised coefficient", zero=True)
 
 
