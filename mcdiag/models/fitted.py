@@ -15,9 +15,9 @@ from mcdiag.design.design import Design
 from mcdiag.design.dynamics import has_nickell_bias
 from mcdiag.design.new_rows import NewRows
 from mcdiag.design.safer import needs_no_check, safer_design
-from mcdiag.models.safer import SaferTests
 from mcdiag.remedies.bootstrap import Bootstrap
 from mcdiag.remedies.draws import Resampled
+from mcdiag.remedies.safer import SaferTests
 from mcdiag.report.blocks import Block
 from mcdiag.report.summary import Result
 

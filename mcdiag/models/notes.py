@@ -10,7 +10,7 @@ from mcdiag.core.inference import Inference
 from mcdiag.design.design import Design
 from mcdiag.design.dynamics import has_nickell_bias, lagged_responses
 from mcdiag.design.safer import FIXED_SCALE
-from mcdiag.models.safer import TOO_SHORT
+from mcdiag.remedies.safer import TOO_SHORT
 from mcdiag.wording import in_prose, listing
 
 CLEAR_EVIDENCE = 0.01  # the p-value below which a summary says that an assumption fails
