@@ -343,9 +343,8 @@ class PCRResults(PredictingResults):
 
     def _more_blocks(self) -> Iterator[Block]:
         full = self.component_table
-        table = pd.DataFrame(full.to_numpy()[:, :4], full.index, ["coef", "std err", "t", "P>|t|"])
-        if self._response_chose:
-            table = table.drop(columns=["t", "P>|t|"])
+        headers = ["coef", "std err"] if self._response_chose else ["coef", "std err", "t", "P>|t|"]
+        table = pd.DataFrame(full.to_numpy()[:, : len(headers)], full.index, headers)
         variances = self.design.layout.per_param(np.array(self.pca.eigenvalues.tolist())[self._used])
         columns = [
             label_column(table.index),
