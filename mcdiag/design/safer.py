@@ -29,9 +29,9 @@ def safer_design(design: Design) -> Design:
         return design
     design.rows("safer()")
     if structure.clusters and widest(structure.clusters) is None:
-        return with_safe_sandwich(design, [RowSets(clusters, "cluster") for clusters in structure.clusters])
+        return _with_cr2(design, [RowSets(clusters, "cluster") for clusters in structure.clusters])
     sets = design.row_sets if structure.clusters or covariance.lag_weights is not None else None
-    return with_safe_sandwich(design, [] if sets is None else [sets])
+    return _with_cr2(design, [] if sets is None else [sets])
 
 
 def needs_no_check(design: Design, predictors: Design) -> bool:
@@ -48,7 +48,17 @@ def needs_no_check(design: Design, predictors: Design) -> bool:
     return bool((predictors.solution.leverage(rows.predictors) * rows.root_weights() ** 2).max() < SLIGHT_LEVERAGE)
 
 
-def with_safe_sandwich(design: Design, independent: list[RowSets]) -> Design:
+def with_sandwich_of_draws(design: Design) -> Design:
+    """With a sandwich that takes as independent what a bootstrap draws. ``safer_design`` corrects one over rows."""
+    sets, effects = design.row_sets, design.effects
+    if sets is None and effects is not None and effects.groupings is not None:
+        sets = RowSets(Grouping(effects.groupings.codes[:, 0].astype(np.intp)), "group")
+    if sets is None:
+        return design.with_covariance(Covariance("HC1", "hc1", correction="hac"))
+    return _with_cr2(design, [sets])
+
+
+def _with_cr2(design: Design, independent: list[RowSets]) -> Design:
     """With no sets given, each row is independent."""
     sets = [_in_blocks(each) if each.are_in_order else each for each in independent]
     structure = replace(design.structure, clusters=tuple(each.groups for each in sets))

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -85,7 +86,7 @@ class FitResults(Result):
         """
         own: pd.DataFrame = cast("Any", self).conf_int(alpha)
         safer = self.safer_tests
-        return own if safer is None else pd.DataFrame(safer.limits(own.to_numpy(), alpha), own.index)
+        return own if safer is None else pd.DataFrame(safer.in_place_of(own.to_numpy(), alpha), own.index)
 
     @cached_property
     def safer_tests(self) -> SaferTests | None:
@@ -100,9 +101,30 @@ class FitResults(Result):
         bias = self._bias()
         if twin is self and bias is None:
             return None
-        params, errors = (getattr(twin, name).to_numpy() for name in ("params", "bse"))
         description = None if twin is self else twin.design.covariance.description
-        return SaferTests(params, errors, twin.df_of_params(), twin.printed_test(), description, bias)
+        return replace(twin.own_tests(), joint=twin.printed_test(), covariance=description, bias=bias)
+
+    def unbiased_tests(self, design: Design) -> SaferTests | None:
+        """Those of the fit to a design with no shrinkage, if it has one. The design's covariance is a sandwich.
+
+        :meta private:
+        """
+        fit = self.unshrunken(design)
+        if fit is None or np.isinf(fit.limiting_params()).any():
+            return None
+        tests = fit.safer_tests or fit.own_tests()
+        return replace(
+            tests, errors=np.where(np.isin(design.layout.param_names, fit.not_estimable()), np.nan, tests.errors)
+        )
+
+    def unshrunken(self, design: Design) -> "FitResults | None":
+        """:meta private:"""
+        return cast("FitResults", cast("Resampled", self).refit(design)) if hasattr(self, "conf_int") else None
+
+    def own_tests(self) -> SaferTests:
+        """:meta private:"""
+        params, errors = (getattr(self, name).to_numpy() for name in ("params", "bse"))
+        return SaferTests(params, errors, self.df_of_params())
 
     def safer_blocks(self, names: Sequence[str], alpha: float, f_pvalue: float = math.nan) -> list[Block]:
         """:meta private:"""

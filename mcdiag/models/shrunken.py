@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.new_rows import rows_for
 from mcdiag.errors import McdiagError
 from mcdiag.models import absorbing
+from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.curve import Curve
 from mcdiag.models.fitted import FitResults
 from mcdiag.models.outest import outest_listing
@@ -130,6 +131,10 @@ class ShrunkenResults(FitResults):
     def refit(self, design: Design) -> Self:
         """:meta private:"""
         return type(self)(design, self._request)
+
+    def unshrunken(self, design: Design) -> FitResults | None:
+        """:meta private:"""
+        return cast("FitResults", least_squares(design)) if design.has_error_df else None
 
     def limiting_params(self) -> Array:
         """:meta private:"""

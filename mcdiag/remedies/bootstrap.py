@@ -10,8 +10,11 @@ from mcdiag.arguments import number, whole
 from mcdiag.core.folds import LARGEST_SEED
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.core.resampling import deviations, percentiles
+from mcdiag.design.design import Design
+from mcdiag.design.safer import with_sandwich_of_draws
 from mcdiag.errors import DataError, warn
 from mcdiag.remedies.draws import Draws, Resampled
+from mcdiag.remedies.safer import SaferTests
 from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots.draws import spread
@@ -69,6 +72,8 @@ class Bootstrap(Result):
         self._selects = drawing.can_select and bool((values[:, self._is_slope] == 0).any())
         self._dummies = design.lineage()[0].layout.in_wide_terms(names)
         self._scales = drawing.scales()
+        specified = design.lineage()[0]
+        self._unbiased_names, self._unbiased = specified.layout.param_names, _unbiased_tests(fit, specified)
         label = ", then ".join([*(origin.label for origin in design.lineage()[1] if origin.label), fit.label])
         self._facts = [*design.facts(), ("Each draw", f"{self._resampling}, with replacement; {label}")]
         if (~np.isfinite(values[:, ~self._is_aliased])).mean(axis=0).max(initial=0) > NOTABLE_LOSS:
@@ -80,12 +85,15 @@ class Bootstrap(Result):
         return pd.DataFrame(self._values, pd.RangeIndex(self.n, name="draw"), self._names.tolist(), copy=True)
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """``estimate``, ``se``, ``lower``, ``upper``, ``selected`` and ``same_sign`` for each coefficient.
+        """``estimate``, ``se``, ``lower``, ``upper``, ``selected``, ``same_sign``, ``safe_lower`` and ``safe_upper``.
 
         ``se`` is the standard deviation of the finite draws, or infinite if over 1% are. The interval runs from the
         draws' ``alpha / 2`` quantile to the opposite one. ``selected`` is the share of draws in which the coefficient
         is not 0, and ``same_sign`` the share in which it has the sign of the estimate (NaN if that is 0, or is fixed
         by restrictions). A coefficient in an exact dependence is not estimable, so it has no error, interval or sign.
+
+        The draws' range shows how the estimate moves. The confidence interval is the safe one: that of the model with
+        no shrinkage or selection, with CR2 errors over whatever is drawn. It is NaN if that model cannot give one.
         """
         tail = number("alpha", alpha, 0, 1) / 2
         values = np.where(self._is_unsettled, np.nan, self._values)
@@ -99,12 +107,14 @@ class Bootstrap(Result):
             "selected": self._share(np.abs(self._values) > 0),
             "same_sign": self._share_with_sign(np.sign(self._estimates)),
         }
+        columns["safe_lower"], columns["safe_upper"] = self._safe_limits(alpha).T
         return pd.DataFrame(columns, self._names.tolist())
 
     def summary(self, *, alpha: float = 0.05, digits: int | None = None, width: int | None = None) -> Summary:
         """The table, and which signs and choices do not hold from draw to draw."""
         frame = self.to_frame(alpha)
         shown = frame.rename(columns={"estimate": "coef", "se": "std err", "same_sign": "same sign"})
+        shown = shown.rename(columns={"safe_lower": f"[{alpha / 2:g}", "safe_upper": f"{1 - alpha / 2:g}]"})
         if not self._selects:
             shown = shown.drop(columns="selected")
         columns = [label_column(frame.index), *frame_columns(shown, {"selected": _percent, "same sign": _percent})]
@@ -123,7 +133,9 @@ class Bootstrap(Result):
         frame, middle = self.to_frame(alpha), self.to_frame(0.5)
         table = frame[["estimate", "lower", "upper"]].assign(first=middle["lower"], third=middle["upper"])
         table = table.iloc[self._first_slope :].mul(self._scales, axis=0)
-        table = table.assign(size=self._sizes(frame), flips=self._flips(alpha)[self._first_slope :])
+        table = table.assign(
+            size=self._sizes(frame), flips=(self._flips(alpha) | self._unconfirmed(alpha))[self._first_slope :]
+        )
         return spread(table, frame["selected"].iloc[self._first_slope :] if self._selects else None, 1 - alpha, ax)
 
     @property
@@ -150,6 +162,20 @@ class Bootstrap(Result):
     def _flips(self, alpha: float) -> Mask:
         return (self._share_with_sign(-np.sign(self._estimates)) > alpha / 2) & self._is_slope
 
+    def _agree(self, alpha: float) -> Mask:
+        return (self._share_with_sign(np.sign(self._estimates)) >= 1 - alpha / 2) & self._is_slope
+
+    def _unconfirmed(self, alpha: float) -> Mask:
+        """Draws share the sample's luck and the fit's bias, so they can agree on a sign that the data leave open."""
+        is_confirmed = (np.sign(self._safe_limits(alpha)) == np.sign(self._estimates)[:, None]).all(axis=1)
+        return np.asarray(self._agree(alpha) & ~is_confirmed)
+
+    def _safe_limits(self, alpha: float) -> Array:
+        found = {}
+        if self._unbiased is not None:
+            found = dict(zip(self._unbiased_names, self._unbiased.limits(alpha), strict=True))
+        return np.array([found.get(name, [np.nan, np.nan]) for name in self._names.tolist()])
+
     def _sizes(self, frame: pd.DataFrame) -> Array:
         """How large each standardised slope is in a typical draw."""
         sizes = np.hypot(self._estimates, np.nan_to_num(frame["se"].to_numpy(), posinf=0.0))
@@ -161,13 +187,17 @@ class Bootstrap(Result):
         return listing(f"{self._names[j]} ({_percent(shares[j])}{' of draws' if j == order[0] else ''})" for j in order)
 
     def _notes(self, alpha: float) -> Iterator[str]:
-        yield f"From lower to upper is the middle {in_prose(100 * (1 - alpha), 6)}% of the draws."
-        if self._is_shrunken or self._selects:
-            yield "The estimates are biased, so that range shows how far they move, but may miss the true value."
+        level, is_biased = in_prose(100 * (1 - alpha), 6), self._is_shrunken or self._selects
+        yield f"From lower to upper is the middle {level}% of the draws. It shows how far an estimate moves."
+        if self._unbiased is None:
+            yield "It may miss the true value, and no unbiased fit is at hand to give a confidence interval."
+        else:
+            model = "the full, unshrunken model" if is_biased else "this model"
+            yield f"The last two columns are the {level}% confidence interval, from {model} with robust errors."
         if self._independent < FEW_UNITS:
-            yield f"With only {self._independent} {self._resampling} to draw from, the errors and intervals are rough."
+            yield f"With only {self._independent} {self._resampling} to draw from, the draws' spread is a rough guide."
         if 0 < self.n * alpha / 2 < FEW_IN_A_TAIL:
-            yield f"The intervals' ends rest on few draws. Use n={np.ceil(2 * FEW_IN_A_TAIL / alpha):.0f} or more."
+            yield f"The ends of the range rest on few draws. Use n={np.ceil(2 * FEW_IN_A_TAIL / alpha):.0f} or more."
         if self._is_aliased.any():
             aliased = listing(self._names[self._is_aliased])
             yield f"Every draw leaves out {aliased}, which other columns determine exactly (aliased)."
@@ -183,10 +213,17 @@ class Bootstrap(Result):
         if (flips := self._flips(alpha)).any():
             flipped = self._with_shares(flips, self._share_with_sign(-np.sign(self._estimates)))
             yield f"The data do not settle every sign. Some draws had the opposite sign for {flipped}."
-        steady = (self._share_with_sign(np.sign(self._estimates)) >= 1 - alpha / 2) & self._is_slope
-        if steady.any():
-            least = in_prose(100 * (1 - alpha / 2), 6)
-            yield f"At least {least}% of the draws agree on the sign of {listing(self._names[steady])}."
+        least, doubtful = in_prose(100 * (1 - alpha / 2), 6), self._unconfirmed(alpha)
+        if (settled := self._agree(alpha) & ~doubtful).any():
+            yield (
+                f"The data settle the sign of {listing(self._names[settled])}: at least {least}% of the draws agree "
+                "on it, and so does the confidence interval."
+            )
+        if doubtful.any():
+            yield (
+                f"The draws agree on the sign of {listing(self._names[doubtful])}, but no confidence interval "
+                "confirms it, so the true sign is still open."
+            )
 
     def _on_choices(self, frame: pd.DataFrame) -> Iterator[str]:
         if not self._selects:
@@ -239,6 +276,13 @@ class Bootstrap(Result):
                 "those as infinite. A standard error leaves them out, or is infinite if they are over "
                 f"{NOTABLE_LOSS:.0%}. Ridge regression gives finite estimates."
             )
+
+
+def _unbiased_tests(fit: Resampled, specified: Design) -> SaferTests | None:
+    try:
+        return fit.unbiased_tests(with_sandwich_of_draws(specified))
+    except DataError:  # only the shrinkage or the selection made a fit possible
+        return None
 
 
 def _fixed_by_restrictions(fit: Resampled, names: list[str]) -> Mask:

@@ -18,6 +18,7 @@ from mcdiag.design.fit import Fit
 from mcdiag.design.resampling import Resampling
 from mcdiag.errors import DataError
 from mcdiag.progress import track
+from mcdiag.remedies.safer import SaferTests
 
 _MOST_IN_A_BATCH = 500
 _COUNTS_IN_A_BATCH, _GRAM_CELLS_IN_A_BATCH = 32_000_000, 1_000_000
@@ -28,6 +29,8 @@ class Resampled(Fit, Protocol):
 
     def limiting_params(self) -> Array:
         """``params``, infinite where the fit improves for ever as one grows."""
+
+    def unbiased_tests(self, design: Design) -> SaferTests | None: ...
 
 
 class Draws:

@@ -30,13 +30,18 @@ class SaferTests:
     params: Array
     errors: Array
     df: Array | float
-    joint: FTest | None
-    covariance: str | None
+    joint: FTest | None = None
+    covariance: str | None = None
     bias: Array | None = None
 
-    def limits(self, own: Array, alpha: float) -> Array:
+    def limits(self, alpha: float) -> Array:
+        """A pair for each param."""
+        margins = -scipy.special.stdtrit(self.df, alpha / 2) * self.errors + np.abs(self._shift)
+        return np.column_stack([self.params - self._shift - margins, self.params - self._shift + margins])
+
+    def in_place_of(self, own: Array, alpha: float) -> Array:
         """The fit's ``own`` pairs of limits, with the safer in place of those that are too short."""
-        return np.where(self._are_too_short(own, alpha)[:, None], self._limits(alpha), own)
+        return np.where(self._are_too_short(own, alpha)[:, None], self.limits(alpha), own)
 
     def pvalues(self, own: Array, own_limits: Array, alpha: float) -> Array:
         """Likewise. A safer one is the least alpha at which the interval leaves out 0."""
@@ -46,7 +51,7 @@ class SaferTests:
 
     def blocks(self, names: Sequence[str], own: Array, alpha: float, f_pvalue: float) -> list[Block]:
         """``own`` are the fit's limits, and ``f_pvalue`` is that of its overall test, if it prints one."""
-        limits, is_short = self._limits(alpha), self._are_too_short(own, alpha)
+        limits, is_short = self.limits(alpha), self._are_too_short(own, alpha)
         is_unknown = is_short & np.isnan(limits[:, 0])
         rows = np.flatnonzero(is_short & ~is_unknown)
         notes = " ".join(self._notes([names[j] for j in np.flatnonzero(is_unknown).tolist()], not math.isnan(f_pvalue)))
@@ -68,13 +73,9 @@ class SaferTests:
     def _shift(self) -> Array | float:
         return 0.0 if self.bias is None else self.bias
 
-    def _limits(self, alpha: float) -> Array:
-        margins = -scipy.special.stdtrit(self.df, alpha / 2) * self.errors + np.abs(self._shift)
-        return np.column_stack([self.params - self._shift - margins, self.params - self._shift + margins])
-
     def _are_too_short(self, own: Array, alpha: float) -> Mask:
         widths = np.ptp(own, axis=1)
-        return np.asarray((widths > 0) & ~(np.ptp(self._limits(alpha), axis=1) <= TOO_SHORT * widths))
+        return np.asarray((widths > 0) & ~(np.ptp(self.limits(alpha), axis=1) <= TOO_SHORT * widths))
 
     def _notes(self, unknown: list[str], has_f: bool) -> Iterator[str]:
         if self.covariance is not None:

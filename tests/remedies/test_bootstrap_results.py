@@ -24,8 +24,21 @@ def test_the_frame_sums_up_the_draws(fit):
     estimate = chosen.params.reindex(frame.index, fill_value=0.0)
     same_sign = (np.sign(draws) == np.sign(estimate)).mean().where(estimate != 0)
     expected = [estimate, draws.std(), draws.quantile(0.1), draws.quantile(0.9), (draws != 0).mean(), same_sign]
-    assert frame.columns.tolist() == ["estimate", "se", "lower", "upper", "selected", "same_sign"]
-    assert_allclose(frame.T, expected, atol=1e-12)
+    assert frame.columns.tolist()[:6] == ["estimate", "se", "lower", "upper", "selected", "same_sign"]
+    assert_allclose(frame.T[:6], expected, atol=1e-12)
+
+
+def test_the_confidence_interval_is_the_full_models_over_what_is_drawn(fit, cars):
+    expected = fit.get_robustcov_results("HC1").safer().conf_int(0.2)
+    for each in (fit, fit.ridge(), fit.pcr(1), fit.select("bic").results):
+        assert_allclose(each.bootstrap(10).to_frame(0.2)[["safe_lower", "safe_upper"]], expected)
+    grouped = mc.ols("mpg ~ wt | carb", cars.assign(carb=cars.carb.where(cars.carb < 5, 6)), cluster="carb").fit()
+    assert_allclose(grouped.ridge(1).bootstrap(10).to_frame()[["safe_lower", "safe_upper"]], grouped.conf_int())
+
+
+def test_draws_that_agree_only_through_shrinkage_settle_no_sign(fit):
+    text = " ".join(str(fit.ridge(1).bootstrap(200)).split())
+    assert "settle the sign of wt:" in text and "sign of disp, hp and drat, but no confidence interval" in text
 
 
 def test_percentiles_pass_over_missing_draws_and_keep_infinite_ones():
@@ -57,6 +70,7 @@ def test_more_columns_than_rows():
     table = pd.DataFrame(np.random.default_rng(0).standard_normal((20, 71))).add_prefix("x")
     result = mc.pcr("x0 ~ .", table).fit(3).bootstrap(20)
     assert np.isfinite(result.draws).all(axis=None)
+    assert result.to_frame()["safe_lower"].isna().all() and "no unbiased fit" in " ".join(str(result).split())
     assert "Showing 40 of 71 rows" in str(result)
     assert "largest 60 of 70" in result.plot().get_title("left")
 

@@ -37,7 +37,7 @@ def test_a_bootstrap_settles_only_what_is_estimable(make, constant):
     frame, open_ones = again.to_frame(), ["x1", "x3", "total", *["Intercept"] * bool(constant)]
     assert frame.loc[open_ones, ["se", "lower", "upper", "same_sign"]].isna().all(axis=None)
     assert frame.loc[["time", *["Intercept"] * (not constant)]].notna().all(axis=None)
-    assert "agree on the sign of time" in " ".join(str(again).split())
+    assert "settle the sign of time" in " ".join(str(again).split())
 
 
 def test_a_restriction_can_settle_the_dependence(new):
