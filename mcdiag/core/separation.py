@@ -26,29 +26,32 @@ class Separation:
     weights: Array
     at_the_edge: Mask
 
-    def rows_separated(self, columns: Indices) -> int:
-        """How many rows some direction in these columns, with the intercept, fits perfectly."""
+    def rows_separated(self, columns: Indices) -> Mask:
+        """The rows that some direction in these columns, with the intercept, fits perfectly."""
         if not self.at_the_edge.any():
-            return 0
+            return self.at_the_edge
         return self.rows_moved(solve(self.moments.take(columns)).scores(self.matrix[:, columns]))
 
-    def rows_moved(self, scores: Array) -> int:
+    def rows_moved(self, scores: Array) -> Mask:
         """The same, for columns that are orthonormal under the weights."""
+        moved = np.zeros_like(self.at_the_edge)
         if not scores.shape[1] or not self.at_the_edge.any():
-            return 0
+            return moved
         scores = scores * np.sqrt(self.weights[:, None])
         fixed = np.vstack([triangle(scores[~self.at_the_edge]), np.zeros((scores.shape[1],) * 2)])
         _, values, directions = np.linalg.svd(fixed, full_matrices=False)
         towards = np.where(self.matrix[self.at_the_edge, -1] > 0, 1.0, -1.0)
         moves = towards[:, None] * (scores[self.at_the_edge] @ directions[values < NO_MOVE].T)
         sizes = np.linalg.norm(moves, axis=1)
-        return _most_moved(moves[sizes > NO_MOVE] / sizes[sizes > NO_MOVE, None])
+        movable = sizes > NO_MOVE
+        moved[np.flatnonzero(self.at_the_edge)[movable]] = _most_moved(moves[movable] / sizes[movable, None])
+        return moved
 
     def culprits(self, owners: Indices) -> list[tuple[list[int], int]]:
         """Each term that separates alone or, if none does, a set with no term to spare; and the rows separated."""
 
         def separated(terms: list[int]) -> int:
-            return self.rows_separated(np.flatnonzero(np.isin(owners, terms)))
+            return int(self.rows_separated(np.flatnonzero(np.isin(owners, terms))).sum())
 
         terms = np.unique(owners).tolist()
         if alone := [([term], count) for term in terms if (count := separated([term]))]:
@@ -59,12 +62,12 @@ class Separation:
         return [(terms, separated(terms))]
 
 
-def _most_moved(moves: Array) -> int:
-    """How many rows m have m'c > 0 for some c that gives m'c >= 0 in all. Sums of such c are such c too."""
+def _most_moved(moves: Array) -> Mask:
+    """The rows m that have m'c > 0 for some c that gives m'c >= 0 in all. Sums of such c are such c too."""
     unmoved = np.ones(len(moves), dtype=bool)
     while unmoved.any() and (moved := unmoved & (_best_moves(moves, moves[unmoved].sum(axis=0)) > FEASIBLE)).any():
         unmoved &= ~moved
-    return int((~unmoved).sum())
+    return ~unmoved
 
 
 def _best_moves(moves: Array, gain: Array) -> Array:

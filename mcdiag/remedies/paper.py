@@ -97,8 +97,6 @@ def _why_no_stars(fit: Any) -> str | None:
         return "after selection on the same data"
     if fit.label not in PLAIN and not hasattr(fit, "pvalues"):
         return "for shrunken estimates"
-    if not getattr(fit, "converged", True):
-        return "under separation"
     if fit.label == "ols" and fit.inference.estimate.is_perfect:
         return "for a perfect fit"
     return None
@@ -141,5 +139,7 @@ def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
     for reason in filter(None, dict.fromkeys(reasons.values())):
         names = [name for name, own in reasons.items() if own == reason]
         yield f"There are no stars{named(names)}, as the usual tests do not hold {reason}."
+    if not all(getattr(fit, "converged", True) for fit in fits.values()):
+        yield "Under separation, a value with no standard error is not an estimate, but only where the fitting stopped."
     if any(getattr(fit, "aliased", ()) for fit in fits.values()):
         yield "An aliased column is reproduced by others, whose coefficients include its effect and so get no stars."

@@ -43,14 +43,11 @@ def test_stars_follow_the_fits_own_p_values(cars):
 
 def test_there_are_no_stars_where_tests_do_not_hold(cars):
     fit = mc.ols("mpg ~ wt + hp + qsec", cars).fit()
-    with pytest.warns(mc.McdiagWarning):
-        separated = mc.glm("heavy ~ wt", cars.assign(heavy=cars.wt > 3), family="binomial").fit()
     for other, reason in [
         (fit.ridge(0.1), "for shrunken estimates"),
         (fit.pcr(1), "for shrunken estimates"),
         (fit.select("bic"), "after selection"),
         (fit.select("bic").results.update(". ~ . + qsec"), "after selection"),
-        (separated, "under separation"),
         (mc.ols("twice ~ wt", cars.assign(twice=2 * cars.wt)).fit(), "for a perfect fit"),
     ]:
         assert "*" not in "".join(cell for row in cells(paper(other)).values() for cell in row)

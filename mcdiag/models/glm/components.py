@@ -39,7 +39,7 @@ class Components:
         scoring = replace(self._scoring.leading(len(penalty)), tolerance=tolerance)
 
         def is_separated(eta: Array) -> bool:
-            return self.specification.separation(self.design, eta).rows_moved(scoring.scores) > 0
+            return bool(self.specification.separation(self.design, eta).rows_moved(scoring.scores).any())
 
         check = None if shrinkage.k else is_separated
         if start is not None and len(start.coordinates) != len(penalty):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from statsmodels.genmod import families
 
-from mcdiag.core.likelihood import has_unit_scale
+from mcdiag.core.likelihood import has_firth_fit, has_unit_scale
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 
@@ -32,6 +32,12 @@ def with_trials(family: Any, trials: np.ndarray | None) -> Any:
     if isinstance(family, families.Binomial):
         family.n = 1 if trials is None else trials
     return family
+
+
+def cure_for_separation(family: Any) -> str:
+    if has_firth_fit(family):
+        return "fit.firth() gives every coefficient a finite estimate, by Firth's penalised likelihood."
+    return "Leave out the separating terms, or merge their levels."
 
 
 def require_plain_weights(design: Design, family: Any) -> None:

@@ -13,7 +13,7 @@ from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.likelihood import Likelihood, has_unit_scale, mean_of
-from mcdiag.core.linalg import TINY, Array
+from mcdiag.core.linalg import TINY, Array, Mask
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.core.resampling import undetermined
 from mcdiag.core.robust import Covariance
@@ -188,7 +188,7 @@ class GLMFit(FitResults):
         if not point.is_separated:
             return self._params
         # What runs off is what the rows that are not fitted perfectly leave undetermined.
-        others = reduce_rows(design.rows("").matrix[~self._likelihood.at_the_edge(point.eta)])
+        others = reduce_rows(design.rows("").matrix[~self._perfect_rows()])
         others = replace(others, stored_rounding=design.about_means.stored_rounding)
         runs_off = undetermined(others if design.as_fitted.centred else others.uncentred, design.solution.kept)
         return np.where(runs_off, np.copysign(np.inf, self._params), self._params)
@@ -206,6 +206,11 @@ class GLMFit(FitResults):
         if self._point is None:
             raise DataError(f"{purpose} needs individual rows, which this fit does not hold.")
         return self._point
+
+    def _perfect_rows(self) -> Mask:
+        """Those that separation fits perfectly."""
+        separation = self.specification.separation(self.design, self._at_maximum("separation").eta)
+        return separation.rows_separated(self.design.solution.kept)
 
     def _eta(self, x: Array) -> Array:
         means = self.design.as_fitted.means[:-1]
@@ -240,7 +245,7 @@ class GLMFit(FitResults):
         return self.pearson_chi2 / df_resid if df_resid > 0 else math.nan
 
     def _inference(self, working: Design, estimate: Estimate) -> Inference:
-        covariance = self.design.covariance
+        covariance = working.covariance
         if covariance.kind == "nonrobust":
             scale = self._dispersion(estimate.df_resid)
             covariance = Covariance(kind="fixed scale", use_t=covariance.use_t, scale=scale)

@@ -83,6 +83,6 @@ def deviance_measure(fit: "GLMResults", players: Players) -> Measure:
         notes.append("The model has no constant, so the null model has none, and correlations are measured about 0.")
     if not fit.converged:
         structure = np.full_like(structure, np.nan)
-        notes.append("Separation leaves the coefficients meaningless, so there is no structure. The shares still hold.")
+        notes.append("Separation makes the linear predictor infinite, so there is no structure. The shares still hold.")
     fitted = "the linear predictor"
     return Measure("deviance explained", game, structure, fitted, most_exact=12, default_orders=200, notes=notes)

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import math
 from dataclasses import replace
 from functools import cached_property
@@ -18,6 +19,7 @@ from mcdiag.arguments import choice, number
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.likelihood import has_firth_fit
+from mcdiag.core.linalg import Mask
 from mcdiag.core.scoring import Point, Scoring
 from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, require_response
@@ -28,10 +30,11 @@ from mcdiag.diagnostics.importance import Measure
 from mcdiag.diagnostics.players import Players
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError, NoSuchResultError, warn
-from mcdiag.models.glm.family import require_plain_weights, require_suitable_response, with_trials
+from mcdiag.models.glm.family import cure_for_separation, require_plain_weights, require_suitable_response, with_trials
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.importance import deviance_measure
 from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, WaldTests, prediction, statsmodels_results
+from mcdiag.models.glm.limit import limiting_inference, without_weight
 from mcdiag.models.glm.selection import LikelihoodSelector
 from mcdiag.models.glm.shrunken import ShrunkenGLMResults, pcr, ridge
 from mcdiag.models.glm.summary import glm_blocks
@@ -42,7 +45,7 @@ from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.report.summary import Summary
 from mcdiag.slips import missing_attribute
-from mcdiag.wording import counted, listing
+from mcdiag.wording import agreeing, counted, listing
 
 if TYPE_CHECKING:
     from mcdiag.models.glm.firth import FirthResults
@@ -51,7 +54,7 @@ _ONE_STEP = (
     "The F tests, the correlations with the response and the effects of leaving something out are approximate. "
     "They come from a weighted linear regression that mimics the GLM."
 )
-_UNWEIGHTED = "Separation makes the fit's own weights meaningless, so collinearity is judged without them."
+_UNWEIGHTED = "The fit gives no weight to rows that it fits perfectly, so collinearity is judged without its weights."
 
 
 class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
@@ -100,6 +103,8 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     @cached_property
     def inference(self) -> Inference:  # type: ignore[override]
         """:meta private:"""
+        if not self.converged:
+            return self._limiting_inference()
         working = self._working(observed=True) if self.specification.observed else self.predictors
         return self._inference(working, Estimate.least_squares(working.solution))
 
@@ -110,7 +115,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     @property
     def bse(self) -> "pd.Series[float]":
-        """Standard errors; NaN for an aliased column."""
+        """Standard errors; NaN for an aliased column, and for a coefficient that separation leaves unknown."""
         return self._by_param(self.inference.bse)
 
     @property
@@ -177,16 +182,16 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         """A finding for each term that separates the response, or for a set of terms that do so together."""
         if self.converged:
             return []
-        layout, findings = self.design.layout, []
+        layout, findings = self.design.layout, list[Finding]()
         separation = self.specification.separation(self.design, self._at_maximum("separation").eta)
         for numbers, count in separation.culprits(layout.owners):
             terms = [layout.terms[term] for term in numbers]
             message = (
                 f"{listing(terms)} {'predicts' if len(terms) == 1 else 'together predict'} "
-                f"{self.design.formula.response} perfectly in {counted(count, 'row')}, so no finite coefficients fit "
-                "best, and those shown and their standard errors mean nothing. This is separation, not collinearity. "
-                "Ridge regression gives finite estimates."
+                f"{self.design.formula.response} perfectly in {counted(count, 'row')}."
             )
+            if not findings:
+                message += f" This is separation, not collinearity. {self._what_runs_off()}"
             findings.append(Finding("separation", terms, float(count), 0.0, message))
         return findings
 
@@ -207,7 +212,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     def estimable(self) -> Estimable:
         """What the data do determine: the effects, on the link's scale, of moving collinear predictors together."""
         if self.separation:
-            raise DataError("Under separation no combination of the coefficients can be trusted. Use ridge().")
+            raise DataError(f"estimable() does not work under separation. {cure_for_separation(self.family)}")
         response, link = self.design.formula.response, type(self.family.link).__name__.lower()
         scale = {"logit": "the log-odds of", "log": "the log of the fitted", "identity": "the fitted"}
         return Estimable(self.design, self.inference, f"{scale.get(link, 'the linear predictor of')} {response}")
@@ -217,7 +222,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         trial = GLMTrial(copy.copy(self), self.null_deviance)  # a copy keeps its rows if this fit discards them
         if self.separation:
             if question.expected_signs:
-                raise DataError("Under separation the coefficients have no signs to check. Leave out expected_signs.")
+                raise DataError("Signs are not checked under separation. Leave out expected_signs.")
             unweighted = replace(self.design, notes=(*self.design.notes, _UNWEIGHTED))
             return Diagnosis(unweighted, None, question, user_code, trial, self.separation)
         inference = self.inference
@@ -278,7 +283,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     def remove_data(self) -> None:
         """Discard the rows. The summary, the diagnostics and predictions for new rows still work."""
         self._make_own_tests()
-        for name in ("inference", "predictors", "llf", "null_deviance", "pearson_chi2", "separation"):
+        for name in ("inference", "predictors", "llf", "null_deviance", "pearson_chi2", "separation", "_runs_off"):
             getattr(self, name)
         self.predictors, self.inference = self.predictors.without_rows(), self.inference.without_rows()
         vars(self).pop("_in_statsmodels", None)
@@ -287,8 +292,9 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
         """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient."""
         bounds, vif = self.conf_int(alpha), self.vif("column").to_frame()["vif"].to_numpy()
+        vif = np.where(self._runs_off, np.nan, self.design.layout.per_param(vif))
         tests = {"estimate": self.params, "se": self.bse, "t": self.tvalues, "p": self.pvalues}
-        return pd.DataFrame({**tests, "lower": bounds[0], "upper": bounds[1], "vif": self.design.layout.per_param(vif)})
+        return pd.DataFrame({**tests, "lower": bounds[0], "upper": bounds[1], "vif": vif})
 
     def summary(
         self, *, style: str = "default", alpha: float | None = None, digits: int | None = None, width: int | None = None
@@ -303,10 +309,33 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     def _maximum(self, design: Design, specification: Specification, near: Point | None) -> Point:
         def is_separated(eta: np.ndarray) -> bool:
-            return specification.separation(design, eta).rows_separated(design.solution.kept) > 0
+            return bool(specification.separation(design, eta).rows_separated(design.solution.kept).any())
 
         scoring = specification.scoring(design, design.solution)
         return scoring.maximum_near(near, np.zeros(scoring.scores.shape[1]), is_separated)
+
+    @cached_property
+    def _runs_off(self) -> Mask:
+        return np.zeros(len(self.params), dtype=bool) if self.converged else np.isinf(self.limiting_params())
+
+    def _what_runs_off(self) -> str:
+        names = list(itertools.compress(self.design.layout.param_names, self._runs_off))
+        shown = agreeing(names, "The value shown is", "The values shown are")
+        stopped = f"{shown} only where the fitting stopped, with no valid standard error or test."
+        if len(names) == self.design.solution.rank + self.design.layout.first_slope:
+            return f"No coefficient can be estimated. {stopped}"
+        return (
+            f"The {agreeing(names, 'coefficient', 'coefficients')} of {listing(names)} cannot be estimated. {stopped} "
+            f"The other coefficients are those of a fit to the {counted(int((~self._perfect_rows()).sum()), 'row')} "
+            "whose response is not predicted perfectly."
+        )
+
+    def _limiting_inference(self) -> Inference:
+        point, perfect = self._at_maximum("The information"), self._perfect_rows()
+        if self.specification.observed:
+            point = point._replace(information=self._likelihood.observed_information(point.eta))
+        working = working_design(self.design, self._likelihood, without_weight(point, perfect), False, self._slopes)
+        return limiting_inference(working, perfect, self._inference)
 
     def _test_notes(self) -> list[str]:
         return []
@@ -324,7 +353,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     def _require_errors(self) -> None:
         if self.separation:
-            raise DataError("Under separation the standard errors mean nothing, so there is no confidence region.")
+            raise DataError(f"No confidence region is drawn under separation. {cure_for_separation(self.family)}")
 
     def _measure(self, players: Players) -> Measure:
         return deviance_measure(self, players)
@@ -362,5 +391,5 @@ def checked_fit(design: Design, specification: Specification, estimator: type[GL
     fit = estimator(design, specification)
     warn_of_aliasing(design)
     for finding in fit.separation[:1]:
-        warn(finding.message)
+        warn(f"{finding.message} {cure_for_separation(specification.family)}")
     return fit

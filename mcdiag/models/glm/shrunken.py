@@ -11,6 +11,7 @@ from mcdiag.arguments import choice, flag, number, whole
 from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.folds import Folds
 from mcdiag.core.inference import Inference
+from mcdiag.core.likelihood import has_firth_fit
 from mcdiag.core.linalg import Array, svd, triangle
 from mcdiag.core.scoring import Point
 from mcdiag.design.design import Design
@@ -104,7 +105,8 @@ def _requested(
     request = Request(parameter, value, read_folds(design, cv, seed), flag("one_se", one_se))
     fit = ShrunkenGLMResults(Components(design, specification), request)
     if not fit.converged:
-        warn("These components separate the response, so no finite coefficients fit best. Use ridge with k above 0.")
+        plain = ", or firth() on the plain fit" if has_firth_fit(fit.family) and design.has_error_df else ""
+        warn(f"These components separate the response, so no finite coefficients fit best. Use fewer of them{plain}.")
     return fit
 
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from mcdiag.diagnostics.diagnosis.verdict import in_brief
+from mcdiag.models.glm.family import cure_for_separation
 from mcdiag.models.notes import VIFS_BY_COLUMN, covariance_notes
 from mcdiag.models.ols.summary import inference_columns
 from mcdiag.report.blocks import Block, Facts, PrintedTable, Text
@@ -23,9 +24,10 @@ def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float, test_not
         ("AIC", fit.aic),
         ("BIC", fit.bic),
     ]
-    ending = (
-        Text("Separation", [found.message for found in fit.separation]) if fit.separation else in_brief(fit.predictors)
-    )
+    if fit.separation:
+        ending = Text("Separation", [*(found.message for found in fit.separation), cure_for_separation(fit.family)])
+    else:
+        ending = in_brief(fit.predictors)
     return [Facts(fit.design.facts(), pairs), _coefficients(fit, alpha, test_notes), ending]
 
 
