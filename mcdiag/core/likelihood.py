@@ -19,7 +19,6 @@ _BENDS: dict[str, Callable[[Array], Array]] = {  # mean'' / mean', as a function
     "probit": np.negative,
     "cloglog": lambda eta: -np.expm1(eta),
     "loglog": lambda eta: np.expm1(-eta),
-    "cauchy": lambda eta: -2 * eta / (1 + eta**2),
 }
 
 
@@ -122,9 +121,9 @@ def has_unit_scale(family: Any) -> bool:
 
 
 def has_firth_fit(family: Any) -> bool:
-    """Whether Firth's penalty is known to keep its coefficients finite."""
+    """Whether Firth's penalty keeps its coefficients finite, and gives intervals that are known to cover."""
     name, link = _kind_of(family)
-    return link in _BOUNDED_LINKS if name == "Binomial" else (name, link) == ("Poisson", "log")
+    return link in _BENDS and name == ("Poisson" if link == "log" else "Binomial")
 
 
 def _kind_of(family: Any) -> tuple[str, str]:

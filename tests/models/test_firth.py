@@ -18,7 +18,7 @@ from tests.made_up import sentences
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
 
 links = sm.families.links
-LINKS = {"logit": links.Logit, "probit": links.Probit, "cloglog": links.CLogLog, "cauchit": links.Cauchy}
+LINKS = {"logit": links.Logit, "probit": links.Probit, "cloglog": links.CLogLog}
 FROM_R = json.loads((Path(__file__).parent.parent / "reference" / "firth.json").read_text())
 SEPARATED = "am ~ hp + factor(gear)"
 
@@ -111,7 +111,17 @@ def test_each_fold_and_draw_is_penalised(cars):
     means = [firth(SEPARATED, cars.drop(row)).predict(cars.loc[[row]]).iloc[0] for row in cars.index]
     expected = -2 * stats.bernoulli.logpmf(cars.am, means).mean()
     assert mc.compare(fit, fit.ridge(0.1), cv="loo").criteria.loc["firth", "cv_deviance"] == pytest.approx(expected)
-    assert np.isfinite(fit.bootstrap(30).to_frame().loc["hp", ["lower", "upper"]]).all()
+    draws = fit.bootstrap(30)
+    assert np.isfinite(draws.to_frame().loc["hp", ["lower", "upper"]]).all()
+    assert "may miss the true value" in sentences(draws)
+
+
+def test_a_diagnosis_quotes_no_wald_test(cars):
+    fit = firth("vs ~ wt + factor(cyl)", cars)
+    diagnosis = fit.diagnose(focus=["wt"])
+    assert fit.pvalues["factor(cyl)[T.8]"] < 0.001 and "add little" not in sentences(diagnosis)
+    for step in fit.diagnose().next_steps:
+        eval(step, {"mc": mc, "fit": fit, "data": cars})
 
 
 @pytest.mark.parametrize("rows", [{}, {"cluster": "carb"}])
@@ -131,7 +141,10 @@ def test_a_wrapped_fit_keeps_its_exposure(cars):
     assert_allclose(wrapped.firth().params, firth("carb ~ wt + offset(log(gear))", cars, "poisson").params)
 
 
-@pytest.mark.parametrize("family", ["gaussian", sm.families.Gamma(), sm.families.NegativeBinomial(alpha=1.0)])
+@pytest.mark.parametrize(
+    "family",
+    ["gaussian", sm.families.Gamma(), sm.families.NegativeBinomial(alpha=1.0), sm.families.Binomial(links.Cauchy())],
+)
 def test_other_families_are_refused(cars, family):
     with pytest.raises(mc.McdiagError, match="is for a binomial fit"):
-        firth("carb ~ wt", cars, family)
+        firth("I(carb / 10) ~ wt", cars, family)

@@ -5,7 +5,6 @@ models <- list(
   list(family = "binomial", link = "logit", formula = "am ~ factor(gear) + hp"),
   list(family = "binomial", link = "probit", formula = "am ~ factor(gear) + hp"),
   list(family = "binomial", link = "cloglog", formula = "am ~ factor(gear) + hp"),
-  list(family = "binomial", link = "cauchit", formula = "am ~ factor(gear)", start = c(-3, 3, 4)),
   list(family = "binomial", link = "logit", formula = "am ~ wt + qsec + 0"),
   list(family = "binomial", link = "logit", formula = "vs ~ factor(cyl) + wt + offset(drat / 2)"),
   list(family = "binomial", link = "logit", formula = "cbind(gear - 3, 5 - gear) ~ wt + am"),
@@ -19,7 +18,7 @@ answer <- function(model) {
   cars$w <- if (is.null(model$weights)) 1 else cars[[model$weights]]
   fit <- glm(
     as.formula(model$formula, environment()), get(model$family)(model$link), cars, weights = w,
-    method = "brglmFit", type = "MPL_Jeffreys", epsilon = 1e-11, maxit = 5000, slowit = 0.5, start = model$start
+    method = "brglmFit", type = "MPL_Jeffreys", epsilon = 1e-11, maxit = 5000, slowit = 0.5
   )
   stopifnot(fit$converged)
   c(model, list(params = unname(coef(fit)), bse = unname(sqrt(diag(vcov(fit)))), deviance = deviance(fit)))

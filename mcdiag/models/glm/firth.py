@@ -1,5 +1,6 @@
 """A GLM fitted by Firth's penalised likelihood, whose tests and intervals come from the profiles of that."""
 
+import copy
 from dataclasses import replace
 from functools import cached_property
 from typing import NoReturn
@@ -7,6 +8,9 @@ from typing import NoReturn
 import numpy as np
 import pandas as pd
 
+from mcdiag.advice.diagnosis import Diagnosis
+from mcdiag.advice.question import Question
+from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import number
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.firth import Firth
@@ -22,6 +26,7 @@ from mcdiag.errors import McdiagError, NoSuchResultError
 from mcdiag.models.glm.fitted import Specification
 from mcdiag.models.glm.results import GLMResults
 from mcdiag.models.glm.selection import LikelihoodSelector
+from mcdiag.models.glm.trial import GLMTrial
 from mcdiag.models.glm.working import working_design
 
 
@@ -39,6 +44,7 @@ class FirthResults(GLMResults):
     """
 
     label = "firth"
+    safer_tests = None  # they are Wald's, and so no safer than the profile's
     _title = "Generalized Linear Model by Firth's Penalised Likelihood"
 
     @cached_property
@@ -83,6 +89,19 @@ class FirthResults(GLMResults):
             self._intervals[alpha] = ends
         return pd.DataFrame(self._intervals[alpha], self.design.layout.param_names, copy=True)
 
+    def diagnosis(self, question: Question, user_code: UserCode) -> Diagnosis:
+        """Wald's tests can miss the very effects that separate the response, so it quotes none.
+
+        :meta private:
+        """
+        if question.expected_signs:
+            raise McdiagError("Signs are not checked in Firth's fit. Leave out expected_signs.")
+        return Diagnosis(self.predictors, None, question, user_code, GLMTrial(copy.copy(self), self.null_deviance))
+
+    def unshrunken(self, design: Design) -> GLMResults:
+        """:meta private:"""
+        return GLMResults(design, self.specification)
+
     def remove_data(self) -> None:
         """Discard the rows. The summary, the diagnostics and predictions for new rows still work."""
         self.to_frame(LEVEL)
@@ -111,10 +130,6 @@ class FirthResults(GLMResults):
                 "be smaller than the model's own."
             )
         return notes
-
-    def _diagnosis_notes(self) -> list[str]:
-        wald = "Any interval here is Wald's. The fit's summary has better ones, from the penalised likelihood."
-        return [*super()._diagnosis_notes(), wald]
 
     def _measure(self, players: Players) -> Measure:
         raise McdiagError("importance() compares fits by maximum likelihood. Call it on the fit without firth().")

@@ -228,20 +228,20 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         inference = self.inference
         if self.specification.observed and self.design.source.has_rows:
             inference = self._inference(self.predictors, Estimate.least_squares(self.predictors.solution))
-        working = replace(self.predictors, notes=(*self.design.notes, *self._diagnosis_notes()))
+        working = replace(self.predictors, notes=(*self.design.notes, _ONE_STEP))
         return Diagnosis(working, inference, question, user_code, trial)
 
     def firth(self) -> "FirthResults":
         """Refit by Firth's penalised likelihood, whose coefficients are finite even under separation.
 
         The penalty is half the log determinant of the information, and has nothing to tune. It is for a binomial fit
-        with the logit, probit, cloglog, loglog or Cauchy link, and a Poisson fit with the log link.
+        with the logit, probit, cloglog or loglog link, and a Poisson fit with the log link.
         """
         from mcdiag.models.glm.firth import FirthResults
 
         if not has_firth_fit(self.family):
             raise McdiagError(
-                "firth() is for a binomial fit with the logit, probit, cloglog, loglog or Cauchy link, and for a "
+                "firth() is for a binomial fit with the logit, probit, cloglog or loglog link, and for a "
                 f"Poisson fit with the log link. This fit is {self.design.formula.family}, with the "
                 f"{type(self.family.link).__name__} link."
             )
@@ -339,9 +339,6 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     def _test_notes(self) -> list[str]:
         return []
-
-    def _diagnosis_notes(self) -> list[str]:
-        return [_ONE_STEP]
 
     def _fit_to(self, design: Design) -> Self:
         if self.specification.trials is not None and design.formula.response != self.design.formula.response:
