@@ -67,11 +67,12 @@ OF_LEAST_SQUARES = {
     "leaving one out": lambda fit: mc.compare(fit, cv="loo"),
     "restricted comparison": lambda fit: mc.compare(fit, fit.restrict("x2 = x3"), fit.pls(1)),
 }
-MADE = OF_ANY_FIT | OF_LEAST_SQUARES
+OF_A_GLM = {"firth": lambda fit: fit.firth()}
+MADE = OF_ANY_FIT | OF_LEAST_SQUARES | OF_A_GLM
 CASES = [
     (fit, made)
     for fit in FITS
-    for made in (OF_ANY_FIT if fit == "glm" else MADE)
+    for made in OF_ANY_FIT | (OF_A_GLM if fit == "glm" else OF_LEAST_SQUARES)
     if made != "suggested rows" or fit != "panel"
 ]
 
