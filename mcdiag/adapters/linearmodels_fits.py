@@ -1,4 +1,4 @@
-"""linearmodels' panel and instrumental-variable fits. A copy of the model is refitted for the unadjusted covariance."""
+"""linearmodels' fits: by their first stage, or by the unadjusted covariance of a copy that is fitted again."""
 
 import copy
 import re
@@ -10,12 +10,15 @@ import pandas as pd
 
 from mcdiag.adapters.columns import slopes_among
 from mcdiag.adapters.kinds import fit_facts
+from mcdiag.core.information import marginal, root_of_rows
+from mcdiag.core.instruments import first_stage
 from mcdiag.design.estimates import Estimates, estimates
 from mcdiag.errors import McdiagError
 
 AGREEMENT = 1e-6  # between two fits' coefficients, in standard errors
 PANELS = ("PanelOLS", "PooledOLS", "RandomEffects", "BetweenOLS", "FirstDifferenceOLS")
-CROSS_SECTIONS = ("_OLS", "IV2SLS", "IVLIML", "AbsorbingLS")
+CROSS_SECTIONS = ("_OLS", "AbsorbingLS")
+INSTRUMENTED = ("IV2SLS", "IVLIML", "IVGMM", "IVGMMCUE")
 _SWITCHES = {"BetweenOLS": "reweight", "RandomEffects": "small_sample"}  # change the estimates, and are not recorded
 
 
@@ -23,10 +26,27 @@ def linear_model(result: Any) -> Estimates:
     model, kind = result.model, type(result.model).__name__
     plain, columns = _unadjusted(result), _columns(model)
     names, nobs = [str(name) for name in plain.params.index], int(plain.nobs)
-    terms = _terms(names, _variables(model.formula)) if getattr(model, "formula", None) else names
+    terms = _terms(names, model)
     slopes = slopes_among(columns[plain.params.index], names, terms, f"This {kind} fit", _absorbs_constant(model))
     facts = fit_facts(kind, nobs, [str(name) for name in columns if str(name) not in names])
     return estimates(slopes.root_from(plain.cov.to_numpy()), slopes.names, slopes.terms, nobs, facts)
+
+
+def instrumented(result: Any) -> Estimates:
+    """The first stage is the same for two-stage least squares, LIML and GMM, so the figures are too."""
+    model, kind = result.model, type(result.model).__name__
+    if not model.endog.shape[1]:
+        return linear_model(result)
+    columns, roots = _columns(model), np.sqrt(model.weights.ndarray)
+    names, first = [str(name) for name in columns], model.exog.shape[1]
+    parts = (roots * part.ndarray for part in (model.exog, model.endog, model.instruments))
+    fitted, statistics = first_stage(*parts)
+    matrix = np.column_stack([model.exog.ndarray, fitted / roots])
+    slopes = slopes_among(matrix, names, _terms(names, model), f"This {kind} fit")
+    root = marginal(root_of_rows(roots * slopes.with_ones), slopes.after_ones)
+    facts = [("Source", f"the {kind} fit's first stage"), ("Rows", f"{len(matrix):,} used")]
+    strengths = dict(zip(names[first:], statistics.tolist(), strict=True))
+    return estimates(root, slopes.names, slopes.terms, len(matrix), facts, strengths)
 
 
 def _variables(formula: str) -> set[str]:
@@ -39,9 +59,11 @@ def _variables(formula: str) -> set[str]:
     return {factor.expr for side in sides for term in Formula(side) for factor in term.factors}
 
 
-def _terms(names: list[str], variables: set[str]) -> list[str]:
+def _terms(names: list[str], model: Any) -> list[str]:
     """A column's name is the variables of its term, each perhaps followed by a level: ``g[T.b]:x`` is in ``g:x``."""
-    known = "|".join(map(re.escape, sorted(variables, key=len, reverse=True)))
+    if not getattr(model, "formula", None):
+        return names
+    known = "|".join(map(re.escape, sorted(_variables(model.formula), key=len, reverse=True)))
     with_level = re.compile(rf"({known})(?:\[.*?\])?(?::(?={known})|$)", re.DOTALL)
     return [name if with_level.sub("", name) else ":".join(with_level.findall(name)) for name in names]
 
@@ -78,3 +100,4 @@ def _absorbs_constant(model: Any) -> bool:
 
 
 ADAPTERS = {f"linearmodels.{name}": linear_model for name in (*PANELS, *CROSS_SECTIONS)}
+ADAPTERS |= {f"linearmodels.{name}": instrumented for name in INSTRUMENTED}

@@ -32,6 +32,7 @@ def answer(
         )
     else:
         yield reason
+    yield from (finding.message for finding in findings if finding.kind == "instruments")
     yield from _mostly_absorbed(case, findings)
     if inference is not None and inference.estimate.is_perfect:
         yield "The predictors reproduce the response exactly, so check that none of them is the response in disguise."

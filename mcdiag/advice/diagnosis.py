@@ -10,6 +10,7 @@ import pandas as pd
 from mcdiag.advice.answer import answer
 from mcdiag.advice.case import Case
 from mcdiag.advice.centring import Centring, try_centring
+from mcdiag.advice.instruments import steps_for_instruments
 from mcdiag.advice.question import Question
 from mcdiag.advice.signs import checklist
 from mcdiag.advice.steps import steps_for_a_fit, steps_under_separation
@@ -123,6 +124,8 @@ class Diagnosis(HoldsRows):
         trial = None if self._user_code.setup is None else self._trial
         if self._is_separated:
             return self._user_code.before(list(steps_under_separation(self._case, trial)))
+        if self._predictors.weakly_instrumented or (self._predictors.first_stage and self.verdict != "none"):
+            return list(steps_for_instruments(self._predictors))
         if self.verdict == "none":
             return [self._when_there_is_none()]
         if trial is None:
@@ -164,7 +167,7 @@ class Diagnosis(HoldsRows):
         items = [Item(text) for text in checklist(self._predictors, checked, findings, self._tried_rows, digits)]
         remarks = [] if self.focus is None else [f"Only the signs that involve {listing(self.focus)} are shown."]
         is_clear = self.verdict == "none" and not self._case.sharing.any()
-        if is_clear and any(finding.kind not in ("absorbed", "separation") for finding in findings):
+        if is_clear and any(finding.kind not in ("absorbed", "separation", "instruments") for finding in findings):
             remarks.append("The VIFs are low, so collinearity is unlikely to be the cause of what follows.")
         items += [found.item() for found in self.dependencies if len(found.columns) == 1 and not found.exact]
         return Text("Textbook signs", [" ".join(remarks)] if remarks else [], items)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.information import Root, require_invertible, root_of_inverse
+from mcdiag.core.instruments import WEAK
 from mcdiag.core.linalg import Array, triangle
 from mcdiag.core.moments import STORED_ROUNDING, Moments
 from mcdiag.design.layout import Layout
@@ -15,10 +16,14 @@ from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.header import is_intercept_name
 from mcdiag.slips import guided
-from mcdiag.wording import counted, listing
+from mcdiag.wording import agreeing, counted, in_prose, listing
 
 MANY_ROWS = 10**6  # stands in for an unknown count, so that no equation is put down to chance
 ASYMMETRY = 1e-6  # between the two triangles, as a correlation
+_IMPLIED = (
+    "Correlations and equations are those that this covariance implies. They describe the columns as the fit weights "
+    "or transforms them, and may differ from those in the data."
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -30,7 +35,12 @@ class Estimates(Predictors):
 
 
 def estimates(
-    root: Root, names: Sequence[str], terms: Sequence[str], nobs: int | None, facts: Iterable[Fact]
+    root: Root,
+    names: Sequence[str],
+    terms: Sequence[str],
+    nobs: int | None,
+    facts: Iterable[Fact],
+    first_stage: Mapping[str, float] | None = None,
 ) -> Estimates:
     """``terms`` has the term of each column. The columns are put in the order of their terms."""
     if not len(names):
@@ -49,7 +59,25 @@ def estimates(
         stored_rounding=np.append(root.rounding[order], STORED_ROUNDING),
         has_means=False,
     )
-    return Estimates(layout=layout, about_means=moments, given_facts=tuple(facts))
+    first_stage = first_stage or {}
+    facts = (*facts, *_what_the_figures_are(first_stage))
+    return Estimates(layout=layout, about_means=moments, given_facts=facts, first_stage=first_stage)
+
+
+def _what_the_figures_are(first_stage: Mapping[str, float]) -> list[Fact]:
+    if not first_stage:
+        return [("Figures", _IMPLIED)]
+    names = listing(first_stage)
+    figures = (
+        f"The fit is instrumented, so every figure uses the first stage's fitted values of {names}, and not "
+        f"{agreeing(first_stage, 'the column', 'the columns')} in the data. The implied correlations also "
+        "allow for any weights or fixed effects."
+    )
+    strengths = listing(f"{in_prose(statistic)} for {name}" for name, statistic in first_stage.items())
+    return [
+        ("Figures", figures),
+        ("Instruments", f"The first-stage F is {strengths}. Below {WEAK:g} they count as weak."),
+    ]
 
 
 @guided

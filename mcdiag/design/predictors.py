@@ -1,5 +1,6 @@
 """All that a diagnostic needs: the predictors' moments, their names and their terms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.inflation import inflation
+from mcdiag.core.instruments import WEAK
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.moments import Moments
 from mcdiag.core.rank import Solution, solve
@@ -51,6 +53,7 @@ class Predictors:
     source: Source = field(default_factory=lambda: NoRows([]))
     effects: Effects | None = None  # if so, all the moments and rows are what these leave
     given_facts: tuple[Fact, ...] = ()
+    first_stage: Mapping[str, float] = field(default_factory=dict)  # the F of each column that is instrumented
 
     @property
     def has_means(self) -> bool:
@@ -108,6 +111,16 @@ class Predictors:
         if self.layout.intercept is not None:
             return np.append(1.0, np.zeros(self.solution.rank))
         return self.solution.scores(self.about_means.means[None, :-1])[0] if self.has_constant else None
+
+    @property
+    def weakly_instrumented(self) -> list[str]:
+        return [name for name, statistic in self.first_stage.items() if statistic < WEAK and name in self.layout.names]
+
+    def spoken(self, name: str) -> str:
+        """A column or term in a sentence or an equation. An instrumented one stands for its fitted values."""
+        layout = self.layout
+        terms = (layout.term_of(layout.names.index(column)) for column in self.first_stage if column in layout.names)
+        return f"fitted {name}" if name in self.first_stage or name in terms else name
 
     def overall_rsquared(self, within: Array | float) -> Array:
         """R-squared with any fixed effects counted among the predictors."""

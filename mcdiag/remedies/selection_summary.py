@@ -141,6 +141,8 @@ def _dropped(selection: "Selection", predictors: Predictors) -> PrintedTable:
 
 def _notes(selection: "Selection", predictors: Predictors, misfit: str | None) -> Iterator[str]:
     criterion = selection.criterion
+    if predictors.first_stage and selection.dropped:
+        yield "Leaving out a regressor does not cure weak instruments, and can make valid instruments invalid."
     if predictors.is_wide and criterion == "vif" and selection.direction == "backward":
         yield (
             f"With {counted(len(predictors.layout.names), 'column')} and {counted(predictors.as_fitted.nobs, 'row')}, "

@@ -95,7 +95,12 @@ class TestLinearmodels:
             (lm.RandomEffects.from_formula(formula, panel), {"small_sample": True}),
             (lm.BetweenOLS.from_formula(formula, panel), {"reweight": True}),
             (lm.FirstDifferenceOLS.from_formula("Balance ~ Income + Rating + Age", panel), {}),
-            (lm.IVLIML.from_formula("Balance ~ 1 + Income + Age + [Rating ~ Limit + Cards]", credit), {}),
+            (
+                lm.IV2SLS.from_formula(
+                    "Balance ~ 1 + Income + Age + [Rating ~ Limit + Cards]", credit, weights=credit.Age
+                ),
+                {},
+            ),
             (lm.IV2SLS.from_formula(formula, credit), {}),
             (lm.OLS(credit.Balance, credit[["Income", "Rating", "Age"]].assign(const=1)), {}),
             (lm.AbsorbingLS(credit.Balance, credit[["Income", "Rating", "Age"]], absorb=effects), {}),
@@ -130,7 +135,7 @@ class TestLinearmodels:
         for fit, hint in [
             (model.fit(), "no intercept"),
             (model, "not been fitted"),
-            (lm.IVGMM.from_formula("Balance ~ 1 + Age + [Rating ~ Limit]", credit).fit(), "from_covariance"),
+            (lm.FamaMacBeth.from_formula("Balance ~ 1 + Age", panel).fit(), "from_covariance"),
         ]:
             with pytest.raises(mc.McdiagError, match=hint):
                 mc.vif(fit)

@@ -19,6 +19,7 @@ NEAR_ONE = 0.2  # how far from 1 a part's weight may be in a total that holds on
 OFF_CENTRE = 0.5  # a mean, in standard deviations
 
 UNCENTRED = "uncentred power or product"
+WEAK_INSTRUMENTS, FIRST_STAGE = "weak instruments", "first stage"
 IN_WORDS = {
     "dummy trap": "They are the dummies of all the levels of one factor, so they add up to the intercept.",
     "rare reference level": "They are dummies with a rare reference level, so only comparisons with it are imprecise.",
@@ -28,6 +29,8 @@ IN_WORDS = {
     "terms of one variable": "They are built from the same variable.",
     "common trend": "They follow a common trend through the rows.",
     "neighbouring lags": "They are neighbouring lags of a series that changes slowly.",
+    WEAK_INSTRUMENTS: "Weak instruments are a cause: the fitted values hold little but the other regressors.",
+    FIRST_STAGE: "Fitted values are made partly from the other regressors, which adds to any likeness in the data.",
 }
 
 
@@ -74,6 +77,11 @@ class Causes:
     def of(self, relation: Sum, terms: Indices) -> str | None:
         if len(relation.columns) == 1:
             return "constant column" if relation.exact else "near-constant column"
+        names = {self.predictors.layout.names[j] for j in self.predictors.layout.columns_of(terms)}
+        if names.intersection(self.predictors.weakly_instrumented):
+            return WEAK_INSTRUMENTS
+        if names.intersection(self.predictors.first_stage):
+            return FIRST_STAGE
         if not relation.exact and self._share_an_off_centre_atom(terms):
             return UNCENTRED
         if not relation.exact and _share_a_variable(self.predictors, terms):

@@ -57,6 +57,7 @@ class Dependency:
     _response: str  # empty if the joint test is not worth printing
     _has_others: bool  # whether the joint test holds other terms fixed
     _of_whole_terms: str | None  # what it says, if it involves a factor or another term of several columns
+    _spoken: list[str]  # the columns, as a sentence names them
     _determined: list[str]  # the columns with a high VIF; the others only help to determine them
     _alike: list[str]  # the terms that share a variable, if that is the cause
 
@@ -91,11 +92,11 @@ class Dependency:
     def _helpers(self) -> list[str]:
         if self.exact or len(self.columns) < 3 or not self._determined:
             return []
-        return [name for name in self.columns if name not in self._determined]
+        return [name for name in self._spoken if name not in self._determined]
 
     def _meaning(self) -> str:
         if len(self.columns) == 1:
-            return f"{self.columns[0]} {'has no variation of its own' if self.exact else 'hardly varies'}."
+            return f"{self._spoken[0]} {'has no variation of its own' if self.exact else 'hardly varies'}."
         if self._helpers and len(self._determined) == 1:
             return f"{listing(self._helpers)} nearly determine {self._determined[0]}."
         if self._helpers:
@@ -173,9 +174,10 @@ def describe(
     layout, local, weights, constant = predictors.layout, written.columns, written.weights, written.constant
     terms = np.unique(layout.owners[places[local]])
     names = [layout.names[j] for j in places[local]]
+    spoken = [predictors.spoken(name) for name in names]
     target = int(np.flatnonzero(local == relation.target)[0])
     sizes = np.abs(weights) * moments.lengths[local]
-    members = list(map(Member, names, map(layout.term_of, places[local]), weights.tolist(), sizes.tolist()))
+    members = list(map(Member, spoken, map(layout.term_of, places[local]), weights.tolist(), sizes.tolist()))
     if isinstance(predictors, Estimates) and relation.gap:
         sd = np.nan
     if predictors.has_means:
@@ -199,7 +201,8 @@ def describe(
         _response=_tested_response(predictors, inference),
         _has_others=len(terms) < len(layout.terms),
         _of_whole_terms=_of_whole_terms(predictors, moments, places, relation),
-        _determined=[name for name, vif in zip(names, vifs, strict=True) if vif >= MODERATE],
+        _spoken=spoken,
+        _determined=[name for name, vif in zip(spoken, vifs, strict=True) if vif >= MODERATE],
         _alike=alike,
     )
 
@@ -236,7 +239,8 @@ def _of_whole_terms(predictors: Predictors, moments: Moments, places: Indices, r
     if not len(others):
         return f"Some columns of {layout.term_of(places[subject])} exactly determine each other."
     explaining, own = np.flatnonzero(np.isin(term_of, others)), np.flatnonzero(term_of == term_of[subject])
-    who, what = listing(layout.terms[term] for term in others), layout.term_of(places[subject])
+    who = listing(predictors.spoken(layout.terms[term]) for term in others)
+    what = predictors.spoken(layout.term_of(places[subject]))
     if not relation.gap:
         is_whole = solve(moments.take(np.append(explaining, own))).rank == solve(moments.take(explaining)).rank
         return f"{who} exactly {agreeing(others, 'determines', 'determine')} {what if is_whole else f'part of {what}'}."

@@ -11,6 +11,7 @@ from mcdiag.core.deletion import HIGH_LEVERAGE, influential_rows, term_deletions
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import LEVEL, Inference
 from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.instruments import WEAK
 from mcdiag.core.linalg import TIE, Array, Indices, Mask, ratio
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.predictors import Predictors
@@ -39,6 +40,7 @@ class Finding:
     Kinds are ``"correlation"``, ``"f_vs_t"``, ``"sign"``, ``"stability"``, ``"vif"`` and ``"condition"``.
     ``"leverage"`` names a row on which coefficients rest, such as the only one that breaks a dependence.
     A GLM may also have ``"separation"``, whose value is the number of rows that are fitted perfectly.
+    An instrumented fit may have ``"instruments"``, whose value is a first-stage F that shows them to be weak.
 
     Examples
     --------
@@ -61,7 +63,7 @@ def find_all(
 ) -> list[Finding]:
     if not hasattr(expected_signs := {} if expected_signs is None else expected_signs, "items"):
         raise McdiagError("expected_signs must map columns to signs, such as {'x1': '+', 'x2': '-'}.")
-    findings = list(_correlations(predictors))
+    findings = [*_weak_instruments(predictors), *_correlations(predictors)]
     if inference is not None and predictors.for_collinearity.solution.rank:
         findings += [*_f_against_t(predictors, inference), *_signs(predictors, inference, expected_signs)]
         findings += [*_unstable_rows(predictors, inference), *_unstable_terms(predictors, inference, focus)]
@@ -89,8 +91,9 @@ def _correlations(predictors: Predictors) -> Iterator[Finding]:
             floor = np.abs(pairs[:, 2]).min()
     for first, second, value in pairs[np.argsort(-np.abs(pairs[:, 2]), kind="stable")].tolist():
         a, b = int(first), int(second)
+        pair = listing(predictors.spoken(names[j]) for j in (a, b))
         digits = 3 if abs(value) < 0.999 else 5
-        message = f"{names[a]} and {names[b]} have correlation {in_prose(value, digits)}."
+        message = f"{pair} have {_kind_of_correlation(predictors)} {in_prose(value, digits)}."
         yield Finding(
             "correlation",
             [predictors.layout.term_of(a), predictors.layout.term_of(b)],
@@ -98,6 +101,26 @@ def _correlations(predictors: Predictors) -> Iterator[Finding]:
             HIGH_CORRELATION,
             message,
         )
+
+
+def _kind_of_correlation(predictors: Predictors) -> str:
+    """Only that of the columns as they are in the table needs no other word."""
+    if not isinstance(predictors, Design):
+        return "implied correlation"
+    weighted = "" if predictors.has_equal_weights else "weighted "
+    return f"{weighted}{'' if predictors.effects is None else 'within-group '}correlation"
+
+
+def _weak_instruments(predictors: Predictors) -> Iterator[Finding]:
+    """They are reported whatever the VIFs, which stay low if the other regressors say little of the column too."""
+    for name in predictors.weakly_instrumented:
+        statistic = predictors.first_stage[name]
+        message = (
+            f"The instruments for {name} are weak (first-stage F = {in_prose(statistic)}), so its estimate may be "
+            "biased and its usual interval too short."
+        )
+        term = predictors.layout.term_of(predictors.layout.names.index(name))
+        yield Finding("instruments", [term], statistic, WEAK, message)
 
 
 def term_pvalues(predictors: Predictors, inference: Inference) -> Array:
@@ -157,7 +180,7 @@ def _signs(predictors: Predictors, inference: Inference, expected_signs: Mapping
                 sign = "positive" if expected[j] > 0 else "negative"
                 yield Finding("sign", terms, slope, 0.0, f"{told} a {sign} one was expected.")
         elif abs(simple[j]) >= CLEAR_CORRELATION and slope * simple[j] < 0 and plain[j] and j not in carriers:
-            message = f"{told} its correlation with {response} is {in_prose(simple[j], 2)}."
+            message = f"{told} its {_kind_of_correlation(predictors)} with {response} is {in_prose(simple[j], 2)}."
             yield Finding("sign", terms, float(simple[j]), CLEAR_CORRELATION, message)
 
 
