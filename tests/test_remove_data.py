@@ -108,7 +108,7 @@ def values_by_row(result):
 
 
 def test_every_kind_of_result_is_tried(data):
-    tried = {type(make(FITS["ols"](data))) for make in MADE.values()}
+    tried = {type(MADE[made](FITS[kind](data))) for kind, made in CASES if kind in ("ols", "glm")}
     tried |= {type(make(FITS["glm"](data))) for make in (MADE["refit"], MADE["ridge"])}
     public = [getattr(mc, name) for name in mc.__all__]
     assert {kind for kind in public if isinstance(kind, type) and issubclass(kind, Result)} <= tried
