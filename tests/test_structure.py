@@ -39,7 +39,7 @@ def test_imports_run_one_way():
 
 
 def test_no_class_reads_anothers_private_attributes():
-    of_other_libraries = {"_current_frames", "_getframe", "_replace", "_meta"}
+    of_other_libraries = {"_current_frames", "_getframe", "_replace", "_asdict", "_meta"}
     for path in (ROOT / "mcdiag").rglob("*.py"):
         for scope in ast.parse(path.read_text(encoding="utf-8")).body:
             attributes = [node for node in ast.walk(scope) if isinstance(node, ast.Attribute)]

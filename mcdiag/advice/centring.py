@@ -10,7 +10,7 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import off_centre_atoms
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
-from mcdiag.remedies.center import centred
+from mcdiag.remedies.center import Center
 from mcdiag.report.blocks import Item
 from mcdiag.wording import listing
 
@@ -34,7 +34,7 @@ def try_centring(case: Case, trial: Trial | None) -> Centring | None:
     if not design.source.can_refit or (trial is None and design.formula.family is not None):
         return Centring(atoms) if case.focus is None else None
     try:
-        new = centred(design)
+        new = Center().applied(design)
         start = None if trial is None else Start(case, trial.on(new), "fit.center()")
     except McdiagError:
         return None

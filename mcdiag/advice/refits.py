@@ -10,17 +10,17 @@ import numpy as np
 from mcdiag.advice.case import Start
 from mcdiag.advice.leaving_out import MOST_LEFT_OUT, Plan, plans, redundant_terms
 from mcdiag.advice.trial import Trial
-from mcdiag.advice.user_code import literal
 from mcdiag.core.inference import LEVEL
 from mcdiag.core.inflation import SEVERE
 from mcdiag.core.linalg import Indices
 from mcdiag.design.design import Design
+from mcdiag.design.history import literal
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, plain_slopes
 from mcdiag.diagnostics.screening import kept_by_vif
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
 from mcdiag.formula.terms import typed_term
-from mcdiag.remedies.combine import combined
+from mcdiag.remedies.combine import read_combine
 from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, counted, listing, probability
 
@@ -88,7 +88,7 @@ def combine(start: Start) -> Remedy | None:
     while name in (*design.formula.columns, *design.layout.terms):
         name += "_"
     with contextlib.suppress(McdiagError):
-        trial = start.trial.on(combined(design, terms, name, "mean"))
+        trial = start.trial.on(read_combine(design, terms, name, "mean").applied(design))
         largest, outcome = start.largest_in(trial), trial.outcome
         if start.case.helps(largest) and start.costs_little(outcome.explained):
             text = f"If {listing(terms)} measure one thing, replace them by an index. "

@@ -148,7 +148,7 @@ def _reaches(case: Case, remedy: refits.Remedy | None) -> bool:
 def _prediction(design: Design) -> Iterator[Item]:
     """A selection must be one that can be redone, and each training set needs two clusters for its own folds."""
     sets = design.row_sets
-    is_replayable = design.origin is not None or not design.selected
+    is_replayable = design.is_replayable
     has_groups = design.effects is None or len(design.effects.levels[0]) >= 3
     has_folds = design.source.has_rows and has_groups and (sets is None or sets.groups.count >= 3)
     if design.formula.intercept and is_replayable and has_folds:

@@ -8,11 +8,11 @@ import numpy as np
 
 from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
-from mcdiag.advice.user_code import literal
 from mcdiag.core.inflation import inflation
 from mcdiag.core.rank import solve
 from mcdiag.core.reduction import reduce_rows
 from mcdiag.design.design import Design
+from mcdiag.design.history import literal
 from mcdiag.diagnostics.diagnosis.time_patterns import LAGS, TREND, TimePatterns, columns_named
 from mcdiag.formula.terms import typed
 from mcdiag.report.blocks import Item

@@ -1,6 +1,5 @@
 """The user's own code, which the suggested calls continue."""
 
-import json
 from dataclasses import dataclass
 
 from mcdiag.report.blocks import Item
@@ -22,7 +21,3 @@ class UserCode:
         if self.setup and any(step.code for step in steps):
             return [Item("Make the fit that the next calls use.", self.setup), *steps]
         return steps
-
-
-def literal(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -1,5 +1,6 @@
 """What the public functions that refit or test make of the fits and formulas that they accept."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 from mcdiag.adapters.kinds import is_outside_fit, kind_of_fit
@@ -8,12 +9,13 @@ from mcdiag.adapters.statsmodels_weighted import GENERALISED, LEAST_SQUARES
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.trial import LinearTrial
-from mcdiag.advice.user_code import UserCode, literal
+from mcdiag.advice.user_code import UserCode
 from mcdiag.api.sources import is_table, read_source
 from mcdiag.arguments import require_known
 from mcdiag.core.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.design import Design, require_response
 from mcdiag.design.fit import Fit
+from mcdiag.design.history import literal
 from mcdiag.design.predictors import Predictors
 from mcdiag.design.row_options import ROW_OPTIONS
 from mcdiag.diagnostics.screening import Rules
@@ -121,6 +123,10 @@ def _require_room(design: Design, rules: Rules) -> None:
 
 
 def _least_squares_fit(design: Design) -> OLSResults:
+    """Of the terms that a selection kept. It remembers the fit of them all, if there are rows enough for one."""
+    selection = design.history[-1].replay
+    if design.full_fit is None and selection is not None and selection.parent.has_error_df:
+        design = replace(design, full_fit=model_for(selection.parent).quiet_fit())
     return model_for(design).fit()
 
 

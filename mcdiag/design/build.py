@@ -28,8 +28,7 @@ from mcdiag.design.lost_rows import warn_of_lost_rows
 from mcdiag.design.row_options import column_named, read_row_options
 from mcdiag.design.row_order import refuse_row_order
 from mcdiag.errors import DataError, FormulaError, McdiagError
-from mcdiag.formula.header import Header
-from mcdiag.formula.names import Names, caller_scope, given_scope
+from mcdiag.formula.names import caller_scope, given_scope
 from mcdiag.formula.parser import parse, parse_condition, require_text
 from mcdiag.formula.terms import Formula
 from mcdiag.formula.tokens import read_tokens
@@ -133,19 +132,3 @@ def auxiliary_design(design: Design, column: int) -> Design:
         return new if design.covariance.needs_rows else new.without_rows()
     source = InMemorySource(new.rows(""), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
     return replace(new, source=source)
-
-
-def updated_design(design: Design, text: str, data: Any = None) -> Design:
-    """``text``, in which ``.`` is what was there before, on the same rows."""
-    require_text(text)
-    held, table = design.source.table(), None if data is None else Table(data)
-    own, extra = held.header.names, []
-    if table is not None:
-        same = {table.header.find(name) for name in own}
-        extra = [name for position, name in enumerate(table.header.names) if position not in same]
-    names = Names(Header([*own, *extra]), caller_scope(), len(held.index), derived=design.formula.derived)
-    names.partial = table is None and design.source.has_rows
-    names.timeline = design.roles.timeline
-    for name in design.formula.columns:
-        names.column(name)
-    return design.respecified(parse(text, names, old=design.formula), table)

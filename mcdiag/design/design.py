@@ -2,9 +2,9 @@
 
 import copy
 import itertools
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.batch import Roles, RowCounts
 from mcdiag.data.tables import Table
 from mcdiag.design.encoder import Encoder
+from mcdiag.design.history import Entry, Replay, Step
 from mcdiag.design.overview import overview
 from mcdiag.design.precision import SinglePrecision, rounding_of
 from mcdiag.design.predictors import Fact, Predictors
@@ -30,15 +31,8 @@ from mcdiag.design.structure import RowSets, row_sets
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.terms import Formula
 
-
-@dataclass(frozen=True, eq=False)
-class Origin:
-    """A choice that the data made, which led here from ``parent``. ``choose`` makes it again on other rows."""
-
-    parent: "Design"
-    mixing: Mixing
-    choose: Callable[["Design"], "Design"]
-    label: str
+if TYPE_CHECKING:
+    from mcdiag.design.fit import Fit
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,8 +43,8 @@ class Design(Predictors):
     notes: tuple[str, ...] = ()
     structure: RowStructure = field(default_factory=RowStructure)  # in a fold or a draw, still the whole design's
     covariance: Covariance = field(default_factory=Covariance)
-    origin: Origin | None = None
-    selected: bool = False  # its terms, or those it was made from, were chosen with the response's help
+    history: tuple[Entry, ...] = ()
+    full_fit: "Fit | None" = None  # the fit that terms were first left out of
     df_of_copies: int = 0  # in a bootstrap's draw, what the repeats that its weights stand for would add
 
     @property
@@ -80,6 +74,8 @@ class Design(Predictors):
         facts = overview(self.encoder, self.counts, self.structure, self.weighting, self.notes)
         if self.effects is not None:
             facts.insert(2, ("Effects", self.effects.described()))
+        if self.full_fit is not None or self.last_choice:
+            facts.insert(1, ("Made by", "".join(entry.code for entry in self.history)))
         return facts
 
     def missing_counts(self) -> "pd.Series[int]":
@@ -109,18 +105,54 @@ class Design(Predictors):
         """A design whose columns are made from these, with no return to the rows."""
         moments, source = mixing.moments(self.about_means), MixedSource(self.source, mixing)
         effects = None if self.effects is None else self.effects.mixed(mixing)
-        return replace(self, layout=encoder, about_means=moments, effects=effects, source=source, origin=None)
+        return replace(self, layout=encoder, about_means=moments, effects=effects, source=source, history=())
 
-    def chosen(self, encoder: Encoder, mixing: Mixing, choose: Callable[["Design"], "Design"], label: str) -> "Design":
-        """The same, where the data had a say in the mixing."""
-        return replace(self.mixed(encoder, mixing), origin=Origin(self, mixing, choose, label))
+    def after(self, step: Step, encoder: Encoder, mixing: Mixing) -> "Design":
+        """The same, as a step in its history."""
+        return self.followed_by(step, self.mixed(encoder, mixing), mixing)
 
-    def lineage(self) -> tuple["Design", list[Origin]]:
-        """The design that the user specified, and the choices made from the data since."""
-        if self.origin is None:
-            return self, []
-        root, origins = self.origin.parent.lineage()
-        return root, [*origins, self.origin]
+    def followed_by(self, step: Step, new: "Design", mixing: Mixing | None = None) -> "Design":
+        """``new``, which the step made. Without a ``mixing`` that gives its columns, it cannot be replayed."""
+        return replace(new, history=(*self.history, Entry.of(step, self, mixing)))
+
+    @property
+    def last_choice(self) -> str:
+        """The label of the latest step in which the data had a say; empty if there is none."""
+        return next((entry.label for entry in reversed(self.history) if entry.label), "")
+
+    @property
+    def selected(self) -> bool:
+        return any(entry.is_selection for entry in self.history)
+
+    @property
+    def is_replayable(self) -> bool:
+        return all(entry.replay is not None for entry in self._since_a_choice())
+
+    def _since_a_choice(self) -> list[Entry]:
+        return list(itertools.dropwhile(lambda entry: not entry.label, self.history))
+
+    def lineage(self) -> tuple["Design", list[Replay]]:
+        """The design before the data had a say, and every step since."""
+        entries = self._since_a_choice()
+        replays = [entry.replay for entry in entries if entry.replay is not None]
+        if not self.is_replayable:
+            if isinstance(self.source, NoRows):
+                self.rows("Making a fit's choices again")
+            later = next(entry.code for entry in entries if entry.replay is None)
+            raise DataError(
+                f"{later} came after {entries[0].code}, which therefore cannot be made again on other rows. Make "
+                "that change first or, to take the terms as given, fit the formula afresh."
+            )
+        return (replays[0].parent if replays else self), replays
+
+    def replayed(self, replays: Sequence[Replay]) -> Iterator[tuple["Design", Mixing]]:
+        """The design after each step, taken on these rows, and the mixing that it chose here."""
+        design = self
+        for replay in replays:
+            design = replay.step.applied(design)
+            again = design.history[-1].replay
+            assert again is not None
+            yield design, again.mixing
 
     def columns_for(self, encoder: Encoder) -> Mixing:
         """The choice of these columns that another encoder asks for."""
@@ -144,7 +176,7 @@ class Design(Predictors):
 
     def with_columns_of(self, other: "Design") -> "Design":
         """What was said about these rows, with the columns of another design on the same ones."""
-        return replace(self, layout=other.layout, about_means=other.about_means, source=other.source, origin=None)
+        return replace(self, layout=other.layout, about_means=other.about_means, source=other.source, history=())
 
     def without_rows(self) -> "Design":
         """A wide design's root is its rows but for one reflection, so that is made a triangle too."""
@@ -155,7 +187,8 @@ class Design(Predictors):
             effects=None if self.effects is None else self.effects.without_rows(),
             source=NoRows(self.formula.columns),
             structure=self.structure.without_rows(),
-            origin=None,
+            history=tuple(entry.without_rows() for entry in self.history),
+            full_fit=None if self.full_fit is None else self.full_fit.without_rows(),
         )
 
 

@@ -35,6 +35,8 @@ class Fit(Protocol):
     def loss(self, held_out: Design) -> float:
         """The total loss on other rows of the same columns."""
 
+    def without_rows(self) -> "Fit": ...
+
     def not_estimable(self) -> list[str]:
         """The coefficients that an exact dependence leaves arbitrary."""
 

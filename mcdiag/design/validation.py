@@ -101,7 +101,7 @@ class CrossValidation:
             source=FoldSource(design.source, cells, chosen, inside, made_of),
             effects=None if design.effects is None else replace(design.effects, groupings=None),
             covariance=Covariance(),
-            origin=None,
+            history=(),
         )
 
 
@@ -138,11 +138,6 @@ def cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
     by_root: dict[int, list[str]] = {}
     for name, fit in fits.items():
         root = fit.design.lineage()[0]
-        if root.selected:
-            raise DataError(
-                f"{name!r} was changed after a selection, which therefore cannot be redone inside each fold. "
-                "Make the change before any selection or, to take its terms as given, fit its formula afresh."
-            )
         by_root.setdefault(id(root), []).append(name)
     dealt = _deal(_as_dealt(root, folds), folds)
     totals, degenerate = dict[str, Array](), 0
@@ -159,7 +154,7 @@ def _sharing_a_root(fits: dict[str, Fit], folds: Folds, dealt: Dealt) -> Losses:
 
     root = _as_dealt(next(iter(fits.values())).design.lineage()[0], folds)
     passes, coverage = dealt
-    are_least_squares = all(fit.label == "ols" and fit.design.origin is None for fit in fits.values())
+    are_least_squares = all(fit.label == "ols" and not fit.design.last_choice for fit in fits.values())
     is_row_by_row = coverage is None and passes[0].count == root.about_means.nobs
     if are_least_squares and is_row_by_row and root.source.has_rows and root.effects is None:
         return _without_each_row(root, folds, passes[0].cells, loss, len(fits))
@@ -186,10 +181,8 @@ def _without_each_row(
 
 def _loss_of(name: str, fit: Fit, training: Design, held_out: Design) -> float:
     try:
-        for origin in fit.design.lineage()[1]:
-            training = origin.choose(training)
-            assert training.origin is not None
-            held_out = held_out.mixed(training.encoder, training.origin.mixing)
+        for chosen, mixing in training.replayed(fit.design.lineage()[1]):
+            training, held_out = chosen, held_out.mixed(chosen.encoder, mixing)
         return fit.refit(training).loss(held_out)
     except DataError as error:
         raise DataError(f"{name!r} cannot be refitted without one of the folds. {error}") from error

@@ -14,6 +14,7 @@ from mcdiag.limits import require_square
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.shrunken import ShrunkenResults
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import Column
 from mcdiag.slips import Guided
 
@@ -101,7 +102,7 @@ class LinearResults(ShrunkenResults):
         """``estimate``, ``se`` and ``vif`` for each coefficient."""
         layout = self.design.layout
         columns = {"estimate": self._estimate.params, "se": self._bse, "vif": layout.per_param(self._vif)}
-        return pd.DataFrame(columns, layout.param_names)
+        return with_full_model(pd.DataFrame(columns, layout.param_names), self.design)
 
     @property
     def _bse(self) -> Array:

@@ -20,6 +20,7 @@ from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.curve import Curve
 from mcdiag.models.fitted import FitResults
 from mcdiag.models.outest import outest_listing
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Column, Facts, PrintedTable, label_column
@@ -157,7 +158,7 @@ class ShrunkenResults(FitResults):
         """``estimate`` and ``std_estimate`` for each coefficient."""
         layout = self.design.layout
         columns = {"estimate": self._estimate.params, "std_estimate": layout.per_param(self._estimate.std_params)}
-        return pd.DataFrame(columns, layout.param_names)
+        return with_full_model(pd.DataFrame(columns, layout.param_names), self.design)
 
     def outest(self) -> pd.DataFrame:
         """The rows of SAS's OUTEST= data set for this fit."""

@@ -1,7 +1,9 @@
 """The diagnostics and refits that every fit by least squares or by maximum likelihood has as methods."""
 
+import copy
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -13,8 +15,8 @@ from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import several
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling import undetermined
-from mcdiag.design.build import updated_design
 from mcdiag.design.design import Design
+from mcdiag.design.fit import Fit
 from mcdiag.design.new_rows import NewRows
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.collin import Collin
@@ -29,11 +31,12 @@ from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.fitted import FitResults
-from mcdiag.remedies.center import centred
-from mcdiag.remedies.combine import combined
+from mcdiag.remedies.center import Center
+from mcdiag.remedies.combine import read_combine
 from mcdiag.remedies.select import Selection
 from mcdiag.remedies.selector import Selector, read_rules
 from mcdiag.remedies.subsets import Subsets
+from mcdiag.remedies.update import Update, only_drops_terms
 from mcdiag.wording import counted
 
 
@@ -134,7 +137,7 @@ class UnshrunkenResults(FitResults):
     ) -> Selection:
         """Choose terms, and fit them on the same rows; see :func:`mcdiag.select`."""
         rules = read_rules(self.design.layout.terms, criterion, direction, threshold, keep, prefer, enter, stay)
-        return Selection(self.design, self._selector(rules), self._fit_to)
+        return Selection(self.design, self._selector(rules), self._reduced_to)
 
     def subsets(self, best: int = 1, max_size: int | None = None, keep: Sequence[str] = ()) -> Subsets:
         """For each number of terms, the subsets with the largest R-squared, by an exact search. For least squares.
@@ -158,19 +161,22 @@ class UnshrunkenResults(FitResults):
         """
         if self.design.formula.family is not None:
             raise McdiagError('Best subsets are for least squares. For a GLM, use select("aic", direction="stepwise").')
-        return Subsets(self.design, type(cast("Any", self).model), best, max_size, keep)
+        return Subsets(self._remembered_by(self.design), type(cast("Any", self).model), best, max_size, keep)
 
     def update(self, formula: str, data: Any = None) -> Self:
         """Refit on the same rows, with ``.`` for what was there: ``". ~ . - x4"``. A new column needs ``data``."""
-        return self._fit_to(updated_design(self.design, formula, data))
+        design = Update(formula).applied(self.design, data)
+        is_smaller = len(design.formula.terms) < len(self.design.formula.terms)
+        is_reduced = is_smaller and only_drops_terms(self.design.formula, design.formula)
+        return self._reduced_to(design) if is_reduced else self._fit_to(design)
 
     def center(self) -> Self:
         """Refit with the variables of powers and products centred. No fitted value changes."""
-        return self._fit_to(centred(self.design))
+        return self._fit_to(Center().applied(self.design))
 
     def combine(self, terms: Sequence[str], name: str = "index", method: str = "mean") -> Self:
         """Refit with ``terms`` replaced by the sign-aligned mean of their z-scores, or by ``method="pc1"``."""
-        return self._fit_to(combined(self.design, several(terms), name, method))
+        return self._fit_to(read_combine(self.design, several(terms), name, method).applied(self.design))
 
     def not_estimable(self) -> list[str]:
         """:meta private:"""
@@ -191,6 +197,13 @@ class UnshrunkenResults(FitResults):
                 f"{counted(int(broken.sum()), 'new row')} where it fails. The prediction is NaN."
             )
         return np.where(broken, np.nan, 0.0)
+
+    def _reduced_to(self, design: Design) -> Self:
+        return self._fit_to(self._remembered_by(design))
+
+    def _remembered_by(self, design: Design) -> Design:
+        """A copy, which keeps its rows if this fit discards them."""
+        return design if design.full_fit is not None else replace(design, full_fit=cast("Fit", copy.copy(self)))
 
     def _measure(self, players: Players) -> Measure:
         return rsquared_measure(self.design, players)

@@ -74,7 +74,7 @@ class Bootstrap(Result):
         self._scales = drawing.scales()
         specified = design.lineage()[0]
         self._unbiased_names, self._unbiased = specified.layout.param_names, _unbiased_tests(fit, specified)
-        label = ", then ".join([*(origin.label for origin in design.lineage()[1] if origin.label), fit.label])
+        label = ", then ".join([*(entry.label for entry in design.history if entry.label), fit.label])
         self._facts = [*design.facts(), ("Each draw", f"{self._resampling}, with replacement; {label}")]
         if (~np.isfinite(values[:, ~self._is_aliased])).mean(axis=0).max(initial=0) > NOTABLE_LOSS:
             warn(" ".join(self._on_losses()))

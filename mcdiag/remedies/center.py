@@ -1,7 +1,10 @@
 """Centring the variables of powers and products."""
 
+from dataclasses import replace
+
 from mcdiag.core.linalg import lengths
 from mcdiag.design.design import Design
+from mcdiag.design.history import Step
 from mcdiag.errors import FormulaError
 from mcdiag.formula.powers import centred_formula, uncentred_atoms
 from mcdiag.wording import listing
@@ -9,7 +12,15 @@ from mcdiag.wording import listing
 SAME_FIT = 1e-9  # the relative difference in the length of the residuals
 
 
-def centred(design: Design) -> Design:
+class Center(Step):
+    code = ".center()"
+
+    def applied(self, design: Design) -> Design:
+        new = _centred(design)
+        return design if new is design else design.followed_by(self, new)
+
+
+def _centred(design: Design) -> Design:
     atoms = uncentred_atoms(design.formula, design.encoder.kinds, design.has_constant)
     free = {atom for atom, missing in atoms.items() if missing is None}
     if atoms and not free:
@@ -26,7 +37,10 @@ def centred(design: Design) -> Design:
             f"Centring {listing(sorted(free))} would change this fit, though its terms look complete. Write the "
             "model with an intercept, and with each variable in one form only."
         )
-    return new
+    if (full := design.full_fit) is None:
+        return new
+    # Centring changes what the lower terms mean, so the full model's must change with them.
+    return replace(new, full_fit=full.refit(full.design.respecified(centred_formula(full.design.formula, free))))
 
 
 def _is_same_fit(old: Design, new: Design) -> bool:

@@ -1,8 +1,7 @@
 """Combining terms into an index."""
 
 import ast
-import functools
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from mcdiag.arguments import choice, position
 from mcdiag.core.rows import Mixing
 from mcdiag.core.spectrum import decompose
 from mcdiag.design.design import Design
+from mcdiag.design.history import Step, call
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.functions import weighted_sum
@@ -21,7 +21,27 @@ from mcdiag.formula.translate import as_expression, embedded
 from mcdiag.wording import listing
 
 
-def combined(design: Design, terms: list[str], name: str, method: str) -> Design:
+@dataclass(frozen=True)
+class Combine(Step):
+    """The index rises with the first of the ``terms``."""
+
+    terms: tuple[str, ...]
+    name: str
+    method: str = "mean"
+
+    @property
+    def code(self) -> str:
+        return call(".combine", self.terms, name=self.name, method=None if self.method == "mean" else self.method)
+
+    @property
+    def label(self) -> str:
+        return f"combine {self.name}"
+
+    def applied(self, design: Design) -> Design:
+        return _combined(design, self)
+
+
+def read_combine(design: Design, terms: list[str], name: str, method: str) -> Combine:
     encoder = design.encoder
     method = choice("method", method, ("mean", "pc1"))
     chosen = sorted({position(term, encoder.terms, "term") for term in terms})
@@ -44,18 +64,18 @@ def combined(design: Design, terms: list[str], name: str, method: str) -> Design
     if constant:
         raise DataError(f"{listing(constant)} is constant, so it has no z-score.")
     first = encoder.terms[position(terms[0], encoder.terms, "term")]
-    return _combined(design, [first, *(encoder.terms[t] for t in chosen if encoder.terms[t] != first)], name, method)
+    return Combine((first, *(encoder.terms[t] for t in chosen if encoder.terms[t] != first)), name, method)
 
 
-def _combined(design: Design, labels: list[str], name: str, method: str) -> Design:
-    """The index rises with the first term. In a fold, an earlier selection may have left fewer terms."""
+def _combined(design: Design, step: Combine) -> Design:
+    """In a fold, an earlier selection may have left fewer terms."""
+    name, method = step.name, step.method
     encoder, formula = design.encoder, design.formula
-    chosen = [encoder.terms.index(label) for label in labels if label in encoder.terms]
-    again = functools.partial(_combined, labels=labels, name=name, method=method)
+    chosen = [encoder.terms.index(label) for label in step.terms if label in encoder.terms]
     columns, width = encoder.starts[chosen], len(encoder.names)
     moments = design.about_means.take(columns)
     if not (spectrum := decompose(moments)).rank:
-        return design.chosen(encoder, Mixing(np.arange(width + 1)), again, "")
+        return design.after(step, encoder, Mixing(np.arange(width + 1)))
     leading = spectrum.loadings[:, 0] * (-1 if spectrum.loadings[0, 0] < 0 else 1)
     weights = (leading if method == "pc1" else np.where(leading < 0, -1.0, 1.0) / len(chosen)) / moments.deviations[:-1]
     offset = -float(weights @ moments.means[:-1])
@@ -79,7 +99,7 @@ def _combined(design: Design, labels: list[str], name: str, method: str) -> Desi
     signed = listing(
         f"{'-' if weight < 0 else ''}{encoder.terms[term]}" for term, weight in zip(chosen, weights, strict=True)
     )
-    result = design.chosen(new, Mixing(np.arange(width + 1), combinations, offsets), again, f"combine {name}")
+    result = design.after(step, new, Mixing(np.arange(width + 1), combinations, offsets))
     return replace(result, notes=(*design.notes, f"{name} is the {what} of the z-scores of {signed}."))
 
 

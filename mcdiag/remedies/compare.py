@@ -197,8 +197,8 @@ def _default_names(fits: Sequence[Fit]) -> list[str]:
     seen, names = Counter[str](), []
     for fit in fits:
         name = fit.label
-        if (origin := fit.design.origin) is not None:
-            name = origin.label if name in PLAIN else f"{origin.label}, {name}"
+        if made := fit.design.last_choice:
+            name = made if name in PLAIN else f"{made}, {name}"
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names

@@ -37,21 +37,16 @@ class Draws:
     """``names`` are the coefficients that a draw can have. ``failures`` counts the draws with none, by reason."""
 
     def __init__(self, fit: Resampled) -> None:
-        self._fit, (self._root, self._origins) = fit, fit.design.lineage()
+        self._fit, (self._root, self._replays) = fit, fit.design.lineage()
         self.resampling = Resampling(self._root)
         self._root = self.resampling.design
-        if self._root.selected:
-            raise DataError(
-                "This fit was changed after a selection, which therefore cannot be redone in each draw. "
-                "Make the change before any selection or, to take its terms as given, fit its formula afresh."
-            )
         if np.isinf(fit.limiting_params()).any():
             raise DataError(
                 "The predictors separate the response, so some coefficients are infinite, here and in every draw. "
-                "Bootstrap a ridge fit with k above 0, which is finite."
+                "Bootstrap fit.firth() or a ridge fit with k above 0, which are finite."
             )
         self.is_shrunken = not hasattr(fit, "aliased")
-        self.can_select = self.is_shrunken or bool(self._origins)
+        self.can_select = self.is_shrunken or bool(self._replays)
         self._is_least_squares = fit.label == "ols"  # which needs no results object in each draw
         self.names = self._candidates()
         self.failures = Counter[str]()
@@ -78,7 +73,7 @@ class Draws:
     def scales(self) -> Array:
         """What each slope is multiplied by to standardise it: sd(x) / sd(y), or for a GLM sd(x)."""
         found: dict[str, float] = {}
-        for design in (*(origin.parent for origin in self._origins), self._fit.design):
+        for design in (*(replay.parent for replay in self._replays), self._fit.design):
             moments = design.about_means if design.has_constant else design.as_fitted
             spreads = np.where(moments.constant, 0.0, moments.deviations)
             response = spreads[-1] if design.formula.family is None else 1.0
@@ -97,7 +92,7 @@ class Draws:
                     yield params if is_sound else self._refitted(each)
 
     def _quick_way(self) -> LeastSquaresDraws | None:
-        if not self._is_least_squares or self._origins or not self.resampling.keeps_absorbed_rows:
+        if not self._is_least_squares or self._replays or not self.resampling.keeps_absorbed_rows:
             return None
         return LeastSquaresDraws(
             Estimate.least_squares(self._root.solution), self._root.rows(""), self.resampling.units
@@ -118,7 +113,7 @@ class Draws:
         else:
             params = self._fit.refit(design).limiting_params()
         params = np.where(self._lost(design, whole), np.nan, params)
-        if not self._origins:
+        if not self._replays:
             return params
         found = dict(zip(design.layout.param_names, params.tolist(), strict=True))
         for j in np.flatnonzero(_newly_constant(drawn, self._root)):  # dropped or not, it had no chance
@@ -128,12 +123,9 @@ class Draws:
     def _chosen_again(self, counts: Labels, drawn: Design) -> tuple[Design, Design]:
         """The draw with the columns that it chooses, and all the rows with the same."""
         whole = self._root
-        if self._origins:
-            chosen = self.resampling.with_copies(counts, drawn)
-            for origin in self._origins:
-                chosen = origin.choose(chosen)
-                assert chosen.origin is not None
-                drawn, whole = (each.mixed(chosen.encoder, chosen.origin.mixing) for each in (drawn, whole))
+        if self._replays:
+            for chosen, mixing in self.resampling.with_copies(counts, drawn).replayed(self._replays):
+                drawn, whole = drawn.mixed(chosen.encoder, mixing), whole.mixed(chosen.encoder, mixing)
         return drawn, whole
 
     def _lost(self, drawn: Design, whole: Design) -> Mask:
@@ -150,10 +142,10 @@ class Draws:
     def _candidates(self) -> list[str]:
         """The fit's coefficients, with each that a selection dropped put back after its neighbour."""
         names = list(self._fit.design.layout.param_names)
-        for origin in reversed(self._origins):
+        for replay in reversed(self._replays):
             place = 0
-            for j, name in enumerate(origin.parent.layout.param_names, -origin.parent.layout.first_slope):
-                if j >= 0 and j not in origin.mixing.columns:
+            for j, name in enumerate(replay.parent.layout.param_names, -replay.parent.layout.first_slope):
+                if j >= 0 and j not in replay.mixing.columns:
                     names.insert(place, name)
                 if name in names:
                     place = names.index(name) + 1

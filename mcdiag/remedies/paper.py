@@ -8,7 +8,6 @@ import pandas as pd
 
 from mcdiag.design.fit import Fit
 from mcdiag.design.overview import response_label
-from mcdiag.errors import McdiagError
 from mcdiag.remedies.holdout import PLAIN
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable, label_column
@@ -70,7 +69,7 @@ def _coefficient_names(fits: Mapping[str, Fit]) -> list[str]:
 
 def _estimates(fit: Fit, names: list[str]) -> Iterator[Marked | str]:
     params, errors, aliased = fit.params.to_dict(), _errors(fit).to_dict(), set(getattr(fit, "aliased", ()))
-    pvalues = {} if _why_no_stars(fit) else _pvalues(fit).to_dict()
+    pvalues = {} if _why_biased(fit) or _why_no_stars(fit) else _pvalues(fit).to_dict()
     for name in names:
         if name not in params or name in aliased:
             yield from ("aliased" if name in aliased else "", "")
@@ -81,10 +80,7 @@ def _estimates(fit: Fit, names: list[str]) -> Iterator[Marked | str]:
 
 
 def _errors(fit: Any) -> "pd.Series[float]":
-    try:
-        return pd.Series(fit.bse)
-    except (AttributeError, McdiagError):
-        return pd.Series(dtype=float)
+    return pd.Series(dtype=float) if _why_biased(fit) else pd.Series(fit.bse)
 
 
 def _pvalues(fit: Any) -> "pd.Series[float]":
@@ -92,11 +88,13 @@ def _pvalues(fit: Any) -> "pd.Series[float]":
     return pd.Series(fit.pvalues).drop(fit.not_estimable())
 
 
-def _why_no_stars(fit: Any) -> str | None:
-    if fit.design.selected:
-        return "after selection on the same data"
+def _why_biased(fit: Any) -> str | None:
     if fit.label not in PLAIN and not hasattr(fit, "pvalues"):
-        return "for shrunken estimates"
+        return "shrinking"
+    return "selection on the same data" if fit.design.selected else None
+
+
+def _why_no_stars(fit: Any) -> str | None:
     if fit.label == "ols" and fit.inference.estimate.is_perfect:
         return "for a perfect fit"
     return None
@@ -128,17 +126,18 @@ def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
     def named(names: list[str]) -> str:
         return "" if len(fits) == 1 else f" for {listing(names, most=len(fits))}"
 
-    without_errors = [name for name, fit in fits.items() if not len(_errors(fit))]
-    if len(without_errors) < len(fits):
+    biases = {name: _why_biased(fit) for name, fit in fits.items()}
+    if None in biases.values():
         yield "Standard errors are in brackets."
-    if without_errors:
-        yield f"There is no formula for the standard errors{named(without_errors)}."
-    reasons = {name: _why_no_stars(fit) for name, fit in fits.items()}
+    reasons = {name: _why_no_stars(fit) for name, fit in fits.items() if biases[name] is None}
     if None in reasons.values():
         yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(STAR_LEVELS, 1)) + "."
     for reason in filter(None, dict.fromkeys(reasons.values())):
         names = [name for name, own in reasons.items() if own == reason]
         yield f"There are no stars{named(names)}, as the usual tests do not hold {reason}."
+    for cause in filter(None, dict.fromkeys(biases.values())):
+        names = [name for name, own in biases.items() if own == cause]
+        yield f"There are no standard errors or stars{named(names)}, as they would leave out the bias from {cause}."
     if not all(getattr(fit, "converged", True) for fit in fits.values()):
         yield "Under separation, a value with no standard error is not an estimate, but only where the fitting stopped."
     if any(getattr(fit, "aliased", ()) for fit in fits.values()):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
 from mcdiag.core.selection import SCREENS
 from mcdiag.core.stepping import Levels, Step
+from mcdiag.design import history
 from mcdiag.design.design import Design
 from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Predictors
@@ -95,13 +97,33 @@ def named_terms(given: Any, terms: list[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Selector:
+class Selector(history.Step):
     """Applies the rules by least squares. Its tests use the ``covariance``, also in a fold or a draw."""
 
     rules: Rules
     covariance: Covariance = field(default_factory=Covariance, kw_only=True)
 
     misfit: ClassVar[tuple[str, str]] = ("rmse", "root MSE")  # after each step: its column, and in words
+
+    is_selection = True
+
+    @cached_property
+    def code(self) -> str:
+        """With the options that are not the defaults."""
+        rules = self.rules
+        usual = read_rules([], rules.criterion, None if rules.prefer else rules.direction, None, (), ())
+        options: dict[str, Any] = {"keep": rules.keep or None, "prefer": rules.prefer or None}
+        if rules.direction != "backward" and not rules.prefer:
+            options = {"direction": rules.direction, **options}
+        if rules.levels is not None and rules.levels.enter != rules.levels.stay:
+            options |= rules.levels._asdict()
+        elif rules.criterion in THRESHOLDS and rules.threshold != usual.threshold:
+            options["threshold"] = rules.threshold
+        return f"{history.call('.select', rules.criterion, **options)}.results"
+
+    @property
+    def label(self) -> str:
+        return f"select {self.rules.criterion}"
 
     def search(self, design: Design) -> tuple[Mask, list[Step]]:
         """Which of a design's terms are chosen, and how."""
@@ -124,9 +146,7 @@ class Selector:
         return Candidate(design.layout, design.inference(estimate) if has_tests else None, estimate.rmse)
 
     def narrowed(self, design: Design, chosen: Mask) -> Design:
-        criterion = self.rules.criterion
-        new = design.chosen(*design.with_terms(chosen), self.applied, f"select {criterion}")
-        return replace(new, selected=design.selected or criterion not in SCREENS)
+        return design.after(self, *design.with_terms(chosen))
 
     def applied(self, design: Design) -> Design:
         return self.narrowed(design, self.search(design)[0])

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from mcdiag.core.criteria import coefficients, error_variance
 from mcdiag.core.linalg import Mask
 from mcdiag.core.subsets import best_of_each_size
 from mcdiag.design.design import Design
+from mcdiag.design.history import Step, call
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import marking_vifs
@@ -45,16 +46,26 @@ WIDEST_BESIDE = 18  # characters of terms that fit beside the numbers
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Place(Step):
     """The subset that ranks so among those of its size, on whichever rows."""
 
     keep: tuple[str, ...]
     size: int
     place: int
 
+    is_selection = True
+
+    @property
+    def code(self) -> str:
+        place = None if self.place == 1 else self.place
+        return call(".subsets", best=place, keep=self.keep or None) + call(".fit", self.size, place=place)
+
+    @property
+    def label(self) -> str:
+        return f"best {self.size}" if self.place == 1 else f"best {self.size}, place {self.place}"
+
     def narrowed(self, design: Design, chosen: Mask) -> Design:
-        label = f"best {self.size}" if self.place == 1 else f"best {self.size}, place {self.place}"
-        return replace(design.chosen(*design.with_terms(chosen), self.applied, label), selected=True)
+        return design.after(self, *design.with_terms(chosen))
 
     def applied(self, design: Design) -> Design:
         found = _search(design, self.keep, self.place, self.size)[self.size :]

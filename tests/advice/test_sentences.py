@@ -51,7 +51,7 @@ def test_a_coefficient_fixed_by_restrictions_has_no_error_and_no_vote(hald):
     again = mc.ols("y ~ .", hald).fit().restrict("x1 + x2 = 2, x1 - 3 * x2 = 0.1").bootstrap(50)
     table = again.to_frame()
     assert (table["se"] == 0).tolist() == table["same_sign"].isna().tolist() == [False, True, True, False, False]
-    assert "The restrictions fix x1 and x2" in words(again) and "agree on the sign of x4." in words(again)
+    assert "The restrictions fix x1 and x2" in words(again) and "settle the sign of x4:" in words(again)
 
 
 def test_one_note_covers_every_name_in_another_case(hald):

@@ -210,7 +210,7 @@ def test_they_join_compare_and_bootstrap(hald):
     both = mc.compare(fit, fit.pls(2), fit.lasso(0.5), fit.lasso(l1_ratio=0.5), cv="loo", test=hald)
     assert list(both.params) == ["ols", "pls 2", "lasso 0.5", "elastic net cv"]
     assert_allclose(both.criteria.loc["pls 2", "cv_rmse"], fit.pls(cv="loo").cv_table.loc[2, "cv_rmse"])
-    assert "no formula for the standard errors for pls 2" in " ".join(str(both.summary(style="paper")).split())
+    assert "no standard errors or stars for pls 2" in " ".join(str(both.summary(style="paper")).split())
     rows = np.random.default_rng(0).integers(13, size=13)
     assert_allclose(fit.lasso(0.5).bootstrap(2).draws.iloc[0], mc.lasso("y ~ .", hald.iloc[rows]).fit(0.5).params)
     assert 0 < fit.lasso().bootstrap(10).to_frame().loc["x3", "selected"] < 1

@@ -211,7 +211,7 @@ def test_aliased_and_wide_designs(data):
         (lambda fit: fit.update(". ~ . + x1:x2").combine(["x1", "x3"]), "cannot be combined"),
         (lambda fit: fit.suggest_rows(2, bounds={"x1": (5, 1)}), "low, high"),
         (lambda fit: mc.compare(fit, fit.update("log(.) ~ ."), cv=5), "cannot share folds"),
-        (lambda fit: mc.compare(fit.select("aic").results.update(". ~ . - x4"), cv=5), "after a selection"),
+        (lambda fit: mc.compare(fit.select("aic").results.update(". ~ . + x3"), cv=5), "came after"),
         (lambda fit: fit.summary(style="spss"), "'sas'"),
         (lambda fit: fit.model.fit("cluster"), "groups"),
     ],

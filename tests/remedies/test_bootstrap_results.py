@@ -91,7 +91,7 @@ def test_bad_arguments(fit, arguments):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda t: mc.ols("mpg ~ .", t).fit().select("bic").results.update(". ~ . + hp"), "changed after a selection"),
+        (lambda t: mc.ols("mpg ~ .", t).fit().select("bic").results.update(". ~ . + hp"), "came after"),
         (lambda t: mc.ols("mpg ~ wt", [t[:16], t[16:]]).fit(), r"bootstrap\(\) needs individual rows"),
         (lambda t: mc.ols("mpg ~ wt", mc.from_correlation(t.corr(), 32)).fit(), r"bootstrap\(\) needs"),
         (lambda t: mc.ols("mpg ~ wt | cyl", t).fit(), "groups of cyl, and needs at least 5 of them; the data hold 3"),

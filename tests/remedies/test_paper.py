@@ -44,14 +44,15 @@ def test_stars_follow_the_fits_own_p_values(cars):
 def test_there_are_no_stars_where_tests_do_not_hold(cars):
     fit = mc.ols("mpg ~ wt + hp + qsec", cars).fit()
     for other, reason in [
-        (fit.ridge(0.1), "for shrunken estimates"),
-        (fit.pcr(1), "for shrunken estimates"),
-        (fit.select("bic"), "after selection"),
-        (fit.select("bic").results.update(". ~ . + qsec"), "after selection"),
-        (mc.ols("twice ~ wt", cars.assign(twice=2 * cars.wt)).fit(), "for a perfect fit"),
+        (fit.ridge(0.1), "bias from shrinking"),
+        (fit.pcr(1), "bias from shrinking"),
+        (fit.select("bic"), "bias from selection"),
+        (fit.select(threshold=2), "bias from selection"),
+        (fit.select("bic").results.update(". ~ . + qsec"), "bias from selection"),
+        (mc.ols("twice ~ wt", cars.assign(twice=2 * cars.wt)).fit(), "do not hold for a perfect fit"),
     ]:
         assert "*" not in "".join(cell for row in cells(paper(other)).values() for cell in row)
-        assert f"the usual tests do not hold {reason}" in prose(paper(other))
+        assert reason in prose(paper(other))
 
 
 def test_an_aliased_column_and_its_partner(cars):

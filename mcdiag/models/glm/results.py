@@ -42,6 +42,7 @@ from mcdiag.models.glm.trial import GLMTrial
 from mcdiag.models.glm.working import working_design
 from mcdiag.models.joint_plots import JointPlots
 from mcdiag.models.unshrunken import UnshrunkenResults
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.report.summary import Summary
 from mcdiag.slips import missing_attribute
@@ -294,7 +295,8 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         bounds, vif = self.conf_int(alpha), self.vif("column").to_frame()["vif"].to_numpy()
         vif = np.where(self._runs_off, np.nan, self.design.layout.per_param(vif))
         tests = {"estimate": self.params, "se": self.bse, "t": self.tvalues, "p": self.pvalues}
-        return pd.DataFrame({**tests, "lower": bounds[0], "upper": bounds[1], "vif": vif})
+        table = pd.DataFrame({**tests, "lower": bounds[0], "upper": bounds[1], "vif": vif})
+        return with_full_model(table, self.design, alpha)
 
     def summary(
         self, *, style: str = "default", alpha: float | None = None, digits: int | None = None, width: int | None = None

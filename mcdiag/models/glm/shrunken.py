@@ -26,6 +26,7 @@ from mcdiag.models.glm.working import working_design
 from mcdiag.models.linear import centred_design
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.trace import Trace, path_values
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, Facts, PrintedTable, label_column
 from mcdiag.report.plots import curves
@@ -233,7 +234,7 @@ class ShrunkenGLMResults(GLMFit):
     def to_frame(self) -> pd.DataFrame:
         """``estimate``, ``se`` and ``vif`` for each coefficient."""
         vif = self.design.layout.per_param(self.vif().to_frame()["vif"].to_numpy())
-        return pd.DataFrame({"estimate": self.params, "se": self.bse, "vif": vif})
+        return with_full_model(pd.DataFrame({"estimate": self.params, "se": self.bse, "vif": vif}), self.design)
 
     def summary(self, *, style: str = "default", digits: int | None = None, width: int | None = None) -> Summary:
         """The penalty or the components, and the estimates; or a journal's table, with ``style="paper"``."""

@@ -6,6 +6,7 @@ from mcdiag.diagnostics.diagnosis.verdict import in_brief
 from mcdiag.models.glm.family import cure_for_separation
 from mcdiag.models.notes import VIFS_BY_COLUMN, covariance_notes
 from mcdiag.models.ols.summary import inference_columns
+from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report.blocks import Block, Facts, PrintedTable, Text
 from mcdiag.wording import agreeing, listing
 
@@ -28,7 +29,8 @@ def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float, test_not
         ending = Text("Separation", [*(found.message for found in fit.separation), cure_for_separation(fit.family)])
     else:
         ending = in_brief(fit.predictors)
-    return [Facts(fit.design.facts(), pairs), _coefficients(fit, alpha, test_notes), ending]
+    table = _coefficients(fit, alpha, test_notes)
+    return [Facts(fit.design.facts(), pairs), table, *full_model_blocks(fit.design, alpha), ending]
 
 
 def _coefficients(fit: "GLMResults", alpha: float, test_notes: list[str]) -> PrintedTable:

@@ -27,6 +27,7 @@ from mcdiag.models.ols import restricted_summary, tables
 from mcdiag.models.ols.sas_options import read_options
 from mcdiag.models.ols.substitution import Substitution
 from mcdiag.models.prediction import precisions, prediction, refuse_prediction_with_effects
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted
@@ -208,7 +209,8 @@ class RestrictedResults(FitResults):
         limits = self.conf_int(alpha)
         columns = {"estimate": self.params, "se": self.bse, "t": self.tvalues, "p": self.pvalues}
         vif = self._labelled(self.design.layout.per_param(self._vif))
-        return pd.DataFrame({**columns, "lower": limits[0], "upper": limits[1], "vif": vif})
+        frame = pd.DataFrame({**columns, "lower": limits[0], "upper": limits[1], "vif": vif})
+        return with_full_model(frame, self.design, alpha)
 
     def summary(
         self,

@@ -13,6 +13,7 @@ from mcdiag.models.ols import sas, tables
 from mcdiag.models.ols.sas_options import MOST_LISTED, Options
 from mcdiag.models.ols.substitution import Substitution
 from mcdiag.models.ols.summary import inference_columns
+from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text
 from mcdiag.report.sas import formats
@@ -42,6 +43,7 @@ def default_blocks(fit: "RestrictedResults", free: Substitution, alpha: float) -
         Facts([*design.facts(), _restrictions(fit)], pairs),
         table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=layout.in_wide_terms()),
         *fit.safer_blocks(layout.param_names, alpha),
+        *full_model_blocks(design, alpha),
         _test_of_restrictions(fit),
     ]
 

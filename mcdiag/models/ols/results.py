@@ -40,6 +40,7 @@ from mcdiag.models.ols.substitution import substituted
 from mcdiag.models.ols.summary import coefficient_columns, default_blocks
 from mcdiag.models.prediction import precisions, prediction, refuse_prediction_with_effects
 from mcdiag.models.unshrunken import UnshrunkenResults
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary
@@ -102,9 +103,13 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         return press(self.inference.estimate, self.design.rows("press"))
 
     def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
-        """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient."""
+        """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient.
+
+        Once terms have been left out, ``full_estimate``, ``full_lower`` and ``full_upper`` are those of the model that
+        had them.
+        """
         columns = coefficient_columns(self._results, number("alpha", alpha, 0, 1))
-        return pd.DataFrame(columns, self.design.encoder.param_names)
+        return with_full_model(pd.DataFrame(columns, self.design.encoder.param_names), self.design, alpha)
 
     def summary(
         self,

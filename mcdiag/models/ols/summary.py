@@ -12,6 +12,7 @@ from mcdiag.diagnostics.eigenanalysis import HIGH_INDEX, Eigenanalysis
 from mcdiag.diagnostics.vif import column_inflation, vif_column
 from mcdiag.models.notes import VIFS_BY_COLUMN, covariance_notes
 from mcdiag.models.ols.statistics import Statistics
+from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable
 
@@ -49,6 +50,7 @@ def default_blocks(fit: Statistics, yname: str, xname: Sequence[str], alpha: flo
         left.append(("Log-Likelihood", fit.llf))
         right += [("AIC", float(fit.aic)), ("BIC", float(fit.bic))]
     blocks: list[Block] = [Facts(design.facts(), left + right), _coefficients(fit, xname, alpha)]
+    blocks += full_model_blocks(design, alpha)
     if not slim and design.solution.rank and 1 < design.as_fitted.width <= MOST_FOR_COLLIN:
         blocks.append(_condition_indices(design, xname))
     return [*blocks, in_brief(design)]
@@ -76,7 +78,7 @@ def inference_columns(values: dict[str, Any], xname: Sequence[str], alpha: float
     letter = "t" if use_t else "z"
     headers = ["coef", "std err", letter, f"P>|{letter}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]", "VIF"]
     columns = [Column("", xname, numbers.plain, left=True)]
-    for header, (name, column) in zip(headers, values.items(), strict=True):
+    for header, (name, column) in zip(headers, values.items(), strict=False):  # any others are the full model's
         style = numbers.p_value if name == "p" else numbers.significant
         columns.append(vif_column(header, column) if name == "vif" else Column(header, column, style))
     return columns
