@@ -85,7 +85,15 @@ def _errors(fit: Any) -> "pd.Series[float]":
 
 def _pvalues(fit: Any) -> "pd.Series[float]":
     """None for a coefficient in an exact dependence, which is not its column's own."""
-    return pd.Series(fit.pvalues).drop(fit.not_estimable())
+    pvalues, safer = pd.Series(fit.pvalues), fit.safer_tests
+    if safer is not None:
+        level = STAR_LEVELS[0]
+        pvalues = pd.Series(safer.pvalues(pvalues.to_numpy(), fit.conf_int(level).to_numpy(), level), pvalues.index)
+    return pvalues.drop(fit.not_estimable())
+
+
+def _has_safer_stars(fit: Any) -> bool:
+    return not _why_no_stars(fit) and not fit.safer_int().equals(fit.conf_int())
 
 
 def _why_biased(fit: Any) -> str | None:
@@ -132,6 +140,8 @@ def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
     reasons = {name: _why_no_stars(fit) for name, fit in fits.items() if biases[name] is None}
     if None in reasons.values():
         yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(STAR_LEVELS, 1)) + "."
+    if safer := [name for name, fit in fits.items() if _has_safer_stars(fit)]:
+        yield f"Some stars{named(safer)} follow small-sample tests, as the usual ones would overstate the evidence."
     for reason in filter(None, dict.fromkeys(reasons.values())):
         names = [name for name, own in reasons.items() if own == reason]
         yield f"There are no stars{named(names)}, as the usual tests do not hold {reason}."

@@ -111,3 +111,10 @@ def test_a_summary_says_when_counts_vary_more_than_their_family_allows(d):
     fit = mc.glm("wild ~ a", d, "poisson").fit()
     assert f"varies {fit.pearson_chi2 / fit.df_resid:.2g} times as much" in words(fit)
     assert "varies" not in words(mc.glm("even ~ a", d, "poisson").fit()) + words(mc.glm("hit ~ a", d, "binomial").fit())
+
+
+def test_a_papers_stars_follow_the_safer_tests(cars):
+    fit = mc.ols("mpg ~ wt + hp", cars, cluster=["carb", "cyl"]).fit()
+    table, _, notes = words(fit.summary(style="paper")).partition("Standard errors are in brackets")
+    assert (fit.pvalues < 0.05).all() and "*" not in table and "small-sample tests" in notes
+    assert "small-sample" not in words(fit.safer().summary(style="paper"))
