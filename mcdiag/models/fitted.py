@@ -18,7 +18,7 @@ from mcdiag.design.new_rows import NewRows
 from mcdiag.design.safer import needs_no_check, safer_design
 from mcdiag.remedies.bootstrap import Bootstrap
 from mcdiag.remedies.draws import Resampled
-from mcdiag.remedies.safer import SaferTests
+from mcdiag.remedies.safer import Bias, SaferTests
 from mcdiag.report.blocks import Block
 from mcdiag.report.summary import Result
 
@@ -144,7 +144,7 @@ class FitResults(Result):
         """
         return None
 
-    def _bias(self) -> Array | None:
+    def _bias(self) -> Bias | None:
         return None
 
     def _make_own_tests(self) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # which loads its special module on first use
@@ -17,14 +18,20 @@ TOO_SHORT = 1.1  # the ratio of widths past which the shorter 95% interval cover
 MOST_SHOWN = 20
 
 _WHY = "For these coefficients the usual intervals and p-values may overstate the evidence, so use these."
-_ON_BIAS = "Each is stretched by twice the bias, which is estimated by splitting every unit's periods in two."
+
+
+class Bias(NamedTuple):
+    """An estimate for each param, which may be wrong by its own size."""
+
+    values: Array
+    source: str  # a clause that says where it comes from
 
 
 @dataclass(frozen=True, eq=False)
 class SaferTests:
     """The ``errors`` of a fit's ``params`` and their ``df``, under the ``covariance`` that is described, if any.
 
-    ``joint`` is the fit's own joint test under the same. ``bias`` is an estimate, and may be wrong by its own size.
+    ``joint`` is the fit's own joint test under the same.
     """
 
     params: Array
@@ -32,7 +39,7 @@ class SaferTests:
     df: Array | float
     joint: FTest | None = None
     covariance: str | None = None
-    bias: Array | None = None
+    bias: Bias | None = None
 
     def limits(self, alpha: float) -> Array:
         """A pair for each param."""
@@ -71,7 +78,7 @@ class SaferTests:
 
     @property
     def _shift(self) -> Array | float:
-        return 0.0 if self.bias is None else self.bias
+        return 0.0 if self.bias is None else self.bias.values
 
     def _are_too_short(self, own: Array, alpha: float) -> Mask:
         widths = np.ptp(own, axis=1)
@@ -81,7 +88,7 @@ class SaferTests:
         if self.covariance is not None:
             yield self.covariance
         if self.bias is not None and not unknown:
-            yield _ON_BIAS
+            yield f"Each is stretched by twice the bias, {self.bias.source}."
         if self.bias is None and has_f and self.joint is not None:
             yield _overall(self.joint)
         if unknown:

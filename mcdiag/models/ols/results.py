@@ -42,6 +42,7 @@ from mcdiag.models.prediction import precisions, prediction, refuse_prediction_w
 from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
+from mcdiag.remedies.safer import Bias
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary
 
@@ -299,8 +300,10 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         """:meta private:"""
         return self.inference.overall(self.design.constant_coordinates)
 
-    def _bias(self) -> Array | None:
-        return nickell_bias(self.design) if self.design.source.has_rows and has_nickell_bias(self.design) else None
+    def _bias(self) -> Bias | None:
+        if not self.design.source.has_rows or not has_nickell_bias(self.design):
+            return None
+        return Bias(nickell_bias(self.design), "which is estimated by splitting every unit's periods in two")
 
     def _standardised(self, slopes: Array) -> "pd.Series[float]":
         return tables.standardised(self.design, slopes)
