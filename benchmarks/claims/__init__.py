@@ -1,0 +1,1 @@
+"""Every default interval and test, simulated under a known truth."""
