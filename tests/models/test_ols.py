@@ -229,7 +229,7 @@ def test_results_pickle_into_a_fresh_process(data, tmp_path):
     assert [str(copy.deepcopy(result)) for result in results] == expected
     stored = pickle.dumps((results, expected, data))
     assert b"private" not in stored
-    assert data.w[5].tobytes() not in pickle.dumps(fit.update(". ~ . - bs(w, df=4)").without_rows())
+    assert data.w[5].tobytes() not in pickle.dumps(mc.ols("y ~ bend(b) + a * c", data).fit())
     (tmp_path / "fit").write_bytes(stored)
     code = (
         "import pickle, sys, numpy; results, expected, data = pickle.load(open(sys.argv[1], 'rb'));"

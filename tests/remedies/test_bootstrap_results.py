@@ -97,7 +97,7 @@ def test_bad_arguments(fit, arguments):
         (lambda t: mc.ols("mpg ~ wt | cyl", t).fit(), "groups of cyl, and needs at least 5 of them; the data hold 3"),
         (lambda t: mc.ols("mpg ~ wt", t).fit("HAC", {"maxlags": 9}), "smaller maxlags"),
         (lambda t: mc.ols("mpg ~ wt", t).fit("cluster", {"groups": t[["carb", "gear"]]}), "two crossed"),
-        (lambda t: mc.glm("am ~ wt + gear", t, family="binomial").fit(), "Bootstrap a ridge fit"),
+        (lambda t: mc.glm("am ~ wt + gear", t, family="binomial").fit(), "or a ridge fit"),
     ],
 )
 def test_refusals(cars, make, message):
