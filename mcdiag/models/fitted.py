@@ -128,7 +128,7 @@ class FitResults(Result):
 
     def safer_blocks(self, names: Sequence[str], alpha: float, f_pvalue: float = math.nan) -> list[Block]:
         """:meta private:"""
-        if self.safer_tests is None:
+        if self.safer_tests is None or self.design.selected:  # then only the full model's intervals hold
             return []
         return self.safer_tests.blocks(names, cast("Any", self).conf_int(alpha).to_numpy(), alpha, f_pvalue)
 

@@ -28,7 +28,8 @@ def with_full_model(frame: pd.DataFrame, design: Design, alpha: float = 0.05) ->
     full: Any = design.full_fit
     if full is None:
         return frame
-    table = full.to_frame(alpha)[list(COLUMNS)].drop(full.not_estimable())
+    limits = full.safer_int(alpha)
+    table = full.to_frame(alpha).assign(lower=limits[0], upper=limits[1])[list(COLUMNS)].drop(full.not_estimable())
     return frame.join(table.rename(columns=COLUMNS))
 
 

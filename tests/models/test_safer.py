@@ -118,3 +118,11 @@ def test_a_papers_stars_follow_the_safer_tests(cars):
     table, _, notes = words(fit.summary(style="paper")).partition("Standard errors are in brackets")
     assert (fit.pvalues < 0.05).all() and "*" not in table and "small-sample tests" in notes
     assert "small-sample" not in words(fit.safer().summary(style="paper"))
+
+
+def test_a_selection_points_only_to_the_full_models_safer_intervals(d):
+    fit = eval(FITS[0])
+    chosen = fit.select("vif", threshold=1.0001).results.select("aic").results
+    frame = chosen.to_frame()
+    assert_allclose(frame[["full_lower", "full_upper"]], fit.safer_int().loc[frame.index])
+    assert "Safer intervals" not in str(chosen)
