@@ -93,7 +93,7 @@ def _pvalues(fit: Any) -> "pd.Series[float]":
 
 
 def _has_safer_stars(fit: Any) -> bool:
-    return not _why_no_stars(fit) and not fit.safer_int().equals(fit.conf_int())
+    return not (_why_biased(fit) or _why_no_stars(fit)) and not fit.safer_int().equals(fit.conf_int())
 
 
 def _why_biased(fit: Any) -> str | None:
