@@ -11,12 +11,14 @@ from mcdiag import limits
 from mcdiag.core.association import TermBases, closest
 from mcdiag.core.inflation import SEVERE
 from mcdiag.core.linalg import Indices, Mask
-from mcdiag.core.selection import Search
+from mcdiag.core.selection import SCREENS, Search
 from mcdiag.core.stepping import Levels, Step
+from mcdiag.design.centred_form import centred_form
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.formula.hierarchy import hierarchy
 from mcdiag.formula.labels import hierarchy_in_labels
+from mcdiag.formula.powers import products_of_polynomials
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,17 @@ class Rules:
         needs = _needs(predictors)
         return Search(self.criterion, self.direction, self.threshold, layout.starts, keep, needs, prefer, self.levels)
 
+    def judged(self, predictors: Predictors, design: Predictors | None = None) -> Predictors:
+        """What the criterion looks at: for a screen, the centred form. Only its moments are of use.
+
+        If the ``predictors`` are weighted by a fit, its ``design`` has the means to centre at.
+        """
+        design = predictors if design is None else design
+        if self.criterion not in SCREENS:
+            return predictors
+        moments = centred_form(design, _needs(design), predictors.about_means)
+        return predictors if moments is predictors.about_means else replace(predictors, about_means=moments)
+
 
 def kept_by_vif(predictors: Predictors, threshold: float = SEVERE, keep: Collection[str] = ()) -> list[str]:
     """The terms left when the one with the largest VIF is dropped until none is above ``threshold``.
@@ -55,6 +68,7 @@ def search_terms(predictors: Predictors, rules: Rules) -> tuple[Mask, list[Step]
     """Which terms are chosen, and how. If some stand in for the intercept, the rest are judged as if there were one."""
     if rules.criterion == "correlation":
         limits.require_square(len(predictors.layout.names), "The correlation matrix", 'Use criterion="vif".')
+    predictors = rules.judged(predictors)
     search, view = rules.over(predictors), predictors.for_collinearity
     if not len(view.carriers):
         return search.run(predictors.as_fitted)
@@ -91,5 +105,7 @@ def representation(predictors: Predictors, chosen: Mask) -> pd.DataFrame:
 
 def _needs(predictors: Predictors) -> Indices:
     if isinstance(predictors, Design):
-        return hierarchy(predictors.formula, predictors.encoder.factors)
+        formula = predictors.formula
+        pairs = np.array(list(products_of_polynomials(formula.terms)), dtype=np.intp).reshape(-1, 2)
+        return np.vstack([hierarchy(formula, predictors.encoder.factors), pairs])
     return hierarchy_in_labels(predictors.layout.terms)

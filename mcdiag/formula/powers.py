@@ -2,8 +2,10 @@
 
 import ast
 import itertools
+import math
+import operator
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +22,8 @@ Monomial = Counter[str]
 """The power of each atom. An atom is a column or any other expression, as it would be typed."""
 
 Visit = Callable[[ast.expr, str, int], ast.expr]
+
+_ARITHMETIC = {ast.Mult: operator.mul, ast.Div: operator.truediv, ast.Pow: operator.pow}
 
 
 def monomial(term: Term) -> Monomial:
@@ -38,6 +42,29 @@ def monomial(term: Term) -> Monomial:
     return powers
 
 
+def multiples(variable: Variable, is_block: bool) -> list[tuple[float, Monomial]]:
+    """Each column of a numeric variable as a number times a monomial; nothing if it is not known to be one."""
+    if isinstance(variable, str) or variable.names:
+        return [] if is_block else [(1.0, monomial((variable,)))]
+    if is_block and not _raw_degree(variable):
+        return []
+    tree = variable.tree.args[0] if isinstance(variable.tree, ast.Call) and _raw_degree(variable) else variable.tree
+    multiple = _number(variable, _atoms(variable, tree, 1, lambda *_: ast.Constant(1)))
+    if not multiple or not math.isfinite(multiple):
+        return []
+    return [(multiple**degree, powers) for degree, powers in enumerate(_with_lower_powers((variable,)), 1)]
+
+
+def products_of_polynomials(terms: tuple[Term, ...]) -> Iterator[tuple[int, int]]:
+    """Pairs of a product and a raw polynomial whose first column is a part of it, as in x:z and poly(x, 2, raw)."""
+    for polynomial, term in enumerate(terms):
+        if len(term) == 1 and _raw_degree(term[0]):
+            first = _with_lower_powers(term)[0]
+            for product, powers in enumerate(map(monomial, terms)):
+                if first < powers and first.keys() < powers.keys():
+                    yield product, polynomial
+
+
 def uncentred_atoms(formula: Formula, blocks: Collection[Variable], has_constant: bool) -> dict[str, str | None]:
     """The numeric atoms inside powers and products, each with a missing lower term that bars centring it.
 
@@ -51,7 +78,7 @@ def uncentred_atoms(formula: Formula, blocks: Collection[Variable], has_constant
         present.add(frozenset())
     fixed = {atom for variable in blocks if not _raw_degree(variable) for atom in monomial((variable,))}
     inside = (atom for powers in monomials if powers.total() > 1 for atom in powers)
-    atoms: dict[str, str | None] = {atom: None for atom in inside if atom not in fixed and not _is_centred(atom)}
+    atoms: dict[str, str | None] = {atom: None for atom in inside if atom not in fixed and not is_centred(atom)}
     for powers in monomials:
         for atom in powers.keys() & atoms.keys():
             lower = powers - Counter([atom])
@@ -113,9 +140,27 @@ def _function(expression: Expression, node: ast.expr) -> Any:
     return expression.scope.get(getattr(getattr(node, "func", None), "id", ""))
 
 
+def _constant(expression: Expression, node: ast.expr | None) -> Any:
+    return node.value if isinstance(node, ast.Constant) else expression.scope.get(getattr(node, "id", ""))
+
+
 def _whole(expression: Expression, node: ast.expr | None) -> int:
-    value = node.value if isinstance(node, ast.Constant) else expression.scope.get(getattr(node, "id", ""))
+    value = _constant(expression, node)
     return int(value) if isinstance(value, int | float) and 1 <= value <= 100 and value % 1 == 0 else 0
+
+
+def _number(expression: Expression, node: ast.expr) -> float:
+    """The value of a product of powers of numbers; NaN for anything else."""
+    if isinstance(node, ast.BinOp) and type(node.op) in _ARITHMETIC:
+        left, right = (np.float64(_number(expression, side)) for side in (node.left, node.right))
+        with np.errstate(all="ignore"):
+            return float(_ARITHMETIC[type(node.op)](left, right))
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return -_number(expression, node.operand)
+    if isinstance(node, ast.Call) and node.args and (exponent := _call_power(expression, node)):
+        return _number(expression, ast.BinOp(node.args[0], ast.Pow(), ast.Constant(exponent)))
+    value = _constant(expression, node)
+    return float(value) if isinstance(value, int | float | np.number) else math.nan
 
 
 def _raw_degree(variable: Variable) -> int:
@@ -133,5 +178,5 @@ def _with_lower_powers(term: Term) -> list[Monomial]:
     return [sum(parts, Counter[str]()) for parts in itertools.product(*choices)]
 
 
-def _is_centred(atom: str) -> bool:
+def is_centred(atom: str) -> bool:
     return atom.startswith(("center(", "scale(", "standardize(", "poly("))

@@ -36,7 +36,8 @@ _NOT_REFITTED = "This kind of model is not fitted again after a selection. Fit i
 class Selection(HoldsRows):
     """The outcome of :func:`mcdiag.select`, or of a fit's ``select``.
 
-    Whole terms move, and a variable stays while its interactions or powers do.
+    Whole terms move, and a variable stays while its interactions or powers do. VIFs and correlations are those
+    of the centred form, so the choice does not depend on a variable's origin.
 
     Attributes
     ----------
@@ -75,6 +76,7 @@ class Selection(HoldsRows):
         else:
             self._chosen, self._steps = search_terms(predictors, rules)
             self._narrowed = with_terms(predictors, self._chosen)
+        self._can_refit = self._results is not None and self._narrowed.source.can_refit
         self._has_robust_tests = selector.has_robust_tests
         labels, last_move = predictors.layout.terms, {step.term: i for i, step in enumerate(self._steps)}
         left_out = sorted(np.flatnonzero(~self._chosen).tolist(), key=lambda term: last_move.get(term, np.inf))
@@ -158,7 +160,8 @@ class Selection(HoldsRows):
                 )
             return selection_listing(design, self._rules, self._steps)
         misfit = None if self._misfit is None else self._misfit[1]
-        return Summary("Selection of Terms", selection_blocks(self, self._predictors, self._rules, misfit), digits)
+        blocks = selection_blocks(self, self._predictors, self._narrowed, self._rules, misfit, self._can_refit)
+        return Summary("Selection of Terms", blocks, digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The criterion at each step, against any threshold, beside any root MSE or deviance after the step."""
@@ -176,7 +179,7 @@ class Selection(HoldsRows):
             raise DataError("There are fewer than two terms, so there is nothing to cluster.")
         limits.require_square(len(layout.names), "The correlation matrix", "Select from fewer columns.")
         every = np.ones_like(self._chosen)
-        correlations = term_bases(self._predictors).correlations(every, every)
+        correlations = term_bases(self._rules.judged(self._predictors)).correlations(every, every)
         joins = clustering.linkage(1 - correlations[np.triu(np.outer(every, every), 1)], "complete")
         threshold = self.threshold if self.criterion == "correlation" else None
         kept = pd.Series(self._chosen, layout.terms)
@@ -198,4 +201,4 @@ class Selection(HoldsRows):
     @cached_property
     @one_thread_at_a_time()
     def _representation(self) -> pd.DataFrame:
-        return representation(self._predictors, self._chosen).loc[self.dropped]
+        return representation(self._rules.judged(self._predictors), self._chosen).loc[self.dropped]

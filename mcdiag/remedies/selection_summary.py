@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mcdiag.core.selection import FROM_EMPTY, SCREENS
+from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules, term_bases
 from mcdiag.diagnostics.vif import marking_vifs, term_inflation
+from mcdiag.formula.powers import uncentred_atoms
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, frame_columns, label_column
@@ -23,11 +25,18 @@ _NAMES = {"vif": "VIF", "aic": "AIC", "bic": "BIC", "cp": "C(p)"}
 
 
 @one_thread_at_a_time()
-def selection_blocks(selection: "Selection", predictors: Predictors, rules: Rules, misfit: str | None) -> list[Block]:
-    """``misfit`` names what is measured after each step, if a response is fitted."""
+def selection_blocks(
+    selection: "Selection",
+    predictors: Predictors,
+    narrowed: Predictors,
+    rules: Rules,
+    misfit: str | None,
+    can_refit: bool,
+) -> list[Block]:
+    """``narrowed`` has the terms kept. ``misfit`` names what is measured after each step, if a response is fitted."""
     blocks: list[Block] = [
-        Text("", [" ".join(_answer(selection, predictors, rules))]),
-        Facts([*predictors.facts(), *_rule_facts(rules)]),
+        Text("", [" ".join(_answer(selection, predictors, narrowed, rules, can_refit))]),
+        Facts([*predictors.facts(), *_rule_facts(rules), *_centring_facts(predictors, rules)]),
         _steps(selection, rules, misfit),
     ]
     if selection.dropped:
@@ -37,7 +46,9 @@ def selection_blocks(selection: "Selection", predictors: Predictors, rules: Rule
     return blocks
 
 
-def _answer(selection: "Selection", predictors: Predictors, rules: Rules) -> Iterator[str]:
+def _answer(
+    selection: "Selection", predictors: Predictors, narrowed: Predictors, rules: Rules, can_refit: bool
+) -> Iterator[str]:
     kept, left_out = selection.kept, set(selection.dropped)
     dropped = [term for term in predictors.layout.terms if term in left_out]
     if not dropped:
@@ -49,18 +60,48 @@ def _answer(selection: "Selection", predictors: Predictors, rules: Rules) -> Ite
         yield f"Leave out {listing(dropped) if len(dropped) <= 8 else f'the other {len(dropped):,}'}."
     if len(kept) < 2:
         return
-    largest = {"vif": float(term_inflation(selection.predictors)[2].max())}
+    judged = rules.judged(selection.predictors, narrowed)
+    form = "" if judged is selection.predictors else ", in the centred form,"
+    largest = {"vif": float(term_inflation(judged)[2].max())}
     if rules.criterion == "correlation":
         every = np.ones(len(kept), dtype=bool)
-        largest["correlation"] = np.triu(term_bases(selection.predictors).correlations(every, every), 1).max()
-        yield f"The largest correlation among those kept is {in_prose(largest['correlation'])}."
+        largest["correlation"] = np.triu(term_bases(rules.judged(narrowed)).correlations(every, every), 1).max()
+        yield f"The largest correlation among those kept{form} is {in_prose(largest['correlation'])}."
     if largest["vif"] == np.inf:
         yield "Some of those kept reproduce each other exactly."
     else:
-        yield f"The largest VIF among those kept is {in_prose(largest['vif'])}."
+        yield f"The largest VIF among those kept{form} is {in_prose(largest['vif'])}."
     if largest.get(rules.criterion, -np.inf) > rules.threshold:
         name = _NAMES.get(rules.criterion, rules.criterion)
         yield f"A {name} above {in_prose(rules.threshold)} remains in terms that must stay or that others build on."
+    if form:
+        yield from _as_written(selection, narrowed, largest["vif"], can_refit)
+
+
+def _as_written(selection: "Selection", narrowed: Predictors, centred: float, can_refit: bool) -> Iterator[str]:
+    """What a table of the chosen model's VIFs will show, and how to centre it if that can be done."""
+    written = in_prose(float(term_inflation(selection.predictors)[2].max()))
+    if written == in_prose(centred):
+        return
+    yield f"The terms stay as you wrote them, and in that form the largest VIF is {written}."
+    if not isinstance(narrowed, Design):
+        return
+    atoms = uncentred_atoms(narrowed.formula, narrowed.encoder.kinds, narrowed.has_constant)
+    if not atoms or any(atoms.values()):
+        return
+    if can_refit:
+        yield "To fit them centred, call .results.center()."
+    else:
+        yield f"To centre them, write {listing(f'center({atom})' for atom in atoms)} throughout the formula."
+
+
+def _centring_facts(predictors: Predictors, rules: Rules) -> Iterator[tuple[str, str]]:
+    if rules.judged(predictors) is not predictors:
+        yield (
+            "Centred form",
+            "Powers and products are judged with their variables centred, if their lower terms are in the model. "
+            "The tables below describe that form.",
+        )
 
 
 def _rule_facts(rules: Rules) -> Iterator[tuple[str, str]]:

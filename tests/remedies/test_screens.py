@@ -115,7 +115,7 @@ def test_terms_that_must_stay_do_not_shut_out_the_rest(options):
 
 @pytest.mark.parametrize("criterion", ["vif", "correlation"])
 def test_a_term_comes_and_goes_with_those_that_it_builds_on(criterion):
-    table = noise("abz", 60).assign(z=lambda d: d.z + 30, c=lambda d: d.a + 0.01 * d.b**2)
+    table = noise("abz", 60).assign(z=lambda d: (d.z > 1) + 0.001 * d.z, c=lambda d: d.a + 0.01 * d.b**2)
     formula = "~ c + a * b + z + I(z^2)"
     assert mc.select(formula, table, criterion, prefer=["a:b", "I(z^2)"]).kept == ["a", "b", "a:b", "z"]
     assert {"z", "a", "b", "a:b"} == set(mc.select(formula, table, criterion, keep="a:b").kept)

@@ -83,7 +83,7 @@ def test_rows_can_be_weighted_chosen_and_clustered():
 
 @pytest.mark.parametrize("model", [smf.gls, smf.quantreg, smf.rlm, smf.ols])
 def test_an_outside_fit_keeps_a_variable_while_its_square_stays(model):
-    fit = model("y ~ I(z ** 2) + z + a", mixed().assign(z=lambda d: d.c + 50)).fit()
+    fit = model("y ~ I(z ** 2) + z + a", mixed().assign(z=lambda d: (d.k > 3) + 0.001 * d.c)).fit()
     assert mc.select(fit).kept == mc.select(fit, criterion="correlation").kept == ["z", "a"]
 
 

@@ -16,6 +16,7 @@ from mcdiag.core.likelihood import has_unit_scale
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.stepping import Step, Trials
 from mcdiag.design.design import Design
+from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import McdiagError
 from mcdiag.remedies.selector import Selector
@@ -164,8 +165,8 @@ def _misfit(fit: "GLMResults") -> float:
 
 
 def _inflation(fit: "GLMResults", active: Mask) -> Array:
-    """The adjusted VIF of each term of the full model; 0 for one that is not in this fit."""
+    """The adjusted VIF of each term of the full model, in the centred form; 0 for one that is not in this fit."""
     vif = np.zeros(len(active))
-    terms, _, adjusted = term_inflation(fit.predictors)
+    terms, _, adjusted = term_inflation(Rules("vif").judged(fit.predictors, fit.design))
     vif[np.flatnonzero(active)[terms]] = adjusted
     return vif
