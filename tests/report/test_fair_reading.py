@@ -59,8 +59,10 @@ def test_the_plot_of_bias_says_when_ols_stands_in_for_the_truth(hald):
 def test_intervals_after_a_selection_are_not_drawn_as_if_they_held(hald):
     fit = mc.ols("y ~ .", hald).fit()
     for each in (fit, fit.select("aic").results):
-        shown = [each.plot().get_title(), each.plot_ellipse("x1", "x2").get_title(), words(each.estimable())]
-        assert ["The response chose these terms" in text for text in shown] == [each is not fit] * 3
+        shown = [each.plot_ellipse("x1", "x2").get_title(), words(each.estimable())]
+        assert ["The response chose these terms" in text for text in shown] == [each is not fit] * 2
+    without_a_full_model = mc.select("y ~ .", hald[:5], "bic", direction="forward").results
+    assert "The response chose these terms" in without_a_full_model.plot().get_title()
 
 
 def test_a_small_sample_sandwich_points_to_safer_combinations(hald):

@@ -64,6 +64,16 @@ def test_ols_draws_standardised_intervals_and_no_other_band(hald, cov_type):
     assert_allclose(spans(bars), ends)
 
 
+def test_a_reduced_fit_draws_the_full_models_intervals_too(fit, hald):
+    scale = (hald[["x1", "x2"]].std() / hald.y.std()).to_numpy()[:, None]
+    for reduced in (fit.select("bic").results, fit.update(". ~ x1 + x2")):
+        own, full = reduced.plot().containers
+        assert "this fit" in own.get_label() and "full model" in full.get_label()
+        assert_allclose(spans(own[2][0]), reduced.safer_int().loc[["x1", "x2"]] * scale)
+        assert_allclose(spans(full[2][0]), fit.safer_int().loc[["x1", "x2"]] * scale)
+        assert_allclose(full[0].get_xdata().astype(float), fit.std_params[["x1", "x2"]])
+
+
 @pytest.mark.parametrize(("names", "weights"), [("ba", None), ("bac", None), ("bac", "w")])
 def test_the_planes_are_the_fit_and_the_refits_that_move_most(monkeypatch, names, weights):
     drawn, polygons, scatter = {}, art3d.Poly3DCollection.__init__, Axes3D.scatter

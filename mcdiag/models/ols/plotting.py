@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array
 from mcdiag.models.joint_plots import JointPlots
 from mcdiag.models.ols.plane import plot_plane
 from mcdiag.models.ols.residual_plots import plot_residuals
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.plots import pictures
 
 if TYPE_CHECKING:
@@ -25,12 +27,16 @@ class PlottingMethods(JointPlots):
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The standardised slopes with their 95% intervals: those of ``safer_int``.
 
-        A slope in an exact dependence could be anything, so it gets a line across the whole plot.
+        A slope in an exact dependence could be anything, so it gets a line across the whole plot. If terms
+        were left out, the full model's intervals are drawn too, on the same scale.
         """
         limits = self.design.layout.slopes_of(self.safer_int().to_numpy().T)
         lower, upper = (self._standardised(limit) for limit in limits)
-        slopes = self.std_params.mask(self.design.solution.involved)
-        return self._with_caveat(pictures.intervals(slopes, lower, upper, ax))
+        own = pd.concat([self.std_params.mask(self.design.solution.involved), lower, upper], axis=1)
+        full = with_full_model(pd.DataFrame(index=own.index), self.design)
+        if not full.notna().any(axis=None):
+            return self._with_caveat(pictures.intervals(own, None, ax))
+        return pictures.intervals(own, full.mul(self._standardised(np.ones(len(own))), axis=0), ax)
 
     def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
         """The data under the fitted plane for two columns, with the planes that leave out one row each.

@@ -120,18 +120,29 @@ def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: "
     return ax
 
 
-def intervals(
-    slopes: "pd.Series[float]", lower: "pd.Series[float]", upper: "pd.Series[float]", ax: "Axes | None"
-) -> "Axes":
-    """A slope of NaN is one that an exact dependence leaves free."""
+def intervals(own: pd.DataFrame, full: pd.DataFrame | None, ax: "Axes | None") -> "Axes":
+    """Each table has a slope and its two limits. ``full`` is of the model that terms were left out of.
+
+    A slope of NaN in ``own`` is one that an exact dependence leaves free.
+    """
+    slopes = own.iloc[:, 0]
     rows, title = canvas.largest(slopes.abs().fillna(np.inf), "Standardised slopes")
     ax, y, x = _named_rows(ax, slopes.index[rows]), np.arange(len(rows)), slopes.iloc[rows]
     for i, row in enumerate(y[x.isna()]):
         free = None if i else "any value fits equally well\n(exact dependence)"
         ax.axhline(row, color=RED, linestyle="--", linewidth=1.2, label=free)
-    reach = np.abs([x - lower.iloc[rows], upper.iloc[rows] - x])
-    ax.errorbar(x, y, xerr=reach, fmt="o", color=BLUE, markersize=4, label="95% interval")
+    if full is None:
+        _bars(ax, own.iloc[rows], y, "o", BLUE, "95% interval")
+    else:
+        _bars(ax, own.iloc[rows], y - 0.15, "o", BLUE, "this fit, taking its\nterms as given")
+        _bars(ax, full.iloc[rows], y + 0.15, "s", ORANGE, "the full model:\nreport these")
+        title += ", with 95% intervals"
     return _finish_rows(ax, x.index, title, "standardised coefficient", zero=True)
+
+
+def _bars(ax: "Axes", table: pd.DataFrame, y: np.ndarray, marker: str, colour: str, name: str) -> None:
+    x, lower, upper = table.to_numpy().T
+    ax.errorbar(x, y, xerr=np.abs([x - lower, upper - x]), fmt=marker, color=colour, markersize=4, label=name)
 
 
 def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", outcome: str, ax: "Axes | None") -> "Axes":
