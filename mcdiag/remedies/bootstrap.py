@@ -129,7 +129,7 @@ class Bootstrap(Result):
         return Summary("Bootstrap", blocks if reading else blocks[:-1], digits, width)
 
     def plot(self, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
-        """Each standardised slope, with its interval and the middle half of its draws."""
+        """Each standardised slope, with the spread of its draws, which is not a confidence interval."""
         frame, middle = self.to_frame(alpha), self.to_frame(0.5)
         table = frame[["estimate", "lower", "upper"]].assign(first=middle["lower"], third=middle["upper"])
         table = table.iloc[self._first_slope :].mul(self._scales, axis=0)

@@ -69,3 +69,8 @@ def test_a_small_sample_sandwich_points_to_safer_combinations(hald):
     fit = mc.ols("y ~ .", hald).fit("HC0")
     assert "fit.safer().estimable()" in words(fit.estimable())
     assert "safer" not in words(fit.safer().estimable())
+
+
+def test_the_bars_of_a_bootstrap_are_not_offered_as_confidence_intervals(hald):
+    label = mc.ols("y ~ .", hald).fit().ridge(0.1).bootstrap(200).plot(alpha=0.1).get_xlabel()
+    assert "50% and 90% of the draws" in label and "not confidence intervals" in label

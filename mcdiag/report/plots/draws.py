@@ -33,7 +33,10 @@ def spread(table: pd.DataFrame, selected: "pd.Series[float] | None", level: floa
     ax.plot(estimate, places, "o", color="white", markeredgecolor="black", markersize=5, label="estimate")
     ax.axvline(0, color=GREY, linewidth=1, zorder=0)
     ax.set(xlim=(low - room, high + room), ylim=(len(rows) - 0.4, -0.6))
-    ax.set_xlabel(f"standardised coefficient\n(middle 50% and {100 * level:g}% of the draws)")
+    ax.set_xlabel(
+        f"standardised coefficient\nThe bars hold the middle 50% and {100 * level:g}% of the draws.\n"
+        "They show how the estimate moves, and are not confidence intervals."
+    )
     canvas.name_ticks(ax.yaxis, table.index)
     if selected is not None:
         right = ax.secondary_yaxis("right")
