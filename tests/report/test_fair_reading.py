@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import mcdiag as mc
+from mcdiag.report.plots import pictures
 
 
 def words(result):
@@ -74,3 +75,8 @@ def test_a_small_sample_sandwich_points_to_safer_combinations(hald):
 def test_the_bars_of_a_bootstrap_are_not_offered_as_confidence_intervals(hald):
     label = mc.ols("y ~ .", hald).fit().ridge(0.1).bootstrap(200).plot(alpha=0.1).get_xlabel()
     assert "50% and 90% of the draws" in label and "not confidence intervals" in label
+
+
+def test_the_heat_map_names_its_kind_of_correlation(hald):
+    title = pictures.correlations(hald.corr(), None, "weighted within-group correlation").get_title()
+    assert " ".join(title.split()) == "Weighted within-group correlations of the predictors"

@@ -1,5 +1,6 @@
 """Pictures of diagnostics: bars, grids and scatters. They are handed tables, and compute no statistic."""
 
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -65,8 +66,9 @@ def _grid(table: pd.DataFrame, ax: "Axes | None", colours: str, low: float, titl
     return ax
 
 
-def correlations(matrix: pd.DataFrame, ax: "Axes | None") -> "Axes":
-    return _grid(matrix, ax, "RdBu_r", -1, "Correlations of the predictors", "correlation")
+def correlations(matrix: pd.DataFrame, ax: "Axes | None", kind: str = "correlation") -> "Axes":
+    """``kind`` says what each cell is, such as a weighted correlation."""
+    return _grid(matrix, ax, "RdBu_r", -1, textwrap.fill(f"{kind.capitalize()}s of the predictors", 36), "correlation")
 
 
 def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: "Axes | None") -> "Axes":
