@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mcdiag.advice.trial import Outcome, Trial
-from mcdiag.core.inflation import MODERATE, SEVERE, inflation
+from mcdiag.core.inflation import MODERATE, SEVERE, worst_inflation
 from mcdiag.core.linalg import TIE, Array, Mask
 from mcdiag.core.rank import solve
 from mcdiag.design.predictors import Predictors
@@ -67,7 +67,7 @@ class Case:
         inside, columns = staying[view.term_numbers], staying[self.predictors.layout.owners[view.columns]]
         if inside.any():
             solution = solve(view.solution.moments.take(np.flatnonzero(columns)))
-            vifs[view.term_numbers[inside]] = inflation(solution, np.cumsum([0, *np.diff(view.starts)[inside]]))
+            vifs[view.term_numbers[inside]] = worst_inflation(solution, np.cumsum([0, *np.diff(view.starts)[inside]]))
         return vifs
 
     def labels(self, terms: Mask) -> list[str]:

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from mcdiag.core.linalg import Array, Indices, log_volume, squared_lengths
+from mcdiag.core.linalg import Array, Indices, log_volume, squared_lengths, triangle
 from mcdiag.core.rank import Solution
 
 MODERATE = 5.0
@@ -54,3 +54,16 @@ def inflation(solution: Solution, starts: Indices) -> Array:
     adjusted = adjusted_inflation(solution.moments.unit, solution.directions, starts)
     adjusted[owners(starts)[solution.involved]] = np.inf
     return adjusted
+
+
+def worst_inflation(solution: Solution, starts: Indices) -> Array:
+    """The largest VIF of any contrast in each term: 1 / (1 - r^2), for its largest canonical correlation with the rest.
+
+    That is the largest eigenvalue of R11 (R^-1)11, where GVIF^(1/df) is their geometric mean.
+    """
+    worst = inflation(solution, starts)
+    for term in np.flatnonzero((np.diff(starts) > 1) & np.isfinite(worst)):
+        columns = slice(starts[term], starts[term + 1])
+        root = triangle(solution.moments.unit[:, columns]) @ solution.directions[columns]
+        worst[term] = max(np.linalg.eigvalsh(root @ root.T)[-1], worst[term])
+    return worst

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.inflation import inflation
+from mcdiag.core.inflation import inflation, worst_inflation
 from mcdiag.core.instruments import WEAK
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.moments import Moments
@@ -38,6 +38,10 @@ class CollinearityView:
     @cached_property
     def inflation(self) -> Array:
         return inflation(self.solution, self.starts)
+
+    @cached_property
+    def worst_inflation(self) -> Array:
+        return worst_inflation(self.solution, self.starts)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, number, position
-from mcdiag.core.inflation import MODERATE, SEVERE, inflation, owners
+from mcdiag.core.inflation import MODERATE, SEVERE, inflation, owners, worst_inflation
 from mcdiag.core.linalg import Array, Indices, ratio, triangle
 from mcdiag.core.rank import solve
 from mcdiag.design.build import auxiliary_design
@@ -28,24 +28,24 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def term_inflation(predictors: Predictors) -> tuple[Indices, Indices, Array]:
-    """The terms that have a VIF, their df, and GVIF^(1/df)."""
+def term_inflation(predictors: Predictors, worst: bool = False) -> tuple[Indices, Indices, Array]:
+    """The terms that have a VIF, their df, and GVIF^(1/df) or else the VIF in their ``worst`` direction."""
     view, starts = predictors.for_collinearity, predictors.layout.starts
-    sizes = np.diff(starts)
+    sizes, centred = np.diff(starts), view.worst_inflation if worst else view.inflation
     carriers = np.unique(owners(starts)[view.carriers]) if len(view.carriers) else view.carriers
     if len(carriers) < 2:
-        return view.term_numbers, np.diff(view.starts), view.inflation
-    adjusted = inflation(predictors.solution, starts)
+        return view.term_numbers, np.diff(view.starts), centred
+    vifs = (worst_inflation if worst else inflation)(predictors.solution, starts)
     others = ~np.isin(view.term_numbers, carriers)
-    adjusted[view.term_numbers[others]] = view.inflation[others]
-    return np.arange(len(sizes)), sizes, adjusted
+    vifs[view.term_numbers[others]] = centred[others]
+    return np.arange(len(sizes)), sizes, vifs
 
 
 def inflation_by_term(predictors: Predictors) -> Array:
-    """GVIF^(1/df) for every term; 1 for a column of ones that stands in for the intercept."""
-    terms, _, adjusted = term_inflation(predictors)
+    """The worst VIF of every term, which verdicts follow; 1 for a column of ones that stands in for the intercept."""
+    terms, _, worst = term_inflation(predictors, worst=True)
     everything = np.ones(len(predictors.layout.terms))
-    everything[terms] = adjusted
+    everything[terms] = worst
     return everything
 
 
@@ -62,19 +62,24 @@ def column_inflation(predictors: Predictors) -> Array:
 
 
 def absorbed_shares(predictors: Predictors, starts: Indices) -> Array:
-    """The share of each term's variance that fixed effects take: 1 - (det after / det before)^(1/df)."""
+    """The share of each term's variance that fixed effects take, in the direction where they take most."""
+    return np.array([1 - left.min() for left in _left_by_effects(predictors, starts)])
+
+
+def _left_by_effects(predictors: Predictors, starts: Indices) -> list[Array]:
+    """For each term, the share of the variance that is left along each of its canonical directions."""
     assert predictors.effects is not None
     before, after = predictors.effects.before, predictors.about_means
-    shares = predictors.effects.shares(after)[starts[:-1]]
+    left = list(1 - predictors.effects.shares(after)[starts[:-1], None])
     for term in np.flatnonzero(np.diff(starts) > 1):
         columns = np.arange(starts[term], starts[term + 1])
         columns = columns[solve(before.take(columns)).kept]
         if solve(after.take(columns)).rank < max(len(columns), 1):
-            shares[term] = 1.0
+            left[term] = np.zeros(1)
         else:
-            left = np.diag(triangle(after.root[:, columns])) / np.diag(triangle(before.root[:, columns]))
-            shares[term] = max(1 - np.exp(np.log(left**2).mean()), 0.0)
-    return shares
+            within = np.linalg.solve(triangle(before.root[:, columns]).T, triangle(after.root[:, columns]).T)
+            left[term] = np.minimum(np.linalg.svd(within, compute_uv=False) ** 2, 1.0)
+    return left
 
 
 def severity(adjusted: float, threshold: float = SEVERE) -> str:
@@ -102,10 +107,10 @@ class VIF(LikeSeries, HoldsRows):
     """Variance inflation factors: how many times each variance exceeds that with uncorrelated predictors.
 
     VIF_j = (R^-1)_jj. A term of several columns gets Fox and Monette's generalised VIF, and is
-    judged by ``adjusted_vif``. From 5 is moderate, and above ``threshold`` severe.
+    judged by ``worst_vif``, the largest VIF of any contrast in it. From 5 is moderate, and above ``threshold`` severe.
 
     The result also acts as the Series of those numbers: index it, compare it, loop over it or hand it to NumPy.
-    A term of several columns gives its ``adjusted_vif`` there, as that is what the thresholds apply to.
+    A term of several columns gives its ``adjusted_vif`` there, which is car's average over its columns.
 
     Examples
     --------
@@ -130,9 +135,10 @@ class VIF(LikeSeries, HoldsRows):
             raise McdiagError('A shrunken fit has a VIF for each column, and none for a term. Use by="column".')
         if self.by == "term" and shrunken is None:
             terms, self._df, self._adjusted = term_inflation(predictors)
+            self._worst = term_inflation(predictors, worst=True)[2]
             self._labels = [predictors.layout.terms[term] for term in terms.tolist()]
         else:
-            self._adjusted = column_inflation(predictors) if shrunken is None else shrunken
+            self._adjusted = self._worst = column_inflation(predictors) if shrunken is None else shrunken
             self._labels, self._df = predictors.layout.names, np.ones(len(self._adjusted), dtype=np.intp)
 
     @property
@@ -162,7 +168,7 @@ class VIF(LikeSeries, HoldsRows):
         return pd.Series(self._adjusted, pd.Index(self._labels, name=self.by), name=name, copy=True)
 
     def to_frame(self) -> pd.DataFrame:
-        """``df``, ``vif``, ``adjusted_vif``, ``se_factor``, ``tolerance`` and ``r_squared`` for each term.
+        """``df``, ``vif``, ``adjusted_vif``, ``se_factor``, ``tolerance``, ``r_squared`` and ``worst_vif`` by term.
 
         With fixed effects, also the share that they have ``absorbed``, and the dummy regression's ``total_vif``.
         """
@@ -183,26 +189,26 @@ class VIF(LikeSeries, HoldsRows):
         columns = [Column("", self._labels, numbers.plain, left=True)]
         if general:
             columns += [Column("df", self._df, numbers.count), Column("GVIF", values["vif"])]
-        columns += [
-            vif_column("GVIF^(1/df)" if general else "VIF", self._adjusted, self.threshold),
-            Column("SE factor", values["se_factor"]),
-        ]
-        if not self._shrunken:
+            columns += [Column("GVIF^(1/df)", self._adjusted), vif_column("worst VIF", self._worst, self.threshold)]
+        else:
+            columns += [vif_column("VIF", self._adjusted, self.threshold)]
+        columns += [Column("SE factor", values["se_factor"])]
+        if not self._shrunken and not general:
             columns += [Column("tolerance", values["tolerance"]), Column("R-squared", values["r_squared"])]
         if "absorbed" in values:
             columns += [Column("absorbed", values["absorbed"]), Column("total VIF", values["total_vif"])]
-        levels = [severity(value, self.threshold).replace("none", "") for value in self._adjusted.tolist()]
+        levels = [severity(value, self.threshold).replace("none", "") for value in self._worst.tolist()]
         if any(levels):
             columns.append(Column("level", levels, numbers.plain, left=True))
         dummies = ~self._predictors.layout.stands_alone if self.by == "column" else None
         table = PrintedTable("", columns, self._notes(general))
-        table = table.cut(self._adjusted, "the largest VIFs", "to_frame()", dummies=dummies)
+        table = table.cut(self._worst, "the largest VIFs", "to_frame()", dummies=dummies)
         return Summary("Variance Inflation Factors", [Facts(self._predictors.facts()), table], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Bars on a log scale, with both thresholds."""
-        label = "GVIF^(1/df)" if (self._df > 1).any() else "VIF"
-        return pictures.vif_bars(pd.Series(self._adjusted, self._labels, name=label), MODERATE, self.threshold, ax)
+        label = "worst VIF" if (self._df > 1).any() else "VIF"
+        return pictures.vif_bars(pd.Series(self._worst, self._labels, name=label), MODERATE, self.threshold, ax)
 
     def _columns(self) -> dict[str, Any]:
         with np.errstate(over="ignore"):
@@ -215,11 +221,12 @@ class VIF(LikeSeries, HoldsRows):
             "se_factor": np.sqrt(self._adjusted),
             "tolerance": tolerance,
             "r_squared": 1 - tolerance,
+            "worst_vif": self._worst,
         }
         if self._predictors.effects is not None:
-            columns["absorbed"] = shares = absorbed_shares(self._predictors, np.cumsum([0, *self._df]))
-            with np.errstate(all="ignore"):
-                columns["total_vif"] = np.where(shares < 1, vif / (1 - shares) ** self._df, np.inf)
+            left = _left_by_effects(self._predictors, np.cumsum([0, *self._df]))
+            columns["absorbed"] = np.array([1 - shares.min() for shares in left])
+            columns["total_vif"] = ratio(vif, np.array([shares.prod() for shares in left]))
         return columns
 
     def _shows_carriers(self) -> bool:
@@ -240,7 +247,8 @@ class VIF(LikeSeries, HoldsRows):
         ]
         if general:
             notes.append(
-                "A term of several columns has a generalised VIF (GVIF). The thresholds apply to its GVIF^(1/df)."
+                "A term of several columns has a generalised VIF (GVIF). GVIF^(1/df) and the SE factor are averages "
+                "over its contrasts. The thresholds apply to the worst VIF, which is that of the most inflated one."
             )
         if predictors.effects is not None:
             notes.append(

@@ -146,7 +146,9 @@ def _f_against_t(predictors: Predictors, inference: Inference) -> Iterator[Findi
     pvalues = term_pvalues(predictors, inference)[predictors.for_collinearity.term_numbers]
     tested, significant = int(np.isfinite(pvalues).sum()), int((pvalues < LEVEL).sum())
     overall = inference.overall(predictors.constant_coordinates)
-    few = not significant or (5 * significant <= tested and predictors.for_collinearity.inflation.max() >= MODERATE)
+    few = not significant or (
+        5 * significant <= tested and predictors.for_collinearity.worst_inflation.max() >= MODERATE
+    )
     if tested > 1 and overall.pvalue < LEVEL and few:
         how_many = "no single term is"
         if significant:
@@ -248,10 +250,10 @@ def _largest_move(predictors: Predictors, inference: Inference, watched: Indices
 
 
 def _inflation(predictors: Predictors) -> Iterator[Finding]:
-    terms, df, adjusted = term_inflation(predictors)
-    for i in np.argsort(-adjusted, kind="stable")[: int((adjusted >= MODERATE).sum())].tolist():
-        name, value = predictors.layout.terms[terms[i]], float(adjusted[i])
-        message = f"{name} has {'VIF' if df[i] == 1 else 'GVIF^(1/df)'} {in_prose(value)} ({severity(value)})."
+    terms, df, vifs = term_inflation(predictors, worst=True)
+    for i in np.argsort(-vifs, kind="stable")[: int((vifs >= MODERATE).sum())].tolist():
+        name, value = predictors.layout.terms[terms[i]], float(vifs[i])
+        message = f"{name} has {'VIF' if df[i] == 1 else 'a worst VIF of'} {in_prose(value)} ({severity(value)})."
         yield Finding("vif", [name], value, SEVERE if value > SEVERE else MODERATE, message)
 
 
@@ -263,8 +265,9 @@ def _absorbed(predictors: Predictors) -> Iterator[Finding]:
     for term in np.argsort(-shares, kind="stable")[: int((shares >= MOSTLY_ABSORBED).sum())].tolist():
         name, share, (first, last) = layout.terms[term], float(shares[term]), layout.starts[term : term + 2]
         if share < 1:
+            what = name if last - first == 1 else f"one contrast in {name}"
             message = (
-                f"The fixed effects leave only {in_prose(100 * (1 - share), 2)}% of the variance of {name} for "
+                f"The fixed effects leave only {in_prose(100 * (1 - share), 2)}% of the variance of {what} for "
                 "estimating its coefficient."
             )
         elif last - first == 1:

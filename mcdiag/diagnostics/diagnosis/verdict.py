@@ -1,4 +1,4 @@
-"""The verdict, which follows only the rank and the largest adjusted VIF."""
+"""The verdict, which follows only the rank and the largest VIF, in each term's worst direction."""
 
 from typing import NamedTuple
 
@@ -28,20 +28,20 @@ class Verdict(NamedTuple):
 
 
 def verdict_of(predictors: Predictors, digits: int = 3, focus: Mask | None = None) -> Verdict:
-    terms, df, adjusted = term_inflation(predictors)
+    terms, df, vifs = term_inflation(predictors, worst=True)
     if focus is not None:
-        terms, df, adjusted = terms[focus[terms]], df[focus[terms]], adjusted[focus[terms]]
+        terms, df, vifs = terms[focus[terms]], df[focus[terms]], vifs[focus[terms]]
     if not len(terms):
         return Verdict("none", "None. There are no predictors to be collinear.")
-    worst, labels, moments = int(nearly_largest(adjusted).argmax()), predictors.layout.terms, predictors.as_fitted
-    level, value = severity(adjusted[worst]), adjusted[worst]
+    worst = int(np.where(nearly_largest(vifs), df, np.inf).argmin())  # of equals, the plainest
+    labels, moments = predictors.layout.terms, predictors.as_fitted
+    level, value = severity(vifs[worst]), vifs[worst]
     if is_saturated(predictors):
         return Verdict(level, f"Exact. {moments.nobs:,} rows cannot tell {moments.width:,} columns apart.")
     if level == "exact":
-        involved = listing(labels[term] for term in terms[np.isinf(adjusted)])
+        involved = listing(labels[term] for term in terms[np.isinf(vifs)])
         return Verdict(level, f"Exact. The data cannot give separate coefficients for {involved}.")
-    kind = "VIF" if df[worst] == 1 else "GVIF^(1/df)"
-    kind = kind if predictors.has_constant else f"uncentred {kind}"
+    kind = "VIF" if predictors.has_constant else "uncentred VIF"
     reason = f"{level.title()}. The largest {kind} is {in_prose(value, digits)}, for {labels[terms[worst]]}"
     if focus is not None:
         asked = listing(labels[term] for term in terms)
@@ -49,14 +49,14 @@ def verdict_of(predictors: Predictors, digits: int = 3, focus: Mask | None = Non
         if len(terms) == 1:
             reason = f"{level.title()} for {asked}. Its {kind} is {in_prose(value, digits)}"
     if level != "none":
-        reason += f", so its standard error is {in_prose(value**0.5, 2)} times what uncorrelated predictors would give"
+        error = "its standard error is" if df[worst] == 1 else "its standard errors are up to"
+        reason += f", so {error} {in_prose(value**0.5, 2)} times what uncorrelated predictors would give"
     return Verdict(level, f"{reason}. {_rule_of_thumb(level, is_one_column=df[worst] == 1)}")
 
 
 def _rule_of_thumb(level: str, is_one_column: bool) -> str:
-    if is_one_column:
-        return f"A VIF (variance inflation factor) {_BANDS[level]}."
-    return f"This is the VIF (variance inflation factor) of a term with several columns, and one {_BANDS[level]}."
+    rule = f"A VIF (variance inflation factor) {_BANDS[level]}."
+    return rule if is_one_column else f"{rule} For a term of several columns it is that of the most inflated contrast."
 
 
 def in_brief(predictors: Predictors) -> Text:
@@ -96,8 +96,8 @@ def taken_by_effects(predictors: Predictors) -> list[str]:
 
 
 def inflated_terms(predictors: Predictors) -> set[str]:
-    terms, _, adjusted = term_inflation(predictors)
-    return {predictors.layout.terms[term] for term in terms[adjusted >= MODERATE]}
+    terms, _, vifs = term_inflation(predictors, worst=True)
+    return {predictors.layout.terms[term] for term in terms[vifs >= MODERATE]}
 
 
 def is_saturated(predictors: Predictors) -> bool:
