@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.advice.centring import Centring
+from mcdiag.advice.recoding import Centring
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE
 from mcdiag.diagnostics.diagnosis.findings import Finding

@@ -9,9 +9,9 @@ import pandas as pd
 
 from mcdiag.advice.answer import answer
 from mcdiag.advice.case import Case
-from mcdiag.advice.centring import Centring, try_centring
 from mcdiag.advice.instruments import steps_for_instruments
 from mcdiag.advice.question import Question
+from mcdiag.advice.recoding import Centring, try_centring
 from mcdiag.advice.signs import checklist
 from mcdiag.advice.steps import steps_for_a_fit, steps_under_separation
 from mcdiag.advice.trial import Trial

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcdiag.advice import refits
 from mcdiag.advice.case import Case, Start
-from mcdiag.advice.centring import Centring, centring_step
 from mcdiag.advice.collecting import collect_rows
+from mcdiag.advice.recoding import Centring, centring_step
 from mcdiag.advice.time_series import about_a_trend, sums_of_lags
 from mcdiag.advice.trial import Trial
 from mcdiag.core.inference import LEVEL

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.advice.centring import Centring, centring_step
 from mcdiag.advice.leaving_out import plans, redundant_terms
+from mcdiag.advice.recoding import Centring, centring_step
 from mcdiag.advice.user_code import UserCode
 from mcdiag.core.inflation import SEVERE
 from mcdiag.design.design import Design
