@@ -1,6 +1,5 @@
 """Follow the diagnosis's advice on real tables from R's packages:  python -m benchmarks.advice [--show]"""
 
-import math
 import sys
 import warnings
 from collections import Counter
@@ -26,19 +25,32 @@ def real_tables():
             yield f"{package}/{item}", f"`{numeric[-1]}` ~ .", table[[*factors, *numeric]]
 
 
-def largest_vif(fit):
-    return fit.vif().largest
+def estimated_error(fit, other):
+    """C(p) of another fit to the same response, as a multiple of the fit's own."""
+    size = other.edf + 1 if hasattr(other, "edf") else fit.nobs - other.df_resid
+    return ((other.resid**2).sum() / fit.scale - fit.nobs + 2 * size) / (fit.nobs - fit.df_resid)
 
 
 def follow(fit, data):
-    """The diagnosis, and the largest VIF of each fit that its steps return."""
+    """The diagnosis, and the estimated error of each fit to the same rows that its steps return."""
     diagnosis = fit.diagnose()
     results = {step: eval(step, {"mc": mc, "fit": fit, "data": data}) for step in diagnosis.next_steps}
-    return diagnosis, {step: largest_vif(result) for step, result in results.items() if hasattr(result, "predict")}
+    fits = {step: other for step, other in results.items() if hasattr(other, "predict") and "diff(" not in step}
+    is_perfect = fit.rsquared > 1 - 1e-12
+    return diagnosis, {step: estimated_error(fit, other) for step, other in fits.items() if not is_perfect}
+
+
+def is_useful(diagnosis):
+    """Whether it has a call besides the comparison, or a test that says what the collinear terms can claim."""
+    text = " ".join(str(diagnosis).split())
+    has_call = any(not step.startswith("mc.compare") for step in diagnosis.next_steps)
+    return has_call or any(
+        words in text for words in ("Doing nothing is reasonable", "That test gives", "no error left")
+    )
 
 
 def tried_advice(show=False):
-    counts = Counter()
+    counts, errors = Counter(), []
     for name, formula, data in real_tables():
         with warnings.catch_warnings(action="ignore"):
             try:
@@ -46,17 +58,16 @@ def tried_advice(show=False):
             except mc.McdiagError:
                 continue
             diagnosis, after = follow(fit, data)
-        before = largest_vif(fit)
-        failing = [step for step, vif in after.items() if vif > max(10, before / 2) or vif == math.inf]
-        unresolved = diagnosis.verdict == "severe" and min(after.values(), default=math.inf) > 10
-        counts.update({"tables": 1, diagnosis.verdict: 1, "steps": len(after)})
-        counts.update(failing=len(failing), unresolved=unresolved)
-        if failing or unresolved or (show and diagnosis.verdict != "none"):
-            print(f"##### {name}{' FAILS' if failing or unresolved else ''}\n{diagnosis}")
+        errors += after.values()
+        is_unanswered = diagnosis.verdict == "severe" and not is_useful(diagnosis)
+        counts.update({"tables": 1, diagnosis.verdict: 1, "unanswered": is_unanswered})
+        fails = is_unanswered or max(after.values(), default=0) > 1 + 1e-6
+        if fails or (show and diagnosis.verdict != "none"):
+            print(f"##### {name}{' FAILS' if fails else ''} {after}\n{diagnosis}")
     return (
         f"Of {counts['tables']:,} real tables, {counts['severe']} have a severe verdict, and "
-        f"{counts['severe'] - counts['unresolved']} of those get a step that brings the largest VIF to 10. Of the "
-        f"{counts['steps']:,} suggested fits, {counts['failing']} fail to halve it or to reach 10."
+        f"{counts['severe'] - counts['unanswered']} of those get a useful step. The largest estimated error of the "
+        f"{len(errors):,} suggested fits is {max(errors):.2f} times that of the fit itself."
     )
 
 

@@ -1,22 +1,29 @@
 """The opening of a diagnosis: the answer, and what can still be read as it is."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.advice.recoding import Centring
+from mcdiag.advice.recoding import Recoding
 from mcdiag.core.inference import Inference
 from mcdiag.core.inflation import MODERATE
+from mcdiag.design.fit import Fit
 from mcdiag.diagnostics.diagnosis.findings import Finding
-from mcdiag.diagnostics.diagnosis.verdict import verdict_of
+from mcdiag.diagnostics.diagnosis.verdict import left_without_partners, verdict_of
 from mcdiag.wording import agreeing, in_prose, listing
 
-MOST_QUOTED = 3
+MOST_QUOTED, MOST_INTERVALS = 3, 10
 
 
 def answer(
-    case: Case, inference: Inference | None, centring: Centring | None, findings: Sequence[Finding], digits: int
+    case: Case,
+    inference: Inference | None,
+    recoding: Recoding | None,
+    findings: Sequence[Finding],
+    intervals: Sequence[str],
+    digits: int,
 ) -> Iterator[str]:
     level, reason = verdict_of(case.predictors, digits, case.focus)
     separated = [finding for finding in findings if finding.kind == "separation"]
@@ -24,54 +31,56 @@ def answer(
         yield from (finding.message for finding in separated[:MOST_QUOTED])
         yield f"As for collinearity: {reason[0].lower()}{reason[1:]}"
         return
-    if centring is not None and centring.largest_vif < MODERATE:
-        atoms = centring.atoms
+    if recoding is not None and recoding.largest_vif < MODERATE:
         yield (
-            f"{level.title()}, but only because {listing(atoms)} {agreeing(atoms, 'is', 'are')} not centred. Centring "
-            f"clears it: {case.vif_after(centring.largest_vif)}, and no fitted value changes."
+            f"{level.title()}, but only because {recoding.cause}. Recoding clears it: "
+            f"{case.vif_after(recoding.largest_vif)}, and no fitted value changes."
         )
     else:
         yield reason
     yield from (finding.message for finding in findings if finding.kind == "instruments")
     yield from _mostly_absorbed(case, findings)
+    yield from left_without_partners(case.predictors)
     if inference is not None and inference.estimate.is_perfect:
         yield "The predictors reproduce the response exactly, so check that none of them is the response in disguise."
-    elif inference is not None:
-        yield from _in_the_focus(case, inference)
+    yield from intervals
     if level != "none" or case.focus is not None:
-        yield from _elsewhere(case, level, findings)
-
-
-def _absorbed(findings: Sequence[Finding]) -> dict[str, float]:
-    return {finding.terms[0]: finding.value for finding in findings if finding.kind == "absorbed" and finding.value < 1}
+        yield from _elsewhere(case, level)
 
 
 def _mostly_absorbed(case: Case, findings: Sequence[Finding]) -> Iterator[str]:
     concerned = case.labels(case.concerned)
-    if shares := {term: share for term, share in _absorbed(findings).items() if term in concerned}:
+    absorbed = (found for found in findings if found.kind == "absorbed" and found.value < 1)
+    if shares := {found.terms[0]: found.value for found in absorbed if found.terms[0] in concerned}:
         term, share = next(iter(shares.items()))
         others = f" Much the same holds for {listing(list(shares)[1:])}." if len(shares) > 1 else ""
-        left = in_prose(100 * (1 - share), 2)
+        left, layout = in_prose(100 * (1 - share), 2), case.predictors.layout
+        if not layout.stands_alone[layout.starts[layout.terms.index(term)]]:
+            term = f"one contrast in {term}"
         yield (
             f"Apart from that, the fixed effects leave only {left}% of the variance of {term} to estimate its "
             f"coefficient from.{others}"
         )
 
 
-def _in_the_focus(case: Case, inference: Inference) -> Iterator[str]:
-    layout = case.predictors.layout
-    if case.focus is not None:
-        columns = np.flatnonzero((case.focus & np.isfinite(case.vifs))[layout.owners] & layout.stands_alone)
-        for j in columns[:MOST_QUOTED]:
-            slope, margin = inference.estimate.slopes[j], layout.slopes_of(inference.margins(0.05))[j]
-            if np.isfinite(margin):
-                yield (
-                    f"The coefficient of {layout.names[j]} is {in_prose(slope)}, with a 95% interval from "
-                    f"{in_prose(slope - margin)} to {in_prose(slope + margin)}."
-                )
+def intervals(case: Case, fit: Fit) -> Iterator[str]:
+    """Of the focus. A reduced fit's own take no account of what it left out, so they are its full model's."""
+    if case.focus is None:
+        return
+    full: Any = fit.design.full_fit or fit
+    layout, where = case.predictors.layout, "The" if full is fit else "In the full model, the"
+    limits = full.safer_int().drop(full.not_estimable()).dropna()
+    if full is fit and fit.design.selected:
+        yield "These terms were selected on the same data, so their intervals are too short."
+    names = [layout.names[j] for j in np.flatnonzero(case.focus[layout.owners]) if layout.names[j] in limits.index]
+    for name in names[:MOST_INTERVALS]:
+        slope, lower, upper = map(in_prose, [full.params[name], *limits.loc[name]])
+        yield f"{where} coefficient of {name} is {slope}, with a 95% interval from {lower} to {upper}."
+    if len(names) > MOST_INTERVALS:
+        yield "The fit's summary has the other intervals."
 
 
-def _elsewhere(case: Case, level: str, findings: Sequence[Finding]) -> Iterator[str]:
+def _elsewhere(case: Case, level: str) -> Iterator[str]:
     if level == "none" and (others := case.labels(case.vifs >= MODERATE)):
         if apart := case.labels(case.concerned & ~case.sharing):
             yield f"The collinearity of {listing(others)} does not affect {listing(apart)}."
@@ -82,8 +91,8 @@ def _elsewhere(case: Case, level: str, findings: Sequence[Finding]) -> Iterator[
                 f"{errors} {in_prose(case.vifs[case.sharing].max() ** 0.5, 3)} times what uncorrelated predictors "
                 f"would give, which is below the threshold of {in_prose(MODERATE**0.5, 3)} (a VIF of {MODERATE:g})."
             )
-    absorbed, already_told = _absorbed(findings), case.sharing if level == "none" else np.False_
-    if safe := [term for term in case.labels((case.vifs < MODERATE) & ~already_told) if term not in absorbed]:
+    already_told = case.sharing if level == "none" else np.False_
+    if safe := case.labels(case.unaffected & ~already_told):
         have = agreeing(safe, "has a VIF", "have VIFs")
         readable = agreeing(safe, "its estimate can be read as it is", "their estimates can be read as they are")
         yield f"{listing(safe)} {have} below {MODERATE:g}, so as far as collinearity goes, {readable}."

@@ -1,24 +1,18 @@
-"""What the advice is about, and the test that every remedy must pass."""
+"""What the advice is about."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from mcdiag.advice.trial import Outcome, Trial
 from mcdiag.core.inflation import MODERATE, SEVERE, worst_inflation
-from mcdiag.core.linalg import TIE, Array, Mask
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.rank import solve
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
+from mcdiag.diagnostics.diagnosis.verdict import SHARED, nearly_absorbed, standing_in
 from mcdiag.diagnostics.vif import inflation_by_term
-from mcdiag.wording import in_prose, listing
-
-# A remedy costs little if it adds at most this share to what is unexplained, and takes at most that from the rest.
-LITTLE_MORE_UNEXPLAINED, LITTLE_LESS_EXPLAINED = 0.1, 0.05
-MUCH_MORE_UNEXPLAINED = 1.25  # times as much
-SHARED = 1.2  # times the VIF that a term would have without the inflated ones
-MOST_FOLLOWED = 3  # coefficients of the focus
+from mcdiag.wording import in_prose
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +43,18 @@ class Case:
     def goal(self) -> float:
         """The largest VIF that would be a step down from this verdict."""
         return SEVERE if self.largest > SEVERE else float(np.nextafter(MODERATE, 0))
+
+    @cached_property
+    def unaffected(self) -> Mask:
+        """A low VIF clears no term that fixed effects nearly reproduce, or whose partner was left out."""
+        return np.asarray((self.vifs < MODERATE) & ~nearly_absorbed(self.predictors) & ~standing_in(self.predictors))
+
+    @property
+    def partners(self) -> list[str]:
+        """The terms outside the focus that share an equation with an inflated term in it."""
+        inflated, concerned = set(self.labels(self.inflated)), self.labels(self.concerned)
+        related = (term for found in self.dependencies if inflated & set(found.terms) for term in found.terms)
+        return [term for term in dict.fromkeys(related) if term not in concerned]
 
     @cached_property
     def sharing(self) -> Mask:
@@ -84,49 +90,3 @@ class Case:
         if self.largest == np.inf:
             return f"{what} becomes {in_prose(largest)}"
         return f"{what} falls from {in_prose(self.largest)} to {in_prose(largest)}"
-
-
-@dataclass(frozen=True, eq=False)
-class Start:
-    """The fit that remedies are applied to, which ``code`` gives: the user's own, or its centred form."""
-
-    case: Case
-    trial: Trial
-    code: str = "fit"
-
-    @property
-    def focus_labels(self) -> list[str] | None:
-        focus = self.case.focus
-        return None if focus is None else [self.trial.design.layout.terms[term] for term in np.flatnonzero(focus)]
-
-    def largest_in(self, trial: Trial) -> float:
-        """The largest VIF of the terms concerned, in a fit made from this one."""
-        vifs, focus = inflation_by_term(trial.predictors), self.focus_labels
-        return float((vifs if focus is None else vifs[np.isin(trial.design.layout.terms, focus)]).max(initial=1.0))
-
-    def costs_little(self, explained: float) -> bool:
-        before = self.trial.outcome.explained
-        return before - explained <= TIE + min(LITTLE_MORE_UNEXPLAINED * (1 - before), LITTLE_LESS_EXPLAINED * before)
-
-    def what_it_does(self, largest: float, after: Outcome) -> str:
-        """The largest VIF after a remedy, its cost in fit, and what becomes of the coefficients in the focus."""
-        before, clause = self.trial.outcome, self.case.vif_after(largest)
-        sentences = [f"{clause[0].upper()}{clause[1:]}, and {self._cost(before.explained, after.explained)}."]
-        moves = [
-            f"{name} from {in_prose(before.slopes[name])} to {in_prose(after.slopes[name])}"
-            for name in self.focus_labels or ()
-            if name in before.slopes and name in after.slopes and self.case.largest < np.inf
-        ]
-        if 0 < len(moves) <= MOST_FOLLOWED:
-            sentences.append(f"This moves the coefficient of {listing(moves)}.")
-        return " ".join(sentences)
-
-    def _cost(self, before: float, after: float) -> str:
-        decimals = 3 if before < 0.99 else 5
-        old, new = f"{before:.{decimals}f}", f"{after:.{decimals}f}"
-        if old == new:
-            return f"{self.trial.measure} stays at {old}"
-        clause = f"{self.trial.measure} goes from {old} to {new}"
-        if 1 - after > MUCH_MORE_UNEXPLAINED * (1 - before) > 0:
-            clause += f", which leaves {in_prose((1 - after) / (1 - before), 2)} times as much unexplained"
-        return clause

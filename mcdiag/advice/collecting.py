@@ -2,29 +2,27 @@
 
 import contextlib
 import itertools
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from mcdiag.advice.case import Case
+from mcdiag.advice.units import MOST_LEVELS, names_units
 from mcdiag.core.inflation import MODERATE
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.design.observed import Levels
 from mcdiag.diagnostics.diagnosis.causes import UNCENTRED
 from mcdiag.diagnostics.diagnosis.findings import plain_slopes
-from mcdiag.diagnostics.diagnosis.time_patterns import autocorrelation, is_period
+from mcdiag.diagnostics.diagnosis.time_patterns import autocorrelation
 from mcdiag.errors import McdiagError
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.blocks import Item
 
 NEW_ROWS = 4
 MOST_ROWS, MOST_COLUMNS = 500, 12  # past these a few rows do little, and the search is slow
-MOST_LEVELS = 8  # a factor with more names units, and is no setting
 SAME_QUANTITY = 0.99  # a rank correlation
 SERIES = 0.7  # an autocorrelation
-_IDENTIFIER = re.compile(r"(^|[\W_])(id|index|obs|row|rownames|subject|unit)($|[\W_])", re.IGNORECASE)
 
 
 def collect_rows(case: Case, design: Design) -> Iterator[Item]:
@@ -48,7 +46,7 @@ def _could_exist(case: Case, design: Design) -> bool:
         return False
     if any(found.cause not in (None, UNCENTRED) for found in case.dependencies):
         return False
-    if any(is_period(name) or _IDENTIFIER.search(name) for name in design.encoder.without_response.formula.columns):
+    if any(names_units(name) for name in design.encoder.without_response.formula.columns):
         return False
     if any(isinstance(kind, Levels) and len(kind.labels) > MOST_LEVELS for kind in design.encoder.kinds.values()):
         return False

@@ -7,24 +7,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mcdiag.advice.answer import answer
+from mcdiag.advice.answer import answer, intervals
 from mcdiag.advice.case import Case
 from mcdiag.advice.instruments import steps_for_instruments
 from mcdiag.advice.question import Question
-from mcdiag.advice.recoding import Centring, try_centring
+from mcdiag.advice.recoding import Recoding, try_recoding
 from mcdiag.advice.signs import checklist
 from mcdiag.advice.steps import steps_for_a_fit, steps_under_separation
-from mcdiag.advice.trial import Trial
+from mcdiag.advice.trial import Diagnosed, Trial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.advice.without_a_fit import steps_without_a_fit
 from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
-from mcdiag.core.inflation import MODERATE
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, plain_slopes, tries_rows
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
-from mcdiag.diagnostics.diagnosis.verdict import is_saturated, verdict_of, weighted_misses
+from mcdiag.diagnostics.diagnosis.verdict import is_saturated, standing_in, verdict_of, weighted_misses
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.limits import require_square
 from mcdiag.report.blocks import Block, Facts, Item, Text
@@ -41,9 +40,10 @@ MOST_EQUATIONS = 6  # in the summary
 class Diagnosis(HoldsRows):
     """What is wrong, why, and what to do next.
 
-    ``verdict`` is ``"none"``, ``"moderate"``, ``"severe"`` or ``"exact"``, from the rank and the largest adjusted VIF
-    alone, among the terms of the ``focus`` if there is one. ``unaffected`` lists the terms with an adjusted VIF below
-    5, ``findings`` the textbook signs, and ``dependencies`` the equations behind them.
+    ``verdict`` is ``"none"``, ``"moderate"``, ``"severe"`` or ``"exact"``, from the rank and the largest ``worst_vif``
+    alone, among the terms of the ``focus`` if there is one. ``unaffected`` lists the terms with that VIF below 5,
+    unless fixed effects nearly absorb them or a partner was left out. ``findings`` has the textbook signs, and
+    ``dependencies`` the equations behind them.
 
     Examples
     --------
@@ -54,7 +54,7 @@ class Diagnosis(HoldsRows):
     ['fit.estimable()', 'fit.update(". ~ . - x4")']
     """
 
-    _from_rows = ("_centring", "_steps", "_tried_rows")
+    _from_rows = ("_recoding", "_steps", "_tried_rows", "_intervals")
 
     def __init__(
         self,
@@ -62,17 +62,17 @@ class Diagnosis(HoldsRows):
         inference: Inference | None,
         question: Question,
         user_code: UserCode,
-        trial: Trial | None = None,
+        fit: Diagnosed | None = None,
         separation: Sequence[Finding] = (),
     ) -> None:
-        self._predictors, self._inference, self._user_code, self._trial = predictors, inference, user_code, trial
+        self._predictors, self._inference, self._user_code, self._fit = predictors, inference, user_code, fit
         focus = question.terms_in_focus(predictors)
         self.verdict = verdict_of(predictors, focus=focus).level
         self.findings: list[Finding] = [*separation, *find_all(predictors, inference, question.expected_signs, focus)]
         self.dependencies: list[Dependency] = [] if is_saturated(predictors) else dependencies_of(predictors, inference)
         self._case = Case(predictors, focus, self.dependencies)
         self.focus = None if focus is None else self._case.labels(focus)
-        self.unaffected = self._case.labels(self._case.vifs < MODERATE)
+        self.unaffected = self._case.labels(self._case.unaffected)
 
     @property
     def next_steps(self) -> list[str]:
@@ -94,7 +94,7 @@ class Diagnosis(HoldsRows):
     def summary(self, *, digits: int | None = None) -> Summary:
         """The answer, the equations behind it, what to do and the textbook signs. ``digits`` sets those of the VIFs."""
         shown = 3 if digits is None else whole("digits", digits, 1, 17)
-        opening = answer(self._case, self._inference, self._centring, self.findings, shown)
+        opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, shown)
         blocks: list[Block] = [
             Facts(self._predictors.facts()),
             Text("Answer", [" ".join(opening)], verdict="severe" if self._is_separated else self.verdict),
@@ -108,8 +108,17 @@ class Diagnosis(HoldsRows):
         return pictures.correlations(self.correlations, ax)
 
     @cached_property
-    def _centring(self) -> Centring | None:
-        return None if self._is_separated else try_centring(self._case, self._trial)
+    def _recoding(self) -> Recoding | None:
+        return None if self._is_separated else try_recoding(self._case, self._trial)
+
+    @cached_property
+    def _intervals(self) -> list[str]:
+        is_perfect = self._inference is not None and self._inference.estimate.is_perfect
+        return [] if self._fit is None or self._is_separated or is_perfect else list(intervals(self._case, self._fit))
+
+    @property
+    def _trial(self) -> Trial | None:
+        return None if self._fit is None else Trial(self._case, self._fit)
 
     @cached_property
     def _tried_rows(self) -> bool:
@@ -123,17 +132,17 @@ class Diagnosis(HoldsRows):
     def _steps(self) -> list[Item]:
         trial = None if self._user_code.setup is None else self._trial
         if self._is_separated:
-            return self._user_code.before(list(steps_under_separation(self._case, trial)))
+            return self._user_code.before(list(steps_under_separation(trial and trial.fit)))
         if self._predictors.weakly_instrumented or (self._predictors.first_stage and self.verdict != "none"):
             return list(steps_for_instruments(self._predictors))
         if self.verdict == "none":
             return [self._when_there_is_none()]
         if trial is None:
-            return list(steps_without_a_fit(self._case, self._centring, self._user_code))
+            return list(steps_without_a_fit(self._case, self._recoding, self._user_code))
         design = trial.design
         if (design.formula.family is not None or design.covariance.needs_rows) and not design.source.has_rows:
             return [Item("Trying remedies on this fit needs its rows. Fit it again, and diagnose that.")]
-        return self._user_code.before(list(steps_for_a_fit(self._case, trial, self._centring)))
+        return self._user_code.before(list(steps_for_a_fit(trial, self._recoding)))
 
     def _when_there_is_none(self) -> Item:
         if any(finding.kind == "absorbed" for finding in self._findings_in_focus()):
@@ -141,7 +150,15 @@ class Diagnosis(HoldsRows):
                 "No change to the other predictors would help. Dropping the fixed effects would leave more variation, "
                 "but would bring back whatever they control for, and need not narrow the interval."
             )
-        return Item("Nothing needs fixing.")
+        if terms := self._case.labels(self._case.concerned & standing_in(self._predictors)):
+            return Item(
+                f"For the effect of {listing(terms)} with the left-out terms held fixed, report the full model. "
+                "Its intervals are in this fit's summary."
+            )
+        return Item(
+            "Nothing needs fixing as far as collinearity goes. An estimate can still be imprecise, which its interval "
+            "shows, or biased by something that the model leaves out."
+        )
 
     def _why(self) -> Iterator[Text]:
         if self.verdict == "none" or is_saturated(self._predictors):
@@ -166,7 +183,7 @@ class Diagnosis(HoldsRows):
         checked = None if is_hidden or is_unwatched else self._inference
         items = [Item(text) for text in checklist(self._predictors, checked, findings, self._tried_rows, digits)]
         remarks = [] if self.focus is None else [f"Only the signs that involve {listing(self.focus)} are shown."]
-        is_clear = self.verdict == "none" and not self._case.sharing.any()
+        is_clear = self._case.unaffected[self._case.concerned].all() and not self._case.sharing.any()
         if is_clear and any(finding.kind not in ("absorbed", "separation", "instruments") for finding in findings):
             remarks.append("The VIFs are low, so collinearity is unlikely to be the cause of what follows.")
         items += [found.item() for found in self.dependencies if len(found.columns) == 1 and not found.exact]

@@ -1,4 +1,4 @@
-"""Which terms to leave out, so that the VIFs of the terms concerned come down."""
+"""Which terms to leave out, so that the VIFs come down."""
 
 import itertools
 from typing import NamedTuple
@@ -25,9 +25,9 @@ class Plan(NamedTuple):
     unexplained: float
 
 
-def plans(predictors: Predictors, focus: Mask | None, goal: float) -> list[Plan]:
+def plans(predictors: Predictors, keep: Mask, goal: float) -> list[Plan]:
     """Each stage of two searches. One drops the partner that the fit misses least, and one that which helps most."""
-    return [*_search(predictors, focus, goal, cheapest=True), *_search(predictors, focus, goal, cheapest=False)]
+    return [*_search(predictors, keep, goal, cheapest=True), *_search(predictors, keep, goal, cheapest=False)]
 
 
 def redundant_terms(predictors: Predictors, focus: Mask | None) -> list[int]:
@@ -45,14 +45,13 @@ def redundant_terms(predictors: Predictors, focus: Mask | None) -> list[int]:
     return [int(term) for term in np.flatnonzero(~active)]
 
 
-def _search(predictors: Predictors, focus: Mask | None, goal: float, cheapest: bool) -> list[Plan]:
-    view, rules = predictors.for_collinearity, _hierarchy(predictors, focus)
+def _search(predictors: Predictors, keep: Mask, goal: float, cheapest: bool) -> list[Plan]:
+    view, rules = predictors.for_collinearity, _hierarchy(predictors, keep)
     sweep, found = Sweep(view.solution.moments, np.arange(len(view.columns))), list[Plan]()
-    watched = np.ones(len(view.term_numbers), dtype=bool) if focus is None else focus[view.term_numbers]
     active = np.ones(len(predictors.layout.terms), dtype=bool)
     in_exact_dependence = predictors.layout.owners[view.columns[view.solution.involved]]
     inflation = TermInflation(sweep.unit, view.starts)
-    vifs = inflation.of(sweep.duals, sweep.vif) * watched
+    vifs = inflation.worst(sweep.duals, sweep.vif)
     while vifs.max(initial=0.0) > goal and len(found) < MOST_LEFT_OUT:
         relief = _relief(sweep, view.starts, int(np.flatnonzero(nearly_largest(vifs))[-1]))
         relief *= np.isin(view.term_numbers, np.setdiff1d(rules.droppable(active), in_exact_dependence))
@@ -63,7 +62,7 @@ def _search(predictors: Predictors, focus: Mask | None, goal: float, cheapest: b
         for column in range(view.starts[term], view.starts[term + 1]):
             sweep.drop(column)
         active[view.term_numbers[term]] = False
-        vifs = inflation.of(sweep.duals, sweep.vif) * watched
+        vifs = inflation.worst(sweep.duals, sweep.vif)
         found.append(Plan(tuple(np.flatnonzero(~active).tolist()), float(vifs.max()), sweep.unexplained))
     return found
 
@@ -78,7 +77,7 @@ def _relief(sweep: Sweep, starts: Indices, worst: int) -> Array:
     return np.asarray(shares)
 
 
-def _hierarchy(predictors: Predictors, focus: Mask | None) -> Hierarchy:
-    keep = () if focus is None else tuple(itertools.compress(predictors.layout.terms, focus))
-    search = Rules(keep=keep).over(predictors)
+def _hierarchy(predictors: Predictors, keep: Mask | None) -> Hierarchy:
+    labels = () if keep is None else tuple(itertools.compress(predictors.layout.terms, keep))
+    search = Rules(keep=labels).over(predictors)
     return Hierarchy(search.keep, search.needs)

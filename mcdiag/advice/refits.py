@@ -1,158 +1,105 @@
-"""Remedies that return a fit. Each is made, and offered only if it helps."""
+"""Remedies that give up something of the model. Each is made, and offered only if its estimated error is no higher.
+
+None is for a focus, whose coefficient they would bias.
+"""
 
 import contextlib
-from collections.abc import Collection
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from mcdiag.advice.case import Start
-from mcdiag.advice.leaving_out import MOST_LEFT_OUT, Plan, plans, redundant_terms
+from mcdiag.advice.leaving_out import MOST_LEFT_OUT, Plan, plans
 from mcdiag.advice.trial import Trial
-from mcdiag.core.inference import LEVEL
 from mcdiag.core.inflation import SEVERE
-from mcdiag.core.linalg import Indices
-from mcdiag.design.design import Design
-from mcdiag.design.history import literal
+from mcdiag.core.linalg import Indices, Mask
+from mcdiag.design.history import Step
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, plain_slopes
-from mcdiag.diagnostics.screening import kept_by_vif
+from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
-from mcdiag.formula.terms import typed_term
 from mcdiag.remedies.combine import read_combine
+from mcdiag.remedies.selector import Selector
+from mcdiag.remedies.update import LeaveOut
 from mcdiag.report.blocks import Item
-from mcdiag.wording import agreeing, counted, listing, probability
+from mcdiag.wording import agreeing, counted, in_prose, listing, probability
 
-NOT_MISSED = 0.15  # a p-value: about where leaving a term out begins to lower the AIC
 MOST_PLANS = 4  # that are fitted
+WORTH_SHRINKING = 0.5  # a fall in C(p)
 
 
-class Remedy(NamedTuple):
-    step: Item
-    largest_vif: float
+def leaving_out(start: Trial, terms: Collection[int]) -> LeaveOut:
+    return LeaveOut(tuple(start.design.formula.terms[term] for term in terms))
 
 
-def without_redundant_terms(start: Start) -> Remedy | None:
-    """For an exact dependence. Centring plays no part here, so ``start`` is the user's fit."""
-    design = start.trial.design
-    if not (terms := redundant_terms(design, start.case.focus)) or len(terms) == len(design.layout.terms):
-        return None
-    with contextlib.suppress(McdiagError):
-        trial = start.trial.on(_without(design, terms))
-        if start.case.helps(largest := start.largest_in(trial)):
-            names = [design.layout.terms[term] for term in terms]
-            text = f"Leave out {listing(names)}, which {agreeing(names, 'says', 'say')} nothing new. "
-            text += f"No fitted value changes, and {start.case.vif_after(largest)}."
-            if any(len(dependency.terms) > 1 for dependency in start.case.dependencies if dependency.exact):
-                text += " The coefficients that stay then include the effect of what is left out."
-            return Remedy(Item(text, _update(start, terms)), largest)
-    return None
-
-
-def leave_out(start: Start, at_any_cost: bool = False) -> Remedy | None:
-    """The fewest terms that reach the goal, or else halve the VIF, at little cost in fit."""
-    case, trial = start.case, start.trial
+def fewer_terms(start: Trial, keep: Mask) -> Iterator[Item]:
+    """The fewest terms that reach the goal, or else halve the VIF. If many must go, selection names them."""
+    case, keep = start.case, keep | start.significant
 
     def merit(plan: Plan) -> tuple[bool, int, float]:
         return plan.largest_vif > case.goal, len(plan.terms), plan.unexplained
 
     helpful = {
-        plan.terms: plan for plan in plans(trial.predictors, case.focus, case.goal) if case.helps(plan.largest_vif)
+        plan.terms: plan for plan in plans(start.fit.predictors, keep, case.goal) if case.helps(plan.largest_vif)
     }
-    for plan in sorted(helpful.values(), key=merit)[:MOST_PLANS]:
+    steps: list[Step] = [leaving_out(start, plan.terms) for plan in sorted(helpful.values(), key=merit)[:MOST_PLANS]]
+    if case.largest > SEVERE and start.design.formula.family is None:
+        steps.append(Selector(Rules()))
+    for step in steps:
         with contextlib.suppress(McdiagError):
-            if remedy := _left_out(start, plan.terms, _update(start, plan.terms), at_any_cost):
-                return remedy
-    return None
+            trial = start.after(step)
+            gone = ~np.isin(start.design.layout.terms, trial.design.layout.terms)
+            if not gone.all() and not keep[gone].any() and (outcome := _outcome(start, trial)):
+                yield Item(f"{_what_goes(start, gone)} {outcome} {_who_stands_in(start, gone, trial)}", trial.code)
+                return
 
 
-def select_by_vif(start: Start, at_any_cost: bool = False) -> Remedy | None:
-    """For when too many terms must go to name them all."""
-    layout, focus = start.trial.design.layout, start.focus_labels
-    code = f'{start.code}.select("vif"{f", keep={literal(focus)}" if focus else ""}).results'
-    if start.trial.design.formula.family is None:
-        kept = set(kept_by_vif(start.trial.predictors, keep=focus or ()))
-        terms = [term for term, label in enumerate(layout.terms) if label not in kept]
-        return _left_out(start, terms, code, at_any_cost) if terms else None
-    return None
-
-
-def combine(start: Start) -> Remedy | None:
+def combine(start: Trial) -> Iterator[Item]:
     """An index of the worst term and those that move with it."""
-    design = start.trial.design
+    design = start.design
     if not design.formula.intercept or len(columns := _moving_together(start)) < 2:
-        return None
-    terms = [design.layout.names[j] for j in columns]
-    name = "index"
+        return
+    terms, name = [design.layout.names[j] for j in columns], "index"
     while name in (*design.formula.columns, *design.layout.terms):
         name += "_"
     with contextlib.suppress(McdiagError):
-        trial = start.trial.on(read_combine(design, terms, name, "mean").applied(design))
-        largest, outcome = start.largest_in(trial), trial.outcome
-        if start.case.helps(largest) and start.costs_little(outcome.explained):
-            text = f"If {listing(terms)} measure one thing, replace them by an index. "
-            code = f"{start.code}.combine({literal(terms)}, name={literal(name)})"
-            return Remedy(Item(text + start.what_it_does(largest, outcome), code), largest)
-    return None
+        trial = start.after(read_combine(design, terms, name, "mean"))
+        if outcome := _outcome(start, trial):
+            yield Item(f"If {listing(terms)} measure one thing, replace them by an index. {outcome}", trial.code)
 
 
-def ridge(start: Start) -> Remedy | None:
-    design = start.trial.design
-    if not design.formula.intercept:
-        return None
+def ridge(start: Trial) -> Iterator[Item]:
+    """At the k that it chooses for itself."""
     with contextlib.suppress(McdiagError):
-        found = start.trial.ridge(np.flatnonzero(start.case.concerned[design.layout.owners]), start.case.goal)
-        if found.k:
-            text = (
+        shrunken = start.fit.ridge()
+        if (gain := start.gain(shrunken, shrunken.edf)) >= WORTH_SHRINKING and not start.overturns(shrunken):
+            yield Item(
                 "To keep every term, use ridge regression. It steadies the coefficients by shrinking them, so they are "
-                f"biased and have no tests. {start.what_it_does(found.largest_vif, found.outcome)}"
+                f"biased and have no tests. At the k that it chooses, {in_prose(shrunken.k)}, "
+                f"{start.gain_in_words(gain)}.",
+                f"{start.code}.ridge()",
             )
-            return Remedy(Item(text, f"{start.code}.ridge({found.k:g})"), found.largest_vif)
-    return None
 
 
-def add_intercept(start: Start) -> Remedy | None:
-    design = start.trial.design
-    if design.has_constant or not design.source.has_rows:
-        return None
-    with contextlib.suppress(McdiagError):
-        trial = start.trial.on(design.respecified(replace(design.formula, intercept=True)))
-        if start.case.helps(largest := start.largest_in(trial)):
-            text = (
-                "With no intercept, columns look alike just because their means are far from 0. Add one, unless the "
-                f"fit must pass through the origin: {start.case.vif_after(largest)}, and the fit can only improve."
-            )
-            return Remedy(Item(text, f'{start.code}.update(". ~ . + 1")'), largest)
-    return None
+def _outcome(start: Trial, trial: Trial) -> str:
+    """What a smaller fit achieves; empty if it does not help, or does harm."""
+    gain = start.gain(trial.fit, trial.design.solution.rank)
+    if not (trial.helps and gain >= 0) or start.overturns(trial.fit):
+        return ""
+    clause = start.case.vif_after(trial.largest_vif)
+    return f"{clause[0].upper()}{clause[1:]}, and {start.gain_in_words(gain)}."
 
 
-def _left_out(start: Start, terms: Collection[int], code: str, at_any_cost: bool) -> Remedy | None:
-    layout = start.trial.design.layout
-    trial = start.trial.on(_without(start.trial.design, terms))
-    largest, outcome = start.largest_in(trial), trial.outcome
-    if not start.case.helps(largest) or not trial.design.layout.terms:
-        return None
-    inference = start.trial.inference
-    pvalue = np.nan if inference.estimate.is_perfect else inference.joint(layout.columns_of(np.array([*terms]))).pvalue
-    is_small = start.costs_little(outcome.explained)
-    if not (at_any_cost or pvalue >= NOT_MISSED or (is_small and start.case.largest > SEVERE)):
-        return None
-    names = [layout.terms[term] for term in terms]
-    text = f"Leave out {listing(names) if len(names) <= MOST_LEFT_OUT else counted(len(names), 'term')}"
-    if not np.isnan(pvalue):
-        amount = "a small but significant amount" if is_small else "a good deal"
-        text += f", which {agreeing(names, 'adds', 'together add')} {'little' if pvalue >= LEVEL else amount}"
-        text += f" to the other terms ({probability(pvalue)})"
-    text += f". {start.what_it_does(largest, outcome)} {_warning(start, names, trial)}"
-    return Remedy(Item(text, code), largest)
+def _what_goes(start: Trial, gone: Mask) -> str:
+    names, test = _labels(start, gone), start.fit.inference.joint(start.design.layout.columns_of(np.flatnonzero(gone)))
+    terms = listing(names) if len(names) <= MOST_LEFT_OUT else counted(len(names), "term")
+    evidence = "" if np.isnan(test.pvalue) else f" ({probability(test.pvalue)})"
+    return f"Leave out {terms}, which {agreeing(names, 'adds', 'together add')} little to the other terms{evidence}."
 
 
-def _warning(start: Start, names: list[str], trial: Trial) -> str:
+def _who_stands_in(start: Trial, gone: Mask, trial: Trial) -> str:
     """It names the partners: the terms whose VIFs fall by half."""
-    before = dict(zip(start.trial.design.layout.terms, inflation_by_term(start.trial.predictors), strict=True))
-    after = zip(trial.design.layout.terms, inflation_by_term(trial.predictors), strict=True)
-    partners = [term for term, vif in after if vif <= before[term] / 2]
+    names, before = _labels(start, gone), inflation_by_term(start.fit.predictors)[~gone]
+    partners = _labels(trial, inflation_by_term(trial.fit.predictors) <= before / 2)
     them = agreeing(names, "it", "them")
     stand_in = agreeing(partners, f"stands in for {them} and changes", f"stand in for {them} and change")
     return (
@@ -162,11 +109,15 @@ def _warning(start: Start, names: list[str], trial: Trial) -> str:
     )
 
 
-def _moving_together(start: Start) -> Indices:
-    """The worst plain slope, then each that is highly correlated with all so far. None is of the focus."""
-    predictors, case = start.trial.predictors, start.case
-    free = plain_slopes(predictors) & ~predictors.solution.involved
-    if case.focus is not None or not free.any():
+def _labels(trial: Trial, terms: Mask) -> list[str]:
+    return [trial.design.layout.terms[term] for term in np.flatnonzero(terms)]
+
+
+def _moving_together(start: Trial) -> Indices:
+    """The worst plain slope, then each that is highly correlated with all so far. None is significant alone."""
+    predictors = start.fit.predictors
+    free = plain_slopes(predictors) & ~predictors.solution.involved & ~start.significant[predictors.layout.owners]
+    if not free.any():
         return np.arange(0)
     z = predictors.about_means.unit[:, :-1]
     group = [int(np.argmax(inflation_by_term(predictors)[predictors.layout.owners] * free))]
@@ -177,12 +128,3 @@ def _moving_together(start: Start) -> Indices:
         weakest = np.minimum(weakest, np.abs(z[:, column] @ z))
         weakest[column] = 0.0
     return np.sort(group)
-
-
-def _without(design: Design, terms: Collection[int]) -> Design:
-    return design.mixed(*design.with_terms(~np.isin(np.arange(len(design.layout.terms)), [*terms])))
-
-
-def _update(start: Start, terms: Collection[int]) -> str:
-    typed = (typed_term(start.trial.design.formula.terms[term]) for term in terms)
-    return f"{start.code}.update({literal(' - '.join(['. ~ .', *typed]))})"

@@ -1,101 +1,125 @@
 """What to do about neighbouring lags and common trends: sum the lags, or take differences."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
+from mcdiag.advice.afresh import Afresh
 from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
-from mcdiag.core.inflation import inflation
-from mcdiag.core.rank import solve
-from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.estimate import Estimate
+from mcdiag.core.linalg import Mask
 from mcdiag.design.design import Design
-from mcdiag.design.history import literal
-from mcdiag.diagnostics.diagnosis.time_patterns import LAGS, TREND, TimePatterns, columns_named
+from mcdiag.design.history import call
+from mcdiag.diagnostics.diagnosis.causes import variables_of
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency
+from mcdiag.diagnostics.diagnosis.time_patterns import LAGS, TREND, TimePatterns, autocorrelation, columns_named
+from mcdiag.diagnostics.vif import inflation_by_term
+from mcdiag.errors import McdiagError
 from mcdiag.formula.terms import typed
 from mcdiag.report.blocks import Item
 from mcdiag.wording import probability, with_error
 
 STEADY = 1e-6  # the spread of a clock's steps, as a share of their size
+OVERDONE = 0.05  # a product of two autocorrelations, by twice which a slope's variance would be understated
+WANDERING = 0.7  # an autocorrelation
+_TREND = "Series that share a trend over time move together whether or not they are related."
 
 
-class Differences(NamedTuple):
-    formula: str
-    largest_vif: float
-    rsquared: float
-
-
-def sums_of_lags(case: Case, trial: Trial, code: str) -> Iterator[Item]:
-    design, inference = trial.design, trial.inference
+def sums_of_lags(case: Case, start: Trial) -> Iterator[Item]:
+    """Only where the lags are all the terms that are built from their series."""
+    design, inference = start.design, start.fit.inference
     lagging = {name for found in case.dependencies if found.cause == LAGS for name in found.columns}
     for family in TimePatterns(design).lag_families(columns_named(design, lagging)) if lagging else ():
-        if case.inflated[design.layout.owners[family]].any():
+        terms = design.layout.owners[family]
+        series = set[str]().union(*(variables_of(design, term) for term in terms))
+        others = np.setdiff1d(np.arange(len(design.layout.terms)), terms)
+        if case.inflated[terms].any() and not any(series & variables_of(design, term) for term in others):
             contrast = inference.estimate.cov_root[family + design.layout.first_slope].sum(axis=0)
             total, error = inference.estimate.slopes[family].sum(), inference.errors(contrast[None])[0]
             names = [design.layout.names[j] for j in family]
             yield Item(
-                f"The data cannot say which lag of {names[0]} carries the effect, but they do give the sum, which is "
-                f"their combined effect: {with_error(total, error)}, with "
+                f"The data say less about each lag of {names[0]} than about their sum, which is their combined "
+                f"effect: {with_error(total, error)}, with "
                 f"{probability(inference.two_sided(total / error, contrast[None]).item())}. The fit stays as it is.",
-                f"{code}.t_test({literal(' + '.join(names) + ' = 0')})",
+                start.code + call(".t_test", " + ".join(names) + " = 0"),
             )
 
 
+def errors_wander(case: Case, design: Design) -> bool:
+    """Whether trending series leave residuals that are close to a random walk, as in a spurious regression."""
+    is_ordinary = design.formula.family is None and not design.structure.clusters
+    return is_ordinary and _is_one_series(case, design) and _autocorrelations(design)[0] >= WANDERING
+
+
 def about_a_trend(case: Case, design: Design) -> Iterator[Item]:
-    inflated = set(case.labels(case.inflated))
-    if not (trending := [found for found in case.dependencies if found.cause == TREND and inflated & set(found.terms)]):
+    if not _trending(case):
         return
-    opening = "Series that share a trend over time move together whether or not they are related."
-    patterns = TimePatterns(design)
-    is_one_series = any(patterns.follow_the_rows(columns_named(design, set(found.columns))) for found in trending)
     if design.effects is not None:
-        yield Item(f"{opening} An effect for each period, added after the '|', would take the trend out.")
-    elif not is_one_series or (tried := _in_differences(case, design)) is None:
-        yield Item(f"{opening} Their changes from one period to the next, within each unit if any, are free of it.")
-    elif case.helps(tried.largest_vif):
-        yield Item(
-            f"{opening} If the rows are consecutive periods, relate their changes: "
-            f"{case.vif_after(tried.largest_vif)}. That explains the changes in {design.formula.response} "
-            f"(R-squared {tried.rsquared:.3f}) and not its level, so the two fits do not compare.",
-            f"mc.ols({literal(tried.formula)}, data).fit()",
-        )
-    else:
-        yield Item(f"{opening} Here their changes from one period to the next are collinear too.")
+        yield Item(f"{_TREND} An effect for each period, added after the '|', would take the trend out.")
+        return
+    step = None
+    with contextlib.suppress(McdiagError):
+        step = _in_differences(case, design) if _is_one_series(case, design) else None
+    yield step or Item(f"{_TREND} Their changes from one period to the next, within each unit if any, are free of it.")
 
 
-def _in_differences(case: Case, design: Design) -> Differences | None:
-    """The formula in differences, its largest VIF and its R-squared, if ``mc.ols`` on the table would give them."""
-    formula, counts, labels = design.formula, design.counts, design.source.labels
-    is_plain = formula.family is None and formula.intercept and not (formula.derived or design.encoder.kinds)
-    is_whole_table = counts.read == counts.used + counts.incomplete and not design.source.by_position
-    if (
-        not (is_plain and is_whole_table)
-        or design.weighting
-        or design.structure.clusters
-        or design.structure.unit
-        or labels is None
-    ):
+def _in_differences(case: Case, design: Design) -> Item | None:
+    formula = design.formula
+    has_groups = bool(design.structure.clusters) and design.roles.time is None
+    if not formula.intercept or design.encoder.kinds or design.weighting or has_groups:
         return None
-    if any(len(term) > 1 for term in formula.terms) or formula.response is None:
+    if any(len(term) > 1 for term in formula.terms):
         return None
-    changes = np.diff(design.rows("").matrix, axis=0)
-    if labels.keep is not None:
-        changes = changes[np.diff(np.flatnonzero(labels.keep)) == 1]
-    if len(changes) <= len(formula.terms) + 2:
+    moments = _differenced(design, np.ones(len(formula.terms), dtype=bool)).design().about_means
+    varies = moments.lengths > STEADY * moments.raw_lengths  # a steady clock's change is the intercept
+    lost = case.concerned & ~varies[:-1]
+    if not varies[-1] or (lost.any() and case.focus is not None) or lost.sum() == case.concerned.sum():
         return None
-    moments = reduce_rows(np.asfortranarray(changes), None)
-    # A steady clock's change is the intercept.
-    varies = moments.lengths > STEADY * moments.raw_lengths
-    if (
-        not varies[-1]
-        or not varies[:-1][case.concerned].any()
-        or (case.focus is not None and not varies[:-1][case.focus].all())
-    ):
+    step = _differenced(design, varies[:-1])
+    if not (new := step.design()).has_error_df:
         return None
-    columns = np.flatnonzero(varies[:-1])
-    solution = solve(moments.take(columns))
-    vifs = inflation(solution, np.arange(len(columns) + 1))[case.concerned[columns]]
-    right = " + ".join(f"{typed(term[0])}.diff()" for term in itertools.compress(formula.terms, varies))
-    return Differences(f"{typed(formula.response)}.diff() ~ {right}", float(vifs.max()), 1 - solution.remainder**2)
+    if not case.helps(largest := float(inflation_by_term(new)[case.concerned[varies[:-1]]].max())):
+        return Item(f"{_TREND} Here their changes from one period to the next are collinear too.")
+    if _is_overdone(new):
+        return Item(f"{_TREND} Differences would not help here: their errors are correlated, and would mislead tests.")
+    return Item(
+        f"{_TREND} If the rows are consecutive periods, relate their changes: {case.vif_after(largest)}. That explains "
+        f"the changes in {formula.response} (R-squared {1 - new.solution.remainder**2:.3f}) and not its level, so the "
+        "two fits do not compare.",
+        step.code,
+    )
+
+
+def _differenced(design: Design, terms: Mask) -> Afresh:
+    assert design.formula.response is not None
+    variables = [design.formula.response, *(term[0] for term in itertools.compress(design.formula.terms, terms))]
+    response, *right = (f"diff({typed(variable)})" for variable in variables)
+    return Afresh(design, f"{response} ~ {' + '.join(right)}")
+
+
+def _trending(case: Case) -> list[Dependency]:
+    inflated = set(case.labels(case.inflated))
+    return [found for found in case.dependencies if found.cause == TREND and inflated & set(found.terms)]
+
+
+def _is_one_series(case: Case, design: Design) -> bool:
+    patterns = TimePatterns(design)
+    return any(patterns.follow_the_rows(columns_named(design, set(found.columns))) for found in _trending(case))
+
+
+def _is_overdone(design: Design) -> bool:
+    """Differences of what did not wander are correlated. That matters if it holds of the errors and a predictor."""
+    errors, *predictors = _autocorrelations(design)
+    return any(errors * predictor > OVERDONE for predictor in predictors)
+
+
+def _autocorrelations(design: Design) -> list[float]:
+    """Of the residuals, then of each column."""
+    rows = design.rows("").matrix
+    if design.roles.time is not None:
+        rows = rows[np.argsort(design.structure.clock(0))]
+    residuals = rows[:, -1] - rows[:, :-1] @ Estimate.least_squares(design.solution).slopes
+    return [autocorrelation(values) for values in (residuals, *rows[:, :-1].T)]

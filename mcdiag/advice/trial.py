@@ -1,105 +1,90 @@
-"""A fit as advice sees it: something to make again on other columns, or with a penalty."""
+"""Trying a remedy on a fit, and the test that it must pass if it gives anything up."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import Inference
-from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.penalty import by_vif
+from mcdiag.advice.case import Case
+from mcdiag.core.inference import LEVEL, Inference
+from mcdiag.core.linalg import Mask
 from mcdiag.design.design import Design
+from mcdiag.design.fit import Fit
+from mcdiag.design.history import Step
+from mcdiag.design.predictors import Predictors
+from mcdiag.diagnostics.diagnosis.findings import term_pvalues
 from mcdiag.diagnostics.estimable import Estimable
+from mcdiag.diagnostics.vif import inflation_by_term
+from mcdiag.errors import DataError
+from mcdiag.wording import in_prose
 
 
-class Outcome(NamedTuple):
-    """The share of the response that a fit explains, and its slopes by name."""
-
-    explained: float
-    slopes: dict[str, float]
-
-
-class Shrunken(NamedTuple):
-    k: float
-    largest_vif: float
-    outcome: Outcome
-
-
-class Trial(Protocol):
-    @property
-    def design(self) -> Design: ...
+class Diagnosed(Fit, Protocol):
+    """A fit by least squares or by maximum likelihood."""
 
     @property
-    def predictors(self) -> Design:
-        """The design as its VIFs weight it."""
+    def predictors(self) -> Predictors: ...
 
     @property
     def inference(self) -> Inference: ...
 
     @property
-    def measure(self) -> str:
-        """What the explained share is called."""
-
-    @property
-    def outcome(self) -> Outcome: ...
-
-    def on(self, design: Design) -> "Trial": ...
-
-    def ridge(self, columns: Indices, goal: float) -> Shrunken:
-        """With a small round k that brings the VIFs of some columns down to ``goal``."""
+    def scale(self) -> float: ...
 
     def estimable(self) -> Estimable: ...
 
+    def ridge(self) -> Any: ...
+
 
 @dataclass(frozen=True, eq=False)
-class LinearTrial:
-    """Least squares. It needs only the moments, unless a robust test is asked for."""
+class Trial:
+    """A ``fit`` that ``code`` gives. The ``case`` is the user's, from which all trials start."""
 
-    design: Design
-    known_inference: Inference | None = None
+    case: Case
+    fit: Diagnosed
+    code: str = "fit"
 
     @property
-    def predictors(self) -> Design:
-        return self.design
+    def design(self) -> Design:
+        return self.fit.design
+
+    def after(self, step: Step) -> "Trial":
+        fit: Any = self.fit.refit(step.applied(self.design))
+        if not getattr(fit, "converged", True):
+            raise DataError("These terms separate the response.")
+        return Trial(self.case, fit, self.code + step.code)
 
     @cached_property
-    def inference(self) -> Inference:
-        return self.known_inference or self.design.inference(Estimate.least_squares(self.design.solution))
+    def largest_vif(self) -> float:
+        """Of the terms concerned. Under a focus a trial only recodes, so each term keeps its place."""
+        vifs = inflation_by_term(self.fit.predictors)
+        return float((vifs if self.case.focus is None else vifs[self.case.focus]).max(initial=1.0))
 
     @property
-    def measure(self) -> str:
-        return "R-squared" if self.design.effects is None else "the within R-squared"
+    def helps(self) -> bool:
+        return self.case.helps(self.largest_vif)
 
-    @property
-    def outcome(self) -> Outcome:
-        return self._outcome_of(Estimate.least_squares(self.design.solution))
+    @cached_property
+    def significant(self) -> Mask:
+        """The terms that are so alone."""
+        return np.asarray(term_pvalues(self.fit.predictors, self.fit.inference) < LEVEL)
 
-    def on(self, design: Design) -> "LinearTrial":
-        return LinearTrial(design)
+    def gain(self, other: Fit, size: float) -> float:
+        """How far C(p), or a GLM's AIC, falls in another fit to these rows, which has ``size`` slopes in effect."""
+        misfit = (other.loss(other.design) - self._loss) / self.fit.scale
+        return float(2 * (self.design.solution.rank - size) - misfit)
 
-    def ridge(self, columns: Indices, goal: float) -> Shrunken:
-        spectrum = self.design.spectrum
-        k = rounded_up(by_vif(spectrum, goal, columns).k)
-        shares = spectrum.ridge(k)
-        return Shrunken(k, float(spectrum.vif(shares)[columns].max()), self._outcome_of(Estimate(spectrum, shares)))
+    def gain_in_words(self, gain: float) -> str:
+        criterion = "C(p)" if self.design.formula.family is None else "AIC"
+        return f"the estimated error of the fit falls ({criterion} by {in_prose(gain, 2)})"
 
-    def estimable(self) -> Estimable:
-        return Estimable(self.design, self.inference, f"the fitted {self.design.formula.response}")
+    def overturns(self, other: Fit) -> bool:
+        """Whether another fit takes a significant coefficient out of this one's 95% interval."""
+        params, margins = self.fit.params, self.fit.inference.margins(LEVEL)
+        moves = (other.params.reindex(params.index) - params).abs()
+        return bool(self.design.layout.slopes_of(np.asarray((params.abs() > margins) & (moves > margins))).any())
 
-    def _outcome_of(self, estimate: Estimate) -> Outcome:
-        return Outcome(estimate.rsquared, named_slopes(self.design, estimate.params))
-
-
-def named_slopes(design: Design, params: Array) -> dict[str, float]:
-    return dict(zip(design.layout.names, design.layout.slopes_of(np.asarray(params)).tolist(), strict=True))
-
-
-def rounded_up(k: float) -> float:
-    """To two significant digits."""
-    if not k:
-        return 0.0
-    unit = 10.0 ** (math.floor(math.log10(k)) - 1)
-    return float(f"{math.ceil(k / unit) * unit:.2g}")
+    @cached_property
+    def _loss(self) -> float:
+        return self.fit.loss(self.design)

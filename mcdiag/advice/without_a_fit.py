@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.advice.leaving_out import plans, redundant_terms
-from mcdiag.advice.recoding import Centring, centring_step
+from mcdiag.advice.keeping import cannot_separate
+from mcdiag.advice.leaving_out import redundant_terms
+from mcdiag.advice.recoding import Recoding, recoding_step
 from mcdiag.advice.user_code import UserCode
 from mcdiag.core.inflation import SEVERE
 from mcdiag.design.design import Design
@@ -16,18 +17,21 @@ from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, listing
 
 
-def steps_without_a_fit(case: Case, centring: Centring | None, user_code: UserCode) -> Iterator[Item]:
+def steps_without_a_fit(case: Case, recoding: Recoding | None, user_code: UserCode) -> Iterator[Item]:
     predictors = case.predictors
     if predictors.as_fitted.width >= predictors.as_fitted.df:
-        yield from _too_wide(predictors, user_code)
+        yield from _too_wide(predictors, user_code) if case.focus is None else cannot_separate(case)
         return
-    if centring is not None:
-        yield centring_step(case, centring)
-        if centring.largest_vif <= case.goal:
+    if recoding is not None:
+        yield recoding_step(case, recoding)
+        if recoding.largest_vif <= case.goal:
             return
     if case.largest <= SEVERE:
         yield Item("Doing nothing is usually right: moderate collinearity only widens the intervals somewhat.")
-    yield from _leaving_out(case, user_code)
+    elif case.focus is not None:
+        yield from cannot_separate(case)
+    else:
+        yield _leaving_out(case, user_code)
     if predictors.spectrum.rank and case.focus is None:
         yield Item("See how few dimensions the predictors really have.", f"mc.pca({user_code.source})")
 
@@ -45,25 +49,23 @@ def _too_wide(predictors: Predictors, user_code: UserCode) -> Iterator[Item]:
         yield Item("See how few dimensions the predictors really have.", f"mc.pca({user_code.source})")
 
 
-def _leaving_out(case: Case, user_code: UserCode) -> Iterator[Item]:
-    """With no response to consult, the terms of the largest VIFs go."""
-    predictors, layout, code = case.predictors, case.predictors.layout, ""
-    if case.focus is None and case.largest > SEVERE:
+def _leaving_out(case: Case, user_code: UserCode) -> Item:
+    """What it costs cannot be measured here. So a fit loses only what others reproduce, and a table is screened."""
+    predictors, layout, is_fit = case.predictors, case.predictors.layout, user_code.source == "fit"
+    if is_fit:
+        staying, code = ~np.isin(np.arange(len(layout.terms)), redundant_terms(predictors, None)), ""
+    else:
         staying, code = np.isin(layout.terms, kept_by_vif(predictors)), f"mc.select({user_code.source})"
-    elif case.largest == np.inf:
-        staying = ~np.isin(np.arange(len(layout.terms)), redundant_terms(predictors, case.focus))
-    else:
-        found = plans(predictors, case.focus, case.goal)
-        best = min(found, key=lambda plan: (plan.largest_vif > case.goal, len(plan.terms)), default=None)
-        staying = ~np.isin(np.arange(len(layout.terms)), () if best is None else best.terms)
-    largest = float(case.vifs_among(staying)[case.concerned].max(initial=1.0))
-    if not staying.all() and case.helps(largest):
-        names = case.labels(~staying)
-        weights = "" if user_code.source != "fit" else ", if the fit's weights stay as they are"
-        yield Item(
-            f"Without {listing(names)}, {case.vif_after(largest)}{weights}. What that costs in fit was not measured, "
-            f"and {agreeing(names, 'its', 'their')} effect would move into the coefficients that stay.",
-            code,
+    largest = float(case.vifs_among(staying).max(initial=1.0))
+    if staying.all() or not case.helps(largest):
+        return Item(
+            "Keep the predictors that your question needs, and read the collinear ones together. The standard errors "
+            "already allow for the collinearity, and leaving a term out would credit its effect to those that stay."
         )
-    else:
-        yield Item("Keep the predictors that your question needs, and read the collinear ones together.")
+    names = case.labels(~staying)
+    opening = "Without" if is_fit else "If you only want fewer predictors that say nearly as much, screen them. Without"
+    return Item(
+        f"{opening} {listing(names)}, {case.vif_after(largest)}. In a regression, any effect that "
+        f"{agreeing(names, 'it has', 'they have')} would move into the coefficients that stay.",
+        code,
+    )

@@ -8,7 +8,6 @@ from mcdiag.adapters.registry import predictors_of
 from mcdiag.adapters.statsmodels_weighted import GENERALISED, LEAST_SQUARES
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
-from mcdiag.advice.trial import LinearTrial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.api.sources import is_table, read_source
 from mcdiag.arguments import require_known
@@ -146,13 +145,13 @@ def diagnosis_of(source: Any, data: Any, question: Question, rows: dict[str, Any
         return fit.diagnosis(question, UserCode("fit", setup))
     if data is None and not rows and kind_of_fit(source) in GENERALISED:
         return diagnosis_of_outside_glm(source, question)
-    predictors, trial = read_source(source, data, rows), None
+    predictors, user_code = read_source(source, data, rows), _user_code(source, rows)
     if isinstance(predictors, Design) and predictors.formula.response is not None:
         if predictors.has_error_df and not predictors.as_fitted.constant[-1]:
-            trial = LinearTrial(predictors)
+            return model_for(predictors).quiet_fit().diagnosis(question, user_code)
     else:
         _refuse_cluster(rows)
-    return Diagnosis(predictors, None if trial is None else trial.inference, question, _user_code(source, rows), trial)
+    return Diagnosis(predictors, None, question, user_code)
 
 
 def _with_tests(source: Any) -> tuple[OLSResults | GLMResults, str] | None:

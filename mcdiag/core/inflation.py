@@ -43,6 +43,19 @@ class TermInflation:
                 adjusted[term] = np.exp((self._own_volumes[term] + log_volume(duals[columns].T)) / len(vif[columns]))
         return np.where(adjusted > 0, np.maximum(adjusted, 1.0), 0.0)
 
+    def worst(self, duals: Array, vif: Array) -> Array:
+        """The largest VIF of any contrast in each term: 1 / (1 - r^2), for its top canonical correlation with the rest.
+
+        That is the largest eigenvalue of R11 (R^-1)11, where GVIF^(1/df) is their geometric mean.
+        """
+        worst = vif[self._starts[:-1]]
+        for term in self._wide:
+            columns = slice(self._starts[term], self._starts[term + 1])
+            if vif[columns].all():
+                root = triangle(self._unit[:, columns]) @ duals[columns]
+                worst[term] = np.linalg.eigvalsh(root @ root.T)[-1]
+        return np.where(worst > 0, np.maximum(worst, 1.0), 0.0)
+
 
 def adjusted_inflation(unit: Array, duals: Array, starts: Indices) -> Array:
     """GVIF^(1/df) for each term of one model."""
@@ -57,13 +70,8 @@ def inflation(solution: Solution, starts: Indices) -> Array:
 
 
 def worst_inflation(solution: Solution, starts: Indices) -> Array:
-    """The largest VIF of any contrast in each term: 1 / (1 - r^2), for its largest canonical correlation with the rest.
-
-    That is the largest eigenvalue of R11 (R^-1)11, where GVIF^(1/df) is their geometric mean.
-    """
-    worst = inflation(solution, starts)
-    for term in np.flatnonzero((np.diff(starts) > 1) & np.isfinite(worst)):
-        columns = slice(starts[term], starts[term + 1])
-        root = triangle(solution.moments.unit[:, columns]) @ solution.directions[columns]
-        worst[term] = max(np.linalg.eigvalsh(root @ root.T)[-1], worst[term])
+    """The same in each term's worst direction."""
+    duals = solution.directions
+    worst = TermInflation(solution.moments.unit, starts).worst(duals, squared_lengths(duals.T))
+    worst[owners(starts)[solution.involved]] = np.inf
     return worst

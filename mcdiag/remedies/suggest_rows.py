@@ -66,8 +66,8 @@ class SuggestedRows(HoldsRows):
         self.leverage = pd.Series(weight * after.solution.leverage(matrix), self.rows.index, name="leverage")
         columns = {}
         for name, each in {"before": design, "after": after}.items():
-            terms, _, adjusted = term_inflation(each)
-            columns[name] = pd.Series(adjusted, [design.encoder.terms[term] for term in terms])
+            terms, _, vifs = term_inflation(each, worst=True)
+            columns[name] = pd.Series(vifs, [design.encoder.terms[term] for term in terms])
         self.vif = pd.DataFrame(columns)
 
     def to_frame(self) -> pd.DataFrame:

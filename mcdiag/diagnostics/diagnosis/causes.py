@@ -19,10 +19,11 @@ NEAR_ONE = 0.2  # how far from 1 a part's weight may be in a total that holds on
 OFF_CENTRE = 0.5  # a mean, in standard deviations
 
 UNCENTRED = "uncentred power or product"
+DUMMY_TRAP, RARE_REFERENCE = "dummy trap", "rare reference level"
 WEAK_INSTRUMENTS, FIRST_STAGE = "weak instruments", "first stage"
 IN_WORDS = {
-    "dummy trap": "They are the dummies of all the levels of one factor, so they add up to the intercept.",
-    "rare reference level": "They are dummies with a rare reference level, so only comparisons with it are imprecise.",
+    DUMMY_TRAP: "They are the dummies of all the levels of one factor, so they add up to the intercept.",
+    RARE_REFERENCE: "They are dummies with a rare reference level, so only comparisons with it are imprecise.",
     "total of parts": "They behave as a total and its parts.",
     "one quantity twice": "They measure the same quantity.",
     UNCENTRED: "That is usual for the powers and products of a variable whose mean is far from 0.",
@@ -87,7 +88,7 @@ class Causes:
         if not relation.exact and _share_a_variable(self.predictors, terms):
             return "terms of one variable"
         if relation.adds_dummies:
-            return "dummy trap" if relation.exact else "rare reference level"
+            return DUMMY_TRAP if relation.exact else RARE_REFERENCE
         if relation.is_fixed_total or relation.is_total_of_others:
             return "total of parts"
         return "one quantity twice" if relation.exact and len(relation.columns) == 2 else None

@@ -21,7 +21,7 @@ MOVING = 0.7  # the share of rows in which a series changes, as the settings of 
 JUMP = 2  # two in three neighbouring gaps between sorted draws differ by this factor or more
 REPEATED = 0.6  # the share of rows in which a lag repeats its series; in a panel each unit's first does not
 SAME_VALUE = 1e-9  # relatively, allowing for fixed effects that were taken out and put back
-LONGEST_LAG, FEWEST_VALUES = 4, 8
+LONGEST_LAG, FEWEST_VALUES = 12, 8
 ROWS_SEEN, GROUPS_SEEN, MOST_COLUMNS = 2000, 200, 40
 _PERIOD = re.compile(r"(^|[\W_])(year|yr|time|date|month|period|quarter|trend|day|week)($|[\W_])|^t$", re.IGNORECASE)
 _SHIFT = re.compile(r"\.shift\([^()]*\)")
@@ -66,9 +66,11 @@ class TimePatterns:
     def lag_families(self, columns: Indices) -> list[Indices]:
         """The series that these columns belong to, each with all its lags: by their code, or by their values."""
         series = self._series_by_code.copy()
-        for column in columns[:MOST_COLUMNS].tolist() if self._design.source.has_rows else ():
+        reached = columns[:MOST_COLUMNS].tolist() if self._design.source.has_rows else []
+        for column in reached:  # which grows, since a lag's own lags belong too
             if len(lags := self._lags_or_leads(column)):
                 series[np.isin(series, series[lags])] = series[column]
+                reached += [lag for lag in lags.tolist() if lag not in reached]
         stands_alone = self._design.layout.stands_alone
         families = (np.flatnonzero((series == label) & stands_alone) for label in np.unique(series[columns]))
         return [family for family in families if len(family) > 1]
@@ -133,7 +135,7 @@ class TimePatterns:
 
 def _lags_or_leads(rows: Array, column: int) -> Indices:
     own, related = rows[:, [column]], np.zeros(rows.shape[1], dtype=bool)
-    for lag in range(1, LONGEST_LAG + 1):
+    for lag in range(1, min(LONGEST_LAG, len(rows) // 2) + 1):
         for later, earlier in ((rows[lag:], own[:-lag]), (own[lag:], rows[:-lag])):
             repeats = (np.abs(later - earlier) <= SAME_VALUE * np.abs(earlier)) & (own[lag:] != own[:-lag])
             related |= repeats.mean(axis=0) >= REPEATED

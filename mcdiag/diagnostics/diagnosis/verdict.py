@@ -1,6 +1,7 @@
 """The verdict, which follows only the rank and the largest VIF, in each term's worst direction."""
 
-from typing import NamedTuple
+import itertools
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,11 +11,12 @@ from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import find_dependencies, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import MOSTLY_ABSORBED
-from mcdiag.diagnostics.vif import absorbed_shares, severity, term_inflation
+from mcdiag.diagnostics.vif import absorbed_shares, inflation_by_term, severity, term_inflation
 from mcdiag.report.blocks import Text
-from mcdiag.wording import in_prose, listing
+from mcdiag.wording import agreeing, in_prose, listing
 
 MOST_SOUGHT, MOST_SHOWN = 8, 3  # dependencies, for a fit's summary
+SHARED = 1.2  # times the VIF that a term would have without its partners
 _BANDS = {
     "none": f"below {MODERATE:g} does little harm",
     "moderate": f"from {MODERATE:g} to {SEVERE:g} counts as moderate",
@@ -62,7 +64,7 @@ def _rule_of_thumb(level: str, is_one_column: bool) -> str:
 def in_brief(predictors: Predictors) -> Text:
     """The verdict and the main equations, for the end of a fit's summary. It reads no rows."""
     level, reason = verdict_of(predictors)
-    reason = " ".join([reason, *taken_by_effects(predictors)])
+    reason = " ".join([reason, *taken_by_effects(predictors), *left_without_partners(predictors)])
     if level == "none":
         return Text("Collinearity", [reason], verdict=level)
     found = worth_showing(find_dependencies(predictors, None, MOST_SOUGHT), inflated_terms(predictors))
@@ -81,12 +83,38 @@ def weighted_misses(predictors: Predictors) -> list[str]:
     return [f"The equations and their +/- weight the rows {how}, so rows of little weight can miss by much more."]
 
 
-def taken_by_effects(predictors: Predictors) -> list[str]:
-    """A sentence on the terms that fixed effects nearly reproduce, which no VIF shows, if there are any."""
+def nearly_absorbed(predictors: Predictors) -> Mask:
+    """The terms that fixed effects nearly reproduce, which no VIF shows."""
     if predictors.effects is None:
-        return []
+        return np.zeros(len(predictors.layout.terms), dtype=bool)
     shares = absorbed_shares(predictors, predictors.layout.starts)
-    terms = [predictors.layout.terms[term] for term in np.flatnonzero((shares >= MOSTLY_ABSORBED) & (shares < 1))]
+    return np.asarray((shares >= MOSTLY_ABSORBED) & (shares < 1))
+
+
+def standing_in(predictors: Predictors) -> Mask:
+    """The terms of a reduced fit whose VIFs fell when others were left out."""
+    full: Any = predictors.full_fit if isinstance(predictors, Design) else None
+    if full is None:
+        return np.zeros(len(predictors.layout.terms), dtype=bool)
+    before = dict(zip(full.design.layout.terms, inflation_by_term(full.predictors), strict=True))
+    return np.array([before.get(term, 0.0) for term in predictors.layout.terms]) > SHARED * inflation_by_term(
+        predictors
+    )
+
+
+def left_without_partners(predictors: Predictors) -> list[str]:
+    """A sentence on those terms, if there are any."""
+    if not (terms := list(itertools.compress(predictors.layout.terms, standing_in(predictors)))):
+        return []
+    return [
+        f"But {listing(terms)} {agreeing(terms, 'was', 'were')} correlated with what has been left out, so "
+        f"{agreeing(terms, 'its coefficient includes', 'their coefficients include')} part of any effect that it has."
+    ]
+
+
+def taken_by_effects(predictors: Predictors) -> list[str]:
+    """A sentence on the terms that are nearly absorbed, if there are any."""
+    terms = list(itertools.compress(predictors.layout.terms, nearly_absorbed(predictors)))
     if not terms:
         return []
     return [

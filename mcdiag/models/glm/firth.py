@@ -26,7 +26,6 @@ from mcdiag.errors import McdiagError, NoSuchResultError
 from mcdiag.models.glm.fitted import Specification
 from mcdiag.models.glm.results import GLMResults
 from mcdiag.models.glm.selection import LikelihoodSelector
-from mcdiag.models.glm.trial import GLMTrial
 from mcdiag.models.glm.working import working_design
 
 
@@ -96,7 +95,7 @@ class FirthResults(GLMResults):
         """
         if question.expected_signs:
             raise McdiagError("Signs are not checked in Firth's fit. Leave out expected_signs.")
-        return Diagnosis(self.predictors, None, question, user_code, GLMTrial(copy.copy(self), self.null_deviance))
+        return Diagnosis(self.predictors, None, question, user_code, copy.copy(self))
 
     def unshrunken(self, design: Design) -> GLMResults:
         """:meta private:"""

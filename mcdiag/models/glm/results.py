@@ -38,7 +38,6 @@ from mcdiag.models.glm.limit import limiting_inference, without_weight
 from mcdiag.models.glm.selection import LikelihoodSelector
 from mcdiag.models.glm.shrunken import ShrunkenGLMResults, pcr, ridge
 from mcdiag.models.glm.summary import glm_blocks
-from mcdiag.models.glm.trial import GLMTrial
 from mcdiag.models.glm.working import working_design
 from mcdiag.models.joint_plots import JointPlots
 from mcdiag.models.unshrunken import UnshrunkenResults
@@ -220,17 +219,17 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
 
     def diagnosis(self, question: Question, user_code: UserCode) -> Diagnosis:
         """:meta private:"""
-        trial = GLMTrial(copy.copy(self), self.null_deviance)  # a copy keeps its rows if this fit discards them
+        fit = copy.copy(self)  # which keeps its rows if this fit discards them
         if self.separation:
             if question.expected_signs:
                 raise DataError("Signs are not checked under separation. Leave out expected_signs.")
             unweighted = replace(self.design, notes=(*self.design.notes, _UNWEIGHTED))
-            return Diagnosis(unweighted, None, question, user_code, trial, self.separation)
+            return Diagnosis(unweighted, None, question, user_code, fit, self.separation)
         inference = self.inference
         if self.specification.observed and self.design.source.has_rows:
             inference = self._inference(self.predictors, Estimate.least_squares(self.predictors.solution))
         working = replace(self.predictors, notes=(*self.design.notes, _ONE_STEP))
-        return Diagnosis(working, inference, question, user_code, trial)
+        return Diagnosis(working, inference, question, user_code, fit)
 
     def firth(self) -> "FirthResults":
         """Refit by Firth's penalised likelihood, whose coefficients are finite even under separation.

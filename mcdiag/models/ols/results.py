@@ -13,7 +13,6 @@ from statsmodels.tools.sm_exceptions import ValueWarning
 
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
-from mcdiag.advice.trial import LinearTrial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import choice, flag, number, several, whole
 from mcdiag.core.inference import FTest, Inference
@@ -269,11 +268,11 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
 
     def diagnosis(self, question: Question, user_code: UserCode) -> Diagnosis:
         """:meta private:"""
-        return Diagnosis(self.design, self.inference, question, user_code, LinearTrial(self.design, self.inference))
+        return Diagnosis(self.design, self.inference, question, user_code, copy.copy(self))
 
     def estimable(self) -> Estimable:
         """What the data do determine: the effects of moving collinear predictors together."""
-        return LinearTrial(self.design, self.inference).estimable()
+        return Estimable(self.design, self.inference, f"the fitted {self.design.formula.response}")
 
     def stability(self) -> Stability:
         """What leaving out each row, or each term, does to the coefficients and the VIFs."""

@@ -1,0 +1,68 @@
+"""A new model of the user's table, for remedies that change the rows or the effects, which ``update`` keeps."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.core.robust import Covariance
+from mcdiag.design.build import build_design
+from mcdiag.design.covariance import with_default_covariance, with_requested_covariance
+from mcdiag.design.design import Design
+from mcdiag.design.history import call, literal
+from mcdiag.errors import DataError
+
+
+@dataclass(frozen=True, eq=False)
+class Afresh:
+    """Least squares of ``formula``, with all that was said of the ``old`` design's rows and errors."""
+
+    old: Design
+    formula: str
+
+    @property
+    def code(self) -> str:
+        options = "".join(f", {name}={literal(value)}" for name, value in self._row_options.items())
+        return f"mc.ols({literal(self.formula)}, data{options}){call('.fit', *self._covariance)}"
+
+    def design(self) -> Design:
+        """What the code gives, but for weights and clusters; or a refusal, if the fit does not say enough to tell."""
+        old, structure, roles = self.old, self.old.structure, self.old.roles
+        is_whole_table = old.counts.read == old.counts.used + old.counts.incomplete and not old.source.by_position
+        is_named = len(roles.clusters) == len(structure.clusters) and bool(old.weighting) == bool(
+            structure.weight_column
+        )
+        is_plain = old.formula.family is None and old.effects is None and not old.formula.derived
+        is_typed = all(isinstance(value, str | int | float) for value in old.covariance.keywords.values())
+        if not (old.source.has_rows and is_whole_table and is_named and is_plain and is_typed):
+            raise DataError("This fit cannot be made again from its formula and table alone.")
+        new = build_design(self.formula, self._table(), rows={"unit": roles.unit, "time": roles.time})
+        if self._covariance and not roles.clusters:
+            return with_requested_covariance(new, old.covariance.name, old.covariance.keywords, None)
+        return new
+
+    @property
+    def _row_options(self) -> dict[str, Any]:
+        roles, structure = self.old.roles, self.old.structure
+        cluster = roles.clusters[0] if len(roles.clusters) == 1 else roles.clusters
+        options = {"unit": roles.unit, "time": roles.time, "cluster": cluster}
+        options[str(structure.weight_kind)] = structure.weight_column
+        return {name: value for name, value in options.items() if value}
+
+    @property
+    def _covariance(self) -> list[Any]:
+        """The arguments of ``fit``, if its covariance is not the one that the rows call for."""
+        own, plain = self.old.covariance, self.old.with_covariance(Covariance())
+        if own.name == with_default_covariance(plain).covariance.name and not own.keywords:
+            return []
+        return [own.name, dict(own.keywords)] if own.keywords else [own.name]
+
+    def _table(self) -> pd.DataFrame:
+        """A row that was dropped stays as a gap."""
+        source, columns = self.old.source, list(dict.fromkeys([*self.old.formula.columns, *self.old.roles.timeline]))
+        if (whole := source.whole_columns(columns)) is not None:
+            return whole
+        assert source.labels is not None and source.labels.keep is not None
+        used = source.table(columns).to_frame().set_axis(np.flatnonzero(source.labels.keep))
+        return used if self.old.roles.time else used.reindex(range(len(source.labels.keep)))
