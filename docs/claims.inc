@@ -44,8 +44,8 @@ time       covers x1                       effects for 500 units of 6, rho 0.9  
 glm        covers x1                       logit, 40 rows                                               95.4%              499
 glm        joint test rejects              logit, 40 rows                                               3.0%               500
 glm        covers x1                       logit, about 9 events in 300 rows                            96.4%              500
-glm        covers x1                       logit, 20 predictors on 200 rows                             91.6%              500
-glm        covers x1                       logit, 40 predictors on 200 rows, slope 2 (missed)           59.2%              500
+glm        covers x1                       logit, 20 predictors on 200 rows                             91.6%     97.2%    500
+glm        covers x1                       logit, 40 predictors on 200 rows, slope 2                    59.2%     100.0%   500
 glm        covers x1                       Firth, the same                                              98.0%              100
 glm        covers x1                       Firth, 20 rows, slope 3                                      95.3%              300
 glm        covers x1                       logit, 100 rows, with a level that separates                 94.3%              300
@@ -68,7 +68,7 @@ bootstrap  covers x1                       12 rows                              
 bootstrap  covers g[T.rare]                a level with 3 of 51 rows                                    83.0%     96.7%    300
 bootstrap  covers x1                       6 clusters                                                   88.0%     94.4%    500
 bootstrap  covers x1                       60 periods, rho 0.7                                          85.0%     94.2%    500
-bootstrap  covers x1                       logit, 60 rows                                               87.5%     99.0%    200
+bootstrap  covers x1                       logit, 60 rows                                               87.5%     99.5%    200
 bootstrap  covers x1                       ridge, k = 0.3                                               7.0%      97.3%    300
 bootstrap  covers x1                       after BIC, slope 0.3                                         92.5%     97.0%    200
 bootstrap  settles the sign of a zero      6 clusters                                                   12.2%     4.4%     500

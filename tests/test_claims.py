@@ -17,6 +17,7 @@ REPAIRED = [
     ("covers x1", "HAC, 50 periods with a trend, rho 0.5", "time", 100),
     ("covers lag(y)", "effects for 200 units of 6, rho 0.5", "time", 20),
     ("covers x1", "effects for 500 units of 6, rho 0.9", "time", 15),
+    ("covers x1", "logit, 40 predictors on 200 rows, slope 2", "glm", 30),
     ("covers x1", "ridge, k = 0.3", "bootstrap", 20),
     ("settles the sign of a zero", "ridge, k = 0.3", "bootstrap", 20),
 ]

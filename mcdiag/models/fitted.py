@@ -22,6 +22,8 @@ from mcdiag.remedies.safer import Bias, SaferTests
 from mcdiag.report.blocks import Block
 from mcdiag.report.summary import Result
 
+AS_NORMAL = 1e9  # degrees of freedom
+
 
 class FitResults(Result):
     """A subclass implements the ``Fit`` protocol."""
@@ -76,7 +78,8 @@ class FitResults(Result):
         """``conf_int``, with the summary's safer intervals in place of those that are too short.
 
         They are those of :meth:`safer`, where over 10% wider. They also allow for the bias of a lagged response beside
-        an effect for each unit, in a least-squares fit with no restrictions.
+        an effect for each unit, in a least-squares fit with no restrictions, and for that of a GLM with few rows
+        or events for each coefficient.
 
         Examples
         --------
@@ -135,7 +138,7 @@ class FitResults(Result):
     def df_of_params(self) -> Array | float:
         """:meta private:"""
         inference: Inference = cast("Any", self).inference
-        return inference.df_of(inference.estimate.cov_root)
+        return inference.df_of(inference.estimate.cov_root) if inference.use_t else AS_NORMAL
 
     def printed_test(self) -> FTest | None:
         """The joint test that the summary prints.

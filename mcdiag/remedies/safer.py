@@ -21,10 +21,14 @@ _WHY = "For these coefficients the usual intervals and p-values may overstate th
 
 
 class Bias(NamedTuple):
-    """An estimate for each param, which may be wrong by its own size."""
+    """An estimate for each param, which may be wrong by its own size.
+
+    Or the bias is ``in_proportion`` to the truth, and the values are shares of the params. A true 0 then has none.
+    """
 
     values: Array
-    source: str  # a clause that says where it comes from
+    explanation: str
+    in_proportion: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,11 @@ class SaferTests:
     def limits(self, alpha: float) -> Array:
         """A pair for each param."""
         margins = -scipy.special.stdtrit(self.df, alpha / 2) * self.errors + np.abs(self._shift)
-        return np.column_stack([self.params - self._shift - margins, self.params - self._shift + margins])
+        lower, upper = self.params - self._shift - margins, self.params - self._shift + margins
+        if self.bias is not None and self.bias.in_proportion:
+            rest = 1 - self.bias.values
+            lower, upper = np.minimum(lower, rest * lower), np.maximum(upper, rest * upper)
+        return np.column_stack([lower, upper])
 
     def in_place_of(self, own: Array, alpha: float) -> Array:
         """The fit's ``own`` pairs of limits, with the safer in place of those that are too short."""
@@ -78,7 +86,7 @@ class SaferTests:
 
     @property
     def _shift(self) -> Array | float:
-        return 0.0 if self.bias is None else self.bias.values
+        return 0.0 if self.bias is None or self.bias.in_proportion else self.bias.values
 
     def _are_too_short(self, own: Array, alpha: float) -> Mask:
         widths = np.ptp(own, axis=1)
@@ -88,12 +96,12 @@ class SaferTests:
         if self.covariance is not None:
             yield self.covariance
         if self.bias is not None and not unknown:
-            yield f"Each is stretched by twice the bias, {self.bias.source}."
+            yield self.bias.explanation
         if self.bias is None and has_f and self.joint is not None:
             yield _overall(self.joint)
         if unknown:
             yield f"The data allow no safer interval for {listing(unknown, most=4)}, so do not rely on the usual one."
-        if self.bias is None:
+        if self.covariance is not None and (self.bias is None or self.bias.in_proportion):
             yield "For other tests and predictions, use .safer()."
 
 

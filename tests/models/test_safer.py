@@ -126,3 +126,22 @@ def test_a_selection_points_only_to_the_full_models_safer_intervals(d):
     frame = chosen.to_frame()
     assert_allclose(frame[["full_lower", "full_upper"]], fit.safer_int().loc[frame.index])
     assert "Safer intervals" not in str(chosen)
+
+
+def test_a_glm_prints_them_and_its_ridge_has_them_in_a_bootstrap(d):
+    fit = mc.glm("hit ~ a + b", d.assign(hit=d.row % 3 == 0), "binomial", sampling_weights="w").fit()
+    assert "Safer intervals" in str(fit)
+    assert_allclose(fit.ridge(0.1).bootstrap(5).to_frame()[["safe_lower", "safe_upper"]], fit.safer().safer_int())
+
+
+def test_a_logits_bias_is_near_what_firths_penalty_removes():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(600, 40))).add_prefix("x")
+    fit = mc.glm("y ~ .", table.assign(y=rng.logistic(size=600) < 2 * table.x0), "binomial").fit()
+    shrunken = (fit.safer_int() / fit.conf_int()).loc["x0"]
+    assert_allclose(shrunken, [(fit.firth().params / fit.params)["x0"], 1], rtol=0.02)
+    assert fit.firth().safer_tests is None and "few rows or events" in words(fit)
+    printed = str(fit)
+    fit = fit.update(". ~ .")
+    fit.remove_data()
+    assert "Safer intervals" in printed and "Safer intervals" in str(fit)

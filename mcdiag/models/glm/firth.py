@@ -118,6 +118,9 @@ class FirthResults(GLMResults):
         point = self._at_maximum("The information")._replace(score=self._firth.maximum.score)
         return working_design(self.design, self._likelihood, point, False, self._slopes)
 
+    def _bias(self) -> None:
+        """The penalty removes it."""
+
     def _test_notes(self) -> list[str]:
         notes = [
             "The tests and intervals come from the profile of the penalised likelihood, so they do not follow from "

@@ -19,7 +19,7 @@ from mcdiag.arguments import choice, number
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.inference import Inference
 from mcdiag.core.likelihood import has_firth_fit
-from mcdiag.core.linalg import Mask
+from mcdiag.core.linalg import Mask, ratio
 from mcdiag.core.scoring import Point, Scoring
 from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, require_response
@@ -30,6 +30,7 @@ from mcdiag.diagnostics.importance import Measure
 from mcdiag.diagnostics.players import Players
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError, NoSuchResultError, warn
+from mcdiag.models.glm.bias import NOTABLE_BIAS, first_order_bias, is_negligible
 from mcdiag.models.glm.family import cure_for_separation, require_plain_weights, require_suitable_response, with_trials
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.importance import deviance_measure
@@ -43,6 +44,7 @@ from mcdiag.models.joint_plots import JointPlots
 from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.remedies.paper import paper_summary
+from mcdiag.remedies.safer import Bias
 from mcdiag.report.summary import Summary
 from mcdiag.slips import missing_attribute
 from mcdiag.wording import agreeing, counted, listing
@@ -285,6 +287,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         self._make_own_tests()
         for name in ("inference", "predictors", "llf", "null_deviance", "pearson_chi2", "separation", "_runs_off"):
             getattr(self, name)
+        _ = self.safer_tests  # its bias needs the rows
         self.predictors, self.inference = self.predictors.without_rows(), self.inference.without_rows()
         vars(self).pop("_in_statsmodels", None)
         self._discard_rows()
@@ -337,6 +340,19 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
             point = point._replace(information=self._likelihood.observed_information(point.eta))
         working = working_design(self.design, self._likelihood, without_weight(point, perfect), False, self._slopes)
         return limiting_inference(working, perfect, self._inference)
+
+    def _bias(self) -> Bias | None:
+        if self._point is None or not self.converged or not self._likelihood.has_unit_scale:
+            return None
+        if is_negligible(self.predictors):
+            return None
+        bias = first_order_bias(self.predictors, self._likelihood, self._point.eta)
+        shares = np.where(np.abs(bias) > NOTABLE_BIAS * self.inference.bse, ratio(bias, self._params), 0.0).clip(0, 1)
+        explanation = (
+            "With few rows or events for each coefficient, maximum likelihood gives estimates that are too large. "
+            "Each interval is stretched towards 0 to allow for that."
+        )
+        return Bias(shares, explanation, in_proportion=True) if shares.any() else None
 
     def _test_notes(self) -> list[str]:
         return []

@@ -188,6 +188,12 @@ class ShrunkenGLMResults(GLMFit):
         """:meta private:"""
         return type(self)(Components(design, self.specification), self._request)
 
+    def unshrunken(self, design: Design) -> GLMFit | None:
+        """:meta private:"""
+        from mcdiag.models.glm.results import GLMResults  # which has this class as a result of its methods
+
+        return GLMResults(design, self.specification) if design.has_error_df else None
+
     def remove_data(self) -> None:
         """Discard the rows. The summary and predictions for new rows still work."""
         estimate = self.inference.estimate

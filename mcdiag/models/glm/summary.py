@@ -30,7 +30,8 @@ def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float, test_not
     else:
         ending = in_brief(fit.predictors)
     table = _coefficients(fit, alpha, test_notes)
-    return [Facts(fit.design.facts(), pairs), table, *full_model_blocks(fit.design, alpha), ending]
+    safer = fit.safer_blocks(fit.design.layout.param_names, alpha)
+    return [Facts(fit.design.facts(), pairs), table, *safer, *full_model_blocks(fit.design, alpha), ending]
 
 
 def _coefficients(fit: "GLMResults", alpha: float, test_notes: list[str]) -> PrintedTable:

@@ -302,7 +302,8 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
     def _bias(self) -> Bias | None:
         if not self.design.source.has_rows or not has_nickell_bias(self.design):
             return None
-        return Bias(nickell_bias(self.design), "which is estimated by splitting every unit's periods in two")
+        explanation = "Each is stretched by twice the bias, which is estimated by halving every unit's periods."
+        return Bias(nickell_bias(self.design), explanation)
 
     def _standardised(self, slopes: Array) -> "pd.Series[float]":
         return tables.standardised(self.design, slopes)
