@@ -41,11 +41,11 @@ def follow(fit, data):
 
 
 def is_useful(diagnosis):
-    """Whether it has a call besides the comparison, or a test that says what the collinear terms can claim."""
+    """Whether it has a call besides the comparison, a test of the collinear terms, or the formula to write."""
     text = " ".join(str(diagnosis).split())
     has_call = any(not step.startswith("mc.compare") for step in diagnosis.next_steps)
     return has_call or any(
-        words in text for words in ("Doing nothing is reasonable", "That test gives", "no error left")
+        words in text for words in ("Doing nothing is reasonable", "That test gives", "no error left", "Write diff(x)")
     )
 
 

@@ -73,6 +73,16 @@ bootstrap  covers x1                       ridge, k = 0.3                       
 bootstrap  covers x1                       after BIC, slope 0.3                                         92.5%     97.0%    200
 bootstrap  settles the sign of a zero      6 clusters                                                   12.2%     4.4%     500
 bootstrap  settles the sign of a zero      ridge, k = 0.3                                               73.7%     4.3%     300
+selection  covers x1                       after selection by VIF                                       15.5%     94.5%    220
+selection  covers x1                       after BIC, x1 kept                                           49.4%     94.6%    500
+selection  covers x1                       after leaving out x2                                         91.2%     95.0%    500
+advice     a step finds a false effect     a confounder, 60 rows                                        3.0%               300
+advice     a step finds a false effect     a confounder, 5,000 rows                                     4.7%               300
+advice     a step finds a false effect     a confounder in a logit, 200 rows                            6.7%               300
+advice     a step finds a false effect     dummies for 20 units                                         3.0%               300
+advice     a step finds a false effect     noise about a trend                                          5.3%               300
+advice     a step finds a false effect     a trend, with rho 0.5 (an assumption fails)                  12.7%     11.3%    300
+advice     a step finds a false effect     random walks with drift (an assumption fails)                57.3%     4.7%     300
 other      covers the exact share          ``importance``, 200 orders, 1.96 se                          95.0%              500
 other      Farrar-Glauber rejects          15 rows, 4 columns                                           6.6%               500
 other      Farrar-Glauber rejects          50 rows, 20 columns                                          6.0%               500

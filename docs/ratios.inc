@@ -61,5 +61,5 @@ is at most 1.53 copies of the table. The process that fits 50,000,000 rows peaks
 disjoint dependencies of 2 to 5 terms, mixed units, some factors, 60 to 1,000 rows). It reports a
 dependency in 2 of 2,000 tables of independent columns, from 12 x 6 to 1,000 x 30.
 
-Of 964 real tables, 301 have a severe verdict, and 301 of those get a step that brings the largest
-VIF to 10. Of the 944 suggested fits, 0 fail to halve it or to reach 10.
+Of 964 real tables, 308 have a severe verdict, and 308 of those get a useful step. The largest
+estimated error of the 541 suggested fits is 1.00 times that of the fit itself.

@@ -20,12 +20,15 @@ REPAIRED = [
     ("covers x1", "logit, 40 predictors on 200 rows, slope 2", "glm", 30),
     ("covers x1", "ridge, k = 0.3", "bootstrap", 20),
     ("settles the sign of a zero", "ridge, k = 0.3", "bootstrap", 20),
+    ("covers x1", "after BIC, x1 kept", "selection", 40),
+    ("a step finds a false effect", "random walks with drift", "advice", 30),
 ]
 SOUND = [
     ("covers x1", "12 rows", "ols"),
     ("covers x1", "CR2, 6 clusters", "clusters"),
     ("covers x1", "Gaussian, 8 rows", "glm"),
     ("covers a new mean", "ridge, k = 0.3", "shrinkage"),
+    ("a step finds a false effect", "a confounder, 60 rows", "advice"),
 ]
 
 

@@ -1,6 +1,9 @@
 """The studies, by topic. To add one, put a ``Study`` in a list, or an ``interval`` of some fit."""
 
+import numpy as np
+import pandas as pd
 import statsmodels.api as sm
+from scipy import signal
 
 import mcdiag as mc
 from benchmarks.claims import samples as s
@@ -61,6 +64,36 @@ def few_clusters(rng):
 
 def series(rng):
     return ols(s.panel(rng, 1, 60, 0.7), time="t").fit()
+
+
+def confounded(rows, family=None):
+    def make(rng):
+        table = s.collinear(rng, rows, 2, 0.98)
+        if family is not None:
+            return glm(table := s.binary(rng, table), family).fit(), table
+        return ols(table := table.assign(y=table.x1 + rng.normal(size=rows))).fit(), table
+
+    return make
+
+
+def with_unit_dummies(rng):
+    unit = np.arange(200) % 20
+    table = s.plain(rng, 200).assign(g=unit, x2=unit + rng.normal(size=200))
+    return mc.ols("y ~ x1 + x2 + C(g)", table := table.assign(y=table.y + unit)).fit(), table
+
+
+def in_time(of_predictors, of_errors):
+    """Both predictors rise over 80 periods. The arguments are the autoregressive coefficients of what is added."""
+
+    def make(rng):
+        x1, x2, errors = (
+            signal.lfilter([1], [1, -rho], rng.normal(size=80)) for rho in (of_predictors,) * 2 + (of_errors,)
+        )
+        t = np.arange(80)
+        table = pd.DataFrame({"x1": t + x1, "x2": t + x2, "y": t + x1 + errors, "t": t})
+        return ols(table, time="t").fit(), table
+
+    return make
 
 
 STUDIES = {
@@ -171,6 +204,23 @@ STUDIES = {
         ),
         Study("settles the sign of a zero", "6 clusters", trials.bootstrap_settles(few_clusters)),
         Study("settles the sign of a zero", "ridge, k = 0.3", trials.bootstrap_settles(ridge), 300),
+    ],
+    "selection": [
+        Study("covers x1", "after selection by VIF", trials.covers_after(lambda fit: fit.select(threshold=3).results)),
+        Study("covers x1", "after BIC, x1 kept", trials.covers_after(lambda fit: fit.select("bic", keep="x1").results)),
+        Study("covers x1", "after leaving out x2", trials.covers_after(lambda fit: fit.update(". ~ . - x2"))),
+    ],
+    "advice": [
+        Study("a step finds a false effect", setting, trials.effect_after_advice(make_fit), 300, holds)
+        for setting, make_fit, holds in [
+            ("a confounder, 60 rows", confounded(60), True),
+            ("a confounder, 5,000 rows", confounded(5000), True),
+            ("a confounder in a logit, 200 rows", confounded(200, "binomial"), True),
+            ("dummies for 20 units", with_unit_dummies, True),
+            ("noise about a trend", in_time(0, 0), True),
+            ("a trend, with rho 0.5", in_time(0.5, 0.5), False),
+            ("random walks with drift", in_time(1, 1), False),
+        ]
     ],
     "other": [
         Study("covers the exact share", "``importance``, 200 orders, 1.96 se", trials.sampled_share),

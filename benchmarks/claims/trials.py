@@ -103,3 +103,32 @@ def estimable_move(make_fit):
         return [holds(each.to_frame()[["lower", "upper"]].iloc[0], each.contrasts["x1"].iloc[0]) for each in found]
 
     return trial
+
+
+def effect_after_advice(make_fit):
+    """Whether the fit finds the focus x2, which has no effect; and whether any fit that a step gives does."""
+
+    def trial(rng):
+        fit, data = make_fit(rng)
+        results = [eval(step, {"mc": mc, "fit": fit, "data": data}) for step in fit.diagnose(focus="x2").next_steps]
+        fits = [result for result in results if hasattr(result, "predict")] or [fit]
+        found = [[_excludes_zero(each, name) for name in each.params.index if "x2" in name] for each in (fit, *fits)]
+        return any(found[0]), any(map(any, found[1:]))
+
+    return trial
+
+
+def _excludes_zero(fit, name):
+    return not holds(fit.safer_int().loc[name], 0)
+
+
+def covers_after(reduce, slope=0.3):
+    """x2 has an effect too, and the terms are chosen by the data. The full model's interval is the safer one."""
+
+    def trial(rng):
+        table = samples.plain(rng, 50, 4, slope=slope)
+        reduced = reduce(mc.ols("y ~ .", table.assign(y=table.y + 0.5 * table.x2)).fit())
+        row = reduced.to_frame().reindex(index=["x1"], columns=["lower", "upper", "full_lower", "full_upper"]).iloc[0]
+        return holds(row.iloc[:2], slope), holds(row.iloc[2:], slope)
+
+    return trial

@@ -21,7 +21,7 @@ from mcdiag.arguments import whole
 from mcdiag.core.inference import Inference
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
-from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, plain_slopes, tries_rows
+from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_correlation, plain_slopes, tries_rows
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, standing_in, verdict_of, weighted_misses
 from mcdiag.diagnostics.holding import HoldsRows
@@ -105,7 +105,7 @@ class Diagnosis(HoldsRows):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The correlation heat map."""
-        return pictures.correlations(self.correlations, ax)
+        return pictures.correlations(self.correlations, ax, kind_of_correlation(self._predictors))
 
     @cached_property
     def _recoding(self) -> Recoding | None:

@@ -43,7 +43,9 @@ def fewer_terms(start: Trial, keep: Mask) -> Iterator[Item]:
     }
     steps: list[Step] = [leaving_out(start, plan.terms) for plan in sorted(helpful.values(), key=merit)[:MOST_PLANS]]
     if case.largest > SEVERE and start.design.formula.family is None:
-        steps.append(Selector(Rules()))
+        steps.append(
+            Selector(Rules(keep=tuple(_labels(start, keep & (inflation_by_term(start.fit.predictors) > SEVERE)))))
+        )
     for step in steps:
         with contextlib.suppress(McdiagError):
             trial = start.after(step)

@@ -2,7 +2,9 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
 from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Mask
+from mcdiag.design.covariance import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.history import call
 from mcdiag.diagnostics.diagnosis.causes import variables_of
@@ -20,10 +23,10 @@ from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
 from mcdiag.formula.terms import typed
 from mcdiag.report.blocks import Item
-from mcdiag.wording import probability, with_error
+from mcdiag.wording import in_prose, probability, with_error
 
 STEADY = 1e-6  # the spread of a clock's steps, as a share of their size
-OVERDONE = 0.05  # a product of two autocorrelations, by twice which a slope's variance would be understated
+HARMFUL = 0.05  # a product of two autocorrelations, by twice which a slope's variance would be understated
 WANDERING = 0.7  # an autocorrelation
 _TREND = "Series that share a trend over time move together whether or not they are related."
 
@@ -63,7 +66,10 @@ def about_a_trend(case: Case, design: Design) -> Iterator[Item]:
     step = None
     with contextlib.suppress(McdiagError):
         step = _in_differences(case, design) if _is_one_series(case, design) else None
-    yield step or Item(f"{_TREND} Their changes from one period to the next, within each unit if any, are free of it.")
+    yield step or Item(
+        f"{_TREND} Their changes from one period to the next, within each unit if any, are free of it. Write diff(x) "
+        "for each series in the formula, and give the model its time and unit columns."
+    )
 
 
 def _in_differences(case: Case, design: Design) -> Item | None:
@@ -81,12 +87,17 @@ def _in_differences(case: Case, design: Design) -> Item | None:
     step = _differenced(design, varies[:-1])
     if not (new := step.design()).has_error_df:
         return None
-    if not case.helps(largest := float(inflation_by_term(new)[case.concerned[varies[:-1]]].max())):
+    largest, is_spurious = float(inflation_by_term(new)[case.concerned[varies[:-1]]].max()), errors_wander(case, design)
+    if not (is_spurious or case.helps(largest)):
         return Item(f"{_TREND} Here their changes from one period to the next are collinear too.")
-    if _is_overdone(new):
+    if _changes_are_correlated(new) and not is_spurious:
         return Item(f"{_TREND} Differences would not help here: their errors are correlated, and would mislead tests.")
+    if _changes_are_correlated(new) and design.covariance.lag_weights is None and not design.structure.clusters:
+        lags = {"maxlags": math.ceil(new.counts.used ** (1 / 3))}
+        step = replace(step, old=with_requested_covariance(design, "HAC", lags, None))
+    vif = case.vif_after(largest) if case.helps(largest) else f"the largest VIF is then {in_prose(largest)}"
     return Item(
-        f"{_TREND} If the rows are consecutive periods, relate their changes: {case.vif_after(largest)}. That explains "
+        f"{_TREND} If the rows are consecutive periods, relate their changes: {vif}. That explains "
         f"the changes in {formula.response} (R-squared {1 - new.solution.remainder**2:.3f}) and not its level, so the "
         "two fits do not compare.",
         step.code,
@@ -110,10 +121,10 @@ def _is_one_series(case: Case, design: Design) -> bool:
     return any(patterns.follow_the_rows(columns_named(design, set(found.columns))) for found in _trending(case))
 
 
-def _is_overdone(design: Design) -> bool:
-    """Differences of what did not wander are correlated. That matters if it holds of the errors and a predictor."""
+def _changes_are_correlated(design: Design) -> bool:
+    """As are those of what did not wander. It matters if it holds of both the errors and a predictor."""
     errors, *predictors = _autocorrelations(design)
-    return any(errors * predictor > OVERDONE for predictor in predictors)
+    return any(errors * predictor > HARMFUL for predictor in predictors)
 
 
 def _autocorrelations(design: Design) -> list[float]:

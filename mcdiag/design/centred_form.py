@@ -21,7 +21,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.predictors import Predictors
 from mcdiag.formula.expression import Variable
-from mcdiag.formula.labels import _powers as powers_in_label
+from mcdiag.formula.labels import powers_in_label
 from mcdiag.formula.powers import Monomial, is_centred, multiples
 
 Coding = dict[frozenset[tuple[Variable, int]], float]

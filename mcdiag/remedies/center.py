@@ -40,7 +40,13 @@ def _centred(design: Design) -> Design:
     if (full := design.full_fit) is None:
         return new
     # Centring changes what the lower terms mean, so the full model's must change with them.
-    return replace(new, full_fit=full.refit(full.design.respecified(centred_formula(full.design.formula, free))))
+    centred = full.design.respecified(centred_formula(full.design.formula, free))
+    if not _is_same_fit(full.design, centred):
+        raise FormulaError(
+            f"Centring {listing(sorted(free))} would change the full model that this fit came from, which lacks a "
+            "lower term. To take these terms as given, fit the formula afresh and centre that."
+        )
+    return replace(new, full_fit=full.refit(centred))
 
 
 def _is_same_fit(old: Design, new: Design) -> bool:

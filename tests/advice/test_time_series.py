@@ -23,7 +23,7 @@ def test_a_common_trend_points_to_differences(series):
     series.loc[50, "a"] = np.nan
     fit = mc.ols("y ~ a + b", series).fit()
     assert causes(fit) == {"common trend"} and not any("suggest_rows" in step for step in fit.diagnose().next_steps)
-    assert followed(fit, series)['mc.ols("y.diff() ~ a.diff() + b.diff()", data).fit()'] < 1.1
+    assert followed(fit, series)['mc.ols("diff(y) ~ diff(a) + diff(b)", data).fit()'] < 1.1
 
 
 def test_a_panel_is_not_differenced_across_its_units(series):
@@ -36,7 +36,7 @@ def test_a_panel_is_not_differenced_across_its_units(series):
     )
     for formula, pointer in (("y ~ a + b + year", "within each unit"), ("y ~ a + b | unit", "effect for each period")):
         diagnosis = mc.ols(formula, panel).fit().diagnose()
-        assert pointer in prose(diagnosis) and not any(".diff()" in step for step in diagnosis.next_steps)
+        assert pointer in prose(diagnosis) and not any("diff(y)" in step for step in diagnosis.next_steps)
 
 
 def test_sorted_rows_are_no_trend():
@@ -74,5 +74,31 @@ def test_more_rows_are_suggested_only_where_they_could_exist(hald):
 def test_the_differences_of_any_term_can_be_fitted(series, term):
     series = series.assign(**{"a b": series.a, "a.": series.a})
     fit = mc.ols(f"y ~ {term} + b", series).fit()
-    (vif,) = [vif for step, vif in followed(fit, series).items() if ".diff()" in step]
+    (vif,) = [vif for step, vif in followed(fit, series).items() if "diff(y)" in step]
     assert vif < 1.1
+
+
+@pytest.mark.parametrize("response", ["1/y", "y - a"])
+def test_differences_keep_the_response_the_rows_and_the_covariance(series, response):
+    data = (series + 50).assign(year=range(120)).sample(frac=1, random_state=0)
+    fit = mc.ols(f"{response} ~ a + b", data, time="year").fit("HAC", {"maxlags": 2})
+    (step,) = [step for step in fit.diagnose().next_steps if "diff(" in step]
+    expected = mc.ols("diff(r) ~ diff(a) + diff(b)", data.assign(r=data.eval(response)), time="year")
+    assert eval(step).bse.tolist() == pytest.approx(expected.fit("HAC", {"maxlags": 2}).bse.tolist())
+
+
+def test_a_spurious_regression_is_not_reassured(series):
+    text = prose(mc.ols("y ~ a + b", series).fit().diagnose())
+    assert "do not trust them" in text and "Doing nothing" not in text and "estimable" not in text
+
+
+def test_noise_about_a_trend_is_not_differenced():
+    data = noise("aby", 120).add(0.2 * np.arange(120), axis=0).assign(y=lambda d: d.b + noise("e", 120, 1).e)
+    diagnosis = mc.ols("y ~ a + b", data.set_axis(pd.period_range("2000", periods=120, freq="M"))).fit().diagnose()
+    assert "Differences would not help" in prose(diagnosis) and not any("diff" in step for step in diagnosis.next_steps)
+
+
+def test_a_sum_of_lags_has_every_term_of_its_series(series):
+    data = series.assign(before=series.a.shift(1), long_before=series.a.shift(9))
+    assert 'fit.t_test("a + before + long_before = 0")' in mc.diagnose("y ~ a + before + long_before", data).next_steps
+    assert not any("t_test" in step for step in mc.diagnose("y ~ a + lag(a) + I(a^2)", data).next_steps)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import mcdiag as mc
+from benchmarks.advice import estimated_error, follow, is_useful
 from mcdiag.wording import in_prose
 from tests.made_up import mixed, noise, planted
 
@@ -21,27 +22,34 @@ def followed(fit, data=None, focus=None):
     for step in diagnosis.next_steps:
         result = eval(step, {"mc": mc, "fit": fit, "data": data})
         if hasattr(result, "predict"):
-            vifs = result.vif().to_frame()["adjusted_vif"]
+            vifs = result.vif().to_frame()["worst_vif"]
             after[step] = (vifs if focus is None else vifs[focus]).max()
             said = prose(diagnosis).partition(f" {step} ")[0].rpartition(" * ")[2]
-            assert f" {in_prose(after[step])}" in said
+            assert "ridge" in step or "|" in step or f" {in_prose(after[step])}" in said
     return after
 
 
 @pytest.mark.parametrize("name", ["hald", "mtcars", "longley", "acetylene", "bodyfat", "credit", "webster"])
-def test_every_step_helps_and_one_reaches_ten(name):
+def test_no_step_raises_the_estimated_error(name):
     data = mc.datasets.load(name)
     fit = mc.ols(mc.datasets.describe(name).formula, data).fit()
-    after = followed(fit, data).values()
-    assert min(after) <= 10 and max(after) <= max(10, fit.vif().largest / 2)
+    followed(fit, data)
+    diagnosis, errors = follow(fit, data)
+    assert is_useful(diagnosis) and max(errors.values(), default=0) <= 1 + 1e-6
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("formula", ["y ~ .", "y ~ 0 + ."])
-def test_planted_dependencies_are_resolved(seed, formula):
+def test_planted_dependencies_get_a_useful_step(seed):
     table = planted(seed)[0].select_dtypes("number")
-    fit = mc.ols(formula, table.assign(y=(table / table.std()).sum(axis=1) + noise("y", len(table)).y)).fit()
-    assert fit.diagnose().verdict != "severe" or min(followed(fit).values()) <= 10
+    table = table.assign(y=(table / table.std()).sum(axis=1) + noise("y", len(table)).y)
+    diagnosis, errors = follow(mc.ols("y ~ .", table).fit(), table)
+    assert (diagnosis.verdict != "severe" or is_useful(diagnosis)) and max(errors.values(), default=0) <= 1 + 1e-6
+
+
+def test_the_fall_in_cp_is_the_one_stated(hald):
+    fit = mc.ols("y ~ .", hald).fit()
+    assert f"C(p) by {in_prose(2 - fit.tvalues['x4'] ** 2, 2)})" in prose(fit.diagnose())
+    assert f"C(p) by {in_prose(5 - 5 * estimated_error(fit, fit.ridge()), 2)})" in prose(fit.diagnose())
 
 
 @pytest.mark.parametrize(
@@ -54,26 +62,24 @@ def test_planted_dependencies_are_resolved(seed, formula):
         lambda d: mc.glm("k ~ a + b + offset(c)", d, family="poisson").fit(),
     ],
 )
-@pytest.mark.parametrize("focus", [None, ["b"]])
-def test_every_kind_of_fit_is_tried(make, focus):
-    data = mixed(300).assign(b=lambda d: 0.7 * d.a + 0.3 * d.b)
-    after = followed(make(data), focus=focus)
-    assert max(after.values()) <= 10 and any("ridge" in step for step in after)
-    assert focus is None or not any("- b" in step for step in after)
+def test_every_kind_of_fit_is_tried_and_a_focus_keeps_its_model(make):
+    data = mixed(300).assign(b=lambda d: d.a + 0.1 * noise("e", 300, 5).e, y=lambda d: d.c + noise("y", 300, 6).y)
+    assert any("update" in step and vif < 5 for step, vif in followed(make(data)).items())
+    assert not followed(make(data), focus=["b"])
+    assert "cannot separate the effect of b from a" in prose(make(data).diagnose(focus="b"))
 
 
 def test_a_term_that_the_fit_needs_is_not_left_out():
     data = noise("aby").assign(b=lambda d: d.a + 0.1 * d.b, y=lambda d: 20 * (d.a - d.b) + d.y)
     fit = mc.ols("y ~ a + b", data).fit()
-    assert [step.partition("(")[0] for step in followed(fit)] == ["fit.ridge"]
-    assert "Doing nothing is reasonable" in prose(fit.diagnose())
+    assert not followed(fit) and "Doing nothing is reasonable" in prose(fit.diagnose())
 
 
 def test_many_terms_are_left_out_by_selection():
     base = noise(range(12), 400)
     data = pd.concat([base, base + 0.02 * noise(range(12), 400, 1)], axis=1, ignore_index=True).add_prefix("x")
     fit = mc.ols("y ~ .", data.assign(y=base.sum(axis=1) + noise("y", 400, 2).y)).fit()
-    assert followed(fit)['fit.select("vif").results'] < 2
+    assert any(step.startswith('fit.select("vif"') and vif < 2 for step, vif in followed(fit).items())
 
 
 def test_focus_sets_the_verdict_and_the_advice():
@@ -92,7 +98,10 @@ def test_focus_sets_the_verdict_and_the_advice():
 def test_an_exact_dependence_spares_the_focus():
     fit = mc.ols("y ~ a + c + s", mixed().assign(s=lambda d: d.a + d.c)).fit()
     assert fit.diagnose().next_steps[0] == 'fit.update(". ~ . - s")'
-    assert fit.diagnose(focus=["s"]).next_steps[0] == 'fit.update(". ~ . - c")'
+    assert fit.diagnose(focus=["s"]).next_steps == ["fit.estimable()"]
+    assert "No method can estimate s from these rows while holding a and c fixed" in prose(fit.diagnose(focus="s"))
+    trap = mc.ols("y ~ p + q + r", mixed().join(pd.get_dummies(mixed().g, dtype=int))).fit()
+    assert trap.diagnose(focus="r").next_steps[0] == 'fit.update(". ~ . - q")'
 
 
 def test_a_nested_factor_goes_whichever_comes_first():
@@ -129,3 +138,60 @@ def test_a_perfect_fit_quotes_no_test(hald):
 def test_only_terms_of_one_variable_overlap_by_construction():
     chunks = iter([mc.datasets.load("mtcars")])
     assert "Read hp and I(hp ** 2) together" in prose(mc.ols("mpg ~ wt + hp + I(hp**2)", chunks).fit().diagnose())
+
+
+@pytest.mark.parametrize("formula", ["y ~ x * g", "y ~ x * C(g)", "y ~ h * g"])
+def test_a_reference_level_is_recoded_with_no_change_of_fit(formula):
+    rng = np.random.default_rng(0)
+    data = noise("xy", 600).assign(g=rng.choice(list("pqr"), 600, p=[0.05, 0.5, 0.45]), h=rng.choice(["u", "v"], 600))
+    data["g"] = data.g.where(data.g == "p", rng.choice(list("qrstuvw"), 600))
+    fit = mc.ols(formula, data).fit()
+    ((step, vif),) = followed(fit).items()
+    assert "C(g, Sum)" in step and vif < 5 and eval(step).ssr == pytest.approx(fit.ssr)
+    assert "but only because the lower terms are measured at one reference level" in prose(fit.diagnose())
+
+
+def test_dummies_made_by_hand_get_a_common_reference():
+    level = np.random.default_rng(0).choice(4, 500, p=[0.02, 0.4, 0.3, 0.28])
+    fit = mc.ols("y ~ .", noise("y", 500).assign(**{f"d{i}": 1 * (level == i) for i in (1, 2, 3)})).fit()
+    (step,) = fit.diagnose().next_steps
+    assert step == 'fit.update(". ~ I(1 - d1 - d2 - d3) + d2 + d3")' and eval(step).ssr == pytest.approx(fit.ssr)
+    assert "I(1 - d1 - d2 - d3) + d3" in fit.diagnose(focus="d1").next_steps[0]
+
+
+@pytest.mark.parametrize("rows", [{}, {"cluster": "state"}, {"weights": "w"}])
+def test_unit_dummies_are_absorbed_and_never_shrunk(rows):
+    data = noise("xzy", 400).assign(state=np.arange(400) % 20, w=np.arange(400) % 3 + 1)
+    data = data.assign(x=data.state + 0.5 * data.x, k=np.random.default_rng(0).poisson(3, 400))
+    fit = mc.ols("y ~ x + z + C(state)", data, **rows).fit()
+    (step,) = [step for step in fit.diagnose().next_steps if "|" in step]
+    assert eval(step).params["x"] == pytest.approx(fit.params["x"]) and eval(step).cov_type == fit.cov_type
+    for each in (fit, mc.glm("k ~ x + z + C(state)", data, "poisson").fit()):
+        assert not any(step.startswith("fit.ridge") or "- C(state)" in step for step in each.diagnose().next_steps)
+
+
+def test_a_factor_is_judged_in_its_worst_direction():
+    grade = np.arange(700) % 7
+    data = noise("ey", 700).assign(grade=np.array(list("ABCDEFG"))[grade], rate=lambda d: grade + 0.4 * d.e)
+    fit = mc.ols("y ~ grade + rate", data).fit()
+    table = fit.vif().to_frame()
+    assert table.loc["grade", "adjusted_vif"] < 2 and fit.diagnose().unaffected == []
+    assert table.loc["grade", "worst_vif"] == pytest.approx(1 / (1 - mc.ols("rate ~ grade", data).fit().rsquared))
+
+
+def test_a_factor_that_is_nearly_absorbed_in_one_direction_gets_no_all_clear():
+    unit = np.arange(600) % 30
+    level = np.where(unit < 10, "a", np.random.default_rng(0).choice(list("bcde"), 600))
+    level[:3] = "b"
+    fit = mc.ols("y ~ g + x | unit", noise("xy", 600).assign(unit=unit, g=level)).fit()
+    assert fit.vif().to_frame().loc["g", "absorbed"] > 0.95 and fit.diagnose().unaffected == ["x"]
+    assert "one contrast in g" in prose(fit.diagnose()) and "Nothing needs fixing" not in prose(fit.diagnose())
+
+
+def test_a_term_whose_partner_was_left_out_gets_no_all_clear():
+    fit = mc.ols("y ~ a + b + log(c)", mixed(300)).fit()
+    reduced = fit.update(". ~ . - b")
+    assert reduced.diagnose().unaffected == ["log(c)"]
+    assert "a was correlated with what has been left out" in prose(reduced.summary())
+    text = prose(reduced.diagnose(focus="a"))
+    assert f"interval from {in_prose(fit.conf_int().loc['a', 0])} to" in text and "Nothing needs fixing" not in text

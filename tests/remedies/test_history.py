@@ -89,3 +89,9 @@ def test_a_papers_table_has_no_errors_that_leave_out_bias(fit):
         text = str(biased.summary(style="paper"))
         assert "*" not in text and "(" not in text and "leave out the bias" in " ".join(text.split())
     assert "***" in str(fit.update(". ~ . - k").summary(style="paper"))
+
+
+def test_centring_never_changes_the_full_model():
+    data = noise("xzy") + 3
+    with pytest.raises(mc.McdiagError, match="would change the full model"):
+        mc.ols("y ~ x + I(x^2) + x:z", data).fit().update(". ~ . - x:z").center()

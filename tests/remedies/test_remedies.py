@@ -105,7 +105,7 @@ class TestSuggestedRows:
         rows = suggestion.rows
         assert rows.a.abs().max() == 1 and set(rows.g) <= {"p", "q"} and set(rows.k) <= set(data.k)
         assert rows.c.between(data.c.min(), data.c.max()).all()
-        after = mc.vif(formula[2:], pd.concat([data, rows])).to_frame()["adjusted_vif"]
+        after = mc.vif(formula[2:], pd.concat([data, rows])).to_frame()["worst_vif"]
         assert_allclose(suggestion.vif["after"], after)
 
     @pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")

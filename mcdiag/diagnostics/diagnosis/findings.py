@@ -93,7 +93,7 @@ def _correlations(predictors: Predictors) -> Iterator[Finding]:
         a, b = int(first), int(second)
         pair = listing(predictors.spoken(names[j]) for j in (a, b))
         digits = 3 if abs(value) < 0.999 else 5
-        message = f"{pair} have {_kind_of_correlation(predictors)} {in_prose(value, digits)}."
+        message = f"{pair} have {kind_of_correlation(predictors)} {in_prose(value, digits)}."
         yield Finding(
             "correlation",
             [predictors.layout.term_of(a), predictors.layout.term_of(b)],
@@ -103,7 +103,7 @@ def _correlations(predictors: Predictors) -> Iterator[Finding]:
         )
 
 
-def _kind_of_correlation(predictors: Predictors) -> str:
+def kind_of_correlation(predictors: Predictors) -> str:
     """Only that of the columns as they are in the table needs no other word."""
     if not isinstance(predictors, Design):
         return "implied correlation"
@@ -182,7 +182,7 @@ def _signs(predictors: Predictors, inference: Inference, expected_signs: Mapping
                 sign = "positive" if expected[j] > 0 else "negative"
                 yield Finding("sign", terms, slope, 0.0, f"{told} a {sign} one was expected.")
         elif abs(simple[j]) >= CLEAR_CORRELATION and slope * simple[j] < 0 and plain[j] and j not in carriers:
-            message = f"{told} its {_kind_of_correlation(predictors)} with {response} is {in_prose(simple[j], 2)}."
+            message = f"{told} its {kind_of_correlation(predictors)} with {response} is {in_prose(simple[j], 2)}."
             yield Finding("sign", terms, float(simple[j]), CLEAR_CORRELATION, message)
 
 
