@@ -31,6 +31,9 @@ def answer(
         yield from (finding.message for finding in separated[:MOST_QUOTED])
         yield f"As for collinearity: {reason[0].lower()}{reason[1:]}"
         return
+    if absorbed := list(_mostly_absorbed(case, findings)):
+        yield from absorbed
+        reason = f"Within the effects, the verdict is {reason[0].lower()}{reason[1:]}"
     if recoding is not None and recoding.largest_vif < MODERATE:
         yield (
             f"{level.title()}, but only because {recoding.cause}. Recoding clears it: "
@@ -39,7 +42,6 @@ def answer(
     else:
         yield reason
     yield from (finding.message for finding in findings if finding.kind == "instruments")
-    yield from _mostly_absorbed(case, findings)
     yield from left_without_partners(case.predictors)
     if inference is not None and inference.estimate.is_perfect:
         yield "The predictors reproduce the response exactly, so check that none of them is the response in disguise."
@@ -58,8 +60,7 @@ def _mostly_absorbed(case: Case, findings: Sequence[Finding]) -> Iterator[str]:
         if not layout.stands_alone[layout.starts[layout.terms.index(term)]]:
             term = f"one contrast in {term}"
         yield (
-            f"Apart from that, the fixed effects leave only {left}% of the variance of {term} to estimate its "
-            f"coefficient from.{others}"
+            f"The fixed effects leave only {left}% of the variance of {term} to estimate its coefficient from.{others}"
         )
 
 

@@ -97,7 +97,7 @@ class Diagnosis(HoldsRows):
         opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, shown)
         blocks: list[Block] = [
             Facts(self._predictors.facts()),
-            Text("Answer", [" ".join(opening)], verdict="severe" if self._is_separated else self.verdict),
+            Text("Answer", [" ".join(opening)], verdict=self._alarm),
             *self._why(),
         ]
         blocks += [Text("What to do", items=self._steps), self._signs(shown)]
@@ -123,6 +123,14 @@ class Diagnosis(HoldsRows):
     @cached_property
     def _tried_rows(self) -> bool:
         return tries_rows(self._predictors)
+
+    @property
+    def _alarm(self) -> str:
+        """The colour of the answer, which is not that of an all-clear unless every term concerned has one."""
+        if self._is_separated:
+            return "severe"
+        is_clear = self._case.unaffected[self._case.concerned].all()
+        return "moderate" if self.verdict == "none" and not is_clear else self.verdict
 
     @property
     def _is_separated(self) -> bool:

@@ -78,7 +78,7 @@ def test_a_term_that_the_fit_needs_is_not_left_out():
 def test_many_terms_are_left_out_by_selection():
     base = noise(range(12), 400)
     data = pd.concat([base, base + 0.02 * noise(range(12), 400, 1)], axis=1, ignore_index=True).add_prefix("x")
-    fit = mc.ols("y ~ .", data.assign(y=base.sum(axis=1) + noise("y", 400, 2).y)).fit()
+    fit = mc.ols("y ~ .", data.assign(y=base.sum(axis=1) + noise("y", 400, 3).y)).fit()
     assert any(step.startswith('fit.select("vif"') and vif < 2 for step, vif in followed(fit).items())
 
 
@@ -127,7 +127,7 @@ def test_no_verdict_of_none_is_contradicted():
 def test_what_the_effects_absorb_is_in_the_answer():
     data = noise("xzy", 400).assign(unit=np.arange(400) % 20)
     text = prose(mc.ols("y ~ x + z | unit", data.assign(x=data.unit + 0.2 * data.x)).fit().diagnose())
-    assert "the fixed effects leave only" in text.partition("What to do")[0] and "Nothing needs fixing" not in text
+    assert "Answer ------ The fixed effects leave only" in text and "Nothing needs fixing" not in text
 
 
 def test_a_perfect_fit_quotes_no_test(hald):

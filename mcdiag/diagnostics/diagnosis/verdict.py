@@ -64,9 +64,10 @@ def _rule_of_thumb(level: str, is_one_column: bool) -> str:
 def in_brief(predictors: Predictors) -> Text:
     """The verdict and the main equations, for the end of a fit's summary. It reads no rows."""
     level, reason = verdict_of(predictors)
-    reason = " ".join([reason, *taken_by_effects(predictors), *left_without_partners(predictors)])
+    caveats = [*taken_by_effects(predictors), *left_without_partners(predictors)]
+    reason = " ".join([reason, *caveats])
     if level == "none":
-        return Text("Collinearity", [reason], verdict=level)
+        return Text("Collinearity", [reason], verdict="moderate" if caveats else level)
     found = worth_showing(find_dependencies(predictors, None, MOST_SOUGHT), inflated_terms(predictors))
     items = [dependency.item() for dependency in found[:MOST_SHOWN]]
     sentences = [reason, "diagnose() says more, and what to do."]
