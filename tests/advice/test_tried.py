@@ -78,7 +78,8 @@ def test_a_term_that_the_fit_needs_is_not_left_out():
 def test_many_terms_are_left_out_by_selection():
     base = noise(range(12), 400)
     data = pd.concat([base, base + 0.02 * noise(range(12), 400, 1)], axis=1, ignore_index=True).add_prefix("x")
-    fit = mc.ols("y ~ .", data.assign(y=base.sum(axis=1) + noise("y", 400, 3).y)).fit()
+    unrelated = mc.ols("y ~ .", data.assign(y=noise("y", 400, 2).y)).fit().resid
+    fit = mc.ols("y ~ .", data.assign(y=base.sum(axis=1) + unrelated)).fit()
     assert any(step.startswith('fit.select("vif"') and vif < 2 for step, vif in followed(fit).items())
 
 
