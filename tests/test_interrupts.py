@@ -11,7 +11,7 @@ import threadpoolctl
 import mcdiag as mc
 from mcdiag import locking, progress
 from mcdiag.core import threads
-from mcdiag.core.explained import Explained
+from mcdiag.core.importance.explained import Explained
 from mcdiag.data.batch import Batch
 from mcdiag.models.ridge import RidgeResults
 from tests.made_up import noise

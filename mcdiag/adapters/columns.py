@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.core.information import Root, require_invertible, root_of_inverse
+from mcdiag.core.inference.information import Root, require_invertible, root_of_inverse
 from mcdiag.core.linalg import Array, Indices, lengths
-from mcdiag.core.moments import STORED_ROUNDING
+from mcdiag.core.moments.moments import STORED_ROUNDING
 from mcdiag.errors import McdiagError
 
 CONSTANT_ROUNDING = 1e-9  # in a sum of columns that is 1 in every row

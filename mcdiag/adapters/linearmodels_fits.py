@@ -10,8 +10,8 @@ import pandas as pd
 
 from mcdiag.adapters.columns import slopes_among
 from mcdiag.adapters.kinds import fit_facts
-from mcdiag.core.information import marginal, root_of_rows
-from mcdiag.core.instruments import first_stage
+from mcdiag.core.inference.first_stage import first_stage
+from mcdiag.core.inference.information import marginal, root_of_rows
 from mcdiag.design.estimates import Estimates, estimates
 from mcdiag.errors import McdiagError
 

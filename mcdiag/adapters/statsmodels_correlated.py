@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mcdiag.adapters.columns import Slopes, statsmodels_slopes
 from mcdiag.adapters.kinds import fit_facts, require_plain_results, restricted
-from mcdiag.core.information import Root, marginal, root_of_rows
+from mcdiag.core.inference.information import Root, marginal, root_of_rows
 from mcdiag.core.linalg import Array
 from mcdiag.design.estimates import Estimates, estimates
 

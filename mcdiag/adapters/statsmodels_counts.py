@@ -14,7 +14,14 @@ from scipy import special
 from mcdiag.adapters.columns import slopes_among, statsmodels_slopes, terms_in_spec
 from mcdiag.adapters.kinds import fit_facts, require_plain_results
 from mcdiag.adapters.statsmodels_design import design_from_formula_model
-from mcdiag.core.information import Root, curvatures, information_blocks, marginal, root_of_information, side_by_side
+from mcdiag.core.inference.information import (
+    Root,
+    curvatures,
+    information_blocks,
+    marginal,
+    root_of_information,
+    side_by_side,
+)
 from mcdiag.core.linalg import Array
 from mcdiag.design.estimates import Estimates, estimates
 from mcdiag.design.predictors import Predictors

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcdiag.adapters.columns import centred, statsmodels_slopes
 from mcdiag.adapters.kinds import fit_facts, require_plain_results
-from mcdiag.core.information import STEP, curvatures, information_blocks, marginal, root_of_information
+from mcdiag.core.inference.information import STEP, curvatures, information_blocks, marginal, root_of_information
 from mcdiag.core.linalg import Array
 from mcdiag.design.estimates import Estimates, estimates
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.robust import Covariance
+from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.design.build import build_design
 from mcdiag.design.covariance import with_default_covariance, with_requested_covariance
 from mcdiag.design.design import Design

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcdiag.advice.case import Case
 from mcdiag.advice.recoding import Recoding
-from mcdiag.core.inference import Inference
-from mcdiag.core.inflation import MODERATE
+from mcdiag.core.collinearity.inflation import MODERATE
+from mcdiag.core.inference.wald import Inference
 from mcdiag.design.fit import Fit
 from mcdiag.diagnostics.diagnosis.findings import Finding
 from mcdiag.diagnostics.diagnosis.verdict import left_without_partners, verdict_of

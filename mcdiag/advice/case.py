@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from mcdiag.core.inflation import MODERATE, SEVERE, worst_inflation
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE, worst_inflation
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.rank import solve
+from mcdiag.core.solve.rank import solve
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.verdict import SHARED, nearly_absorbed, standing_in

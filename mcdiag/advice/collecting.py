@@ -8,7 +8,7 @@ import numpy as np
 
 from mcdiag.advice.case import Case
 from mcdiag.advice.units import MOST_LEVELS, names_units
-from mcdiag.core.inflation import MODERATE
+from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.design.observed import Levels

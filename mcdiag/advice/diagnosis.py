@@ -18,7 +18,7 @@ from mcdiag.advice.trial import Diagnosed, Trial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.advice.without_a_fit import steps_without_a_fit
 from mcdiag.arguments import whole
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_correlation, plain_slopes, tries_rows

@@ -7,8 +7,8 @@ import numpy as np
 
 from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
-from mcdiag.core.inference import LEVEL
-from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
+from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.design import Design
 from mcdiag.design.history import call
 from mcdiag.diagnostics.diagnosis.causes import UNCENTRED, overlapping

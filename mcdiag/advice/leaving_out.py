@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcdiag.core.hierarchy import Hierarchy
-from mcdiag.core.inflation import TermInflation
+from mcdiag.core.collinearity.inflation import TermInflation
 from mcdiag.core.linalg import Array, Indices, Mask, nearly_largest, squared_lengths
-from mcdiag.core.rank import solve
-from mcdiag.core.sweep import Sweep
+from mcdiag.core.search.hierarchy import Hierarchy
+from mcdiag.core.search.sweep import Sweep
+from mcdiag.core.solve.rank import solve
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
-from mcdiag.core.inflation import MODERATE
+from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.design.design import Design
 from mcdiag.design.history import Step
 from mcdiag.design.observed import Levels

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcdiag.advice.leaving_out import MOST_LEFT_OUT, Plan, plans
 from mcdiag.advice.trial import Trial
-from mcdiag.core.inflation import SEVERE
+from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Indices, Mask
 from mcdiag.design.history import Step
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, plain_slopes

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, MOST_PAIRS, Finding
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated

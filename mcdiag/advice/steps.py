@@ -15,8 +15,8 @@ from mcdiag.advice.recoding import Recoding, recoding_step
 from mcdiag.advice.time_series import about_a_trend, errors_wander, sums_of_lags
 from mcdiag.advice.trial import Trial
 from mcdiag.advice.units import about_units, unit_dummies
-from mcdiag.core.inflation import MODERATE, SEVERE
-from mcdiag.core.likelihood import has_firth_fit
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
+from mcdiag.core.glm.likelihood import has_firth_fit
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import DUMMY_TRAP
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of

@@ -11,8 +11,8 @@ import numpy as np
 from mcdiag.advice.afresh import Afresh
 from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
-from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Mask
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.covariance import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.history import call

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.core.inference import LEVEL, Inference
+from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Mask
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit

@@ -10,7 +10,7 @@ import numpy as np
 
 from mcdiag.advice.afresh import Afresh
 from mcdiag.advice.case import Case
-from mcdiag.core.inflation import MODERATE
+from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.core.linalg import Mask
 from mcdiag.design.design import Design
 from mcdiag.design.observed import Levels

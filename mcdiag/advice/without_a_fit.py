@@ -9,7 +9,7 @@ from mcdiag.advice.keeping import cannot_separate
 from mcdiag.advice.leaving_out import redundant_terms
 from mcdiag.advice.recoding import Recoding, recoding_step
 from mcdiag.advice.user_code import UserCode
-from mcdiag.core.inflation import SEVERE
+from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import kept_by_vif

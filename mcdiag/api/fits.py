@@ -11,7 +11,7 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.api.sources import is_table, read_source
 from mcdiag.arguments import require_known
-from mcdiag.core.selection import FROM_EMPTY, SCREENS
+from mcdiag.core.search.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.design import Design, require_response
 from mcdiag.design.fit import Fit
 from mcdiag.design.history import literal

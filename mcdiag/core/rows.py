@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from mcdiag.core.blocks import BLOCK_CELLS, map_parts
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.moments import Moments
-from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.moments.reduction import reduce_rows
 
 Labels = NDArray[np.signedinteger[Any]]
 

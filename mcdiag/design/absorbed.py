@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.absorption import ABSORBED_ROUNDING, Groupings, group_sums, without_singletons
 from mcdiag.core.blocks import map_blocks, stack_blocks
-from mcdiag.core.folds import merge_by_fold
 from mcdiag.core.linalg import Array, Mask, ratio
-from mcdiag.core.moments import ARITHMETIC_ROUNDING, Moments, merge
+from mcdiag.core.moments.absorption import ABSORBED_ROUNDING, Groupings, group_sums, without_singletons
+from mcdiag.core.moments.moments import ARITHMETIC_ROUNDING, Moments, merge
+from mcdiag.core.resampling.folds import merge_by_fold
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.core.structure import FREQUENCY
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcdiag.core.hierarchy import Hierarchy
 from mcdiag.core.linalg import TIE, Array, Indices
-from mcdiag.core.moments import ARITHMETIC_ROUNDING, Moments
+from mcdiag.core.moments.moments import ARITHMETIC_ROUNDING, Moments
+from mcdiag.core.search.hierarchy import Hierarchy
 from mcdiag.design.contrasts import Piece, combinations
 from mcdiag.design.design import Design
 from mcdiag.design.encoder import Encoder

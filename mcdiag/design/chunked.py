@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from mcdiag.core.folds import DEFAULT_FOLDS, Folds, deal, merge_by_fold
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import Moments, merge
+from mcdiag.core.moments.moments import Moments, merge
+from mcdiag.core.resampling.folds import DEFAULT_FOLDS, Folds, deal, merge_by_fold
 from mcdiag.core.rows import Labels, Rows, with_response
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.checks.layout import Totals

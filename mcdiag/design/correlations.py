@@ -8,7 +8,7 @@ import pandas as pd
 
 from mcdiag.arguments import whole
 from mcdiag.core.linalg import Array, triangle
-from mcdiag.core.moments import STORED_ROUNDING, Moments
+from mcdiag.core.moments.moments import STORED_ROUNDING, Moments
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.data.batch import RowCounts
 from mcdiag.data.checks.layout import refuse_unsplit_lines

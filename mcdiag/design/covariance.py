@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, flag, number, whole
+from mcdiag.core.inference.sandwich import CLUSTERED, HETEROSCEDASTIC, JACKKNIVES, Covariance
 from mcdiag.core.linalg import Indices
-from mcdiag.core.robust import CLUSTERED, HETEROSCEDASTIC, JACKKNIVES, Covariance
 from mcdiag.core.structure import FREQUENCY, SAMPLING, Grouping, RowStructure
 from mcdiag.design.design import Design
 from mcdiag.design.structure import require_two

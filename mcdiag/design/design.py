@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.sandwich import Covariance
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Mask, triangle
-from mcdiag.core.moments import Moments
-from mcdiag.core.robust import Covariance
+from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Mixing
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.structure import FREQUENCY, RowStructure
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.batch import Roles, RowCounts

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcdiag.core.absorption import is_nested
-from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, Indices, lengths
+from mcdiag.core.moments.absorption import is_nested
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.absorbed import absorbed_by_codes, rows_before_effects
 from mcdiag.design.design import Design
 from mcdiag.design.repeats import DrawSource

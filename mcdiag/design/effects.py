@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.absorption import Groupings, within
 from mcdiag.core.linalg import Array, Indices, Mask, ratio, triangle
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.absorption import Groupings, within
+from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Labels, Mixing
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted, listing

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.information import Root, require_invertible, root_of_inverse
-from mcdiag.core.instruments import WEAK
+from mcdiag.core.inference.first_stage import WEAK
+from mcdiag.core.inference.information import Root, require_invertible, root_of_inverse
 from mcdiag.core.linalg import Array, triangle
-from mcdiag.core.moments import STORED_ROUNDING, Moments
+from mcdiag.core.moments.moments import STORED_ROUNDING, Moments
 from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.errors import DataError, McdiagError

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mcdiag.core.inflation import owners
+from mcdiag.core.collinearity.inflation import owners
 from mcdiag.core.linalg import Array, Indices, Mask
 
 

@@ -11,11 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
-from mcdiag.core.folds import Folds
 from mcdiag.core.linalg import Indices
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.resampling.folds import Folds
+from mcdiag.core.resampling.splits import Pass
 from mcdiag.core.rows import Labels
-from mcdiag.core.splits import Pass
 from mcdiag.design.design import Design
 from mcdiag.design.splitters import SplitterFolds
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.moments import SINGLE_ROUNDING, STORED_ROUNDING
+from mcdiag.core.moments.moments import SINGLE_ROUNDING, STORED_ROUNDING
 from mcdiag.data.column_blocks import ColumnBlocks
 from mcdiag.design.encoder import Encoder
 from mcdiag.design.observed import Levels

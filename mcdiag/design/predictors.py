@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.inflation import inflation, worst_inflation
-from mcdiag.core.instruments import WEAK
+from mcdiag.core.collinearity.inflation import inflation, worst_inflation
+from mcdiag.core.inference.first_stage import WEAK
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.moments import Moments
-from mcdiag.core.rank import Solution, solve
+from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Rows
-from mcdiag.core.spectrum import Spectrum, decompose
+from mcdiag.core.solve.rank import Solution, solve
+from mcdiag.core.solve.spectrum import Spectrum, decompose
 from mcdiag.design.effects import Effects
 from mcdiag.design.layout import Layout
 from mcdiag.design.source import NoRows, Source

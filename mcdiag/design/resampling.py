@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcdiag.core.absorption import is_nested, without_singletons
+from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.resampling import Units
-from mcdiag.core.robust import Covariance
+from mcdiag.core.moments.absorption import is_nested, without_singletons
+from mcdiag.core.resampling.bootstrap import Units
 from mcdiag.core.rows import Labels
 from mcdiag.design.absorbed import absorbed_by_codes, rows_before_effects
 from mcdiag.design.design import Design

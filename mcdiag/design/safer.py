@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcdiag.core.robust import HETEROSCEDASTIC, Covariance
+from mcdiag.core.inference.sandwich import HETEROSCEDASTIC, Covariance
 from mcdiag.core.structure import FREQUENCY, Grouping
 from mcdiag.design.design import Design
 from mcdiag.design.structure import FEWEST_SETS, RowSets, widest

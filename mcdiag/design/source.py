@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Indices, Mask
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Labels, Mixing, Rows
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.tables import Table

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import whole
-from mcdiag.core.absorption import is_nested
-from mcdiag.core.folds import DEFAULT_FOLDS, LARGEST_SEED, Folds
 from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.moments.absorption import is_nested
+from mcdiag.core.resampling.folds import DEFAULT_FOLDS, LARGEST_SEED, Folds
+from mcdiag.core.resampling.splits import HELD_OUT, TRAINING, UNUSED, Coverage, Pass, passes_for
 from mcdiag.core.rows import Labels
-from mcdiag.core.splits import HELD_OUT, TRAINING, UNUSED, Coverage, Pass, passes_for
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time

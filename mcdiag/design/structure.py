@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcdiag.core.absorption import is_nested
+from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.core.linalg import Indices
-from mcdiag.core.robust import Covariance
+from mcdiag.core.moments.absorption import is_nested
 from mcdiag.core.structure import Grouping, RowStructure
 from mcdiag.data.batch import Batch
 from mcdiag.errors import DataError

@@ -2,7 +2,7 @@
 
 A fold's training moments are the merge of all the others', and a linear fit's held-out error needs
 only the fold's own. So the rows are read once, however many fits are tried. A splitter whose sets overlap
-may take a few passes; see ``core/splits.py``. A fit that is tuned inside each fold can use the other folds; see
+may take a few passes; see ``core/resampling/splits.py``. A fit that is tuned inside each fold can use the other folds; see
 ``design/nesting.py``.
 """
 
@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import whole
-from mcdiag.core.absorption import is_nested
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import DEFAULT_FOLDS, LARGEST_SEED, Folds, Losses
+from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.moments import Moments
-from mcdiag.core.robust import Covariance
+from mcdiag.core.moments.absorption import is_nested
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.resampling.folds import DEFAULT_FOLDS, LARGEST_SEED, Folds, Losses
+from mcdiag.core.resampling.splits import Coverage, Pass, merged, ready_to_join
 from mcdiag.core.rows import Labels
-from mcdiag.core.splits import Coverage, Pass, merged, ready_to_join
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.effects import as_absorbed
 from mcdiag.design.fit import Fit

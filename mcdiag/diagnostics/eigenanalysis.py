@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from mcdiag import limits
-from mcdiag.core.inflation import MODERATE
+from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.core.linalg import Indices, ratio
-from mcdiag.core.rank import Solution, solve
-from mcdiag.core.spectrum import variance_decomposition
+from mcdiag.core.solve.rank import Solution, solve
+from mcdiag.core.solve.spectrum import variance_decomposition
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.vif import column_inflation
 from mcdiag.errors import DataError

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import number
-from mcdiag.core.directions import MOST_DIGITS
-from mcdiag.core.inference import LEVEL, Inference
-from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.collinearity.directions import MOST_DIGITS
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
+from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.verdict import inflated_terms, taken_by_effects

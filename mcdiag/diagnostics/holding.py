@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from mcdiag.core.linalg import triangle
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
 from mcdiag.design.source import NoRows, Source
 from mcdiag.report.summary import Result
 

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import whole
-from mcdiag.core import shapley
-from mcdiag.core.explained import Explained
-from mcdiag.core.folds import LARGEST_SEED
+from mcdiag.core.importance import shapley
+from mcdiag.core.importance.explained import Explained
 from mcdiag.core.linalg import TIE, TINY, Array, ratio
-from mcdiag.core.moments import Moments
-from mcdiag.core.rank import solve
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.resampling.folds import LARGEST_SEED
+from mcdiag.core.solve.rank import solve
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.players import Players
 from mcdiag.errors import McdiagError

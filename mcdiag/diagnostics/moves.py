@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mcdiag.core.directions import NEARLY_AS_PRECISE, free_directions, rounded, shortened
+from mcdiag.core.collinearity.directions import NEARLY_AS_PRECISE, free_directions, rounded, shortened
 from mcdiag.core.linalg import TIE, Array, Mask, squared_lengths
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import are_dummies
 from mcdiag.diagnostics.diagnosis.dependencies import dependency_weights

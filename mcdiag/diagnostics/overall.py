@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads its special module on first use
 
-from mcdiag.core.determinant import independence_test, log_determinant
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import LEVEL
-from mcdiag.core.inflation import inflation
+from mcdiag.core.collinearity.determinant import independence_test, log_determinant
+from mcdiag.core.collinearity.inflation import inflation
+from mcdiag.core.inference.wald import LEVEL
 from mcdiag.core.linalg import TIE, TINY
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.holding import HoldsRows

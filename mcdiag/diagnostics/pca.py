@@ -11,9 +11,9 @@ from scipy import linalg
 from mcdiag.arguments import flag, several, whole
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.rank import solve
-from mcdiag.core.spectrum import Spectrum, leading_signs, variance_decomposition
-from mcdiag.core.unscaled import UnscaledSpectrum, standard_deviations, unscaled
+from mcdiag.core.solve.covariance_components import UnscaledSpectrum, standard_deviations, unscaled
+from mcdiag.core.solve.rank import solve
+from mcdiag.core.solve.spectrum import Spectrum, leading_signs, variance_decomposition
 from mcdiag.design.correlations import CorrelationSource
 from mcdiag.design.design import require_formula
 from mcdiag.design.estimates import Estimates

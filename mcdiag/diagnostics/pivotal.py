@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from mcdiag.core.deletion import HIGH_LEVERAGE, error_growth
-from mcdiag.core.estimate import Estimate
+from mcdiag.core.collinearity.deletion import HIGH_LEVERAGE, error_growth
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.rows import Rows
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.predictors import Predictors
 from mcdiag.wording import in_prose, listing
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import position, several
+from mcdiag.core.importance.orders import Orders
 from mcdiag.core.linalg import Indices
-from mcdiag.core.orders import Orders
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.hierarchy import hierarchy

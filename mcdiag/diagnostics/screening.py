@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.core.association import TermBases, closest
-from mcdiag.core.inflation import SEVERE
+from mcdiag.core.collinearity.association import TermBases, closest
+from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Indices, Mask
-from mcdiag.core.selection import SCREENS, Search
-from mcdiag.core.stepping import Levels, Step
+from mcdiag.core.search.selection import SCREENS, Search
+from mcdiag.core.search.stepwise import Levels, Step
 from mcdiag.design.centred_form import centred_form
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcdiag import limits
 from mcdiag.arguments import number, several, whole
-from mcdiag.core.sparse import MOST_ROUNDS, SparseComponents, Sparsity, adjusted_variances, sparse_components
+from mcdiag.core.sparse.zou_hastie import MOST_ROUNDS, SparseComponents, Sparsity, adjusted_variances, sparse_components
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.pca import PCA, Components, require_components, spectrum_of
 from mcdiag.errors import DataError, McdiagError, warn

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.deletion import row_changes, row_inflation, term_deletions
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import Inference
-from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.collinearity.deletion import row_changes, row_inflation, term_deletions
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.rows import Mixing, Rows
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.pivotal import MOST_GROUPS, PivotalRows, pivotal_rows

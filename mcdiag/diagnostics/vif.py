@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, number, position
-from mcdiag.core.inflation import MODERATE, SEVERE, inflation, owners, worst_inflation
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE, inflation, owners, worst_inflation
 from mcdiag.core.linalg import Array, Indices, ratio, triangle
-from mcdiag.core.rank import solve
+from mcdiag.core.solve.rank import solve
 from mcdiag.design.build import auxiliary_design
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.fit import Fit

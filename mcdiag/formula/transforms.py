@@ -15,8 +15,8 @@ from scipy.linalg import eigh_tridiagonal
 from mcdiag import limits
 from mcdiag.arguments import whole
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import STORED_ROUNDING, merge
-from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.moments.moments import STORED_ROUNDING, merge
+from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.formula.operators import as_number, floats
 from mcdiag.formula.patsy_internals import stateful_class
 from mcdiag.formula.portable import Portable

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mcdiag.core.estimate import Estimate
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.effects import Effects
 from mcdiag.errors import NoSuchResultError

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import number, position
-from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, lengths
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.layout import Layout
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.path import LinearPath

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.estimate import Basis
-from mcdiag.core.folds import Folds, Losses
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Folds, Losses
+from mcdiag.core.solve.estimate import Basis
 from mcdiag.design.validation import folds_note
 from mcdiag.errors import DataError
 from mcdiag.report import numbers

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.design import Design
 from mcdiag.design.dynamics import has_nickell_bias

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from statsmodels.stats.contrast import ContrastResults
 
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, ratio
 from mcdiag.errors import warn
 

@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import special
 
 from mcdiag.arguments import number, position, several
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.rank import Solution
+from mcdiag.core.solve.rank import Solution
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.correlation import correlation_table
 from mcdiag.diagnostics.vif import column_inflation

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import flag, number
-from mcdiag.core.elastic_net import ElasticNet
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.resampling.folds import Folds
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.sparse.elastic_net import ElasticNet
 from mcdiag.design.design import Design
 from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
 from mcdiag.errors import DataError, McdiagError

@@ -5,9 +5,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mcdiag.core.folds import best_candidate
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.resampling.folds import best_candidate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.validation import CrossValidation

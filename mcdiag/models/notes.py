@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import scipy  # which loads its special module on first use
 
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.design.design import Design
 from mcdiag.design.dynamics import has_nickell_bias, lagged_responses
 from mcdiag.design.safer import FIXED_SCALE

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array, lengths
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable

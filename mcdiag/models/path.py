@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from mcdiag.core.estimate import Basis, Estimate
 from mcdiag.core.linalg import Array, squared_lengths
-from mcdiag.core.moments import Moments
-from mcdiag.core.penalty import press_criterion
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.solve.estimate import Basis, Estimate
+from mcdiag.core.solve.penalty import press_criterion
 from mcdiag.design.design import Design
 from mcdiag.models.nonlinear import refuse_errors, refuse_vif
 

@@ -10,14 +10,14 @@ import pandas as pd
 from scipy import linalg
 
 from mcdiag.arguments import flag, number, several, whole
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds, best_candidate
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import TIE, Array, Indices
-from mcdiag.core.rank import solve
-from mcdiag.core.sparse import score_moments
-from mcdiag.core.spectrum import Spectrum
-from mcdiag.core.unscaled import UnscaledSpectrum, standard_deviations
+from mcdiag.core.resampling.folds import Folds, best_candidate
+from mcdiag.core.solve.covariance_components import UnscaledSpectrum, standard_deviations
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.rank import solve
+from mcdiag.core.solve.spectrum import Spectrum
+from mcdiag.core.sparse.zou_hastie import score_moments
 from mcdiag.design.design import Design
 from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.pca import (

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import flag
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import Moments
-from mcdiag.core.pls import LatentBasis, latent_basis
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.resampling.folds import Folds
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.pls import LatentBasis, latent_basis
 from mcdiag.design.new_rows import rows_for
 from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.pca import read_scale, spectrum_of

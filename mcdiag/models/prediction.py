@@ -8,9 +8,9 @@ from statsmodels.regression._prediction import PredictionResults
 
 from mcdiag.arguments import number
 from mcdiag.core.blocks import stack_blocks
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.data.values import read_weights
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.new_rows import NewRows, rows_for

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, flag, number, position, several
-from mcdiag.core import penalty
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds, Losses
-from mcdiag.core.inflation import SEVERE
+from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.spectrum import RidgeBasis, decompose_beside
+from mcdiag.core.resampling.folds import Folds, Losses
+from mcdiag.core.solve import penalty
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.spectrum import RidgeBasis, decompose_beside
 from mcdiag.design.design import Design
 from mcdiag.design.validation import CrossValidation, has_dependent_rows, leaves_out_groups, read_folds, sets_folds
 from mcdiag.diagnostics.pca import spectrum_of

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from mcdiag.core import penalty
-from mcdiag.core.spectrum import RidgeBasis
+from mcdiag.core.solve import penalty
+from mcdiag.core.solve.spectrum import RidgeBasis
 from mcdiag.design.design import Design
 from mcdiag.models.curve import for_comparison, gcv_curve
 from mcdiag.report.plots import curves

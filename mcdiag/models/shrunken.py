@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice
-from mcdiag.core.estimate import Estimate
 from mcdiag.core.linalg import Array
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import rows_for
 from mcdiag.errors import McdiagError

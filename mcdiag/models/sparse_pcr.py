@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import flag, number, whole
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.folds import Folds, best_candidate
 from mcdiag.core.linalg import Indices
-from mcdiag.core.sparse import (
+from mcdiag.core.resampling.folds import Folds, best_candidate
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.spectrum import Spectrum
+from mcdiag.core.sparse.zou_hastie import (
     SparseComponents,
     Sparsity,
     for_each_penalty,
@@ -20,7 +21,6 @@ from mcdiag.core.sparse import (
     score_basis,
     sparse_components,
 )
-from mcdiag.core.spectrum import Spectrum
 from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, checked_count, read_sparsity, warn_if_unsettled
 from mcdiag.errors import McdiagError

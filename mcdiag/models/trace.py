@@ -10,7 +10,7 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.arguments import several
-from mcdiag.core.spectrum import Spectrum
+from mcdiag.core.solve.spectrum import Spectrum
 from mcdiag.design.layout import Layout
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import vif_column

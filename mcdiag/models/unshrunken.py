@@ -14,7 +14,7 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import several
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.resampling import undetermined
+from mcdiag.core.resampling.bootstrap import undetermined
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
 from mcdiag.design.new_rows import NewRows

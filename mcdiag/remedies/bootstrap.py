@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import number, whole
-from mcdiag.core.folds import LARGEST_SEED
 from mcdiag.core.linalg import Array, Mask, ratio
-from mcdiag.core.resampling import deviations, percentiles
+from mcdiag.core.resampling.bootstrap import deviations, percentiles
+from mcdiag.core.resampling.folds import LARGEST_SEED
 from mcdiag.design.design import Design
 from mcdiag.design.safer import with_sandwich_of_draws
 from mcdiag.errors import DataError, warn

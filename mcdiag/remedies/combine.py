@@ -8,7 +8,7 @@ import numpy as np
 
 from mcdiag.arguments import choice, position
 from mcdiag.core.rows import Mixing
-from mcdiag.core.spectrum import decompose
+from mcdiag.core.solve.spectrum import decompose
 from mcdiag.design.design import Design
 from mcdiag.design.history import Step, call
 from mcdiag.errors import DataError, FormulaError, McdiagError

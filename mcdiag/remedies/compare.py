@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, several
-from mcdiag.core.folds import Losses
-from mcdiag.core.lead import lead_on_folds
+from mcdiag.core.inference.paired_test import lead_on_folds
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Losses
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
 from mcdiag.design.validation import cross_validate, folds_note, read_folds

@@ -7,11 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
-from mcdiag.core.clusters import SOLE_SUPPORT
-from mcdiag.core.estimate import Estimate
+from mcdiag.core.inference.clusters import SOLE_SUPPORT
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.resampling import LeastSquaresDraws, undetermined
+from mcdiag.core.resampling.bootstrap import LeastSquaresDraws, undetermined
 from mcdiag.core.rows import Labels
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit

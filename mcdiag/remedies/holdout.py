@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.core.folds import DEFAULT_FOLDS, Folds, Losses
-from mcdiag.core.lead import lead_of
-from mcdiag.core.likelihood import Likelihood
+from mcdiag.core.glm.likelihood import Likelihood
+from mcdiag.core.inference.paired_test import lead_of
 from mcdiag.core.linalg import TIE, Array, Mask
+from mcdiag.core.resampling.folds import DEFAULT_FOLDS, Folds, Losses
 from mcdiag.core.rows import Labels
 from mcdiag.design.fit import Fit
 from mcdiag.design.held_out import IN_ORDER, HeldOut, read_held_out

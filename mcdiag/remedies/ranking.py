@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import compress
 from typing import NamedTuple
 
-from mcdiag.core.inference import LEVEL
-from mcdiag.core.lead import Lead
+from mcdiag.core.inference.paired_test import Lead
+from mcdiag.core.inference.wald import LEVEL
 from mcdiag.wording import agreeing, listing
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # which loads its special module on first use
 
-from mcdiag.core.inference import FTest
+from mcdiag.core.inference.wald import FTest
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, PrintedTable, Text, label_column

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcdiag.core.folds import Folds
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Folds
 from mcdiag.design.design import Design
 
 SAME = 1e-7  # a difference, relative to the spread of the values

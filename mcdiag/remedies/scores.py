@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mcdiag.core.criteria import mallows_cp, scorer
 from mcdiag.core.linalg import Mask, ratio
-from mcdiag.core.penalty import press_criterion
+from mcdiag.core.search.criteria import mallows_cp, scorer
+from mcdiag.core.solve.penalty import press_criterion
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.vif import term_inflation
 

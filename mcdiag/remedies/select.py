@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.cluster import hierarchy as clustering
 
 from mcdiag import limits
-from mcdiag.core.selection import SCREENS
+from mcdiag.core.search.selection import SCREENS
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.holding import HoldsRows

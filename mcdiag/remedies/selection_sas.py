@@ -8,10 +8,10 @@ import numpy as np
 from scipy import special
 
 from mcdiag.arguments import choice
-from mcdiag.core.criteria import error_variance, mallows_cp
 from mcdiag.core.linalg import Array, ratio
-from mcdiag.core.rank import solve
-from mcdiag.core.stepping import Step
+from mcdiag.core.search.criteria import error_variance, mallows_cp
+from mcdiag.core.search.stepwise import Step
+from mcdiag.core.solve.rank import solve
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.remedies.scores import Scores, rsquared, scores

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mcdiag.core.selection import FROM_EMPTY, SCREENS
+from mcdiag.core.search.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules, term_bases

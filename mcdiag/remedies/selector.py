@@ -8,14 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mcdiag.arguments import choice, number, position, several
-from mcdiag.core.criteria import PENALISED
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inflation import SEVERE
+from mcdiag.core.collinearity.inflation import SEVERE
+from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.core.linalg import Mask
-from mcdiag.core.robust import Covariance
 from mcdiag.core.rows import Mixing
-from mcdiag.core.selection import SCREENS
-from mcdiag.core.stepping import Levels, Step
+from mcdiag.core.search.criteria import PENALISED
+from mcdiag.core.search.selection import SCREENS
+from mcdiag.core.search.stepwise import Levels, Step
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design import history
 from mcdiag.design.design import Design
 from mcdiag.design.layout import Layout

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.arguments import whole
-from mcdiag.core.criteria import coefficients, error_variance
 from mcdiag.core.linalg import Mask
-from mcdiag.core.subsets import best_of_each_size
+from mcdiag.core.search.criteria import coefficients, error_variance
+from mcdiag.core.search.subsets import best_of_each_size
 from mcdiag.design.design import Design
 from mcdiag.design.history import Step, call
 from mcdiag.diagnostics.holding import HoldsRows

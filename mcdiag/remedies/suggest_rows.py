@@ -9,10 +9,10 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.arguments import position, several, whole
-from mcdiag.core.augment import exchange, whitened
+from mcdiag.core.collinearity.d_optimal import exchange, whitened
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.moments import merge
-from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.moments.moments import merge
+from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.data.tables import Table
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import encode_new

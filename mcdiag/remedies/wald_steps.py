@@ -6,12 +6,12 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from mcdiag.core import anova
-from mcdiag.core.hierarchy import toggled
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference import anova
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Indices, Mask
-from mcdiag.core.rank import Solution
-from mcdiag.core.stepping import Trials
+from mcdiag.core.search.hierarchy import toggled
+from mcdiag.core.search.stepwise import Trials
+from mcdiag.core.solve.rank import Solution
 from mcdiag.design.layout import Layout
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import mcdiag as mc
-from mcdiag.core.deletion import influential_rows
+from mcdiag.core.collinearity.deletion import influential_rows
 
 
 def tall_table(units=1.0):

@@ -5,9 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core import elastic_net
-from mcdiag.core.active_columns import ActiveColumns
-from mcdiag.core.lasso import path_at
+from mcdiag.core.sparse import elastic_net
+from mcdiag.core.sparse.active_columns import ActiveColumns
+from mcdiag.core.sparse.lars import path_at
 from tests.made_up import conditioned
 
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from mcdiag.core import spectrum
-from mcdiag.core.moments import merge
-from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.splits import joined, ready_to_join
+from mcdiag.core.moments.moments import merge
+from mcdiag.core.moments.reduction import reduce_rows
+from mcdiag.core.resampling.splits import joined, ready_to_join
+from mcdiag.core.solve import spectrum
 
 
 def graded(condition, noise=1.0, rows=400, width=70):

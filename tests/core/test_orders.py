@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from mcdiag.core import orders as orders_module
-from mcdiag.core import shapley
-from mcdiag.core.orders import Orders
+from mcdiag.core.importance import orders as orders_module
+from mcdiag.core.importance import shapley
+from mcdiag.core.importance.orders import Orders
 
 SHAPES = {
     "free": (4, []),

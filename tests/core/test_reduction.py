@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mcdiag.core import reduction
-from mcdiag.core.gram import gram_matrix
-from mcdiag.core.rank import solve
+from mcdiag.core.moments import reduction
+from mcdiag.core.moments.gram import gram_matrix
+from mcdiag.core.solve.rank import solve
 from tests.made_up import conditioned
 
 WIDTH = 16

@@ -6,12 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core.association import TermBases
-from mcdiag.core.augment import exchange
-from mcdiag.core.deletion import term_deletions
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.explained import Explained
-from mcdiag.core.rank import solve
+from mcdiag.core.collinearity.association import TermBases
+from mcdiag.core.collinearity.d_optimal import exchange
+from mcdiag.core.collinearity.deletion import term_deletions
+from mcdiag.core.importance.explained import Explained
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.rank import solve
 
 
 def random_table(rows, width):

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core.sweep import Sweep
+from mcdiag.core.search.sweep import Sweep
 from tests.made_up import mixed
 
 

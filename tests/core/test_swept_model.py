@@ -6,11 +6,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mcdiag as mc
-from mcdiag.core import swept_model
-from mcdiag.core.criteria import scorer
-from mcdiag.core.hierarchy import toggled
-from mcdiag.core.inflation import owners
-from mcdiag.core.rank import solve
+from mcdiag.core.collinearity.inflation import owners
+from mcdiag.core.search import swept_model
+from mcdiag.core.search.criteria import scorer
+from mcdiag.core.search.hierarchy import toggled
+from mcdiag.core.solve.rank import solve
 
 
 def dependent_table(seed, closeness=1.0):

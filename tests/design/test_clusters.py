@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
 import mcdiag as mc
-from mcdiag.core import cr2, satterthwaite
+from mcdiag.core.inference import cr2, satterthwaite
 from tests.made_up import noise, panel, sentences
 
 REFERENCE = Path(__file__).parent.parent / "reference"

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from statsmodels.stats import diagnostic
 
 import mcdiag as mc
-from mcdiag.core import gradients
+from mcdiag.core.moments import conjugate_gradients
 from tests.made_up import peak_bytes
 
 R = json.loads((Path(__file__).parents[1] / "reference" / "effects.json").read_text())
@@ -119,8 +119,8 @@ class TestTheDummyRegression:
         assert_allclose(mc.ols(ABSORBED, data).fit().bse, mc.ols(DUMMIES, data).fit().bse[X], rtol=1e-10)
 
     def test_a_long_chain_takes_few_rounds(self, monkeypatch):
-        monkeypatch.setattr(gradients, "LEAST_ROUNDS", 30)
-        monkeypatch.setattr(gradients, "ROUNDS_PER_UNKNOWN", 0)
+        monkeypatch.setattr(conjugate_gradients, "LEAST_ROUNDS", 30)
+        monkeypatch.setattr(conjugate_gradients, "ROUNDS_PER_UNKNOWN", 0)
         generator, rows = np.random.default_rng(0), np.arange(100_000)
         data = pd.DataFrame({"unit": rows // 5, "t": (rows + 2) // 5, "a": generator.normal(size=len(rows))})
         data["y"] = 2 * data.a + np.sin(data.unit) + np.sqrt(data.t)
@@ -306,7 +306,7 @@ def test_refusals(call, message):
 
 
 def test_an_iteration_that_has_not_converged_is_an_error(monkeypatch):
-    monkeypatch.setattr(gradients, "LEAST_ROUNDS", 2)
-    monkeypatch.setattr(gradients, "ROUNDS_PER_UNKNOWN", 0)
+    monkeypatch.setattr(conjugate_gradients, "LEAST_ROUNDS", 2)
+    monkeypatch.setattr(conjugate_gradients, "ROUNDS_PER_UNKNOWN", 0)
     with pytest.raises(mc.DataError, match="did not converge"):
         mc.ols(ABSORBED, panel())

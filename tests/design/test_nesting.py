@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core.folds import Folds
+from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.rows import Rows
 from mcdiag.design import nesting, predictors
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import mcdiag as mc
 from mcdiag.core import rows
-from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.design import validation
 
 

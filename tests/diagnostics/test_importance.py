@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
 import mcdiag as mc
-from mcdiag.core import explained
+from mcdiag.core.importance import explained
 from tests.made_up import conditioned, mixed, noise, peak_bytes
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")

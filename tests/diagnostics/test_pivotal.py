@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core.deletion import error_growth
+from mcdiag.core.collinearity.deletion import error_growth
 
 PARTS = ["x1", "x2", "x3", "x4"]
 

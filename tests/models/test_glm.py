@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import binom
 
 import mcdiag as mc
-from mcdiag.core import scoring
+from mcdiag.core.glm import scoring
 
 links = sm.families.links
 FAMILIES = {

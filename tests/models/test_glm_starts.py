@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from statsmodels.genmod.families import Gamma, InverseGaussian, links
 
 import mcdiag as mc
-from mcdiag.core.scoring import Scoring
+from mcdiag.core.glm.scoring import Scoring
 from tests.made_up import noise
 
 

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mcdiag as mc
-from mcdiag.core import sparse
+from mcdiag.core.sparse import zou_hastie
 from tests.made_up import mixed, noise
 
 FORMULA = "y ~ a + b + c + g"
@@ -165,8 +165,8 @@ def test_a_rare_level_is_counted_in_its_fold(data):
 def test_guessing_the_active_set_changes_nothing(name, option, monkeypatch):
     x = mc.datasets.load(name).iloc[:, 1:].iloc[:, :: 1 if name == "mtcars" else 5]
     quick = mc.sparse_pca(x, n_components=2, tol=0.02, **option).loadings
-    monkeypatch.setattr(sparse._ByCount, "_from_guess", lambda *arguments: None)
-    monkeypatch.setattr("mcdiag.core.lasso.MOST_CORRECTIONS", 0)
+    monkeypatch.setattr(zou_hastie._ByCount, "_from_guess", lambda *arguments: None)
+    monkeypatch.setattr("mcdiag.core.sparse.lars.MOST_CORRECTIONS", 0)
     assert_allclose(quick, mc.sparse_pca(x, n_components=2, tol=0.02, **option).loadings, atol=1e-6)
 
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core import sparse
+from mcdiag.core.sparse import zou_hastie
 
 
 @pytest.mark.parametrize("cells", [1, 5_000, 10**6])
@@ -15,10 +15,12 @@ def test_a_stack_equals_its_problems_alone(name, stride, cells, monkeypatch):
     x = x.set_axis([f"x{j}" for j in range(x.shape[1])], axis=1).assign(y=np.arange(len(x)))
     spectra = [mc.sparse_pcr("y ~ .", rows).design.spectrum for rows in (x[:20], x[5:], x[2:5], x[::2])]
     assert [min(spectrum.rank, 3) for spectrum in spectra] == [3, 3, 2, 3]
-    sparsities = [sparse.Sparsity(np.array(levels), False, 0.01) for levels in ([0.5] * 3, [0.1, 0, 99], [0.0] * 3)]
-    alone = [(spectrum, sparse.sparse_components(spectrum, each)) for spectrum in spectra for each in sparsities]
-    monkeypatch.setattr(sparse, "_STACK_CELLS", cells)
-    for (owner, found), (spectrum, expected) in zip(sparse.for_each_penalty(spectra, sparsities), alone, strict=True):
+    sparsities = [zou_hastie.Sparsity(np.array(levels), False, 0.01) for levels in ([0.5] * 3, [0.1, 0, 99], [0.0] * 3)]
+    alone = [(spectrum, zou_hastie.sparse_components(spectrum, each)) for spectrum in spectra for each in sparsities]
+    monkeypatch.setattr(zou_hastie, "_STACK_CELLS", cells)
+    for (owner, found), (spectrum, expected) in zip(
+        zou_hastie.for_each_penalty(spectra, sparsities), alone, strict=True
+    ):
         assert owner is spectrum
         assert (found.rounds, found.converged) == (expected.rounds, expected.converged)
         assert_allclose(found.loadings, expected.loadings, atol=1e-8)

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core.resampling import percentiles
+from mcdiag.core.resampling.bootstrap import percentiles
 
 
 @pytest.fixture

@@ -11,9 +11,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core import branching
-from mcdiag.core.criteria import scorer
-from mcdiag.core.rank import solve
+from mcdiag.core.search import branch_and_bound
+from mcdiag.core.search.criteria import scorer
+from mcdiag.core.solve.rank import solve
 from mcdiag.diagnostics.screening import Rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.errors.McdiagWarning")
@@ -66,7 +66,7 @@ def every_subset(fit, keep):
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("case", CASES)
 def test_against_every_subset(case, seed, monkeypatch):
-    monkeypatch.setattr(branching, "BATCH_CELLS", [200_000, 100, 1][seed])
+    monkeypatch.setattr(branch_and_bound, "BATCH_CELLS", [200_000, 100, 1][seed])
     formula, options, keep = CASES[case]
     fit = mc.ols(formula, made_up(seed), **options).fit()
     moments = fit.design.as_fitted

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from mcdiag.core.linalg import Array, Indices, Mask
-from mcdiag.core.moments import Moments
+from mcdiag.core.moments.moments import Moments
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.vif import column_inflation

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.inference import LEVEL, FTest, Inference
-from mcdiag.core.inflation import MODERATE, owners
+from mcdiag.core.collinearity.inflation import MODERATE, owners
+from mcdiag.core.collinearity.relations import find_relations
+from mcdiag.core.inference.wald import LEVEL, FTest, Inference
 from mcdiag.core.linalg import Array, Indices, lengths
-from mcdiag.core.moments import SINGLE_ROUNDING, Moments
-from mcdiag.core.rank import Relation, solve
-from mcdiag.core.relations import find_relations
+from mcdiag.core.moments.moments import SINGLE_ROUNDING, Moments
+from mcdiag.core.solve.rank import Relation, solve
 from mcdiag.design.design import Design
 from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Predictors

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import position
-from mcdiag.core.deletion import HIGH_LEVERAGE, influential_rows, term_deletions
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import LEVEL, Inference
-from mcdiag.core.inflation import MODERATE, SEVERE
-from mcdiag.core.instruments import WEAK
+from mcdiag.core.collinearity.deletion import HIGH_LEVERAGE, influential_rows, term_deletions
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
+from mcdiag.core.inference.first_stage import WEAK
+from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import TIE, Array, Indices, Mask, ratio
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.causes import are_dummies

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.inference import Inference
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Indices, Mask, lengths
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mcdiag.core.inflation import MODERATE, SEVERE
+from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.linalg import Mask, nearly_largest
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors

@@ -6,10 +6,10 @@ the coefficients per row, and makes those of a logit too large.
 
 import numpy as np
 
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.hat import orthonormal_rows
-from mcdiag.core.likelihood import Likelihood
+from mcdiag.core.glm.likelihood import Likelihood
+from mcdiag.core.inference.hat import orthonormal_rows
 from mcdiag.core.linalg import Array, ratio, squared_lengths
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 
 NOTABLE_BIAS = 0.5  # in standard errors; at this a 95% interval covers 92%

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.folds import Folds
+from mcdiag.core.glm.scoring import CONVERGED, LARGE, NotConvergedError, Point
 from mcdiag.core.linalg import Array
-from mcdiag.core.scoring import CONVERGED, LARGE, NotConvergedError, Point
+from mcdiag.core.resampling.folds import Folds
 from mcdiag.design.design import Design
 from mcdiag.design.validation import CrossValidation, folds_note
 from mcdiag.models.curve import Curve

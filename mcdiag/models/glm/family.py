@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from statsmodels.genmod import families
 
-from mcdiag.core.likelihood import has_firth_fit, has_unit_scale
+from mcdiag.core.glm.likelihood import has_firth_fit, has_unit_scale
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 

@@ -12,12 +12,12 @@ from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import number
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.firth import Firth
-from mcdiag.core.inference import LEVEL, Inference
+from mcdiag.core.glm.firth import Firth
+from mcdiag.core.glm.scoring import Point
+from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Array, lengths
-from mcdiag.core.scoring import Point
-from mcdiag.core.selection import SCREENS
+from mcdiag.core.search.selection import SCREENS
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.importance import Measure
 from mcdiag.diagnostics.players import Players

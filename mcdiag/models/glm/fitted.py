@@ -10,15 +10,15 @@ import pandas as pd
 
 from mcdiag.arguments import choice
 from mcdiag.core.blocks import stack_blocks
-from mcdiag.core.estimate import Basis, Estimate
-from mcdiag.core.inference import Inference
-from mcdiag.core.likelihood import Likelihood, has_unit_scale, mean_of
+from mcdiag.core.glm.likelihood import Likelihood, has_unit_scale, mean_of
+from mcdiag.core.glm.scoring import Point, Scoring
+from mcdiag.core.glm.separation import Separation
+from mcdiag.core.inference.sandwich import Covariance
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import TINY, Array, Mask
-from mcdiag.core.reduction import reduce_rows
-from mcdiag.core.resampling import undetermined
-from mcdiag.core.robust import Covariance
-from mcdiag.core.scoring import Point, Scoring
-from mcdiag.core.separation import Separation
+from mcdiag.core.moments.reduction import reduce_rows
+from mcdiag.core.resampling.bootstrap import undetermined
+from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.glm.scoring import NotConvergedError, Point, Scoring
+from mcdiag.core.importance.orders import Orders, Sets
 from mcdiag.core.linalg import Array, Indices, lengths, ratio
-from mcdiag.core.orders import Orders, Sets
-from mcdiag.core.rank import solve
-from mcdiag.core.scoring import NotConvergedError, Point, Scoring
+from mcdiag.core.solve.rank import solve
 from mcdiag.diagnostics.importance import Measure, baseline_moments
 from mcdiag.diagnostics.players import Players
 from mcdiag.errors import DataError

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from statsmodels.genmod import generalized_linear_model as sm_glm
 
-from mcdiag.core import anova
-from mcdiag.core.inference import FTest, Inference
-from mcdiag.core.inflation import spans
+from mcdiag.core.collinearity.inflation import spans
+from mcdiag.core.inference import anova
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import rows_for
@@ -20,7 +20,7 @@ from mcdiag.models.prediction import df_of_predictions
 from mcdiag.slips import Guided
 
 if TYPE_CHECKING:
-    from mcdiag.core.rank import Solution
+    from mcdiag.core.solve.rank import Solution
     from mcdiag.models.glm.results import GLMResults
 
 FROM_STATSMODELS = frozenset(

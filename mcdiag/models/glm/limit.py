@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.hat import orthonormal_rows
-from mcdiag.core.inference import Inference
+from mcdiag.core.glm.scoring import Point
+from mcdiag.core.inference.hat import orthonormal_rows
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Mask, svd, triangle
-from mcdiag.core.scoring import Point
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.source import FoldSource
 

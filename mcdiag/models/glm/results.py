@@ -16,11 +16,11 @@ from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import choice, number
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import Inference
-from mcdiag.core.likelihood import has_firth_fit
+from mcdiag.core.glm.likelihood import has_firth_fit
+from mcdiag.core.glm.scoring import Point, Scoring
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Mask, ratio
-from mcdiag.core.scoring import Point, Scoring
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, require_response
 from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing

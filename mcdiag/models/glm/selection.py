@@ -10,11 +10,11 @@ import numpy as np
 from scipy import special
 from statsmodels.genmod import families
 
-from mcdiag.core.criteria import PENALISED
-from mcdiag.core.hierarchy import toggled
-from mcdiag.core.likelihood import has_unit_scale
+from mcdiag.core.glm.likelihood import has_unit_scale
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
-from mcdiag.core.stepping import Step, Trials
+from mcdiag.core.search.criteria import PENALISED
+from mcdiag.core.search.hierarchy import toggled
+from mcdiag.core.search.stepwise import Step, Trials
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import term_inflation

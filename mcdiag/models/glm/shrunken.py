@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import choice, flag, number, whole
-from mcdiag.core.estimate import Basis, Estimate
-from mcdiag.core.folds import Folds
-from mcdiag.core.inference import Inference
-from mcdiag.core.likelihood import has_firth_fit
+from mcdiag.core.glm.likelihood import has_firth_fit
+from mcdiag.core.glm.scoring import Point
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, svd, triangle
-from mcdiag.core.scoring import Point
+from mcdiag.core.resampling.folds import Folds
+from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.validation import has_dependent_rows, leaves_out_groups, read_folds, sets_folds
 from mcdiag.diagnostics.vif import VIF, vif_column

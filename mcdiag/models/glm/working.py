@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from mcdiag.core.likelihood import Likelihood
+from mcdiag.core.glm.likelihood import Likelihood
+from mcdiag.core.glm.scoring import Point
 from mcdiag.core.linalg import Array
-from mcdiag.core.moments import Moments
-from mcdiag.core.reduction import reduce_rows
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Rows
-from mcdiag.core.scoring import Point
 from mcdiag.design.design import Design
 from mcdiag.design.source import DerivedSource
 from mcdiag.errors import DataError

@@ -15,8 +15,8 @@ from mcdiag.adapters.statsmodels_design import design_from_formula_model
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
+from mcdiag.core.inference.sandwich import HETEROSCEDASTIC
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.robust import HETEROSCEDASTIC
 from mcdiag.design.covariance import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError

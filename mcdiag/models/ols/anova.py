@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mcdiag.core import anova
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference import anova
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import ratio
 from mcdiag.design.design import Design
 from mcdiag.errors import warn

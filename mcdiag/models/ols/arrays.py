@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from statsmodels.base.data import PandasData
 
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.hat import orthonormal_rows
+from mcdiag.core.inference.hat import orthonormal_rows
 from mcdiag.core.linalg import Array, svd
-from mcdiag.core.reduction import LARGE
-from mcdiag.core.refinement import refined
+from mcdiag.core.moments.reduction import LARGE
 from mcdiag.core.rows import Rows
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.refinement import refined
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.patsy_spec import design_info
 from mcdiag.errors import DataError

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from statsmodels.stats.outliers_influence import OLSInfluence
 
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
+from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array, lengths, ratio
-from mcdiag.core.penalty import press_criterion
 from mcdiag.core.rows import Rows
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.penalty import press_criterion
 
 
 def press(estimate: Estimate, rows: Rows) -> float:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.arguments import position
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
+from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.pivotal import pivotal_rows
 from mcdiag.errors import McdiagError

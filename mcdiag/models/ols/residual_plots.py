@@ -9,9 +9,9 @@ from scipy import special
 
 from mcdiag.arguments import choice
 from mcdiag.core.blocks import stack_blocks
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.hat import one_minus_leverage, orthonormal_rows
+from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.repeats import with_copies_written_out
 from mcdiag.errors import DataError, McdiagError

@@ -12,7 +12,7 @@ import pandas as pd
 from statsmodels.regression._prediction import PredictionResults
 
 from mcdiag.arguments import choice, number
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Mask, lengths, weighted_sums
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import NewRows, rows_for

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mcdiag.core.inference import LEVEL, FTest
+from mcdiag.core.inference.wald import LEVEL, FTest
 from mcdiag.design.design import Design
 from mcdiag.models.notes import assumption_notes
 from mcdiag.models.ols import sas, tables

@@ -15,7 +15,7 @@ from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import choice, flag, number, several, whole
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array
 from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance import with_covariance

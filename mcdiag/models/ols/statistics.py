@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from statsmodels.regression import linear_model
 
-from mcdiag.core.criteria import log_likelihood
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference.sandwich import CLUSTERED
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import TINY, Array, lengths, ratio, weighted_sums
-from mcdiag.core.moments import Moments
-from mcdiag.core.robust import CLUSTERED
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.search.criteria import log_likelihood
 from mcdiag.design.covariance import with_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.new_rows import rows_for

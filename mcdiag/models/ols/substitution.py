@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.core import anova
-from mcdiag.core.estimate import Estimate
-from mcdiag.core.inference import FTest, Inference
+from mcdiag.core.inference import anova
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Indices, Mask, weighted_sums
-from mcdiag.core.rank import solve
-from mcdiag.core.restriction import NO_MOVE, free_moments, open_directions, restriction_of
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.rank import solve
+from mcdiag.core.solve.restriction import NO_MOVE, free_moments, open_directions, restriction_of
 from mcdiag.design.design import Design
 from mcdiag.design.patsy_spec import read_hypothesis
 from mcdiag.errors import DataError, McdiagError, warn

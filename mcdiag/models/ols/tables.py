@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from mcdiag.core import anova
-from mcdiag.core.estimate import Estimate
+from mcdiag.core.inference import anova
 from mcdiag.core.linalg import Array, ratio
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.limits import require_square
 

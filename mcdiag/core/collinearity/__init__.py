@@ -1,0 +1,1 @@
+"""Measures of collinearity, the equations behind it, and what changes it."""

@@ -1,0 +1,1 @@
+"""A GLM's likelihood, and its maximum."""

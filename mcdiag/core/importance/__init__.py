@@ -1,0 +1,1 @@
+"""Sharing a fit out among its terms."""

@@ -1,0 +1,1 @@
+"""From rows to their moments, with any fixed effects absorbed."""

@@ -1,0 +1,1 @@
+"""Folds and bootstrap draws, as arrays."""

@@ -1,0 +1,1 @@
+"""From moments to coefficients: least squares, ridge, components and restrictions."""

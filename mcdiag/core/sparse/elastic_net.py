@@ -1,0 +1,324 @@
+"""The lasso and the elastic net, solved exactly from the root.
+
+For unit columns Z and a unit response y, the standardised slopes b minimise
+
+    |y - Zb|^2 / 2  +  t |b|_1  +  k |b|^2 / 2
+
+scikit-learn's coordinate descent gives a path. On collinear columns it stops far from the minimum, so each point
+is then finished by an active-set method. Given the signs s of the slopes that are not 0, those slopes solve
+(Z'Z + kI) b = Z'y - ts. If one would change sign, the step stops where it is 0 and it leaves. Otherwise a column
+whose pull z'(y - Zb) exceeds t enters. Every step lowers the objective, and when neither applies b is the minimum.
+
+Two cases have a quicker way. The lasso (k = 0) is followed from knot to knot, unless its columns are many and well
+conditioned. And with a few well-conditioned columns, all the points of an elastic net's path are solved at once.
+"""
+
+import math
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from mcdiag.core.linalg import TINY, Array, Indices, Mask, svd, triangle
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.solve.estimate import Basis, Estimate
+from mcdiag.core.solve.rank import Solution
+from mcdiag.core.sparse.active_columns import ActiveColumns
+from mcdiag.core.sparse.lars import WIDEST_STACKED, LassoStack, path_at, segments_by_gram
+from mcdiag.core.threads import single_blas_thread
+from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
+
+GRID_SIZE = 100
+TALL_RANGE, WIDE_RANGE, WIDEST_RANGE = 1e-4, 1e-3, 1e-12  # the grid's smallest penalty over a heavy one
+_NEGLIGIBLE_SHIFT = 0.1  # of the fitted values from least squares, in units of the error's standard deviation
+_STEPS_PER_DECADE = 5  # on the way down to a given penalty
+_FEW_COLUMNS = 120  # up to here, solving afresh at each knot is quicker than updating, and than descent
+_SWEEPS = 100  # of coordinate descent at each penalty; beyond them the active-set method is quicker
+_PULL_ROUNDING = 1e-15  # for each unit of |y| + |b|_1
+_KNOT_ROUNDING = 1e-14  # the same, on a path that was followed from knot to knot
+_LEAST_GRAM_RCOND = 1e-6  # below it, normal equations would keep fewer than ten digits
+_LEAST_REFINED_RCOND = 1e-13  # below it, refining their solution would gain under three digits a step
+_EPS, _REFINED = float(np.finfo(float).eps), 1e-14  # the relative error at which refining stops
+_STEPS_PER_COLUMN = 50  # far more than any solution takes
+
+
+@dataclass(frozen=True, eq=False)
+class ElasticNet:
+    """Penalties are glmnet's ``lambda``, which is in the response's units."""
+
+    moments: Moments
+    l1_ratio: float
+
+    @cached_property
+    def largest_penalty(self) -> float:
+        """The least at which every slope is 0."""
+        return float(np.abs(self._pull_at_zero).max(initial=0.0)) / self._t_per_penalty
+
+    def grid(self, least_squares: Solution | None) -> Array:
+        """Penalties from the largest down to one that is as good as none, if ``least_squares`` has an error left."""
+        if not self.largest_penalty:
+            return np.zeros(1)
+        heavy = self.largest_penalty / max(1.0, self.largest_penalty * self._k_per_penalty)  # or k = 1, if that is less
+        reach = WIDE_RANGE
+        if least_squares is not None:
+            fit = Estimate.least_squares(least_squares)
+            slope = self._t_per_penalty * np.sign(fit.std_params) + self._k_per_penalty * fit.std_params
+            shift = float(np.linalg.norm(heavy * slope @ least_squares.directions))
+            reach = _NEGLIGIBLE_SHIFT * math.sqrt(fit.unexplained / fit.df_resid) / max(shift, TINY)
+            reach = min(max(reach, WIDEST_RANGE), TALL_RANGE)
+        return np.geomspace(self.largest_penalty, heavy * reach, GRID_SIZE)
+
+    def at(self, penalties: Array) -> Array:
+        """The slopes, a row for each of any penalties in any order. Each is reached by small steps from b = 0."""
+        largest = self.largest_penalty
+        capped = np.minimum(penalties, largest)
+        steps = largest * 10 ** -np.arange(0, -math.log10(WIDEST_RANGE), 1 / _STEPS_PER_DECADE)
+        rising = np.union1d(capped, steps[steps > capped.min()])
+        return self.path(rising[::-1])[::-1][np.searchsorted(rising, capped)]
+
+    def path(self, penalties: Array, guesses: Array | None = None) -> Array:
+        """The slopes, a row for each of some falling penalties. A fold's ``guesses`` are those of all the rows."""
+        path = np.zeros((len(penalties), self.moments.width))
+        if not self.largest_penalty:
+            return path
+        ts, ks = penalties * self._t_per_penalty, penalties * self._k_per_penalty
+        done = int((penalties >= self.largest_penalty).sum())
+        if done == len(path):
+            return path
+        with single_blas_thread(self._z.size):
+            if self.l1_ratio == 1 and (guesses is not None or not self._suits_descent):
+                path[done:] = self._by_knots(ts[done:])
+                return path
+            if self.moments.width <= WIDEST_STACKED and self._is_well_conditioned:
+                path[done:] = self._side_by_side(ts[done:], ks[done:], None if guesses is None else guesses[done:])
+                return path
+            guesses = self._by_descent(ts, ks) if guesses is None else guesses * ~self.moments.constant[:-1]
+            while done < len(path):
+                t, k = float(ts[done]), float(ks[done])
+                start = self._better(path[max(done - 1, 0)], guesses[done], t, k)
+                path[done], drift = self._finished(start, t, k)
+                done += 1
+                if not k and np.array_equal(np.sign(path[done - 1]), np.sign(start)):
+                    onward = self._while_signs_hold(path[done - 1], drift, t, ts[done:])
+                    path[done : done + len(onward)] = onward
+                    done += len(onward)
+        return path
+
+    def edf(self, slopes: Array, penalty: float) -> float:
+        """The trace of the hat matrix of the columns kept: for the lasso, their number."""
+        if self.l1_ratio == 1 or not slopes.any():
+            return float(np.count_nonzero(slopes))
+        eigenvalues = svd(self._z[:, slopes != 0])[1] ** 2
+        return float((eigenvalues / (eigenvalues + penalty * self._k_per_penalty)).sum())
+
+    def estimate(self, slopes: Array) -> Estimate:
+        """The slopes as a share of their own direction."""
+        fitted = self._z @ slopes
+        if fitted @ self._y <= 0:
+            return Estimate(Basis(self.moments, np.zeros((len(slopes), 0)), np.zeros(0), 1.0), np.zeros(0))
+        size = float(np.linalg.norm(fitted))
+        effect = float(fitted @ self._y) / size
+        remainder = float(np.linalg.norm(self._y - effect / size * fitted))
+        basis = Basis(self.moments, slopes[:, None] / size, np.array([effect]), remainder)
+        return Estimate(basis, np.array([size / effect]))
+
+    @cached_property
+    def _z(self) -> Array:
+        return np.asfortranarray(self.moments.unit[:, :-1])
+
+    @cached_property
+    def _y(self) -> Array:
+        return np.ascontiguousarray(self.moments.unit[:, -1])
+
+    @cached_property
+    def _pull_at_zero(self) -> Array:
+        return self._y @ self._z
+
+    @cached_property
+    def _t_per_penalty(self) -> float:
+        return self.l1_ratio / self._response_deviation
+
+    @cached_property
+    def _k_per_penalty(self) -> float:
+        return (1 - self.l1_ratio) / self._response_deviation
+
+    @property
+    def _response_deviation(self) -> float:
+        return float(self.moments.lengths[-1] or 1.0) / math.sqrt(self.moments.weight)
+
+    @cached_property
+    def _gram(self) -> Array | None:
+        """Z'Z, unless it is larger than Z."""
+        return None if self._z.shape[1] > len(self._z) else self._z.T @ self._z
+
+    @cached_property
+    def _is_well_conditioned(self) -> bool:
+        """Whether Z'Z is, and so every part of it."""
+        if self._gram is None:
+            return False
+        upper, failed = lapack.dpotrf(self._gram)
+        return not failed and lapack.dpocon(upper, np.abs(self._gram).sum(axis=0).max())[0] > _LEAST_GRAM_RCOND
+
+    @cached_property
+    def _has_full_rank(self) -> bool:
+        if self._z.shape[1] > len(self._z) or self.moments.constant.any():
+            return False
+        return self._is_well_conditioned or _dependence(triangle(self._z), self.moments.noise[:-1]) is None
+
+    @property
+    def _suits_descent(self) -> bool:
+        return self.moments.width > _FEW_COLUMNS and self._is_well_conditioned
+
+    def _by_knots(self, ts: Array) -> Array:
+        """Each point of the lasso's path is checked, and finished if ties among the knots have misled it."""
+        z, y, at_zero = self._z, self._y, self._pull_at_zero
+        if self.moments.width <= _FEW_COLUMNS and self._is_well_conditioned and self._gram is not None:
+            path = path_at(segments_by_gram(self._gram, at_zero), at_zero, ts)
+        else:
+            path = path_at(ActiveColumns(z, y, self.moments.noise[:-1]).segment, at_zero, ts)
+        pulls = (y - path @ z.T) @ z
+        misses = np.where(path == 0, np.abs(pulls) - ts[:, None], np.abs(pulls - ts[:, None] * np.sign(path)))
+        for i in np.flatnonzero(misses.max(axis=1) > _KNOT_ROUNDING * (1 + np.abs(path).sum(axis=1))).tolist():
+            start = self._better(path[max(i - 1, 0)], path[i], float(ts[i]), 0.0)
+            path[i] = self._finished(start, float(ts[i]), 0.0)[0]
+        return path
+
+    def _side_by_side(self, ts: Array, ks: Array, guesses: Array | None) -> Array:
+        """An elastic net is a lasso on Z'Z + kI."""
+        grams = self._z.T @ self._z + ks[:, None, None] * np.eye(self.moments.width)
+        stack = LassoStack(grams, ts[:, None], None if guesses is None else np.sign(guesses))
+        return stack.solve(np.tile(self._pull_at_zero, (len(ts), 1, 1)), np.arange(len(ts)))[:, 0]
+
+    def _by_descent(self, ts: Array, ks: Array) -> Array:
+        from sklearn.linear_model import enet_path
+
+        with one_thread_at_a_time(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # that it has not converged, which is put right after
+            _, slopes, _ = enet_path(
+                self._z,
+                self._y,
+                l1_ratio=self.l1_ratio,
+                alphas=(ts + ks) / len(self._z),
+                precompute=False,
+                check_input=False,
+                max_iter=_SWEEPS,
+            )
+        return np.asarray(slopes.T)
+
+    def _better(self, last: Array, guess: Array, t: float, k: float) -> Array:
+        def objective(b: Array) -> float:
+            residual = self._y - self._z @ b
+            return float(residual @ residual + 2 * t * np.abs(b).sum() + k * b @ b)
+
+        is_too_dense = not k and np.count_nonzero(guess) > len(self._z)
+        return last if is_too_dense or objective(last) <= objective(guess) else guess
+
+    def _finished(self, start: Array, t: float, k: float) -> tuple[Array, Array]:
+        """The minimum, and how fast it moves as t falls."""
+        b, signs, drift = start.copy(), np.sign(start), np.zeros(len(start))
+        seen: set[bytes] = set()
+        for _ in range(_STEPS_PER_COLUMN * (len(b) + 1)):
+            active = signs.nonzero()[0]
+            now, sides = b[active], signs[active]
+            target, rate = self._given_signs(active, sides, t, k)
+            if rate is None or (target * sides <= 0).any():
+                b[active], leaving = _as_far_as_zero(now, target if rate is None else target - now, sides)
+                signs[active[leaving]] = 0.0
+                continue
+            b[active] = target
+            pull = (self._y - self._z @ b) @ self._z
+            excess = np.abs(pull) - (t + _PULL_ROUNDING * (1 + target @ sides))
+            excess[active] = 0.0
+            key = active.tobytes() + sides.tobytes()
+            if excess.max() <= 0 or key in seen:  # only rounding can lead back to the same signs
+                drift[active] = rate
+                return b, drift
+            seen.add(key)
+            entering = excess > 0 if k or self._has_full_rank else excess.argmax()
+            signs[entering] = np.sign(pull[entering])
+        raise DataError("The lasso did not settle on a set of columns. Use a larger penalty, or an l1_ratio below 1.")
+
+    def _given_signs(self, active: Indices, signs: Array, t: float, k: float) -> tuple[Array, Array | None]:
+        """The active slopes and their rate of change; or, if the columns are dependent, a way to move and None."""
+        count = len(active)
+        if not count:
+            return signs, signs
+        if self._is_well_conditioned:
+            sides = np.array([self._pull_at_zero[active] - t * signs, signs]).T
+            slopes, rate = lapack.dpotrs(self._cholesky(active, k), sides, lower=True)[0].T
+            return slopes, rate
+        if k > _LEAST_REFINED_RCOND * count and count <= len(self._z):
+            return self._refined(active, t * signs, k), np.zeros(count)
+        z = self._z[:, active]
+        if k and count > len(z):
+            return _by_rows(z, self._y, t / k * signs, k), np.zeros(count)
+        stacked = np.column_stack([z, self._y])
+        upper = triangle(np.vstack([stacked, math.sqrt(k) * np.eye(count, count + 1)]) if k else stacked)
+        if not k and (way := _dependence(upper[:, :count], self.moments.noise[active])) is not None:
+            return (-way if way @ signs > 0 else way), None
+        square = upper[:count, :count]
+        turned = lapack.dtrtrs(square, signs, trans=1)[0]
+        slopes, rate = lapack.dtrtrs(square, np.array([upper[:count, count] - t * turned, turned]).T)[0].T
+        return slopes, rate
+
+    def _cholesky(self, active: Indices, k: float) -> Array:
+        """The lower factor of Z'Z + kI, for the active columns."""
+        if self._gram is None:
+            z = self._z[:, active]
+            gram = z.T @ z
+        else:
+            gram = self._gram.take(active, 0).take(active, 1)
+        gram.flat[:: len(active) + 1] += k
+        return np.asarray(lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)[0])
+
+    def _refined(self, active: Indices, shift: Array, k: float) -> Array:
+        """The normal equations, solved again for what the root shows to be left, until the lost digits are back.
+
+        Their condition number is at most 1 + count / k, and each solve shrinks the error by about eps times that.
+        """
+        lower, z = self._cholesky(active, k), self._z[:, active]
+        slopes = lapack.dpotrs(lower, self._pull_at_zero[active] - shift, lower=True)[0]
+        shrinkage = error = _EPS * (1 + len(active) / k)
+        while error > _REFINED:
+            slopes += lapack.dpotrs(lower, (self._y - z @ slopes) @ z - shift - k * slopes, lower=True)[0]
+            error *= shrinkage
+        return np.asarray(slopes)
+
+    def _while_signs_hold(self, b: Array, drift: Array, t: float, later: Array) -> Array:
+        """The lasso's slopes are linear in t until a column enters or leaves."""
+        z, is_out = self._z, b == 0
+        falls = (t - later)[:, None]
+        slopes = b + falls * drift
+        pulls = ((self._y - z @ b) @ z)[is_out] - falls * (z @ drift @ z)[is_out]
+        holds = (slopes * b >= 0).all(axis=1) & (np.abs(pulls) <= later[:, None]).all(axis=1)
+        return slopes if holds.all() else slopes[: holds.argmin()]
+
+
+def _as_far_as_zero(slopes: Array, way: Array, signs: Array) -> tuple[Array, Mask]:
+    """The slopes moved until the first reaches 0, and which have."""
+    falling = way * signs < 0
+    distances = np.where((slopes == 0) & (way == 0), 0.0, np.inf)
+    distances[falling] = -slopes[falling] / way[falling]
+    leaving = distances == distances.min()
+    moved = slopes + distances.min() * way
+    return np.where(leaving | (moved * signs < 0), 0.0, moved), leaving
+
+
+def _dependence(upper: Array, noise: Array) -> Array | None:
+    """A combination of the columns that is 0 but for rounding, if there is one."""
+    is_reproduced = np.abs(np.diag(upper)) <= noise.sum()
+    first = int(is_reproduced.argmax()) if is_reproduced.any() else len(is_reproduced)
+    if first == upper.shape[1]:
+        return None
+    way = np.zeros(upper.shape[1])
+    way[:first], way[first] = lapack.dtrtrs(upper[:first, :first], upper[:first, first])[0], -1.0
+    return way
+
+
+def _by_rows(z: Array, y: Array, shift: Array, k: float) -> Array:
+    """With more columns than rows: b + shift is the ridge fit to y + Z shift."""
+    vectors, values, left = svd(z.T)
+    return np.asarray(vectors @ (values / (values**2 + k) * (left @ (y + z @ shift))) - shift)
