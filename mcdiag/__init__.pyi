@@ -5,8 +5,8 @@ from .advice.diagnosis import Diagnosis
 from .api.choosing import compare, diagnose, select
 from .api.diagnostics import collin, pca, sparse_pca, vif
 from .api.models import glm, lasso, ols, pcr, pls, ridge, sparse_pcr, wrap
-from .design.correlations import from_correlation
-from .design.estimates import from_covariance
+from .design.sources.from_correlation import from_correlation
+from .design.sources.from_covariance import from_covariance
 from .diagnostics.collin import Collin
 from .diagnostics.diagnosis.dependencies import Dependency
 from .diagnostics.diagnosis.findings import Finding

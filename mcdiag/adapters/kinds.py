@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from mcdiag.adapters.statsmodels_edits import has_edited_rows
-from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Fact
+from mcdiag.design.sources.from_covariance import Estimates
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.wording import listing
 

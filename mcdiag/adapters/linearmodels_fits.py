@@ -12,7 +12,7 @@ from mcdiag.adapters.columns import slopes_among
 from mcdiag.adapters.kinds import fit_facts
 from mcdiag.core.inference.first_stage import first_stage
 from mcdiag.core.inference.information import marginal, root_of_rows
-from mcdiag.design.estimates import Estimates, estimates
+from mcdiag.design.sources.from_covariance import Estimates, estimates
 from mcdiag.errors import McdiagError
 
 AGREEMENT = 1e-6  # between two fits' coefficients, in standard errors

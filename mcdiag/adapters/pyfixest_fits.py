@@ -7,7 +7,7 @@ import numpy as np
 from mcdiag.adapters.columns import no_constant, terms_in_spec
 from mcdiag.adapters.kinds import changed_since, fit_facts
 from mcdiag.core.inference.information import require_invertible, root_of_inverse
-from mcdiag.design.estimates import Estimates, estimates
+from mcdiag.design.sources.from_covariance import Estimates, estimates
 from mcdiag.errors import DataError, McdiagError
 
 

@@ -14,8 +14,8 @@ from mcdiag.adapters import (
     statsmodels_weighted,
 )
 from mcdiag.adapters.kinds import WITH_SEPARATE_RESULTS, kind_of_fit
-from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Predictors
+from mcdiag.design.sources.from_covariance import Estimates
 from mcdiag.errors import McdiagError
 from mcdiag.locking import one_thread_at_a_time
 

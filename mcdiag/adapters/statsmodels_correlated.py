@@ -9,7 +9,7 @@ from mcdiag.adapters.columns import Slopes, statsmodels_slopes
 from mcdiag.adapters.kinds import fit_facts, require_plain_results, restricted
 from mcdiag.core.inference.information import Root, marginal, root_of_rows
 from mcdiag.core.linalg import Array
-from mcdiag.design.estimates import Estimates, estimates
+from mcdiag.design.sources.from_covariance import Estimates, estimates
 
 
 def generalised_least_squares(result: Any) -> Estimates:

@@ -23,8 +23,8 @@ from mcdiag.core.inference.information import (
     side_by_side,
 )
 from mcdiag.core.linalg import Array
-from mcdiag.design.estimates import Estimates, estimates
 from mcdiag.design.predictors import Predictors
+from mcdiag.design.sources.from_covariance import Estimates, estimates
 
 NEARLY_POISSON = 1e-3  # the largest excess of a variance over its mean, as a share of the mean
 NO_EXTRA_ZEROS = 0.1  # expected among all the rows; with fewer, the inflation is on its way to minus infinity

@@ -13,13 +13,13 @@ from mcdiag.data.batch import Request, RowCounts
 from mcdiag.data.tables import Table
 from mcdiag.design.build import build_design
 from mcdiag.design.design import Design
-from mcdiag.design.in_memory import InMemorySource, design_in_memory
+from mcdiag.design.sources.in_memory import InMemorySource, design_in_memory
 from mcdiag.errors import DataError, warn
-from mcdiag.formula import functions
+from mcdiag.formula.evaluate.vector import SAME_VALUE
 from mcdiag.formula.expression import Expression, Variable
-from mcdiag.formula.syntax import slot_for
+from mcdiag.formula.library import functions
+from mcdiag.formula.syntax.tree import slot_for
 from mcdiag.formula.terms import Formula
-from mcdiag.formula.vector import SAME_VALUE
 from mcdiag.locking import one_thread_at_a_time
 
 

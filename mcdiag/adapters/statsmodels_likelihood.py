@@ -8,7 +8,7 @@ from mcdiag.adapters.columns import centred, statsmodels_slopes
 from mcdiag.adapters.kinds import fit_facts, require_plain_results
 from mcdiag.core.inference.information import STEP, curvatures, information_blocks, marginal, root_of_information
 from mcdiag.core.linalg import Array
-from mcdiag.design.estimates import Estimates, estimates
+from mcdiag.design.sources.from_covariance import Estimates, estimates
 
 
 def ordered(result: Any) -> Estimates:

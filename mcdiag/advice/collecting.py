@@ -11,7 +11,7 @@ from mcdiag.advice.units import MOST_LEVELS, names_units
 from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
-from mcdiag.design.observed import Levels
+from mcdiag.design.encoding.observed import Levels
 from mcdiag.diagnostics.diagnosis.causes import UNCENTRED
 from mcdiag.diagnostics.diagnosis.findings import plain_slopes
 from mcdiag.diagnostics.diagnosis.time_patterns import autocorrelation

@@ -13,7 +13,7 @@ from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
 from mcdiag.core.linalg import Mask
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.design.covariance import with_requested_covariance
+from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.design.history import call
 from mcdiag.diagnostics.diagnosis.causes import variables_of

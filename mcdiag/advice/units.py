@@ -13,7 +13,7 @@ from mcdiag.advice.case import Case
 from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.core.linalg import Mask
 from mcdiag.design.design import Design
-from mcdiag.design.observed import Levels
+from mcdiag.design.encoding.observed import Levels
 from mcdiag.diagnostics.diagnosis.causes import variables_of
 from mcdiag.diagnostics.diagnosis.time_patterns import is_period
 from mcdiag.errors import McdiagError

@@ -17,9 +17,9 @@ from mcdiag.data.stored import StoredColumns
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded, read_weights
 from mcdiag.errors import DataError
-from mcdiag.formula.evaluation import Evaluation, Unlearned
+from mcdiag.formula.evaluate.evaluation import Evaluation, Unlearned
+from mcdiag.formula.evaluate.vector import Vector
 from mcdiag.formula.expression import Expression, State, Variable, columns_of
-from mcdiag.formula.vector import Vector
 from mcdiag.wording import listing
 
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.errors import DataError
-from mcdiag.formula.operators import described
+from mcdiag.formula.evaluate.operators import described
+from mcdiag.formula.evaluate.vector import FLOAT, LARGEST_EXACT_FLOAT, exceeds_floats, kind_of
 from mcdiag.formula.spelling import canonical
-from mcdiag.formula.vector import FLOAT, LARGEST_EXACT_FLOAT, exceeds_floats, kind_of
 
 _UNITS = ["s", "ms", "us", "ns"]
 

@@ -6,10 +6,10 @@ from mcdiag.core.linalg import Mask
 from mcdiag.data.batch import on_every_row
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
+from mcdiag.formula.evaluate.operators import is_condition
+from mcdiag.formula.evaluate.vector import KNOWN, Categories
 from mcdiag.formula.expression import Variable, columns_of
-from mcdiag.formula.operators import is_condition
-from mcdiag.formula.translate import as_expression
-from mcdiag.formula.vector import KNOWN, Categories
+from mcdiag.formula.syntax.translate import as_expression
 
 
 class Condition:

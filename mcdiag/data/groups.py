@@ -11,7 +11,7 @@ from mcdiag.core.linalg import Indices, Mask
 from mcdiag.data.batch import Batch, Request, Subset
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
-from mcdiag.formula.operators import described
+from mcdiag.formula.evaluate.operators import described
 from mcdiag.locking import one_thread_at_a_time
 
 

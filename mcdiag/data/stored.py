@@ -15,11 +15,11 @@ from mcdiag.data.column_types import brought_to, is_same_type
 from mcdiag.data.tables import Table
 from mcdiag.data.values import require_exact_levels
 from mcdiag.errors import DataError
-from mcdiag.formula.evaluation import Unlearned
+from mcdiag.formula.evaluate.evaluation import Unlearned
+from mcdiag.formula.evaluate.operators import described
+from mcdiag.formula.evaluate.vector import FLOAT, MISSING, Vector, kind_of
 from mcdiag.formula.expression import Expression
-from mcdiag.formula.operators import described
-from mcdiag.formula.periods import group_codes
-from mcdiag.formula.vector import FLOAT, MISSING, Vector, kind_of
+from mcdiag.formula.library.periods import group_codes
 from mcdiag.locking import one_thread_at_a_time
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.errors import DataError
-from mcdiag.formula.operators import described
-from mcdiag.formula.vector import FLOAT, LARGEST_EXACT_FLOAT
+from mcdiag.formula.evaluate.operators import described
+from mcdiag.formula.evaluate.vector import FLOAT, LARGEST_EXACT_FLOAT
 from mcdiag.locking import one_thread_at_a_time
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}

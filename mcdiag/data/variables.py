@@ -9,9 +9,9 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.data.batch import Batch, first_row
 from mcdiag.data.values import Coded, read_values, require_exact_levels
 from mcdiag.errors import DataError
+from mcdiag.formula.evaluate.operators import floats
+from mcdiag.formula.evaluate.vector import KNOWN, Categories, Vector, kind_of
 from mcdiag.formula.expression import Expression, Variable
-from mcdiag.formula.operators import floats
-from mcdiag.formula.vector import KNOWN, Categories, Vector, kind_of
 
 
 @dataclass(frozen=True, eq=False)

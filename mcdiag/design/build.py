@@ -17,21 +17,21 @@ from mcdiag.data.chunks import Chunks, as_chunks
 from mcdiag.data.condition import Condition
 from mcdiag.data.dot import names_of
 from mcdiag.data.tables import Table, looked_up
-from mcdiag.design.absorbed import absorbed_in_chunks, absorbed_in_memory
-from mcdiag.design.chunked import design_in_chunks, require_by_row
-from mcdiag.design.correlations import CorrelationSource
-from mcdiag.design.covariance import with_default_covariance
+from mcdiag.design.covariance.request import with_default_covariance
 from mcdiag.design.design import Design
-from mcdiag.design.encoder import Encoder
-from mcdiag.design.in_memory import InMemorySource, design_in_memory
+from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.lost_rows import warn_of_lost_rows
 from mcdiag.design.row_options import column_named, read_row_options
 from mcdiag.design.row_order import refuse_row_order
+from mcdiag.design.sources.absorbed import absorbed_in_chunks, absorbed_in_memory
+from mcdiag.design.sources.chunked import design_in_chunks, require_by_row
+from mcdiag.design.sources.from_correlation import CorrelationSource
+from mcdiag.design.sources.in_memory import InMemorySource, design_in_memory
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.names import caller_scope, given_scope
-from mcdiag.formula.parser import parse, parse_condition, require_text
+from mcdiag.formula.syntax.parser import parse, parse_condition, require_text
+from mcdiag.formula.syntax.tokens import read_tokens
 from mcdiag.formula.terms import Formula
-from mcdiag.formula.tokens import read_tokens
 
 
 def build_design(

@@ -16,9 +16,9 @@ import numpy as np
 from mcdiag.core.linalg import TIE, Array, Indices
 from mcdiag.core.moments.moments import ARITHMETIC_ROUNDING, Moments
 from mcdiag.core.search.hierarchy import Hierarchy
-from mcdiag.design.contrasts import Piece, combinations
 from mcdiag.design.design import Design
-from mcdiag.design.encoder import Encoder
+from mcdiag.design.encoding.contrasts import Piece, combinations
+from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.predictors import Predictors
 from mcdiag.formula.expression import Variable
 from mcdiag.formula.labels import powers_in_label

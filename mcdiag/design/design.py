@@ -20,13 +20,13 @@ from mcdiag.core.structure import FREQUENCY, RowStructure
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.batch import Roles, RowCounts
 from mcdiag.data.tables import Table
-from mcdiag.design.encoder import Encoder
+from mcdiag.design.encoding.encoder import Encoder
+from mcdiag.design.encoding.precision import SinglePrecision, rounding_of
 from mcdiag.design.history import Entry, Replay, Step
 from mcdiag.design.overview import overview
-from mcdiag.design.precision import SinglePrecision, rounding_of
 from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.design.privacy import without_captured_rows
-from mcdiag.design.source import MixedSource, NoRows
+from mcdiag.design.sources.source import MixedSource, NoRows
 from mcdiag.design.structure import RowSets, row_sets
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.terms import Formula

@@ -2,8 +2,8 @@
 
 from mcdiag.core.structure import FREQUENCY, SAMPLING, RowStructure
 from mcdiag.data.batch import RowCounts
-from mcdiag.design.encoder import Encoder
-from mcdiag.design.observed import Levels
+from mcdiag.design.encoding.encoder import Encoder
+from mcdiag.design.encoding.observed import Levels
 from mcdiag.design.predictors import Fact
 from mcdiag.wording import listing
 

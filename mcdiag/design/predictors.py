@@ -16,7 +16,7 @@ from mcdiag.core.solve.rank import Solution, solve
 from mcdiag.core.solve.spectrum import Spectrum, decompose
 from mcdiag.design.effects import Effects
 from mcdiag.design.layout import Layout
-from mcdiag.design.source import NoRows, Source
+from mcdiag.design.sources.source import NoRows, Source
 
 Fact = tuple[str, str]
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from mcdiag.data.batch import Learnt
-from mcdiag.design.encoder import Encoder
-from mcdiag.formula import functions
+from mcdiag.design.encoding.encoder import Encoder
+from mcdiag.formula.evaluate.steps import ColumnInput
 from mcdiag.formula.expression import Expression, State, Variable
-from mcdiag.formula.steps import ColumnInput
-from mcdiag.formula.transforms import PatsyTransform, Statistic
+from mcdiag.formula.library import functions
+from mcdiag.formula.library.transforms import PatsyTransform, Statistic
 
 MOST_CONSTANTS = 100  # in a list of knots, levels or the like; a longer one may be a column
 LONGEST_TEXT = 200  # characters; more may be a table that was written out

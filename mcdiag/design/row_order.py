@@ -8,10 +8,10 @@ import numpy as np
 from mcdiag.data.batch import Roles, evaluation_on
 from mcdiag.data.tables import Table
 from mcdiag.errors import FormulaError
+from mcdiag.formula.evaluate.steps import Rule
 from mcdiag.formula.expression import Expression
-from mcdiag.formula.periods import period_numbers
-from mcdiag.formula.steps import Rule
-from mcdiag.formula.tokens import quote
+from mcdiag.formula.library.periods import period_numbers
+from mcdiag.formula.syntax.tokens import quote
 
 _PLAIN_SHIFT = re.compile(r"(?P<column>[\w.]+|`[^`]+`)\.(?P<method>shift|diff)\((?:periods ?= ?)?(?P<k>-?\d*)\)")
 

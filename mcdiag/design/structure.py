@@ -10,8 +10,8 @@ from mcdiag.core.moments.absorption import is_nested
 from mcdiag.core.structure import Grouping, RowStructure
 from mcdiag.data.batch import Batch
 from mcdiag.errors import DataError
-from mcdiag.formula.periods import period_numbers, require_one_row_each
-from mcdiag.formula.vector import Vector
+from mcdiag.formula.evaluate.vector import Vector
+from mcdiag.formula.library.periods import period_numbers, require_one_row_each
 from mcdiag.locking import one_thread_at_a_time
 
 FEWEST_SETS = 5  # fewer can be drawn in at most 35 ways

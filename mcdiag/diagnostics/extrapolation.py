@@ -7,7 +7,7 @@ import pandas as pd
 
 from mcdiag.core.linalg import TIE
 from mcdiag.design.design import Design
-from mcdiag.design.new_rows import encode_new
+from mcdiag.design.encoding.new_rows import encode_new
 
 
 def extrapolation(design: Design, new: Any) -> pd.DataFrame:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from mcdiag.core.linalg import triangle
 from mcdiag.core.moments.moments import Moments
-from mcdiag.design.source import NoRows, Source
+from mcdiag.design.sources.source import NoRows, Source
 from mcdiag.report.summary import Result
 
 

@@ -16,9 +16,9 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import are_dummies
 from mcdiag.diagnostics.diagnosis.dependencies import dependency_weights
+from mcdiag.formula.evaluate.steps import ColumnInput, Step
 from mcdiag.formula.expression import Variable
 from mcdiag.formula.powers import monomial
-from mcdiag.formula.steps import ColumnInput, Step
 
 FALSE_MATCHES = 1e-3  # about how often a product is found by chance, among all the triples of columns
 FINEST, COARSEST = 1e-13, 1e-6  # the relative gaps within which two means may match

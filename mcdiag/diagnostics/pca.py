@@ -14,11 +14,11 @@ from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.solve.covariance_components import UnscaledSpectrum, standard_deviations, unscaled
 from mcdiag.core.solve.rank import solve
 from mcdiag.core.solve.spectrum import Spectrum, leading_signs, variance_decomposition
-from mcdiag.design.correlations import CorrelationSource
 from mcdiag.design.design import require_formula
-from mcdiag.design.estimates import Estimates
-from mcdiag.design.new_rows import NewRows, encode_new, training_rows
+from mcdiag.design.encoding.new_rows import NewRows, encode_new, training_rows
 from mcdiag.design.predictors import Predictors
+from mcdiag.design.sources.from_correlation import CorrelationSource
+from mcdiag.design.sources.from_covariance import Estimates
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column, loading_column

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from mcdiag.formula.evaluate.steps import ColumnInput, Rule, Step, plan
+from mcdiag.formula.library.transforms import Statistic, Transform
 from mcdiag.formula.portable import Portable
-from mcdiag.formula.steps import ColumnInput, Rule, Step, plan
-from mcdiag.formula.transforms import Statistic, Transform
 
 State = dict[int, Transform | Statistic]
 """What each step has learnt, by its number."""

@@ -8,7 +8,7 @@ from functools import cached_property
 from mcdiag.arguments import nearest
 from mcdiag.errors import DataError
 from mcdiag.formula.spelling import folded
-from mcdiag.formula.tokens import in_backticks, quote
+from mcdiag.formula.syntax.tokens import in_backticks, quote
 from mcdiag.wording import listing
 
 is_unnamed = re.compile(r"(Unnamed: \d+|_duplicated_\d+|\s*)").fullmatch

@@ -11,7 +11,7 @@ from mcdiag.arguments import nearest
 from mcdiag.core.linalg import Array
 from mcdiag.errors import McdiagError
 from mcdiag.formula.header import Header
-from mcdiag.formula.tokens import QUOTED, in_backticks, without_backticks
+from mcdiag.formula.syntax.tokens import QUOTED, in_backticks, without_backticks
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _OPERATOR = r"[-+*/=,()]"

@@ -11,9 +11,9 @@ import numpy as np
 from patsy import EvalEnvironment
 
 from mcdiag.errors import ArgumentTypeError, caller
-from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression
 from mcdiag.formula.header import Header
+from mcdiag.formula.library import functions
 from mcdiag.wording import agreeing, listing
 
 ABSENT: Any = object()

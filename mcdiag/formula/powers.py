@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.formula import functions
 from mcdiag.formula.expression import Expression, Variable
-from mcdiag.formula.syntax import call_of, readable, slot_for, uses_columns
+from mcdiag.formula.library import functions
+from mcdiag.formula.library.transforms import Center, Poly
+from mcdiag.formula.syntax.translate import as_expression
+from mcdiag.formula.syntax.tree import call_of, readable, slot_for, uses_columns
 from mcdiag.formula.terms import Formula, Term, typed
-from mcdiag.formula.transforms import Center, Poly
-from mcdiag.formula.translate import as_expression
 
 Monomial = Counter[str]
 """The power of each atom. An atom is a column or any other expression, as it would be typed."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import cast
 
 from mcdiag.formula.expression import Expression, Variable, columns_of
-from mcdiag.formula.tokens import quote
+from mcdiag.formula.syntax.tokens import quote
 
 Term = tuple[Variable, ...]
 """The variables whose product makes a term."""

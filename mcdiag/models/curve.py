@@ -9,7 +9,7 @@ import pandas as pd
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Folds, Losses
 from mcdiag.core.solve.estimate import Basis
-from mcdiag.design.validation import folds_note
+from mcdiag.design.resampling.cross_validation import folds_note
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable

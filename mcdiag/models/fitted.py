@@ -12,10 +12,10 @@ import pandas as pd
 
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.design.covariance.nickell_bias import has_nickell_bias
+from mcdiag.design.covariance.safer import needs_no_check, safer_design
 from mcdiag.design.design import Design
-from mcdiag.design.dynamics import has_nickell_bias
-from mcdiag.design.new_rows import NewRows
-from mcdiag.design.safer import needs_no_check, safer_design
+from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.remedies.bootstrap import Bootstrap
 from mcdiag.remedies.draws import Resampled
 from mcdiag.remedies.safer import Bias, SaferTests

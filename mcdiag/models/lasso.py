@@ -14,7 +14,7 @@ from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.sparse.elastic_net import ElasticNet
 from mcdiag.design.design import Design
-from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.curve import plot_unused_cv
 from mcdiag.models.linear import LinearModel

@@ -10,7 +10,7 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.resampling.folds import best_candidate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
-from mcdiag.design.validation import CrossValidation
+from mcdiag.design.resampling.cross_validation import CrossValidation
 from mcdiag.errors import NoSuchResultError
 from mcdiag.models.curve import Curve
 from mcdiag.models.shrunken import ShrunkenResults

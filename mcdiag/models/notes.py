@@ -7,9 +7,9 @@ import numpy as np
 import scipy  # which loads its special module on first use
 
 from mcdiag.core.inference.wald import Inference
+from mcdiag.design.covariance.nickell_bias import has_nickell_bias, lagged_responses
+from mcdiag.design.covariance.safer import FIXED_SCALE
 from mcdiag.design.design import Design
-from mcdiag.design.dynamics import has_nickell_bias, lagged_responses
-from mcdiag.design.safer import FIXED_SCALE
 from mcdiag.remedies.safer import TOO_SHORT
 from mcdiag.wording import in_prose, listing
 

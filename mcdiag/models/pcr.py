@@ -19,7 +19,7 @@ from mcdiag.core.solve.rank import solve
 from mcdiag.core.solve.spectrum import Spectrum
 from mcdiag.core.sparse.zou_hastie import score_moments
 from mcdiag.design.design import Design
-from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.pca import (
     PCA,
     UNSCALED_NOTE,

@@ -13,8 +13,8 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.pls import LatentBasis, latent_basis
-from mcdiag.design.new_rows import rows_for
-from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.encoding.new_rows import rows_for
+from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.pca import read_scale, spectrum_of
 from mcdiag.errors import McdiagError
 from mcdiag.models.curve import plot_unused_cv

@@ -13,7 +13,7 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.data.values import read_weights
 from mcdiag.design.design import Design, refuse_effects
-from mcdiag.design.new_rows import NewRows, rows_for
+from mcdiag.design.encoding.new_rows import NewRows, rows_for
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.errors import DataError, warn
 from mcdiag.models.linear import LinearResults

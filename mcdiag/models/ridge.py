@@ -16,7 +16,13 @@ from mcdiag.core.solve import penalty
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.spectrum import RidgeBasis, decompose_beside
 from mcdiag.design.design import Design
-from mcdiag.design.validation import CrossValidation, has_dependent_rows, leaves_out_groups, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import (
+    CrossValidation,
+    has_dependent_rows,
+    leaves_out_groups,
+    read_folds,
+    sets_folds,
+)
 from mcdiag.diagnostics.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.curve import Curve

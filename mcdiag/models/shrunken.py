@@ -13,7 +13,7 @@ from mcdiag.arguments import choice
 from mcdiag.core.linalg import Array
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.new_rows import rows_for
+from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.errors import McdiagError
 from mcdiag.models import absorbing
 from mcdiag.models.auxiliary import least_squares

@@ -21,7 +21,7 @@ from mcdiag.core.sparse.zou_hastie import (
     score_basis,
     sparse_components,
 )
-from mcdiag.design.validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
 from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, checked_count, read_sparsity, warn_if_unsettled
 from mcdiag.errors import McdiagError
 from mcdiag.models.curve import Curve, plot_unused_cv

@@ -16,8 +16,8 @@ from mcdiag.arguments import several
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling.bootstrap import undetermined
 from mcdiag.design.design import Design
+from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.design.fit import Fit
-from mcdiag.design.new_rows import NewRows
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.correlation import correlation_table

@@ -10,8 +10,8 @@ from mcdiag.arguments import number, whole
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.core.resampling.bootstrap import deviations, percentiles
 from mcdiag.core.resampling.folds import LARGEST_SEED
+from mcdiag.design.covariance.safer import with_sandwich_of_draws
 from mcdiag.design.design import Design
-from mcdiag.design.safer import with_sandwich_of_draws
 from mcdiag.errors import DataError, warn
 from mcdiag.remedies.draws import Draws, Resampled
 from mcdiag.remedies.safer import SaferTests

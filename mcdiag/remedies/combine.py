@@ -13,11 +13,11 @@ from mcdiag.design.design import Design
 from mcdiag.design.history import Step, call
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.expression import Expression, Variable
-from mcdiag.formula.functions import weighted_sum
 from mcdiag.formula.hierarchy import hierarchy
-from mcdiag.formula.syntax import call_of, slot_for
-from mcdiag.formula.tokens import quote
-from mcdiag.formula.translate import as_expression, embedded
+from mcdiag.formula.library.functions import weighted_sum
+from mcdiag.formula.syntax.tokens import quote
+from mcdiag.formula.syntax.translate import as_expression, embedded
+from mcdiag.formula.syntax.tree import call_of, slot_for
 from mcdiag.wording import listing
 
 

@@ -13,7 +13,7 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
-from mcdiag.design.validation import cross_validate, folds_note, read_folds
+from mcdiag.design.resampling.cross_validation import cross_validate, folds_note, read_folds
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError

@@ -15,7 +15,7 @@ from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
-from mcdiag.design.resampling import Resampling
+from mcdiag.design.resampling.bootstrap import Resampling
 from mcdiag.errors import DataError
 from mcdiag.progress import track
 from mcdiag.remedies.safer import SaferTests

@@ -12,7 +12,7 @@ from mcdiag.core.linalg import TIE, Array, Mask
 from mcdiag.core.resampling.folds import DEFAULT_FOLDS, Folds, Losses
 from mcdiag.core.rows import Labels
 from mcdiag.design.fit import Fit
-from mcdiag.design.held_out import IN_ORDER, HeldOut, read_held_out
+from mcdiag.design.resampling.held_out import IN_ORDER, HeldOut, read_held_out
 from mcdiag.errors import DataError
 from mcdiag.remedies.ranking import Ranking, ranked
 from mcdiag.wording import counted, listing

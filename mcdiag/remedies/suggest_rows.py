@@ -15,8 +15,8 @@ from mcdiag.core.moments.moments import merge
 from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.data.tables import Table
 from mcdiag.design.design import Design
-from mcdiag.design.new_rows import encode_new
-from mcdiag.design.observed import Levels
+from mcdiag.design.encoding.new_rows import encode_new
+from mcdiag.design.encoding.observed import Levels
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs, term_inflation
 from mcdiag.errors import DataError, McdiagError

@@ -12,7 +12,7 @@ from mcdiag.design.history import Step, call
 from mcdiag.errors import DataError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope
-from mcdiag.formula.parser import parse, require_text
+from mcdiag.formula.syntax.parser import parse, require_text
 from mcdiag.formula.terms import Formula, Term, typed_term
 from mcdiag.wording import listing
 

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 import mcdiag as mc
 from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.rows import Rows
-from mcdiag.design import nesting, predictors
+from mcdiag.design import predictors
+from mcdiag.design.resampling import nesting
 
 ROWS = 83
 TUNED = {

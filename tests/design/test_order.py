@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from sklearn.model_selection import GroupKFold, TimeSeriesSplit
 
 import mcdiag as mc
-from mcdiag.design.resampling import Resampling
+from mcdiag.design.resampling.bootstrap import Resampling
 from tests.made_up import panel, sentences
 
 FORMULA = "y ~ a + b"

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.design.source import Source
-from mcdiag.design.validation import CrossValidation, read_folds
+from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds
+from mcdiag.design.sources.source import Source
 
 ms = pytest.importorskip("sklearn.model_selection")
 linear = pytest.importorskip("sklearn.linear_model")

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import mcdiag as mc
 from mcdiag.core import rows
 from mcdiag.core.moments.reduction import reduce_rows
-from mcdiag.design import validation
+from mcdiag.design.resampling import cross_validation
 
 
 def made(count):
@@ -27,7 +27,7 @@ def test_leaving_out_each_row_of_least_squares(monkeypatch, formula, weights, co
     table, labels = made(count), np.random.default_rng(0).permutation(count)
     fit, other = (mc.ols(each, table, weights=weights).fit() for each in (formula, "y ~ c"))
     found = mc.compare(fit, fit, other.ridge(0.1), cv=labels)
-    monkeypatch.setattr(validation, "MOST_LEVERAGE", -1.0)
+    monkeypatch.setattr(cross_validation, "MOST_LEVERAGE", -1.0)
     expected = mc.compare(fit, fit, other.ridge(0.1), cv=labels)
     assert_allclose(found.criteria, expected.criteria, rtol=1e-9)
     assert str(found) == str(expected)

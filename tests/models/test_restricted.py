@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.design.patsy_spec import read_hypothesis
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 
 FORMULA = "mpg ~ wt + drat + qsec"
 RESTRICTIONS = [

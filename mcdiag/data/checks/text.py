@@ -11,7 +11,7 @@ import pandas as pd
 
 from mcdiag.errors import DataError
 from mcdiag.formula.spelling import canonical, folded, gist
-from mcdiag.formula.tokens import quote
+from mcdiag.formula.syntax.tokens import quote
 
 _DIGITS = r"(?:\d[\d.,'\u2019\s]*|[.,]\d+)(?:[eE][-+]?\d+)?"
 _NUMBER = re.compile(rf"['(<>~=]?\s*[-+\u2212\u2013]?\s*[$€£¥]?\s*-?{_DIGITS}\s*[%$€£¥)*-]?").fullmatch

@@ -13,8 +13,8 @@ from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.moments.moments import SINGLE_ROUNDING, Moments
 from mcdiag.core.solve.rank import Relation, solve
 from mcdiag.design.design import Design
-from mcdiag.design.estimates import Estimates
 from mcdiag.design.predictors import Predictors
+from mcdiag.design.sources.from_covariance import Estimates
 from mcdiag.diagnostics.diagnosis.causes import IN_WORDS, UNCENTRED, Causes, Sum, are_dummies, overlapping
 from mcdiag.diagnostics.diagnosis.equation import Member, equation, equation_up_to_a_constant
 from mcdiag.errors import warn

@@ -12,7 +12,7 @@ from mcdiag.core.glm.scoring import CONVERGED, LARGE, NotConvergedError, Point
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Folds
 from mcdiag.design.design import Design
-from mcdiag.design.validation import CrossValidation, folds_note
+from mcdiag.design.resampling.cross_validation import CrossValidation, folds_note
 from mcdiag.models.curve import Curve
 from mcdiag.models.glm.fitted import Specification
 

@@ -22,8 +22,8 @@ from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design
-from mcdiag.design.glm_rows import offset_of
-from mcdiag.design.new_rows import NewRows, encode_new
+from mcdiag.design.encoding.glm_rows import offset_of
+from mcdiag.design.encoding.new_rows import NewRows, encode_new
 from mcdiag.design.overview import response_label
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.fitted import FitResults

@@ -11,8 +11,8 @@ from mcdiag.core.inference import anova
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
-from mcdiag.design.new_rows import rows_for
-from mcdiag.design.patsy_spec import read_hypothesis
+from mcdiag.design.encoding.new_rows import rows_for
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.glm.family import with_trials
 from mcdiag.models.hypotheses import joint_test, separate_tests

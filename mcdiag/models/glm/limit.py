@@ -15,7 +15,7 @@ from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Mask, svd, triangle
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.source import FoldSource
+from mcdiag.design.sources.source import FoldSource
 
 NEGLIGIBLE = 1e-12  # the weight of all the perfect rows, over that of the others
 HALF_SEEN = 0.5  # on the other rows, a direction of length 1 has all but exactly the length 0 or 1

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mcdiag.design.covariance import with_requested_covariance
+from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.models.glm.fitted import Specification
 from mcdiag.models.glm.results import GLMResults, checked_design, checked_fit

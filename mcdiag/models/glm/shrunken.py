@@ -15,7 +15,7 @@ from mcdiag.core.linalg import Array, svd, triangle
 from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.validation import has_dependent_rows, leaves_out_groups, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves_out_groups, read_folds, sets_folds
 from mcdiag.diagnostics.vif import VIF, vif_column
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.auxiliary import least_squares

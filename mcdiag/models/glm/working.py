@@ -16,7 +16,7 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.core.rows import Labels, Rows
 from mcdiag.design.design import Design
-from mcdiag.design.source import DerivedSource
+from mcdiag.design.sources.source import DerivedSource
 from mcdiag.errors import DataError
 
 LEAST_WEIGHT = 1e-32  # over the largest, so that none is 0

@@ -17,10 +17,10 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.core.inference.sandwich import HETEROSCEDASTIC
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.design.covariance import with_requested_covariance
+from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
-from mcdiag.formula.tokens import quote
+from mcdiag.formula.syntax.tokens import quote
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.models.glm.family import read_family
 from mcdiag.models.glm.fitted import Specification

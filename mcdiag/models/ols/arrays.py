@@ -14,7 +14,7 @@ from mcdiag.core.rows import Rows
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.refinement import refined
 from mcdiag.design.design import Design, refuse_effects
-from mcdiag.design.patsy_spec import design_info
+from mcdiag.design.encoding.patsy_spec import design_info
 from mcdiag.errors import DataError
 from mcdiag.wording import listing
 

@@ -11,9 +11,9 @@ from mcdiag.adapters.statsmodels_design import design_from_model
 from mcdiag.arguments import choice
 from mcdiag.data.tables import Table
 from mcdiag.design.build import design_in_environment
-from mcdiag.design.covariance import with_requested_covariance
+from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design, refuse_effects, require_response
-from mcdiag.design.in_memory import on_other_rows
+from mcdiag.design.sources.in_memory import on_other_rows
 from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.ols.arrays import LazyModel, ModelData

@@ -6,7 +6,7 @@ from statsmodels.base.data import PandasData
 from statsmodels.regression import linear_model
 
 from mcdiag.design.design import Design
-from mcdiag.design.patsy_spec import design_info
+from mcdiag.design.encoding.patsy_spec import design_info
 from mcdiag.models.ols.arrays import LazyModel
 
 

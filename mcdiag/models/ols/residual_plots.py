@@ -13,7 +13,7 @@ from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.repeats import with_copies_written_out
+from mcdiag.design.sources.repeats import with_copies_written_out
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report.plots import canvas, residuals

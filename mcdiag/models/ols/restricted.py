@@ -15,8 +15,8 @@ from mcdiag.arguments import choice, number
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Mask, lengths, weighted_sums
 from mcdiag.design.design import Design
-from mcdiag.design.new_rows import NewRows, rows_for
-from mcdiag.design.patsy_spec import read_hypothesis
+from mcdiag.design.encoding.new_rows import NewRows, rows_for
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError, warn
 from mcdiag.models import absorbing

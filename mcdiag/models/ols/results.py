@@ -18,10 +18,10 @@ from mcdiag.arguments import choice, flag, number, several, whole
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array
 from mcdiag.data.tables import is_lazy_mapping
-from mcdiag.design.covariance import with_covariance
+from mcdiag.design.covariance.nickell_bias import has_nickell_bias, nickell_bias
+from mcdiag.design.covariance.request import with_covariance
 from mcdiag.design.design import Design, refuse_effects
-from mcdiag.design.dynamics import has_nickell_bias, nickell_bias
-from mcdiag.design.new_rows import NewRows, design_rows, rows_for
+from mcdiag.design.encoding.new_rows import NewRows, design_rows, rows_for
 from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.stability import Stability

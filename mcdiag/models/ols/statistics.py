@@ -13,10 +13,10 @@ from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import TINY, Array, lengths, ratio, weighted_sums
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.search.criteria import log_likelihood
-from mcdiag.design.covariance import with_covariance
+from mcdiag.design.covariance.request import with_covariance
 from mcdiag.design.design import Design
-from mcdiag.design.new_rows import rows_for
-from mcdiag.design.patsy_spec import read_hypothesis
+from mcdiag.design.encoding.new_rows import rows_for
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.errors import McdiagError
 from mcdiag.models import absorbing

@@ -13,7 +13,7 @@ from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.rank import solve
 from mcdiag.core.solve.restriction import NO_MOVE, free_moments, open_directions, restriction_of
 from mcdiag.design.design import Design
-from mcdiag.design.patsy_spec import read_hypothesis
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.ols import tables
 from mcdiag.wording import listing

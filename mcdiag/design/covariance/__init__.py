@@ -1,0 +1,1 @@
+"""The covariance that a fit asks for, and the one that is safe."""

@@ -1,0 +1,1 @@
+"""From the values of variables to design columns, for the fitted rows and for new ones."""

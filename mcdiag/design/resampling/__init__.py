@@ -1,0 +1,1 @@
+"""The designs of folds, test tables and bootstrap draws."""

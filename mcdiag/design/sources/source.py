@@ -1,0 +1,205 @@
+"""Where the rows behind some moments are, and what can still be asked of them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.core.moments.moments import Moments
+from mcdiag.core.rows import Labels, Mixing, Rows
+from mcdiag.data.alignment import RowLabels
+from mcdiag.data.tables import Table
+from mcdiag.errors import DataError
+from mcdiag.formula.terms import Formula
+
+if TYPE_CHECKING:
+    from mcdiag.design.design import Design
+    from mcdiag.design.resampling.nesting import OtherFolds
+
+T = TypeVar("T")
+
+
+class Source:
+    """By default nothing is left but the columns' ``names``. A ``purpose`` names the request, for the error."""
+
+    names: list[str]
+
+    @property
+    def has_rows(self) -> bool:
+        return False
+
+    @property
+    def can_refit(self) -> bool:
+        """Whether a formula with new terms can be fitted."""
+        return self.has_rows
+
+    @property
+    def labels(self) -> RowLabels | None:
+        return None
+
+    @property
+    def by_position(self) -> bool:
+        """Whether new rows that have no names are design columns."""
+        return False
+
+    @property
+    def part(self) -> Indices | None:
+        """In a fold, which of the whole design's rows these are."""
+        return None
+
+    @property
+    def other_folds(self) -> "OtherFolds | None":
+        """In a training set of a comparison, the folds that it is made of."""
+        return None
+
+    def read_response(self, purpose: str) -> Array:
+        """y as it was read, before any effects were absorbed."""
+        return self.rows(purpose).matrix[:, -1]
+
+    def rows(self, purpose: str) -> Rows:
+        """[X, y]."""
+        raise DataError(f"{purpose} needs individual rows, which this fit does not hold.")
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        """The moments for each label from 0 to ``count`` - 1; rows labelled -1 are in none."""
+        return self.rows("Cross-validation").split(labels, count)
+
+    def reduced(self, job: Callable[[Rows, Labels], T], merge: Callable[[Sequence[T]], T], per_row: Labels) -> T:
+        """``job`` on each piece of the rows and the same piece of ``per_row``, with the answers merged."""
+        return job(self.rows("This"), per_row)
+
+    def table(self, columns: list[str] | None = None) -> Table:
+        """The original columns on the rows used."""
+        return Table.of_names(self.names)
+
+    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
+        """Some columns on every row of the table, if they are held so."""
+        return None
+
+    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
+        """Another formula on the same rows."""
+        raise DataError("A refit needs individual rows, which this fit does not hold.")
+
+    def adapted(self, new: Table) -> Table:
+        """New rows, with the columns that the encoder reads."""
+        return new
+
+
+class NoRows(Source):
+    def __init__(self, names: list[str]) -> None:
+        self.names = names
+
+
+@dataclass(frozen=True, eq=False)
+class DerivedSource(Source):
+    """The ``parent``'s rows, with design columns that a subclass makes from its own in ``_rows``."""
+
+    parent: Source
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_rows"}
+
+    @property
+    def has_rows(self) -> bool:
+        return self.parent.has_rows
+
+    @property
+    def can_refit(self) -> bool:
+        return self.parent.can_refit
+
+    @property
+    def labels(self) -> RowLabels | None:
+        return self.parent.labels
+
+    @property
+    def by_position(self) -> bool:
+        return self.parent.by_position
+
+    @property
+    def part(self) -> Indices | None:
+        return self.parent.part
+
+    @property
+    def other_folds(self) -> "OtherFolds | None":
+        return self.parent.other_folds
+
+    def read_response(self, purpose: str) -> Array:
+        return self.parent.read_response(purpose)
+
+    def rows(self, purpose: str) -> Rows:
+        return self._rows if self.has_rows else self.parent.rows(purpose)
+
+    def table(self, columns: list[str] | None = None) -> Table:
+        return self.parent.table(columns)
+
+    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
+        return self.parent.whole_columns(columns)
+
+    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
+        return self.parent.rebuilt(design, formula, data)
+
+    def adapted(self, new: Table) -> Table:
+        return self.parent.adapted(new)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class MixedSource(DerivedSource):
+    mixing: Mixing
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        return [self.mixing.moments(moments) for moments in self.parent.split(labels, count)]
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self.mixing.rows(self.parent.rows(""))
+
+
+@dataclass(frozen=True, eq=False)
+class FoldSource(Source):
+    """The ``parent``'s rows that are in the ``chosen`` cells or, if not ``inside``, in all the others."""
+
+    parent: Source
+    cells: Labels
+    chosen: Indices
+    inside: bool
+    made_of: "OtherFolds | None" = None
+
+    @property
+    def other_folds(self) -> "OtherFolds | None":
+        return self.made_of
+
+    @property
+    def has_rows(self) -> bool:
+        return self.parent.has_rows
+
+    @property
+    def part(self) -> Indices:
+        outer = self.parent.part
+        return np.flatnonzero(self._taken) if outer is None else outer[self._taken]
+
+    def read_response(self, purpose: str) -> Array:
+        return self.parent.read_response(purpose)[self._taken]
+
+    def rows(self, purpose: str) -> Rows:
+        return self.parent.rows(purpose).take(np.flatnonzero(self._taken))
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        if self.made_of is not None and labels is self.made_of.labels:
+            return self.made_of.moments
+        padded = np.full(len(self.cells), -1, dtype=labels.dtype)
+        padded[self._taken] = labels
+        return self.parent.split(padded, count)
+
+    @property
+    def _taken(self) -> Mask:
+        if len(self.chosen) == 1:
+            return np.asarray((self.cells == int(self.chosen[0])) == self.inside)
+        return np.isin(self.cells, self.chosen, invert=not self.inside)

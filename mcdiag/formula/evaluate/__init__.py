@@ -1,0 +1,1 @@
+"""From an expression to its value on each row."""
