@@ -8,35 +8,35 @@ from .api.models import glm, lasso, ols, pcr, pls, ridge, sparse_pcr, wrap
 from .design.sources.from_correlation import from_correlation
 from .design.sources.from_covariance import from_covariance
 from .diagnostics.collin import Collin
+from .diagnostics.components.pca import PCA
+from .diagnostics.components.sparse_pca import SparsePCA
 from .diagnostics.diagnosis.dependencies import Dependency
 from .diagnostics.diagnosis.findings import Finding
 from .diagnostics.estimable import Estimable
-from .diagnostics.importance import Importance
+from .diagnostics.importance.shares import Importance
 from .diagnostics.overall import Overall
-from .diagnostics.pca import PCA
-from .diagnostics.sparse_pca import SparsePCA
 from .diagnostics.stability import Stability
 from .diagnostics.vif import VIF
 from .errors import DataError, FormulaError, McdiagError, McdiagWarning
-from .models.bias_variance import BiasVariance
 from .models.glm.firth import FirthResults
 from .models.glm.model import GLM
 from .models.glm.results import GLMResults
 from .models.glm.shrunken import ShrunkenGLMResults
-from .models.lasso import Lasso, LassoResults
 from .models.ols.model import OLS
-from .models.ols.restricted import RestrictedResults
+from .models.ols.restricted.results import RestrictedResults
 from .models.ols.results import OLSResults
-from .models.pcr import PCR, PCRResults
-from .models.pls import PLS, PLSResults
-from .models.ridge import Ridge, RidgeResults
-from .models.sparse_pcr import SparsePCR, SparsePCRResults
-from .models.trace import Trace
+from .models.shrinkage.bias_variance import BiasVariance
+from .models.shrinkage.lasso import Lasso, LassoResults
+from .models.shrinkage.pcr import PCR, PCRResults
+from .models.shrinkage.pls import PLS, PLSResults
+from .models.shrinkage.ridge import Ridge, RidgeResults
+from .models.shrinkage.sparse_pcr import SparsePCR, SparsePCRResults
+from .models.shrinkage.trace import Trace
 from .progress import show_progress
 from .remedies.bootstrap import Bootstrap
-from .remedies.compare import Comparison
-from .remedies.select import Selection
-from .remedies.subsets import Subsets
+from .remedies.comparison.compare import Comparison
+from .remedies.selection.result import Selection
+from .remedies.selection.subsets import Subsets
 from .remedies.suggest_rows import SuggestedRows
 from .report.summary import Summary
 

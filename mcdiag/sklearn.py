@@ -15,7 +15,7 @@ from mcdiag.data.tables import Table
 from mcdiag.design.build import build_design
 from mcdiag.diagnostics.screening import search_terms
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.remedies.selector import in_order, read_rules
+from mcdiag.remedies.selection.selector import in_order, read_rules
 
 __all__ = ["VIFSelector"]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.advice.recoding import Recoding
+from mcdiag.advice.steps.recoding import Recoding
 from mcdiag.core.collinearity.inflation import MODERATE
 from mcdiag.core.inference.wald import Inference
 from mcdiag.design.fit import Fit

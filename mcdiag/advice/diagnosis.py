@@ -9,14 +9,14 @@ import pandas as pd
 
 from mcdiag.advice.answer import answer, intervals
 from mcdiag.advice.case import Case
-from mcdiag.advice.instruments import steps_for_instruments
 from mcdiag.advice.question import Question
-from mcdiag.advice.recoding import Recoding, try_recoding
 from mcdiag.advice.signs import checklist
-from mcdiag.advice.steps import steps_for_a_fit, steps_under_separation
+from mcdiag.advice.steps.instruments import steps_for_instruments
+from mcdiag.advice.steps.order import steps_for_a_fit, steps_under_separation
+from mcdiag.advice.steps.recoding import Recoding, try_recoding
+from mcdiag.advice.steps.without_a_fit import steps_without_a_fit
 from mcdiag.advice.trial import Diagnosed, Trial
 from mcdiag.advice.user_code import UserCode
-from mcdiag.advice.without_a_fit import steps_without_a_fit
 from mcdiag.arguments import whole
 from mcdiag.core.inference.wald import Inference
 from mcdiag.design.predictors import Predictors

@@ -6,8 +6,8 @@ from typing import Any
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.api.fits import as_fit, diagnosis_of, selection_of
-from mcdiag.remedies.compare import Comparison
-from mcdiag.remedies.select import Selection
+from mcdiag.remedies.comparison.compare import Comparison
+from mcdiag.remedies.selection.result import Selection
 from mcdiag.slips import guided
 
 

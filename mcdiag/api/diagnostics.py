@@ -4,8 +4,8 @@ from typing import Any
 
 from mcdiag.api.sources import predictors_from
 from mcdiag.diagnostics.collin import Collin
-from mcdiag.diagnostics.pca import PCA, pca_of
-from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
+from mcdiag.diagnostics.components.pca import PCA, pca_of
+from mcdiag.diagnostics.components.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.slips import guided

@@ -24,15 +24,15 @@ from mcdiag.models.glm.model import GLM
 from mcdiag.models.glm.results import GLMResults
 from mcdiag.models.glm.shrunken import ShrunkenGLMResults
 from mcdiag.models.glm.wrapping import diagnosis_of_outside_glm, wrapped_glm
-from mcdiag.models.linear import LinearModel
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.model import model_for
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
-from mcdiag.models.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.unshrunken import UnshrunkenResults
-from mcdiag.remedies.select import Selection
-from mcdiag.remedies.selector import CRITERIA, Selector, read_rules
+from mcdiag.remedies.selection.result import Selection
+from mcdiag.remedies.selection.selector import CRITERIA, Selector, read_rules
 from mcdiag.slips import Guided
 
 

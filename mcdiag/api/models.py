@@ -9,12 +9,12 @@ from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.models.glm.family import read_family
 from mcdiag.models.glm.fitted import Specification
 from mcdiag.models.glm.model import GLM
-from mcdiag.models.lasso import Lasso
 from mcdiag.models.ols.model import OLS, WLS, model_for
-from mcdiag.models.pcr import PCR
-from mcdiag.models.pls import PLS
-from mcdiag.models.ridge import Ridge
-from mcdiag.models.sparse_pcr import SparsePCR
+from mcdiag.models.shrinkage.lasso import Lasso
+from mcdiag.models.shrinkage.pcr import PCR
+from mcdiag.models.shrinkage.pls import PLS
+from mcdiag.models.shrinkage.ridge import Ridge
+from mcdiag.models.shrinkage.sparse_pcr import SparsePCR
 from mcdiag.slips import guided
 
 

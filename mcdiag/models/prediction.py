@@ -16,7 +16,7 @@ from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.encoding.new_rows import NewRows, rows_for
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.errors import DataError, warn
-from mcdiag.models.linear import LinearResults
+from mcdiag.models.shrinkage.linear_in_y import LinearResults
 from mcdiag.report.blocks import PrintedTable, frame_columns, label_column
 from mcdiag.report.summary import Result, Summary
 

@@ -20,22 +20,22 @@ from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.design.fit import Fit
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.collin import Collin
+from mcdiag.diagnostics.components.pca import PCA, pca_of
+from mcdiag.diagnostics.components.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
 from mcdiag.diagnostics.correlation import correlation_table
 from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
-from mcdiag.diagnostics.importance import Importance, Measure, rsquared_measure
-from mcdiag.diagnostics.pca import PCA, pca_of
-from mcdiag.diagnostics.players import Players, read_players
+from mcdiag.diagnostics.importance.players import Players, read_players
+from mcdiag.diagnostics.importance.shares import Importance, Measure, rsquared_measure
 from mcdiag.diagnostics.screening import Rules
-from mcdiag.diagnostics.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.fitted import FitResults
 from mcdiag.remedies.center import Center
 from mcdiag.remedies.combine import read_combine
-from mcdiag.remedies.select import Selection
-from mcdiag.remedies.selector import Selector, read_rules
-from mcdiag.remedies.subsets import Subsets
+from mcdiag.remedies.selection.result import Selection
+from mcdiag.remedies.selection.selector import Selector, read_rules
+from mcdiag.remedies.selection.subsets import Subsets
 from mcdiag.remedies.update import Update, only_drops_terms
 from mcdiag.wording import counted
 

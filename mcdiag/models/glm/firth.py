@@ -19,8 +19,8 @@ from mcdiag.core.linalg import Array, lengths
 from mcdiag.core.search.selection import SCREENS
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.importance import Measure
-from mcdiag.diagnostics.players import Players
+from mcdiag.diagnostics.importance.players import Players
+from mcdiag.diagnostics.importance.shares import Measure
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import McdiagError, NoSuchResultError
 from mcdiag.models.glm.fitted import Specification

@@ -11,8 +11,8 @@ from mcdiag.core.glm.scoring import NotConvergedError, Point, Scoring
 from mcdiag.core.importance.orders import Orders, Sets
 from mcdiag.core.linalg import Array, Indices, lengths, ratio
 from mcdiag.core.solve.rank import solve
-from mcdiag.diagnostics.importance import Measure, baseline_moments
-from mcdiag.diagnostics.players import Players
+from mcdiag.diagnostics.importance.players import Players
+from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError
 from mcdiag.progress import track
 from mcdiag.wording import listing

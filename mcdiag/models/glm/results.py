@@ -26,8 +26,8 @@ from mcdiag.design.design import Design, require_response
 from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
 from mcdiag.diagnostics.diagnosis.findings import Finding
 from mcdiag.diagnostics.estimable import Estimable
-from mcdiag.diagnostics.importance import Measure
-from mcdiag.diagnostics.players import Players
+from mcdiag.diagnostics.importance.players import Players
+from mcdiag.diagnostics.importance.shares import Measure
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError, NoSuchResultError, warn
 from mcdiag.models.glm.bias import NOTABLE_BIAS, first_order_bias, is_negligible
@@ -42,8 +42,8 @@ from mcdiag.models.glm.summary import glm_blocks
 from mcdiag.models.glm.working import working_design
 from mcdiag.models.joint_plots import JointPlots
 from mcdiag.models.unshrunken import UnshrunkenResults
+from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
-from mcdiag.remedies.paper import paper_summary
 from mcdiag.remedies.safer import Bias
 from mcdiag.report.summary import Summary
 from mcdiag.slips import missing_attribute

@@ -19,8 +19,8 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import McdiagError
-from mcdiag.remedies.selector import Selector
-from mcdiag.remedies.wald_steps import Candidate
+from mcdiag.remedies.selection.selector import Selector
+from mcdiag.remedies.selection.wald_steps import Candidate
 
 if TYPE_CHECKING:
     from mcdiag.models.glm.results import GLMResults

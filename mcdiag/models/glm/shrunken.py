@@ -19,15 +19,15 @@ from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves
 from mcdiag.diagnostics.vif import VIF, vif_column
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
-from mcdiag.models.curve import Curve, for_comparison, plot_unused_cv
 from mcdiag.models.glm.components import Components, Shrinkage
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.working import working_design
-from mcdiag.models.linear import centred_design
 from mcdiag.models.notes import covariance_notes
-from mcdiag.models.trace import Trace, path_values
+from mcdiag.models.shrinkage.curve import Curve, for_comparison, plot_unused_cv
+from mcdiag.models.shrinkage.linear_in_y import centred_design
+from mcdiag.models.shrinkage.trace import Trace, path_values
+from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
-from mcdiag.remedies.paper import paper_summary
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, Facts, PrintedTable, label_column
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Summary

@@ -29,18 +29,18 @@ from mcdiag.errors import McdiagError
 from mcdiag.models.ols import tables
 from mcdiag.models.ols.anova import anova_table, term_tests
 from mcdiag.models.ols.influence import press
-from mcdiag.models.ols.plotting import PlottingMethods
-from mcdiag.models.ols.restricted import RestrictedResults
+from mcdiag.models.ols.plots.methods import PlottingMethods
+from mcdiag.models.ols.restricted.results import RestrictedResults
+from mcdiag.models.ols.restricted.substitution import substituted
 from mcdiag.models.ols.sas import sas_blocks
 from mcdiag.models.ols.sas_options import read_options
 from mcdiag.models.ols.shrinking import ShrinkingMethods
 from mcdiag.models.ols.statistics import Statistics
-from mcdiag.models.ols.substitution import substituted
 from mcdiag.models.ols.summary import coefficient_columns, default_blocks
 from mcdiag.models.prediction import precisions, prediction, refuse_prediction_with_effects
 from mcdiag.models.unshrunken import UnshrunkenResults
+from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
-from mcdiag.remedies.paper import paper_summary
 from mcdiag.remedies.safer import Bias
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary

@@ -3,11 +3,11 @@
 from typing import Any
 
 from mcdiag.models.fitted import FitResults
-from mcdiag.models.lasso import Lasso, LassoResults
-from mcdiag.models.pcr import PCR, PCRResults
-from mcdiag.models.pls import PLS, PLSResults
-from mcdiag.models.ridge import Ridge, RidgeResults
-from mcdiag.models.sparse_pcr import SparsePCR
+from mcdiag.models.shrinkage.lasso import Lasso, LassoResults
+from mcdiag.models.shrinkage.pcr import PCR, PCRResults
+from mcdiag.models.shrinkage.pls import PLS, PLSResults
+from mcdiag.models.shrinkage.ridge import Ridge, RidgeResults
+from mcdiag.models.shrinkage.sparse_pcr import SparsePCR
 
 
 class ShrinkingMethods(FitResults):

@@ -1,0 +1,1 @@
+"""The biased estimators of a linear model, and their paths."""

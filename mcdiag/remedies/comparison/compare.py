@@ -1,0 +1,210 @@
+"""Fits side by side, and their prediction error on shared folds."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag.arguments import choice, several
+from mcdiag.core.inference.paired_test import lead_on_folds
+from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Losses
+from mcdiag.design.design import Design
+from mcdiag.design.fit import Fit
+from mcdiag.design.resampling.cross_validation import cross_validate, folds_note, read_folds
+from mcdiag.diagnostics.holding import HoldsRows
+from mcdiag.diagnostics.vif import marking_vifs
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.remedies.comparison.holdout import PLAIN, Holdout, judged_on
+from mcdiag.remedies.comparison.paper import paper_summary
+from mcdiag.remedies.comparison.ranking import ranked
+from mcdiag.remedies.comparison.same_rows import have_same_order, have_same_rows
+from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
+from mcdiag.report.plots import pictures
+from mcdiag.report.summary import Summary
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_IN_A_PAPER = {
+    "cv_rmse": "CV RMSE",
+    "cv_deviance": "CV deviance",
+    "test_rmse": "Test RMSE",
+    "test_deviance": "Test deviance",
+}
+
+
+class Comparison(HoldsRows):
+    """``params`` has a column for each model, and ``criteria`` a row.
+
+    In-sample criteria always favour OLS; ``cv_rmse`` is the fair one, or for GLMs ``cv_deviance``. With a test
+    table there is also ``test_rmse``, or ``test_deviance``. With weights, each is that of a row of mean weight.
+
+    ``best`` is the label of the lowest error, and ``tied`` lists the other labels that a paired test cannot tell from
+    it, which does not make them as good. The folds decide, or without ``cv`` the test table. With neither, ``best`` is
+    None and ``tied`` has every label.
+
+    Examples
+    --------
+    >>> fit = mc.ols("y ~ .", hald).fit()
+    >>> mc.compare(fit, fit.pcr(3), cv="loo").criteria["cv_rmse"].round(2).to_dict()
+    {'ols': 2.91, 'pcr 3': 2.63}
+    """
+
+    def __init__(
+        self, fits: Sequence[Fit], names: Sequence[str] | None, cv: Any, seed: int | None, test: Any = None
+    ) -> None:
+        labels = _default_names(fits) if names is None else [str(name) for name in several(names)]
+        if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
+            raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
+        self._fits = dict(zip(labels, fits, strict=True))
+        if cv is None and seed is not None:
+            raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
+        if (cv is not None or test is not None) and len({_kind_of_loss(fit) for fit in fits}) > 1:
+            raise McdiagError(
+                "These fits have different families, so their losses do not compare. "
+                f"Leave out {'test' if cv is None else 'cv' if test is None else 'cv and test'}."
+            )
+        self._holdout: Holdout | None = None if test is None else judged_on(self._fits, test)
+        self.best: str | None = None
+        self.tied: list[str] = labels
+        if self._holdout is not None:
+            self.best, self.tied = self._holdout.ranking.best, self._holdout.ranking.tied
+        self._on_folds: list[str] = []
+        self._tabulate({} if cv is None else self._cross_validated(cv, seed))
+
+    def _cross_validated(self, cv: Any, seed: int | None) -> dict[str, Array]:
+        """The columns of ``criteria``. The folds and their losses are not kept, since they may be one for each row."""
+        _require_shared_rows(self._fits)
+        design = _with_most_structure(list(self._fits.values()))
+        folds = read_folds(design, cv, seed)
+        losses = cross_validate(self._fits, folds)
+        note = folds_note(folds, losses, design.as_fitted.nobs)
+        lead = lead_on_folds(losses, design.as_fitted.nobs)
+        ranking = ranked(list(self._fits), lead, "CV error", "folds", len(losses.weights))
+        self.best, self.tied = ranking.best, ranking.tied
+        self._on_folds = [f"{note} All tuning and selection is redone inside each fold.", *ranking.reading]
+        column, errors, se = self._cv_errors(losses)
+        return {column: errors, "cv_se": se}
+
+    @one_thread_at_a_time()
+    def _tabulate(self, cv_errors: dict[str, Array]) -> None:
+        self.params = pd.concat({name: fit.params for name, fit in self._fits.items()}, axis=1, sort=False)
+        self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
+        self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
+        self.criteria = pd.DataFrame([fit.measures() for fit in self._fits.values()], list(self._fits))
+        if "rmse" in self.criteria:  # of a row of mean weight, as the errors beside it are
+            self.criteria["rmse"] /= np.sqrt([fit.design.about_means.mean_weight for fit in self._fits.values()])
+        self.criteria = self.criteria.assign(**cv_errors)
+        if self._holdout is not None and self._are_linear:
+            self.criteria["test_rmse"] = np.sqrt(self._holdout.mean)
+        elif self._holdout is not None:
+            self.criteria["test_deviance"] = self._holdout.mean
+
+    @property
+    def _are_linear(self) -> bool:
+        return next(iter(self._fits.values())).design.formula.family is None
+
+    def _cv_errors(self, losses: Losses) -> tuple[str, Array, Array]:
+        if self._are_linear:
+            return "cv_rmse", losses.rmse, losses.se
+        return "cv_deviance", losses.mean, losses.se_of_mean
+
+    def to_frame(self) -> pd.DataFrame:
+        """The same as ``params``."""
+        return self.params.copy()
+
+    def summary(self, *, style: str = "default", digits: int | None = None, width: int | None = None) -> Summary:
+        """The coefficients, the criteria and what they show.
+
+        ``style="paper"`` is a journal's table: every coefficient with its error in brackets, stars where the tests
+        hold, and then each model's size, fit and covariance type.
+        """
+        if choice("style", style, ("default", "paper")) == "paper":
+            errors = {row: self.criteria[name].tolist() for name, row in _IN_A_PAPER.items() if name in self.criteria}
+            return paper_summary(self._fits, digits, width, errors)
+        designs = {name: fit.design for name, fit in self._fits.items()}
+        first = next(iter(designs.values()))
+        facts = first.facts()
+        facts[1:1] = [
+            (name, d.formula.text(12))
+            for name, d in designs.items()
+            if d.formula.terms != first.formula.terms or d.formula.response != first.formula.response
+        ]
+        columns = [label_column(self.params.index), *frame_columns(self.params)]
+        size = self._largest_std_params
+        dummies = np.any([design.layout.in_wide_terms(self.params.index) for design in designs.values()], axis=0)
+        coefficients = PrintedTable("Coefficients in original units", columns).cut(
+            size, "the largest standardised coefficients", "params", MOST_COEFFICIENTS, dummies
+        )
+        columns = [label_column(self.criteria.index), *marking_vifs(frame_columns(self.criteria), "max_vif")]
+        return Summary(
+            "Comparison of Models",
+            [Facts(facts), coefficients, PrintedTable("Criteria", columns), Text("", list(self._reading()))],
+            digits,
+            width,
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """The standardised slopes, beside any CV or test error. Given ``ax``, only the slopes."""
+        if ax is not None or (not self._on_folds and self._holdout is None):
+            return pictures.dots(self.std_params, "standardised coefficient", ax)
+        beaten = [name for name in self._fits if name != self.best and name not in self.tied]
+        return pictures.comparison(self.std_params, self.criteria, beaten)
+
+    def _reading(self) -> Iterator[str]:
+        designs = [fit.design for fit in self._fits.values()]
+        if self._on_folds:
+            yield from self._on_folds
+        elif not all(have_same_rows(designs[0], design) for design in designs):
+            which = "criteria" if self._holdout is None else "in-sample criteria"
+            yield f"The models have other rows, effects or responses, so their {which} do not compare."
+        elif self._holdout is None:
+            yield (
+                "These criteria are in-sample: they use the rows that the models were fitted to, so they do not say "
+                "which predicts best. Pass cv=10 for prediction error."
+            )
+        if self._holdout is not None:
+            yield self._holdout.note
+            yield from self._holdout.ranking.reading
+
+
+def _require_shared_rows(fits: Mapping[str, Fit]) -> None:
+    (first, design), *others = ((name, fit.design.lineage()[0]) for name, fit in fits.items())
+    for name, other in others:
+        if not have_same_rows(design, other):
+            raise DataError(
+                f"{name!r} has other rows, weights, effects or response than {first!r}, so they cannot "
+                "share folds. Fit all on the same complete rows, with the same effects."
+            )
+        if not have_same_order(design, other):
+            raise DataError(
+                f"{name!r} has other rows than {first!r}, or has them in another order, so they cannot share folds. "
+                "Fit all on the same table, or on the same chunks in the same order."
+            )
+
+
+def _kind_of_loss(fit: Fit) -> tuple[Any, ...]:
+    """The family, with the parameter that the negative binomial's deviance has, or Tweedie's."""
+    family = getattr(fit, "family", None)
+    return fit.design.formula.family, getattr(family, "alpha", None), getattr(family, "var_power", None)
+
+
+def _default_names(fits: Sequence[Fit]) -> list[str]:
+    seen, names = Counter[str](), []
+    for fit in fits:
+        name = fit.label
+        if made := fit.design.last_choice:
+            name = made if name in PLAIN else f"{made}, {name}"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names
+
+
+def _with_most_structure(fits: Sequence[Fit]) -> Design:
+    """The first design whose errors are correlated between rows, if any is: all the fits share its folds."""
+    designs = [fit.design for fit in fits]
+    return next((d for d in designs if d.row_sets is not None), designs[0])

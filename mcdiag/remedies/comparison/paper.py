@@ -1,0 +1,154 @@
+"""Fits as a journal prints them: a column for each, with errors in brackets and no advice."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import pandas as pd
+
+from mcdiag.design.fit import Fit
+from mcdiag.design.overview import response_label
+from mcdiag.remedies.comparison.holdout import PLAIN
+from mcdiag.report import numbers
+from mcdiag.report.blocks import Column, PrintedTable, label_column
+from mcdiag.report.numbers import Marked
+from mcdiag.report.summary import Summary
+from mcdiag.wording import listing
+
+STAR_LEVELS = (0.05, 0.01, 0.001)
+_MEASURES = (
+    "Dep. variable",
+    "N",
+    "R-squared",
+    "R-squared (uncentred)",
+    "Within R-squared",
+    "Deviance R-squared",
+    "Deviance",
+    "Largest VIF",
+    "Family",
+    "Fixed effects",
+    "Weights",
+    "Covariance",
+)
+_IF_ABSENT = {"Fixed effects": "none", "Weights": "none"}
+
+
+def paper_summary(
+    fits: Mapping[str, Fit],
+    digits: int | None = None,
+    width: int | None = None,
+    errors: Mapping[str, Any] | None = None,
+    title: str | None = None,
+) -> Summary:
+    """``errors`` are further rows, each with a value for each fit."""
+    names = _coefficient_names(fits)
+    measures = [_measures(fit) for fit in fits.values()]
+    responses = {each["Dep. variable"] for each in measures}
+    shown = [name for name in _MEASURES if any(name in each for each in measures)]
+    if len(responses) == 1:
+        title = title or f"Dependent variable: {responses.pop()}"
+        shown.remove("Dep. variable")
+    errors = errors or {}
+    columns = [label_column([*(label for name in names for label in (name, "")), *shown, *errors])]
+    for i, (header, fit) in enumerate(fits.items()):
+        below = [
+            *(measures[i].get(name, _IF_ABSENT.get(name, "")) for name in shown),
+            *(float(row[i]) for row in errors.values()),
+        ]
+        columns.append(Column(header, [*_estimates(fit, names), *below], numbers.in_a_paper, centred=True))
+    table = PrintedTable("", columns, [" ".join(_notes(fits))], first_measure=2 * len(names))
+    return Summary(title or "Regression Results", [table], digits, width)
+
+
+def _coefficient_names(fits: Mapping[str, Fit]) -> list[str]:
+    """In order of appearance, with any intercept first."""
+    layouts = [fit.design.layout for fit in fits.values()]
+    intercepts = [layout.intercept for layout in layouts if layout.intercept is not None]
+    return list(dict.fromkeys([*intercepts, *(name for fit in fits.values() for name in fit.params.index)]))
+
+
+def _estimates(fit: Fit, names: list[str]) -> Iterator[Marked | str]:
+    params, errors, aliased = fit.params.to_dict(), _errors(fit).to_dict(), set(getattr(fit, "aliased", ()))
+    pvalues = {} if _why_biased(fit) or _why_no_stars(fit) else _pvalues(fit).to_dict()
+    for name in names:
+        if name not in params or name in aliased:
+            yield from ("aliased" if name in aliased else "", "")
+            continue
+        stars = sum(pvalues.get(name, 1.0) < level for level in STAR_LEVELS)
+        yield Marked(params[name], after="*" * stars)
+        yield "" if math.isnan(error := errors.get(name, math.nan)) else Marked(error, "(", ")")
+
+
+def _errors(fit: Any) -> "pd.Series[float]":
+    return pd.Series(dtype=float) if _why_biased(fit) else pd.Series(fit.bse)
+
+
+def _pvalues(fit: Any) -> "pd.Series[float]":
+    """None for a coefficient in an exact dependence, which is not its column's own."""
+    pvalues, safer = pd.Series(fit.pvalues), fit.safer_tests
+    if safer is not None:
+        level = STAR_LEVELS[0]
+        pvalues = pd.Series(safer.pvalues(pvalues.to_numpy(), fit.conf_int(level).to_numpy(), level), pvalues.index)
+    return pvalues.drop(fit.not_estimable())
+
+
+def _has_safer_stars(fit: Any) -> bool:
+    return not (_why_biased(fit) or _why_no_stars(fit)) and not fit.safer_int().equals(fit.conf_int())
+
+
+def _why_biased(fit: Any) -> str | None:
+    if fit.label not in PLAIN and not hasattr(fit, "pvalues"):
+        return "shrinking"
+    return "selection on the same data" if fit.design.selected else None
+
+
+def _why_no_stars(fit: Any) -> str | None:
+    if fit.label == "ols" and fit.inference.estimate.is_perfect:
+        return "for a perfect fit"
+    return None
+
+
+def _measures(fit: Any) -> dict[str, Any]:
+    design, own = fit.design, fit.measures()
+    covariance, clusters = design.covariance, design.structure.cluster_columns
+    found = {
+        "Dep. variable": response_label(design.encoder),
+        "N": int(design.as_fitted.nobs),
+        "R-squared" if design.has_constant else "R-squared (uncentred)": own.get("rsquared"),
+        "Deviance": own.get("deviance"),
+        "Largest VIF": own.get("max_vif"),
+        "Weights": design.weighting,
+    }
+    if len(_errors(fit)):
+        found["Covariance"] = f"{covariance.name} ({listing(clusters)})" if clusters else covariance.name
+    if design.effects is not None:
+        found |= {"Within R-squared": fit.rsquared_within, "Fixed effects": ", ".join(design.effects.names)}
+    if design.formula.family is not None:
+        found["Family"] = f"{design.formula.family} ({type(fit.family.link).__name__.lower()})"
+    if null_deviance := getattr(fit, "null_deviance", None):
+        found["Deviance R-squared"] = 1 - fit.deviance / null_deviance
+    return {name: value for name, value in found.items() if value is not None}
+
+
+def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
+    def named(names: list[str]) -> str:
+        return "" if len(fits) == 1 else f" for {listing(names, most=len(fits))}"
+
+    biases = {name: _why_biased(fit) for name, fit in fits.items()}
+    if None in biases.values():
+        yield "Standard errors are in brackets."
+    reasons = {name: _why_no_stars(fit) for name, fit in fits.items() if biases[name] is None}
+    if None in reasons.values():
+        yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(STAR_LEVELS, 1)) + "."
+    if safer := [name for name, fit in fits.items() if _has_safer_stars(fit)]:
+        yield f"Some stars{named(safer)} follow small-sample tests, as the usual ones would overstate the evidence."
+    for reason in filter(None, dict.fromkeys(reasons.values())):
+        names = [name for name, own in reasons.items() if own == reason]
+        yield f"There are no stars{named(names)}, as the usual tests do not hold {reason}."
+    for cause in filter(None, dict.fromkeys(biases.values())):
+        names = [name for name, own in biases.items() if own == cause]
+        yield f"There are no standard errors or stars{named(names)}, as they would leave out the bias from {cause}."
+    if not all(getattr(fit, "converged", True) for fit in fits.values()):
+        yield "Under separation, a value with no standard error is not an estimate, but only where the fitting stopped."
+    if any(getattr(fit, "aliased", ()) for fit in fits.values()):
+        yield "An aliased column is reproduced by others, whose coefficients include its effect and so get no stars."

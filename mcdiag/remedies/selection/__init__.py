@@ -1,0 +1,1 @@
+"""Choosing terms: by a screen, stepwise, or among all subsets."""

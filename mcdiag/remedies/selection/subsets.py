@@ -1,0 +1,187 @@
+"""The best subsets of each size, with what they score."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from mcdiag import limits
+from mcdiag.arguments import whole
+from mcdiag.core.linalg import Mask
+from mcdiag.core.search.criteria import coefficients, error_variance
+from mcdiag.core.search.subsets import best_of_each_size
+from mcdiag.design.design import Design
+from mcdiag.design.history import Step, call
+from mcdiag.diagnostics.holding import HoldsRows
+from mcdiag.diagnostics.screening import Rules
+from mcdiag.diagnostics.vif import marking_vifs
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.locking import one_thread_at_a_time
+from mcdiag.remedies.selection.sas import is_sas, subsets_listing
+from mcdiag.remedies.selection.scores import scores
+from mcdiag.remedies.selection.selector import named_terms
+from mcdiag.report import numbers
+from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, label_column
+from mcdiag.report.plots import screening
+from mcdiag.report.summary import Summary
+from mcdiag.wording import agreeing, counted, listing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_HEADERS = {
+    "rsquared": "R2",
+    "rsquared_adj": "adj. R2",
+    "cp": "C(p)",
+    "aic": "AIC",
+    "bic": "BIC",
+    "press": "PRESS",
+    "max_vif": "max VIF",
+}
+MOST_NAMED = 12
+WIDEST_BESIDE = 18  # characters of terms that fit beside the numbers
+
+
+@dataclass(frozen=True)
+class _Place(Step):
+    """The subset that ranks so among those of its size, on whichever rows."""
+
+    keep: tuple[str, ...]
+    size: int
+    place: int
+
+    is_selection = True
+
+    @property
+    def code(self) -> str:
+        place = None if self.place == 1 else self.place
+        return call(".subsets", best=place, keep=self.keep or None) + call(".fit", self.size, place=place)
+
+    @property
+    def label(self) -> str:
+        return f"best {self.size}" if self.place == 1 else f"best {self.size}, place {self.place}"
+
+    def narrowed(self, design: Design, chosen: Mask) -> Design:
+        return design.after(self, *design.with_terms(chosen))
+
+    def applied(self, design: Design) -> Design:
+        found = _search(design, self.keep, self.place, self.size)[self.size :]
+        if not found or len(found[0]) < self.place:
+            raise DataError(f"These rows are too few to fit {counted(self.size, 'term')}. Take a smaller subset.")
+        return self.narrowed(design, found[0][self.place - 1])
+
+
+def _search(design: Design, keep: tuple[str, ...], best: int, max_size: int) -> list[list[Mask]]:
+    search = Rules(keep=keep).over(design)
+    return best_of_each_size(design.as_fitted, search.starts, search.hierarchy, best, max_size)
+
+
+class Subsets(HoldsRows):
+    """The outcome of a fit's ``subsets``: for each number of terms, the subsets with the largest R-squared.
+
+    Mallows's C(p) is SSE / s^2 - n + 2p, where s^2 is the full model's mean squared error and p counts the subset's
+    coefficients. A subset that lacks nothing important has a C(p) near p or below it.
+
+    Examples
+    --------
+    >>> subsets = mc.ols("y ~ .", hald).fit().subsets()
+    >>> subsets.to_frame().set_index("size")["cp"].round(2).to_dict()
+    {0: 442.92, 1: 138.73, 2: 2.68, 3: 3.02, 4: 5.0}
+    >>> subsets.fit(2).params.round(2).to_dict()
+    {'Intercept': 52.58, 'x1': 1.47, 'x2': 0.66}
+    """
+
+    def __init__(self, design: Design, model_type: Any, best: int, max_size: int | None, keep: Any) -> None:
+        labels = design.layout.terms
+        self._design, self._model_type, self._keep = design, model_type, named_terms(keep, labels)
+        self._best = whole("best", best, 1, limits.BEST_SUBSETS)
+        smallest = int(Rules(keep=self._keep).over(design).hierarchy.required.sum())
+        largest = len(labels) if max_size is None else whole("max_size", max_size)
+        if largest < smallest:
+            raise McdiagError(f"max_size counts the terms that must stay, so it must be at least {smallest}.")
+        self._found = _search(design, self._keep, self._best, largest)
+        if design.layout.intercept is None and design.effects is None:
+            self._found[0] = []  # there would be nothing to fit
+        listed = list(itertools.chain.from_iterable(self._found))
+        if not listed:
+            raise McdiagError("With no intercept, a subset needs a term. Give max_size of at least 1.")
+        variance = error_variance(design.as_fitted)
+        self._scores = [scores(design, chosen, variance) for chosen in listed]
+
+    @one_thread_at_a_time()
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each subset, by size and then from the best.
+
+        The columns are ``size``, ``terms``, ``rsquared``, ``rsquared_adj``, ``cp``, ``aic``, ``bic``, ``press`` and
+        ``max_vif``. ``press`` is NaN if the fit holds no rows, and ``cp`` if the full model is perfect.
+        """
+        return pd.DataFrame(self._scores).drop(columns="rank")
+
+    def fit(self, size: int, place: int = 1) -> Any:
+        """The fit of the best subset of ``size`` terms, or with ``place=2`` the second best, on the same rows.
+
+        ``mc.compare`` and ``bootstrap`` search again in each fold or draw.
+        """
+        sizes = [size for size, found in enumerate(self._found) if found]
+        size = whole("size", size, sizes[0], sizes[-1])
+        place = whole("place", place, 1)
+        if place > len(self._found[size]):
+            remedy = f" Ask for subsets(best={place})." if len(self._found[size]) == self._best else ""
+            raise McdiagError(f"The table has only {counted(len(self._found[size]), 'subset')} of that size.{remedy}")
+        design = _Place(self._keep, size, place).narrowed(self._design, self._found[size][place - 1])
+        return self._model_type.over(design).fit()
+
+    def summary(self, *, style: str = "default", digits: int | None = None) -> Summary:
+        """The table, and the subset that each criterion prefers; or PROC REG's listing, with ``style="sas"``."""
+        if is_sas(style, digits):
+            return subsets_listing(self._design, self._scores, "R-Square")
+        return Summary("Best Subsets", self._blocks(), digits)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """C(p) against p, the number of coefficients, with the line C(p) = p."""
+        frame = self.to_frame()
+        if frame["cp"].isna().any():
+            raise DataError("The full model fits perfectly, so there is no C(p) to plot.")
+        counts = coefficients(self._design.as_fitted, np.array([row.rank for row in self._scores]))
+        names = [" + ".join(row.terms) or "no terms" for row in self._scores]
+        return screening.mallows(counts, frame["cp"].to_numpy(), names, ax)
+
+    @one_thread_at_a_time()
+    def _blocks(self) -> list[Block]:
+        frame = self.to_frame().dropna(axis="columns", how="all")
+        facts = [*self._design.facts(), ("Listed", f"the best {self._best:,} of each size")]
+        if self._keep:
+            facts.append(("Must stay", listing(self._keep)))
+        sizes = Column("size", frame["size"].tolist(), numbers.plain)
+        values = [Column(header, frame[name].to_numpy()) for name, header in _HEADERS.items() if name in frame]
+        values = marking_vifs(values, _HEADERS["max_vif"])
+        names = [" + ".join(terms) or "(none)" for terms in frame["terms"]]
+        terms = label_column(names, "terms")
+        is_short = max(map(len, names)) <= WIDEST_BESIDE
+        layouts = [[sizes, terms, *values]] if is_short else [[sizes, *values], [sizes, terms]]
+        tables = [PrintedTable("", columns).cut(-frame["aic"], "the lowest AICs", "to_frame()") for columns in layouts]
+        notes = [
+            "A subset that lacks nothing important has a C(p) near its number of coefficients, or below it. The best "
+            "of many subsets wins partly by luck, so its R-squared, PRESS and p-values look better than they should.",
+            "fit(size) on this result fits the best subset of that size.",
+        ]
+        return [
+            Text("", ["Of the subsets listed, " + " ".join(_preferences(frame))]),
+            Facts(facts),
+            *tables,
+            Text("", notes),
+        ]
+
+
+def _preferences(frame: pd.DataFrame) -> Iterator[str]:
+    """A sentence for each subset that some criterion puts first."""
+    chosen: dict[tuple[str, ...], list[str]] = {}
+    for name in ("cp", "aic", "bic", "press"):
+        if name in frame and np.isfinite(frame[name]).any():
+            chosen.setdefault(frame["terms"].iloc[int(np.nanargmin(frame[name]))], []).append(_HEADERS[name])
+    for terms, criteria in chosen.items():
+        subset = listing(terms, most=MOST_NAMED) if terms else "none of the terms"
+        yield f"{listing(criteria)} {agreeing(criteria, 'is', 'are')} lowest with {subset}."
