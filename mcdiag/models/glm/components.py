@@ -14,7 +14,7 @@ from mcdiag.core.resampling.folds import Folds
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import CrossValidation, folds_note
 from mcdiag.models.glm.fitted import Specification
-from mcdiag.models.shrinkage.curve import Curve
+from mcdiag.models.shrinkage.tuning import Curve
 
 MOST_SHRINKAGE, LEAST_SHRINKAGE = 1e3, 1e-8  # the range of k, over the information in the first component
 FINE_STEP, COARSE_STEP = 0.25, 1.0  # in log10 k

@@ -23,9 +23,9 @@ from mcdiag.models.glm.components import Components, Shrinkage
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.working import working_design
 from mcdiag.models.notes import covariance_notes
-from mcdiag.models.shrinkage.curve import Curve, for_comparison, plot_unused_cv
 from mcdiag.models.shrinkage.linear_in_y import centred_design
 from mcdiag.models.shrinkage.trace import Trace, path_values
+from mcdiag.models.shrinkage.tuning import Curve, for_comparison, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, Facts, PrintedTable, label_column

@@ -16,11 +16,11 @@ from mcdiag.core.sparse.elastic_net import ElasticNet
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.shrinkage.curve import plot_unused_cv
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.nonlinear_in_y import NonlinearResults
 from mcdiag.models.shrinkage.path import NonlinearPath, params_of
 from mcdiag.models.shrinkage.trace import Trace, path_values
+from mcdiag.models.shrinkage.tuning import plot_unused_cv
 from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import CrossValidation
 from mcdiag.errors import NoSuchResultError
-from mcdiag.models.shrinkage.curve import Curve
 from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.tuning import Curve
 
 
 def refuse_errors(what: str) -> NoReturn:

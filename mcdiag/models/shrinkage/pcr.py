@@ -31,11 +31,11 @@ from mcdiag.diagnostics.components.pca import (
 )
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.prediction import PredictingResults
-from mcdiag.models.shrinkage.curve import Curve, for_comparison, gcv_curve, plot_unused_cv
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
 from mcdiag.models.shrinkage.trace import SCALED_NOTE, Trace, path_values
+from mcdiag.models.shrinkage.tuning import Curve, for_comparison, gcv_curve, plot_unused_cv
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import curves

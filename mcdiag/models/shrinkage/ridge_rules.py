@@ -10,7 +10,7 @@ import pandas as pd
 from mcdiag.core.solve import penalty
 from mcdiag.core.solve.spectrum import RidgeBasis
 from mcdiag.design.design import Design
-from mcdiag.models.shrinkage.curve import for_comparison, gcv_curve
+from mcdiag.models.shrinkage.tuning import for_comparison, gcv_curve
 from mcdiag.report.plots import curves
 
 if TYPE_CHECKING:

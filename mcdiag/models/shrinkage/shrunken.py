@@ -18,8 +18,8 @@ from mcdiag.errors import McdiagError
 from mcdiag.models import absorbing
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.fitted import FitResults
-from mcdiag.models.shrinkage.curve import Curve
 from mcdiag.models.shrinkage.outest import outest_listing
+from mcdiag.models.shrinkage.tuning import Curve
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report import numbers

@@ -30,10 +30,10 @@ from mcdiag.diagnostics.components.sparse_pca import (
     warn_if_unsettled,
 )
 from mcdiag.errors import McdiagError
-from mcdiag.models.shrinkage.curve import Curve, plot_unused_cv
 from mcdiag.models.shrinkage.linear_in_y import LinearModel, LinearResults
 from mcdiag.models.shrinkage.pcr import PCRResults, require_error_df
 from mcdiag.models.shrinkage.trace import Trace
+from mcdiag.models.shrinkage.tuning import Curve, plot_unused_cv
 from mcdiag.wording import listing
 
 if TYPE_CHECKING:
