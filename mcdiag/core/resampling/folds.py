@@ -120,12 +120,11 @@ class Losses:
         return self.mean * self.relative_se
 
 
-def best_candidate(losses: Losses, one_se: bool) -> int:
+def best_candidate(errors: Array, se: Array, one_se: bool) -> int:
     """Of candidates listed simplest first: the best, or the simplest within one standard error of it."""
-    rmse = losses.rmse
-    best = int(np.nanargmin(rmse))
-    slack = losses.se[best] if one_se else SAME_ERROR * np.nanmax(rmse)
-    return int(np.argmax(rmse <= rmse[best] + slack))
+    best = int(np.nanargmin(errors))
+    slack = se[best] if one_se else SAME_ERROR * errors[np.isfinite(errors)].max(initial=0.0)
+    return int(np.argmax(errors <= errors[best] + slack))
 
 
 def merge_by_fold(parts: Sequence[Sequence[Moments]]) -> list[Moments]:

@@ -252,6 +252,13 @@ def has_dependent_rows(design: Design) -> bool:
     return design.source.has_rows and (design.row_sets is not None or has_groups)
 
 
+def cv_errors(design: Design, losses: Losses) -> tuple[str, Array, Array]:
+    """What the errors are called, their values and their standard errors."""
+    if design.formula.family is None:
+        return "cv_rmse", losses.rmse, losses.se
+    return "cv_deviance", losses.mean, losses.se_of_mean
+
+
 def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:
     """Whether any option of cross-validation was given."""
     return one_se or cv is not None or seed is not None

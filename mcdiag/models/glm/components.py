@@ -10,11 +10,9 @@ import pandas as pd
 
 from mcdiag.core.glm.scoring import CONVERGED, LARGE, NotConvergedError, Point
 from mcdiag.core.linalg import Array
-from mcdiag.core.resampling.folds import Folds
 from mcdiag.design.design import Design
-from mcdiag.design.resampling.cross_validation import CrossValidation, folds_note
 from mcdiag.models.glm.fitted import Specification
-from mcdiag.models.shrinkage.tuning import Curve
+from mcdiag.models.shrinkage.tuning import Curve, Tuning
 
 MOST_SHRINKAGE, LEAST_SHRINKAGE = 1e3, 1e-8  # the range of k, over the information in the first component
 FINE_STEP, COARSE_STEP = 0.25, 1.0  # in log10 k
@@ -99,21 +97,16 @@ class Components:
                 break
         return pd.Series(deviances, name="mean deviance on left-out rows (approximate)").rename_axis("k").sort_index()
 
-    def by_folds(self, parameter: str, path: list[Shrinkage], folds: Folds, one_se: bool) -> tuple[Shrinkage, Curve]:
-        """Of a path that starts with the simplest fit: the best, or the simplest within a standard error of it."""
+    def by_folds(self, parameter: str, path: list[Shrinkage], tuning: Tuning) -> Curve:
+        """The ``path`` starts with the simplest fit."""
 
         def deviances(training: Design, held_out: Design) -> Array:
             scoring = self.specification.scoring(held_out, training.spectrum)
             points = Components(training, self.specification).along(path)
             return np.array([scoring.leading(len(p.coordinates)).at(p.coordinates).deviance for p in points])
 
-        losses = CrossValidation(self.design, folds).losses(deviances)
-        mean, se = losses.mean, losses.se_of_mean
-        best = int(np.nanargmin(mean))
-        chosen = path[int(np.argmax(mean <= mean[best] + se[best])) if one_se else best]
         tried = np.array([getattr(shrinkage, parameter) for shrinkage in path])
-        note = folds_note(folds, losses, self.design.as_fitted.nobs)
-        return chosen, Curve(parameter, tried, getattr(chosen, parameter), {"cv_deviance": mean, "cv_se": se}, note)
+        return tuning.choose(self.design, parameter, tried, tuning.validation(self.design).losses(deviances))
 
     def _penalty(self, shrinkage: Shrinkage) -> Array:
         """sum (d_j b_j)^2 is the sum of each component's squared coordinate over its eigenvalue."""

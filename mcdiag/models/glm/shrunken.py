@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, flag, number, whole
+from mcdiag.arguments import choice, number, whole
 from mcdiag.core.glm.likelihood import has_firth_fit
 from mcdiag.core.glm.scoring import Point
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, svd, triangle
-from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves_out_groups, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves_out_groups, sets_folds
 from mcdiag.diagnostics.vif import VIF, vif_column
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
@@ -25,7 +24,7 @@ from mcdiag.models.glm.working import working_design
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.shrinkage.linear_in_y import centred_design
 from mcdiag.models.shrinkage.trace import Trace, path_values
-from mcdiag.models.shrinkage.tuning import Curve, for_comparison, plot_unused_cv
+from mcdiag.models.shrinkage.tuning import Curve, Tuning, for_comparison, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, Facts, PrintedTable, label_column
@@ -48,8 +47,7 @@ class Request:
 
     parameter: str
     value: float | str
-    folds: Folds
-    one_se: bool = False
+    tuning: Tuning
 
     def shrinkage(self, value: float, rank: int) -> Shrinkage:
         return Shrinkage(value, rank) if self.parameter == "k" else Shrinkage(0.0, min(int(value), rank))
@@ -61,7 +59,8 @@ class Request:
 
     def choose(self, components: Components) -> tuple[Shrinkage, Curve | None]:
         if self.value == "cv":
-            return components.by_folds(self.parameter, self.path(components), self.folds, self.one_se)
+            curve = components.by_folds(self.parameter, self.path(components), self.tuning)
+            return self.shrinkage(curve.chosen, components.rank), curve
         value = components.k_by_leave_one_out() if isinstance(self.value, str) else self.value
         return self.shrinkage(value, components.rank), None
 
@@ -103,7 +102,7 @@ def _requested(
 ) -> "ShrunkenGLMResults":
     if value != "cv" and sets_folds(cv, seed, one_se):
         raise McdiagError('cv, seed and one_se apply only to ridge("cv"), and to pcr() with no number. Leave them out.')
-    request = Request(parameter, value, read_folds(design, cv, seed), flag("one_se", one_se))
+    request = Request(parameter, value, Tuning.read(design, cv, seed, one_se))
     fit = ShrunkenGLMResults(Components(design, specification), request)
     if not fit.converged:
         plain = ", or firth() on the plain fit" if has_firth_fit(fit.family) and design.has_error_df else ""
@@ -201,7 +200,7 @@ class ShrunkenGLMResults(GLMFit):
         self.inference = replace(
             self.inference.without_rows(), estimate=replace(estimate, basis=replace(estimate.basis, moments=moments))
         )
-        self._request = replace(self._request, folds=self._request.folds.on(np.arange(0)))
+        self._request = replace(self._request, tuning=self._request.tuning.without_rows())
         self._discard_rows()
 
     def trace(self, values: Any = None) -> Trace:
@@ -232,7 +231,7 @@ class ShrunkenGLMResults(GLMFit):
             return self._curve.plot(ax, _AXES[request.parameter])
         components = Components(self.design, self.specification)
         if request.parameter == "n_components":
-            _, curve = components.by_folds(request.parameter, request.path(components), request.folds, False)
+            curve = components.by_folds(request.parameter, request.path(components), request.tuning)
             return plot_unused_cv(curve.to_frame(), self.n_components, ax)
         title = "Leave-one-out cross-validation" if self.rule else for_comparison("Leave-one-out error", "k was given")
         return curves.error_curve(components.leave_one_out_curve(self.k), self.k, ax, title, _AXES["k"])

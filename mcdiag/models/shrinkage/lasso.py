@@ -1,26 +1,25 @@
 """The lasso and the elastic net."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import flag, number
+from mcdiag.arguments import number
 from mcdiag.core.linalg import Array
 from mcdiag.core.moments.moments import Moments
-from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.sparse.elastic_net import ElasticNet
 from mcdiag.design.design import Design
-from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.nonlinear_in_y import NonlinearResults
 from mcdiag.models.shrinkage.path import NonlinearPath, params_of
 from mcdiag.models.shrinkage.trace import Trace, path_values
-from mcdiag.models.shrinkage.tuning import plot_unused_cv
+from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
@@ -33,8 +32,6 @@ LEAST_L1_RATIO = 1e-6
 class LassoRequest:
     penalty: float | None
     l1_ratio: float
-    folds: Folds
-    one_se: bool
 
 
 class Lasso(LinearModel):
@@ -75,8 +72,7 @@ class Lasso(LinearModel):
         if penalty is not None and sets_folds(cv, seed, one_se):
             raise McdiagError("cv, seed and one_se choose the penalty. Leave them out, or leave out the penalty.")
         penalty = None if penalty is None else self._checked_penalty(penalty)
-        folds = read_folds(self.design, cv, seed)
-        return LassoResults(self.design, LassoRequest(penalty, l1_ratio, folds, flag("one_se", one_se)))
+        return LassoResults(self.design, LassoRequest(penalty, l1_ratio), Tuning.read(self.design, cv, seed, one_se))
 
     def trace(self, values: Any = None, *, l1_ratio: float = 1) -> Trace:
         """Fits for each penalty in ``values``; by default, those that cross-validation tries."""
@@ -174,8 +170,7 @@ class LassoResults(NonlinearResults):
         return Lasso.title if self.l1_ratio == 1 else "Elastic Net Regression"
 
     def _plot_rule(self, ax: "Axes | None") -> "Axes":
-        tuned = LassoResults(self.design, replace(self._request, penalty=None))
-        return plot_unused_cv(tuned.cv_table, self.penalty, ax)
+        return self._plot_as_if_tuned(self.penalty, ax, penalty=None)
 
     def _solve(self) -> Estimate:
         net = ElasticNet(self.design.as_fitted, self.l1_ratio)
@@ -186,7 +181,7 @@ class LassoResults(NonlinearResults):
         return net.estimate(slopes)
 
     def _by_folds(self, net: ElasticNet) -> tuple[float, Array]:
-        validation, penalties = CrossValidation(self.design, self._request.folds), _grid(self.design, net)
+        validation, penalties = self._tuning.validation(self.design), _grid(self.design, net)
         path = net.path(penalties)
 
         def fits(training: Moments) -> Array:

@@ -14,6 +14,7 @@ from mcdiag.limits import require_square
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.notes import covariance_notes
 from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import Column
 from mcdiag.slips import Guided
@@ -54,8 +55,8 @@ class LinearResults(ShrunkenResults):
 
     has_shrunken_vif = True
 
-    def __init__(self, design: Design, request: Any) -> None:
-        super().__init__(design, request)
+    def __init__(self, design: Design, request: Any, tuning: Tuning | None = None) -> None:
+        super().__init__(design, request, tuning)
         self._inference = design.inference(self._estimate)
 
     @property

@@ -7,13 +7,11 @@ import numpy as np
 
 from mcdiag.core.linalg import Array
 from mcdiag.core.moments.moments import Moments
-from mcdiag.core.resampling.folds import best_candidate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import CrossValidation
 from mcdiag.errors import NoSuchResultError
 from mcdiag.models.shrinkage.shrunken import ShrunkenResults
-from mcdiag.models.shrinkage.tuning import Curve
 
 
 def refuse_errors(what: str) -> NoReturn:
@@ -51,12 +49,6 @@ class NonlinearResults(ShrunkenResults):
         """:meta private:"""
         refuse_vif()
 
-    @property
-    def _chosen_by(self) -> str:
-        if self._curve is None:
-            return "given"
-        return "cv, one SE" if self._request.one_se else "cv"
-
     def _best(self, validation: CrossValidation, name: str, tried: np.ndarray, fits: Callable[[Moments], Array]) -> int:
         """Which of the values ``tried``, simplest first, to take. ``fits`` gives a row of params for each."""
 
@@ -64,10 +56,7 @@ class NonlinearResults(ShrunkenResults):
             return held_out.about_means.squared_errors(fits(training.as_fitted).T)
 
         with single_blas_thread(self.design.as_fitted.root.size):
-            losses = validation.losses(loss)
-        best = best_candidate(losses, self._request.one_se)
-        self._curve = Curve.of_rmse(name, tried, tried[best], losses, self._request.folds, self.nobs)
-        return best
+            return self._tune(name, tried, validation.losses(loss)).place
 
     def _caveats(self) -> Iterator[str]:
         yield "The estimates are biased, and no formula gives their standard errors. bootstrap() estimates those."

@@ -9,17 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from mcdiag.arguments import flag, number, several, whole
+from mcdiag.arguments import number, several, whole
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import TIE, Array, Indices
-from mcdiag.core.resampling.folds import Folds, best_candidate
 from mcdiag.core.solve.covariance_components import UnscaledSpectrum, standard_deviations
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.rank import solve
 from mcdiag.core.solve.spectrum import Spectrum
 from mcdiag.core.sparse.zou_hastie import score_moments
 from mcdiag.design.design import Design
-from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import CrossValidation, sets_folds
 from mcdiag.diagnostics.components.pca import (
     PCA,
     UNSCALED_NOTE,
@@ -35,7 +34,7 @@ from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
 from mcdiag.models.shrinkage.trace import SCALED_NOTE, Trace, path_values
-from mcdiag.models.shrinkage.tuning import Curve, for_comparison, gcv_curve, plot_unused_cv
+from mcdiag.models.shrinkage.tuning import Tuning, for_comparison, gcv_curve
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import curves
@@ -51,24 +50,8 @@ class ComponentsRequest:
 
     count: int | None
     variance: float | None
-    folds: Folds
-    one_se: bool
     scale: bool = True
     chosen: tuple[int, ...] | None = None  # the positions of the ``count`` components, unless they are the first
-
-    @classmethod
-    def read(
-        cls, design: Design, count: Any, omit: Any, variance: Any, cv: Any, seed: int | None, one_se: bool
-    ) -> "ComponentsRequest":
-        rank, moments = spectrum_of(design).rank, design.as_fitted
-        if sum(value is not None for value in (count, omit, variance)) + sets_folds(cv, seed, one_se) > 1:
-            raise McdiagError("Give only one of n_components, omit, variance and the cross-validation options.")
-        if omit is not None:
-            total = rank if design.is_wide else moments.width
-            count = min(total - whole("omit", omit, 0, total), rank)
-        count = None if count is None else checked_count(design, count)
-        variance = None if variance is None else number("variance", variance, TIE, 1)
-        return cls(count, variance, read_folds(design, cv, seed), flag("one_se", one_se))
 
     def fixed_count(self, spectrum: Spectrum | UnscaledSpectrum) -> int | None:
         """The number of components, unless cross-validation is to choose it."""
@@ -78,19 +61,6 @@ class ComponentsRequest:
             return None
         shares = np.cumsum(spectrum.eigenvalues) / spectrum.eigenvalues.sum()
         return min(int(np.searchsorted(shares, self.variance * (1 - TIE))) + 1, spectrum.moments.df - 1)
-
-    @property
-    def chosen_by(self) -> str:
-        if self.count is not None:
-            return "given"
-        if self.variance is not None:
-            return f"variance {self.variance:g}"
-        return "cv, one SE" if self.one_se else "cv"
-
-    @property
-    def label(self) -> str:
-        which = self.count if self.chosen is None else [i + 1 for i in self.chosen]
-        return f"pcr {self.chosen_by if which is None else which}{'' if self.scale else ', unscaled'}"
 
 
 class PCR(LinearModel):
@@ -137,8 +107,16 @@ class PCR(LinearModel):
                 raise McdiagError("components says which to keep, so leave out the other ways to choose them.")
             positions = _read_components(design, components)
             n_components, chosen = len(positions), None if positions[-1] < len(positions) else positions
-        request = ComponentsRequest.read(design, n_components, omit, variance, cv, seed, one_se)
-        return PCRResults(design, replace(request, scale=read_scale(design, scale), chosen=chosen))
+        rank = spectrum_of(design).rank
+        if sum(value is not None for value in (n_components, omit, variance)) + sets_folds(cv, seed, one_se) > 1:
+            raise McdiagError("Give only one of n_components, omit, variance and the cross-validation options.")
+        if omit is not None:
+            total = rank if design.is_wide else design.as_fitted.width
+            n_components = min(total - whole("omit", omit, 0, total), rank)
+        count = None if n_components is None else checked_count(design, n_components)
+        variance = None if variance is None else number("variance", variance, TIE, 1)
+        tuning = Tuning.read(design, cv, seed, one_se)
+        return PCRResults(design, ComponentsRequest(count, variance, read_scale(design, scale), chosen), tuning)
 
     def trace(self, values: Any = None, *, scale: bool = True) -> Trace:
         """Fits for each number of components in ``values``; by default, all from 0. ``scale`` is as in :meth:`fit`."""
@@ -199,7 +177,9 @@ class PCRResults(PredictingResults):
 
     @property
     def label(self) -> str:
-        return str(self._request.label)
+        request = self._request
+        which = request.count if request.chosen is None else [i + 1 for i in request.chosen]
+        return f"pcr {self._chosen_by if which is None else which}{'' if request.scale else ', unscaled'}"
 
     @property
     def n_components(self) -> int:
@@ -260,7 +240,7 @@ class PCRResults(PredictingResults):
             return self._plot_gcv("the components were given", ax)
         if not self.design.source.has_rows:
             return self._plot_gcv("the number was given", ax)
-        return plot_unused_cv(PCRResults(self.design, replace(request, count=None)).cv_table, self.n_components, ax)
+        return self._plot_as_if_tuned(self.n_components, ax, count=None)
 
     def _plot_gcv(self, reason: str, ax: "Axes | None") -> "Axes":
         """As the components of this fit's basis are added in turn."""
@@ -288,16 +268,13 @@ class PCRResults(PredictingResults):
         )
 
     def _by_folds(self) -> int:
-        validation = CrossValidation(self.design, self._request.folds)
+        validation = self._tuning.validation(self.design)
         counts = validated_counts(self.design, validation)
 
         def loss(training: Design, held_out: Design) -> Array:
             return component_basis(training, self._request.scale).errors_of_leading(counts, held_out.about_means)
 
-        losses = validation.losses(loss)
-        count = best_candidate(losses, self._request.one_se)
-        self._curve = Curve.of_rmse("n_components", counts, count, losses, self._request.folds, self.nobs)
-        return count
+        return self._tune("n_components", counts, validation.losses(loss)).place
 
     @cached_property
     def _on_scores(self) -> Inference:
@@ -326,12 +303,15 @@ class PCRResults(PredictingResults):
         shares = self.pca.proportion.to_numpy()
         return [
             ("Components", f"{self.n_components} of {len(shares)}"),
-            ("Chosen by", self._chosen_by()),
+            ("Chosen by", self._chosen_by),
             ("Variance kept", float(shares[self._used].sum())),
         ]
 
+    @property
     def _chosen_by(self) -> str:
-        return str(self._request.chosen_by)
+        if self._request.variance is not None:
+            return f"variance {self._request.variance:g}"
+        return self._tuning.label if self._request.count is None else "given"
 
     def _notes(self) -> Iterator[str]:
         yield "Components are those of the correlation matrix." if self._request.scale else UNSCALED_NOTE

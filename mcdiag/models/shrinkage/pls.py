@@ -1,20 +1,18 @@
 """Partial least squares."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import flag
 from mcdiag.core.linalg import Array
 from mcdiag.core.moments.moments import Moments
-from mcdiag.core.resampling.folds import Folds
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.pls import LatentBasis, latent_basis
 from mcdiag.design.encoding.new_rows import rows_for
-from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.pca import read_scale, spectrum_of
 from mcdiag.errors import McdiagError
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
@@ -22,7 +20,7 @@ from mcdiag.models.shrinkage.nonlinear_in_y import NonlinearResults
 from mcdiag.models.shrinkage.path import NonlinearPath
 from mcdiag.models.shrinkage.pcr import checked_count, traced_counts, validated_counts
 from mcdiag.models.shrinkage.trace import Trace
-from mcdiag.models.shrinkage.tuning import plot_unused_cv
+from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.report.blocks import Block, PrintedTable, frame_columns, label_column
 from mcdiag.wording import counted
 
@@ -36,8 +34,6 @@ MOST_COMPONENTS = 20  # in the summary
 class PLSRequest:
     count: int | None
     scale: bool
-    folds: Folds
-    one_se: bool
 
 
 class PLS(LinearModel):
@@ -78,8 +74,8 @@ class PLS(LinearModel):
                 "cv, seed and one_se choose the number of components. Leave them out, or leave out n_components."
             )
         count = None if n_components is None else checked_count(self.design, n_components)
-        folds = read_folds(self.design, cv, seed)
-        return PLSResults(self.design, PLSRequest(count, read_scale(self.design, scale), folds, flag("one_se", one_se)))
+        tuning = Tuning.read(self.design, cv, seed, one_se)
+        return PLSResults(self.design, PLSRequest(count, read_scale(self.design, scale)), tuning)
 
     def trace(self, values: Any = None, *, scale: bool = True) -> Trace:
         """Fits for each number of components in ``values``; by default, all from 0."""
@@ -183,15 +179,14 @@ class PLSResults(NonlinearResults):
         return [f"PLS{i + 1}" for i in range(self.n_components)]
 
     def _plot_rule(self, ax: "Axes | None") -> "Axes":
-        tuned = PLSResults(self.design, replace(self._request, count=None))
-        return plot_unused_cv(tuned.cv_table, self.n_components, ax)
+        return self._plot_as_if_tuned(self.n_components, ax, count=None)
 
     def _solve(self) -> Estimate:
         count = self._by_folds() if self._request.count is None else self._request.count
         return Estimate.least_squares(latent_basis(self.design.as_fitted, count, self._request.scale))
 
     def _by_folds(self) -> int:
-        validation = CrossValidation(self.design, self._request.folds)
+        validation = self._tuning.validation(self.design)
         counts = validated_counts(self.design, validation)
 
         def fits(training: Moments) -> Array:

@@ -8,19 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, flag, number, position, several
+from mcdiag.arguments import choice, number, position, several
 from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.resampling.folds import Folds, Losses
+from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.solve import penalty
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.spectrum import RidgeBasis, decompose_beside
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import (
-    CrossValidation,
     has_dependent_rows,
     leaves_out_groups,
-    read_folds,
     sets_folds,
 )
 from mcdiag.diagnostics.components.pca import spectrum_of
@@ -31,7 +29,7 @@ from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
 from mcdiag.models.shrinkage.ridge_rules import RuleCurves
 from mcdiag.models.shrinkage.trace import Trace, path_values
-from mcdiag.models.shrinkage.tuning import Curve
+from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import in_prose, listing
 
 if TYPE_CHECKING:
@@ -48,8 +46,6 @@ _TRACED_PER_DECADE = 6
 class RidgeRequest:
     k: float | str
     threshold: float
-    folds: Folds
-    one_se: bool
     keep: tuple[str, ...] = ()
     df: float | None = None  # for the rule "df"
 
@@ -110,8 +106,8 @@ class Ridge(LinearModel):
         threshold = SEVERE if threshold is None else number("threshold", threshold, LEAST_THRESHOLD)
         if k == "loo" and leaves_out_groups(self.design):
             k, cv = "cv", "loo"
-        folds, one_se = read_folds(self.design, cv, seed), flag("one_se", one_se)
-        return RidgeResults(self.design, RidgeRequest(k, threshold, folds, one_se, terms, df))
+        tuning = Tuning.read(self.design, cv, seed, one_se)
+        return RidgeResults(self.design, RidgeRequest(k, threshold, terms, df), tuning)
 
     def trace(self, values: Any = None, *, keep: Sequence[str] = ()) -> Trace:
         """Fits for each k in ``values``; by default 0 and a log grid up to 1. ``keep`` is as in :meth:`fit`."""
@@ -256,7 +252,7 @@ class RidgeResults(PredictingResults):
         self.k, self._is_at_limit = found.k, found.at_limit
         self._iterates = found.tried if self.rule == "hkb-iter" else None
         if found.losses is not None and found.tried is not None:
-            self._curve = Curve.of_rmse("k", found.tried, self.k, found.losses, self._request.folds, self.nobs)
+            self._curve = self._tuning.curve(self.design, "k", found.tried, self.k, found.losses)
         return Estimate(spectrum, spectrum.ridge(self.k))
 
     def _choose(self, spectrum: RidgeBasis) -> penalty.Choice:
@@ -278,7 +274,7 @@ class RidgeResults(PredictingResults):
         return penalty.by_formula(replace(spectrum, moments=moments), rule)
 
     def _by_folds(self, spectrum: RidgeBasis) -> penalty.Choice:
-        validation = CrossValidation(self.design, self._request.folds)
+        validation = self._tuning.validation(self.design)
         trainings = list(validation.training())
         spectra = [ridge_basis(training, self.keep) for training in trainings]
         degenerate = sum(map(validation.lost_columns, trainings))
@@ -288,7 +284,7 @@ class RidgeResults(PredictingResults):
             errors = [held_out.about_means.squared_errors(fit.params(fit.ridge(k)).T) for held_out, fit in pairs]
             return validation.collect(errors, degenerate)
 
-        return penalty.by_folds(spectrum, losses, self._request.one_se)
+        return penalty.by_folds(spectrum, losses, self._tuning.one_se)
 
     @property
     def _chosen_by(self) -> str:
@@ -297,7 +293,7 @@ class RidgeResults(PredictingResults):
             rule += f" {self._request.df:g}"
         if self.rule == "vif":
             rule += f" <= {in_prose(self._request.threshold)}"
-        if self._request.one_se:
+        if self._tuning.one_se:
             rule += ", one SE"
         return rule
 

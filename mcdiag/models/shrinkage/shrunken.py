@@ -11,6 +11,7 @@ import pandas as pd
 
 from mcdiag.arguments import choice
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import rows_for
@@ -19,7 +20,7 @@ from mcdiag.models import absorbing
 from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.fitted import FitResults
 from mcdiag.models.shrinkage.outest import outest_listing
-from mcdiag.models.shrinkage.tuning import Curve
+from mcdiag.models.shrinkage.tuning import Curve, Tuning, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report import numbers
@@ -40,8 +41,10 @@ class ShrunkenResults(FitResults):
     model_type: ClassVar[type["LinearModel"]]
     _curve: Curve | None = None
 
-    def __init__(self, design: Design, request: Any) -> None:
-        self._design, self._request = design, request
+    def __init__(self, design: Design, request: Any, tuning: Tuning | None = None) -> None:
+        self._design = design
+        self._request = request
+        self._tuning = tuning or Tuning.read(design)
         self._estimate = self._solve()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -131,7 +134,7 @@ class ShrunkenResults(FitResults):
 
     def refit(self, design: Design) -> Self:
         """:meta private:"""
-        return type(self)(design, self._request)
+        return type(self)(design, self._request, self._tuning)
 
     def unshrunken(self, design: Design) -> FitResults | None:
         """:meta private:"""
@@ -149,8 +152,7 @@ class ShrunkenResults(FitResults):
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
         self._design = self.design.without_rows()
         self._estimate = replace(self._estimate, basis=replace(self._estimate.basis, moments=self.design.as_fitted))
-        if hasattr(self._request, "folds"):
-            self._request = replace(self._request, folds=self._request.folds.on(np.arange(0)))
+        self._tuning = self._tuning.without_rows()
         for name in self._cached():
             vars(self).pop(name, None)
 
@@ -197,6 +199,19 @@ class ShrunkenResults(FitResults):
     def _solve(self) -> Estimate:
         """The fit that ``_request`` asks for on ``design``, which may be a fold's, with fewer columns that vary."""
         raise NotImplementedError
+
+    def _tune(self, parameter: str, tried: np.ndarray, losses: Losses) -> Curve:
+        self._curve = self._tuning.choose(self.design, parameter, tried, losses)
+        return self._curve
+
+    def _plot_as_if_tuned(self, given: float, ax: "Axes | None", **left_open: None) -> "Axes":
+        """A value that was given, on the curve of the fit whose request leaves it to cross-validation."""
+        tuned = type(self)(self.design, replace(self._request, **left_open), self._tuning)
+        return plot_unused_cv(tuned.cv_table, given, ax)
+
+    @property
+    def _chosen_by(self) -> str:
+        return "given" if self._curve is None else self._tuning.label
 
     def _plot_rule(self, ax: "Axes | None") -> "Axes":
         """For a fit that cross-validation did not choose. The curve is only now worked out."""

@@ -1,16 +1,15 @@
 """Regression on sparse principal components."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import flag, number, whole
+from mcdiag.arguments import number, whole
 from mcdiag.core.linalg import Indices
-from mcdiag.core.resampling.folds import Folds, best_candidate
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.spectrum import Spectrum
 from mcdiag.core.sparse.zou_hastie import (
@@ -21,7 +20,7 @@ from mcdiag.core.sparse.zou_hastie import (
     score_basis,
     sparse_components,
 )
-from mcdiag.design.resampling.cross_validation import CrossValidation, read_folds, sets_folds
+from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.sparse_pca import (
     DEFAULT_TOL,
     SparsePCA,
@@ -33,7 +32,7 @@ from mcdiag.errors import McdiagError
 from mcdiag.models.shrinkage.linear_in_y import LinearModel, LinearResults
 from mcdiag.models.shrinkage.pcr import PCRResults, require_error_df
 from mcdiag.models.shrinkage.trace import Trace
-from mcdiag.models.shrinkage.tuning import Curve, plot_unused_cv
+from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import listing
 
 if TYPE_CHECKING:
@@ -49,8 +48,6 @@ class SparseRequest:
     sparsity: Sparsity | None
     penalty: Any  # as it was given
     tol: float
-    folds: Folds
-    one_se: bool
 
     def with_penalty(self, penalty: float) -> Sparsity:
         return Sparsity(np.full(self.count, penalty), False, self.tol)
@@ -98,9 +95,8 @@ class SparsePCR(LinearModel):
             if sets_folds(cv, seed, one_se):
                 raise McdiagError("cv, seed and one_se apply only when neither penalty nor nonzero is given.")
             sparsity = read_sparsity(design, count, penalty, nonzero, tol)
-        folds = read_folds(design, cv, seed)
-        request = SparseRequest(count, kept, sparsity, penalty, number("tol", tol), folds, flag("one_se", one_se))
-        results = SparsePCRResults(design, request)
+        tuning = Tuning.read(design, cv, seed, one_se)
+        results = SparsePCRResults(design, SparseRequest(count, kept, sparsity, penalty, number("tol", tol)), tuning)
         warn_if_unsettled(results.pca)
         return results
 
@@ -146,8 +142,7 @@ class SparsePCRResults(PCRResults):
     def _plot_rule(self, ax: "Axes | None") -> "Axes":
         if self.penalty is None or np.ndim(self.penalty) or not self.design.source.has_rows:
             return self._plot_gcv("the sparsity was given", ax)
-        tuned = SparsePCRResults(self.design, replace(self._request, sparsity=None, penalty=None))
-        return plot_unused_cv(tuned.cv_table, float(self.penalty), ax)
+        return self._plot_as_if_tuned(float(self.penalty), ax, sparsity=None, penalty=None)
 
     def _solve(self) -> Estimate:
         request, spectrum = self._request, self.design.spectrum
@@ -158,7 +153,7 @@ class SparsePCRResults(PCRResults):
 
     def _best_penalty(self) -> float:
         request, grid = self._request, penalty_grid(self.design.spectrum, self._request.count)
-        validation, lost = CrossValidation(self.design, request.folds), []
+        validation, lost = self._tuning.validation(self.design), []
 
         def spectra() -> Iterator[Spectrum]:
             for training in validation.training():
@@ -169,14 +164,11 @@ class SparsePCRResults(PCRResults):
         tests = [held_out.about_means for held_out in validation.held_out for _ in grid]
         errors = [request.regress(*each)[0].squared_error(test) for each, test in zip(found, tests, strict=True)]
         losses = validation.collect(list(np.reshape(errors, (-1, len(grid)))), sum(lost))
-        best = float(grid[best_candidate(losses, request.one_se)])
-        self._curve = Curve.of_rmse("penalty", grid, best, losses, request.folds, self.nobs)
-        return best
+        return self._tune("penalty", grid, losses).chosen
 
+    @property
     def _chosen_by(self) -> str:
-        if self._curve is None:
-            return "given"
-        return f"cv{', one SE' if self._request.one_se else ''} (penalty {self.penalty:.3g})"
+        return "given" if self._curve is None else f"{self._tuning.label} (penalty {self.penalty:.3g})"
 
     def _notes(self) -> Iterator[str]:
         yield "The components are sparse, so each may use only some of the predictors. pca.loadings shows which."

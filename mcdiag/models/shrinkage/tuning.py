@@ -1,15 +1,17 @@
-"""The curves by which a fit is chosen."""
+"""Choosing a penalty or a number of components by cross-validation, for any estimator and family."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from mcdiag.arguments import flag
 from mcdiag.core.linalg import Array
-from mcdiag.core.resampling.folds import Folds, Losses
+from mcdiag.core.resampling.folds import Folds, Losses, best_candidate
 from mcdiag.core.solve.estimate import Basis
-from mcdiag.design.resampling.cross_validation import folds_note
+from mcdiag.design.design import Design
+from mcdiag.design.resampling.cross_validation import CrossValidation, cv_errors, folds_note, read_folds
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable
@@ -34,13 +36,10 @@ class Curve:
     columns: dict[str, Array]
     note: str
 
-    @classmethod
-    def of_rmse(
-        cls, parameter: str, tried: np.ndarray, chosen: float, losses: Losses, folds: Folds, nobs: int
-    ) -> "Curve":
-        return cls(
-            parameter, tried, chosen, {"cv_rmse": losses.rmse, "cv_se": losses.se}, folds_note(folds, losses, nobs)
-        )
+    @property
+    def place(self) -> int:
+        """Where the chosen value is among those tried."""
+        return int(np.argmax(self.tried == self.chosen))
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.columns, pd.Index(self.tried, name=self.parameter))
@@ -52,6 +51,38 @@ class Curve:
 
     def plot(self, ax: "Axes | None", xlabel: str | None = None) -> "Axes":
         return curves.cv_curve(self.to_frame(), self.chosen, ax, "Cross-validation", xlabel)
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """The folds that a choice is made on, and whether it is of the simplest fit within a standard error of the best."""
+
+    folds: Folds
+    one_se: bool = False
+
+    @classmethod
+    def read(cls, design: Design, cv: Any = None, seed: int | None = None, one_se: bool = False) -> "Tuning":
+        return cls(read_folds(design, cv, seed), flag("one_se", one_se))
+
+    @property
+    def label(self) -> str:
+        return "cv, one SE" if self.one_se else "cv"
+
+    def validation(self, design: Design) -> CrossValidation:
+        return CrossValidation(design, self.folds)
+
+    def choose(self, design: Design, parameter: str, tried: np.ndarray, losses: Losses) -> Curve:
+        """The values ``tried`` start with the simplest."""
+        _, errors, se = cv_errors(design, losses)
+        return self.curve(design, parameter, tried, tried[best_candidate(errors, se, self.one_se)].item(), losses)
+
+    def curve(self, design: Design, parameter: str, tried: np.ndarray, chosen: float, losses: Losses) -> Curve:
+        name, errors, se = cv_errors(design, losses)
+        note = folds_note(self.folds, losses, design.as_fitted.nobs)
+        return Curve(parameter, tried, chosen, {name: errors, "cv_se": se}, note)
+
+    def without_rows(self) -> "Tuning":
+        return replace(self, folds=self.folds.on(np.arange(0)))
 
 
 def for_comparison(criterion: str, reason: str) -> str:

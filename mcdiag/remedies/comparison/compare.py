@@ -10,10 +10,9 @@ import pandas as pd
 from mcdiag.arguments import choice, several
 from mcdiag.core.inference.paired_test import lead_on_folds
 from mcdiag.core.linalg import Array
-from mcdiag.core.resampling.folds import Losses
 from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit
-from mcdiag.design.resampling.cross_validation import cross_validate, folds_note, read_folds
+from mcdiag.design.resampling.cross_validation import cross_validate, cv_errors, folds_note, read_folds
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
@@ -87,18 +86,18 @@ class Comparison(HoldsRows):
         ranking = ranked(list(self._fits), lead, "CV error", "folds", len(losses.weights))
         self.best, self.tied = ranking.best, ranking.tied
         self._on_folds = [f"{note} All tuning and selection is redone inside each fold.", *ranking.reading]
-        column, errors, se = self._cv_errors(losses)
+        column, errors, se = cv_errors(next(iter(self._fits.values())).design, losses)
         return {column: errors, "cv_se": se}
 
     @one_thread_at_a_time()
-    def _tabulate(self, cv_errors: dict[str, Array]) -> None:
+    def _tabulate(self, fold_errors: dict[str, Array]) -> None:
         self.params = pd.concat({name: fit.params for name, fit in self._fits.items()}, axis=1, sort=False)
         self.std_params = pd.concat({name: fit.std_params for name, fit in self._fits.items()}, axis=1, sort=False)
         self._largest_std_params = self.std_params.abs().max(axis=1).reindex(self.params.index)
         self.criteria = pd.DataFrame([fit.measures() for fit in self._fits.values()], list(self._fits))
         if "rmse" in self.criteria:  # of a row of mean weight, as the errors beside it are
             self.criteria["rmse"] /= np.sqrt([fit.design.about_means.mean_weight for fit in self._fits.values()])
-        self.criteria = self.criteria.assign(**cv_errors)
+        self.criteria = self.criteria.assign(**fold_errors)
         if self._holdout is not None and self._are_linear:
             self.criteria["test_rmse"] = np.sqrt(self._holdout.mean)
         elif self._holdout is not None:
@@ -107,11 +106,6 @@ class Comparison(HoldsRows):
     @property
     def _are_linear(self) -> bool:
         return next(iter(self._fits.values())).design.formula.family is None
-
-    def _cv_errors(self, losses: Losses) -> tuple[str, Array, Array]:
-        if self._are_linear:
-            return "cv_rmse", losses.rmse, losses.se
-        return "cv_deviance", losses.mean, losses.se_of_mean
 
     def to_frame(self) -> pd.DataFrame:
         """The same as ``params``."""
