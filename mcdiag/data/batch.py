@@ -1,8 +1,9 @@
 """The rows of one table that a formula can use: in the subset, of positive weight, and missing in no variable."""
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
@@ -96,12 +97,20 @@ class RowCounts:
     incomplete: int = 0
     missing: dict[str, int] = field(default_factory=dict)
     singletons: int = 0  # alone in a group of a fixed effect, which is known only of all the rows together
+    filled: dict[str, int] = field(default_factory=dict)  # by expression, the gaps that a user's function gave a value
 
     def __add__(self, other: "RowCounts") -> "RowCounts":
-        missing = {
-            name: self.missing.get(name, 0) + other.missing.get(name, 0) for name in self.missing | other.missing
-        }
-        return RowCounts(self.read + other.read, self.used + other.used, self.incomplete + other.incomplete, missing)
+        return RowCounts(
+            self.read + other.read,
+            self.used + other.used,
+            self.incomplete + other.incomplete,
+            dict(Counter(self.missing) + Counter(other.missing)),
+            filled=dict(Counter(self.filled) + Counter(other.filled)),
+        )
+
+    def with_fills_of(self, refit: "RowCounts") -> "RowCounts":
+        """A refit keeps the rows, but its new terms may fill gaps in them."""
+        return replace(self, filled=self.filled | refit.filled)
 
     def emptiest(self) -> str:
         """The columns that lack the most values, with their counts."""
@@ -152,9 +161,8 @@ class Batch:
         read = len(table.index)
         used = read if self.keep is None else int(np.count_nonzero(self.keep))
         incomplete = (read if wanted is None else int(np.count_nonzero(wanted))) - used
-        self.counts = RowCounts(
-            read, used, incomplete, {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
-        )
+        missing = {name: int(np.count_nonzero(gap)) for name, gap in gaps.items()}
+        self.counts = RowCounts(read, used, incomplete, missing, filled=self._filled() if used else {})
 
     def __len__(self) -> int:
         return self.counts.used
@@ -226,6 +234,14 @@ class Batch:
                 f"The rows that {evaluation.expression} leaves missing depend on a statistic of all the rows, so "
                 "it cannot be computed in chunks. Put a number in place of that statistic."
             ) from None
+
+    def _filled(self) -> dict[str, int]:
+        counts = {}
+        for expression, evaluation in self.evaluations.items():
+            with self.stored.explaining(expression):
+                if count := evaluation.filled(self.keep):
+                    counts[expression.label] = count
+        return counts
 
     def _attribute(self, expression: Expression, missing: Mask, gaps: dict[str, Mask]) -> None:
         """Count each gap against the columns that are missing in that row, or else against the expression."""

@@ -5,7 +5,7 @@ from mcdiag.data.batch import RowCounts
 from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.encoding.observed import Levels
 from mcdiag.design.predictors import Fact
-from mcdiag.wording import listing
+from mcdiag.wording import counted, listing
 
 MOST_TERMS, MOST_REFERENCES, MOST_NOTES = 24, 20, 8
 _MEANINGS: dict[str | None, str] = {FREQUENCY: ", which counts repeated rows", SAMPLING: ", as sampling weights"}
@@ -15,6 +15,8 @@ def overview(
     encoder: Encoder, counts: RowCounts, structure: RowStructure, weighting: str | None, notes: tuple[str, ...]
 ) -> list[Fact]:
     facts = [("Formula", encoder.formula.text(MOST_TERMS)), ("Rows", _rows(counts, weighting is not None))]
+    if filled := [f"{counted(count, 'missing value')} by {name}" for name, count in counts.filled.items()]:
+        facts.append(("Filled in", listing(filled)))
     if structure.time_column is not None:
         units = "one series" if structure.unit_column is None else f"units of {structure.unit_column}"
         facts.append(("Order", f"{units}, over periods of {structure.time_column}"))

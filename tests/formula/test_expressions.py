@@ -30,16 +30,20 @@ def is_high(x):
 cut = 5
 
 
-def transform(x):
-    return np.where(x > cut, 1, 0)
+def wrapped(x):
+    return or_zero(x)
 
 
-def renamed(x):
-    return np.where(x.str.replace("p", "P") == "P", 1, 0)
+def whole_part(x):
+    return x.astype(int)
 
 
-def logged_unless_zero(x):
-    return np.log(x.replace(0, np.nan))
+def digits(x):
+    return x.astype(str).str.len()
+
+
+def logged_if_positive(x):
+    return np.where(x > 0, np.log(x), np.nan)
 
 
 def or_zero(x):
@@ -205,10 +209,11 @@ class TestMissingValues:
             ("I((b > 5).astype(int))", lambda d: d.b.notna()),
             ("b.apply(math.floor)", lambda d: d.b.notna()),
             ("I([v > 5 for v in b])", lambda d: d.b.notna()),
-            ("is_high(b)", lambda d: d.b.notna()),
-            ("transform(b)", lambda d: d.b.notna()),
+            ("whole_part(b)", lambda d: d.b.notna()),
+            ("logged(2 - c)", lambda d: d.c < 2),
+            ("logged_if_positive(2 - c)", lambda d: d.c < 2),
+            ("I(b > fifth_power(1.4))", lambda d: d.b.notna()),
             ("I(b > cut)", lambda d: d.b.notna()),
-            ("renamed(g.where(b > 0))", lambda d: d.b.notna()),
             ("b.groupby(g).transform(lambda v: 1 * (v > v.median()))", lambda d: d.b.notna()),
             ("np.nanmax([a, b], axis=0)", lambda d: d.y.notna()),
             ("b.add(a, fill_value=0)", lambda d: d.y.notna()),
@@ -228,9 +233,6 @@ class TestMissingValues:
             "I(log(a) > 0)",
             "log(a).shift(1)",
             "scale(sqrt(a))",
-            "logged(a)",
-            "logged_unless_zero(a)",
-            "lag(logged(a))",
             "I(0 * a / 0)",
         ],
     )
@@ -239,6 +241,29 @@ class TestMissingValues:
             mc.ols(f"y ~ {term}", data)
         table = data.assign(a=data.c.mask(data.index == 59, -1), y=data.y.mask(data.index == 59))
         assert "/ 0" in term or column(term, table).index[-1] == 58
+
+    @pytest.mark.parametrize(
+        "term", ["or_zero(b)", "wrapped(b)", "is_high(b)", "b.pipe(wrapped)", "I(c - mean(is_high(b)))"]
+    )
+    def test_the_gaps_that_a_users_function_fills_are_counted(self, holed, term):
+        fit = mc.ols(f"y ~ {term}", holed).fit()
+        assert fit.nobs == 60 and f"3 missing values by {term}" in str(fit)
+
+    def test_the_count_is_of_the_gaps_that_reach_the_fit(self, holed):
+        def printed(formula, table=holed, **options):
+            return str(mc.ols(formula, table, **options).fit())
+
+        assert "Filled in" not in printed("y ~ b + is_high(b)") + printed("y ~ fifth_power(b) + b.fillna(0)")
+        assert "2 missing values by" in printed("y ~ is_high(b)", subset=holed.index > 4)
+        assert "1 missing value by" in printed("y ~ is_high(b.fillna(9).shift(1))")
+        assert "3 missing values by" in printed("y ~ b + or_zero(b).shift(1)")
+        assert "3 missing values by" in printed("y ~ is_high(b)", [holed[:21], holed[21:]])
+        assert "3 missing values by" in printed("y ~ is_high(b) | g")
+        for table, more in ((holed, [holed]), ([holed[:21], holed[21:]], [])):
+            assert "3 missing values by" in str(mc.ols("y ~ c", table).fit().update(". ~ . + is_high(b)", *more))
+
+    def test_a_users_lag_of_the_response_is_a_predictor(self, data):
+        assert_allclose(column("lag(y)", data), data.y[:-1])
 
     def test_a_statistic_in_a_guard_learns_on_the_rows_that_are_left(self, holed):
         used = column("b + ifelse(c > mean(c), a, 0)", holed)
@@ -263,6 +288,7 @@ class TestStoredTypes:
 
     def test_integers_stay_integers(self, data):
         assert column("I(k.astype(str) == '2')", data).tolist() == (data.k == 2).tolist()
+        assert column("digits(k)", data.assign(k=10**data.k)).tolist() == (data.k + 1).tolist()
         assert column("C(2 * k - 1)", data).name == "C(2 * k - 1)[T.7]"
 
     def test_float32_compares_as_in_pandas_and_computes_in_full(self, data):

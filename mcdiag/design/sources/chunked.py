@@ -78,7 +78,7 @@ class ChunkSource(Source):
             raise DataError(
                 "A new column is missing in some of the fit's rows, and a refit keeps the same rows. Start a new fit."
             )
-        return design.with_columns_of(new)
+        return replace(design, counts=design.counts.with_fills_of(new.counts)).with_columns_of(new)
 
     def rows(self, purpose: str) -> Rows:
         raise DataError(

@@ -102,6 +102,7 @@ class InMemorySource(Source):
             )
         kept: dict[str, Any] = {"row_labels": self.labels, "whole": _copied(whole)}
         source = replace(self, **(vars(new.source) | kept))
+        design = replace(design, counts=design.counts.with_fills_of(new.counts))
         return design.with_columns_of(replace(new, source=source))
 
     def _column(self, name: str) -> "pd.Series[Any]":

@@ -15,9 +15,8 @@ import pandas as pd
 from mcdiag.core.linalg import Indices, Mask
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate import operators
-from mcdiag.formula.evaluate.mentions import NAN
 from mcdiag.formula.evaluate.overflow import without_overflow
-from mcdiag.formula.evaluate.steps import ColumnInput, Rule, Step
+from mcdiag.formula.evaluate.steps import NAN, ColumnInput, Rule, Step
 from mcdiag.formula.evaluate.vector import (
     KNOWN,
     MISSING,
@@ -100,6 +99,18 @@ class Evaluation:
             raise ValueError(self._faults[0])
         return value
 
+    def filled(self, rows: SomeRows) -> int:
+        """In how many of ``rows`` a function of the user's gives a value though an input has none."""
+        if any(step.rule is Rule.ACROSS_ROWS and not step.is_users for step in self.expression.steps):
+            rows = None  # a lag may carry the value from a row that is not used to one that is
+        filled = []
+        with np.errstate(all="ignore"):
+            for step in (step for step in self.expression.steps if step.is_users):
+                before = worst_status(_vectors(self._inputs(step, rows)))
+                if before is not None and isinstance(value := self._value(step, rows), Vector):
+                    filled.append((before != KNOWN) & (_status_of(value, len(before)) == KNOWN))
+        return int(np.count_nonzero(np.logical_or.reduce(filled)))
+
     def step_in_row_order(self, timeline: Collection[str]) -> Step | None:
         """A step that gives rows other values once they are shuffled, unless it goes by ``groupby`` or a timeline."""
         for step in self.expression.steps:
@@ -170,7 +181,11 @@ class Evaluation:
         if step.rule in (Rule.LOGIC, Rule.CHOICE):
             return self._guarded(step, inputs, self._index(rows))
         if step.may_change_gaps:
-            return self._with_gaps(step, inputs, self._index(rows))
+            try:
+                return self._with_gaps(step, inputs, self._index(rows))
+            except (ValueError, TypeError, AttributeError):  # as int() raises on a gap, which then stays one
+                if not step.is_users:
+                    raise
         return _on_known_rows(lambda known: self._run(step, known), inputs, self._index(rows))
 
     def _inputs(self, step: Step, rows: SomeRows) -> dict[str, Any]:
@@ -232,7 +247,7 @@ class Evaluation:
         return self._on_all_rows[step.number]
 
     def _with_gaps(self, step: Step, inputs: dict[str, Any], index: pd.Index) -> Any:
-        """Run on every row, with NaN in the gaps. A gap in the result is missing, unless arithmetic made it."""
+        """Run on every row, with NaN in the gaps. A gap in the result is missing, unless our arithmetic made it."""
         invalid_operations: list[str] = []
 
         def run(from_status: int) -> Any:
@@ -250,7 +265,7 @@ class Evaluation:
             return result
         status = result.status.copy()
         may_be_in_a_branch_not_taken = NAN in step.mentions and not step.mentions.isdisjoint({"where", "select"})
-        if invalid_operations and not may_be_in_a_branch_not_taken:
+        if invalid_operations and not step.is_users and not may_be_in_a_branch_not_taken:
             status[(status == MISSING) & (True if before is None else before != MISSING)] = UNDEFINED
         elif before is not None and (before == UNDEFINED).any():
             truly_missing = run(MISSING).where(MISSING)
@@ -361,7 +376,7 @@ def _without_constant_gaps(values: dict[str, Any]) -> dict[str, Any]:
 
 def _exact(values: Any, step: Step) -> Any:
     """pandas turns shifted integers into floats, unless their type can hold a gap."""
-    if step.mentions & {"shift", "diff", "lag"} and isinstance(values, pd.Series) and exceeds_floats(values):
+    if (step.may_shift or "diff" in step.mentions) and isinstance(values, pd.Series) and exceeds_floats(values):
         return values.convert_dtypes()
     return values
 

@@ -36,4 +36,17 @@ def without_overflow(run: Callable[[dict[str, Any]], Any], inputs: dict[str, Any
     if any(exceeds_floats(inputs[key]) for key in integers):
         return rounded if (np.abs(found - expected) > _WRAPPED).any() else exact
     agree = np.array_equal(found, expected) or np.allclose(found, expected, rtol=TIE, atol=0, equal_nan=True)
-    return exact if agree else rounded
+    if agree or (not is_one_operation and _holds_in_python(run, inputs, integers, found)):
+        return exact
+    return rounded
+
+
+def _holds_in_python(
+    run: Callable[[dict[str, Any]], Any], inputs: dict[str, Any], integers: list[str], found: np.ndarray
+) -> bool:
+    """Floats also differ where digits are read as text. Python's own integers do not, and never overflow."""
+    try:
+        result = run({**inputs, **{key: inputs[key].astype(object) for key in integers}})
+        return np.allclose(found, np.asarray(result, dtype=FLOAT), rtol=TIE, atol=0, equal_nan=True)
+    except Exception:
+        return False

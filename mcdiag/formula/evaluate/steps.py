@@ -20,9 +20,9 @@ from types import CodeType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mcdiag.formula.evaluate import operators
-from mcdiag.formula.evaluate.mentions import NAN, mentioned_in
 from mcdiag.formula.evaluate.tracing import AnyColumn, pandas_works_by_row, works_by_row
 from mcdiag.formula.library import functions
 from mcdiag.formula.library.lags import LAGS
@@ -30,6 +30,8 @@ from mcdiag.formula.library.transforms import least_width, stateful, without_lea
 from mcdiag.formula.syntax.calls import OPERATORS, OWN_SCOPE, OperatorsAsCalls
 from mcdiag.formula.syntax.tree import column_slot, uses_columns
 from mcdiag.wording import counted
+
+NAN = "nan"  # stands for any spelling of a missing value
 
 
 class Rule(Enum):
@@ -58,7 +60,8 @@ class Step:
     code: CodeType
     function: Any
     inputs: dict[str, "Step | ColumnInput"]
-    mentions: frozenset[str]  # the names of the functions and methods that it runs
+    mentions: frozenset[str]  # the libraries' functions, methods and options that the formula names in it
+    is_users: bool  # it runs a function of the user's, which is given the gaps and decides what is missing
     number: int
     picks_by_position: bool = False  # as x.iloc[0] does
     least_width: int = 1  # how many columns it is known to give
@@ -66,9 +69,7 @@ class Step:
     @property
     def rescues(self) -> bool:
         """Whether a row in which an input is missing may still get a value."""
-        if not self.mentions.isdisjoint(_HANDLE_GAPS) or any(
-            name.startswith("nan") and name != NAN for name in self.mentions
-        ):
+        if self.is_users or self.mentions & _HANDLE_GAPS or any(n.startswith("nan") for n in self.mentions - {NAN}):
             return True
         return NAN in self.mentions and (self.rule is Rule.ACROSS_ROWS or "replace" in self.mentions)
 
@@ -76,6 +77,11 @@ class Step:
     def may_change_gaps(self) -> bool:
         """Whether its result, and not its inputs alone, says which rows are missing."""
         return self.rule is Rule.ACROSS_ROWS or self.rescues or not self.mentions.isdisjoint(_MAKE_GAPS)
+
+    @property
+    def may_shift(self) -> bool:
+        """Whether it may give a row the value of another, and not read its own."""
+        return bool(self.mentions & {"lag", "shift"}) or (self.is_users and self.rule is Rule.ACROSS_ROWS)
 
     @property
     def is_ours(self) -> bool:
@@ -94,6 +100,7 @@ class Step:
 
 
 _OURS = (*OPERATORS.values(), *functions.ALL, np.where)
+_LIBRARIES = ("builtins", "math", "mcdiag", "numpy", "pandas", "patsy", "scipy")
 _SEE_STORED_VALUES = (operators.compare, operators.among, *functions.CATEGORICAL)
 
 _HANDLE_GAPS = frozenset(
@@ -115,7 +122,7 @@ def read_in_own_row(step: Step | ColumnInput) -> Iterator[str]:
     """The columns whose value in a row may go into that row's result, as it does not under a lag."""
     if isinstance(step, ColumnInput):
         yield step.name
-    elif step.mentions.isdisjoint({"lag", "shift"}):
+    elif not step.may_shift:
         for operand in step.inputs.values():
             yield from read_in_own_row(operand)
 
@@ -200,13 +207,14 @@ class _Planner:
                 setattr(node, field, replaced(value, field == "func" and isinstance(value, ast.Attribute)))
 
     def _step(self, rule: Rule, node: ast.expr, function: Any, inputs: dict[str, Step | ColumnInput]) -> Step:
-        mentions = mentioned_in(node, self.scope)
+        mentions = _mentions(node, self.scope)
+        is_users = bool(inputs) and _runs_users_function(node, function, self.scope)
         if isinstance(node, ast.Call) and function is not None:
             _check_ufunc_call(node, function)
             node = ast.Call(ast.Name("_function", ast.Load()), node.args, node.keywords)
         self.count += 1
         code = compile(ast.fix_missing_locations(ast.Expression(node)), "<formula>", "eval")
-        return Step(rule, code, function, inputs, mentions, self.count, isinstance(node, ast.Subscript))
+        return Step(rule, code, function, inputs, mentions, is_users, self.count, isinstance(node, ast.Subscript))
 
     def _narrowed(self, step: Step) -> Step:
         """The same step under a narrower rule than reading across rows, if its code shows that one holds."""
@@ -232,6 +240,39 @@ class _Planner:
         ):
             rule = Rule.BY_ROW
         return replace(step, rule=rule, function=function, least_width=width)
+
+
+def _mentions(node: ast.expr, scope: dict[str, Any]) -> frozenset[str]:
+    """What a user calls their own function or constant says nothing of what it does, so those names do not count."""
+    names = set[str]()
+    for inner in ast.walk(node):
+        value = scope.get(getattr(inner, "id", ""))
+        if isinstance(inner, ast.Attribute):
+            names.add(inner.attr)
+        elif isinstance(inner, ast.keyword) and inner.arg:
+            names.add(inner.arg)
+        elif value is pd.NA or value is pd.NaT or (isinstance(value, float) and np.isnan(value)):
+            names.add(NAN)
+        elif callable(value) and not _is_users(value):
+            names.add(getattr(value, "__name__", ""))
+    if any(isinstance(inner, ast.Lambda) for inner in ast.walk(node)):
+        names.discard("transform")  # what it does with gaps is then up to the lambda
+    return frozenset(names)
+
+
+def _runs_users_function(node: ast.expr, function: Any, scope: dict[str, Any]) -> bool:
+    """On its inputs, as ``f(x)``, ``x.apply(f)`` and ``[f(v) for v in x]`` do, but not ``x > f(2)``."""
+    if _is_one_of(function, _OURS) or stateful(function):
+        return False
+    parts = [part for inner in ast.walk(node) if isinstance(inner, OWN_SCOPE) for part in ast.walk(inner)]
+    if isinstance(node, ast.Call):
+        parts += [node.func, *node.args, *(keyword.value for keyword in node.keywords)]
+    return any(_is_users(scope.get(part.id)) for part in parts if isinstance(part, ast.Name))
+
+
+def _is_users(value: Any) -> bool:
+    home = str(getattr(value, "__module__", None)).partition(".")[0]
+    return callable(value) and not isinstance(value, np.ufunc) and home not in _LIBRARIES
 
 
 def _is_statistic(node: ast.expr, function: Any) -> bool:
