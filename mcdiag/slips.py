@@ -8,11 +8,10 @@ import functools
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar
 
-from mcdiag.arguments import SeveralValuesError, nearest
+from mcdiag.arguments import TRACED, SeveralValuesError, nearest
 from mcdiag.errors import ArgumentTypeError
-from mcdiag.wording import listing
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,7 +36,6 @@ ARGUMENTS = {
     "k": ("alpha", "lam", "lambda_", "lambd", "penalty"),
     "penalty": ("alpha", "lam", "lambda_", "lambd", "k"),
     "n_components": ("ncomp", "n_comp", "k"),
-    "criterion": ("method",),
     "cv": ("folds", "nfolds"),
     "seed": ("random_state",),
 }
@@ -51,23 +49,19 @@ FUNCTIONS = {
     'mc.datasets.load("hald")': ("load", "data", "load_dataset"),
 }
 TESTS = ("pvalues", "tvalues", "conf_int", "t_test", "f_test")
-STYLES = ("sas", "paper")
 
 
-class WrongCallError(ArgumentTypeError):
-    """Arguments that do not fit a signature. ``known`` has the names that the function they reached does take."""
+class UnknownArgumentError(ArgumentTypeError):
+    """``known`` has the names that the functions it reached do take."""
 
     known: list[str]
 
 
 def guided(function: Callable[P, T]) -> Callable[P, T]:
     """If one such function hands its arguments on to another, the message is about the one that the user called."""
-    is_summary = function.__name__ == "summary"
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        if is_summary and len(args) > 1:
-            _refuse_style_by_position(function, args[1])
         try:
             return function(*args, **kwargs)
         except SeveralValuesError as error:
@@ -75,12 +69,13 @@ def guided(function: Callable[P, T]) -> Callable[P, T]:
                 error.offer(f".{function.__name__}({error.values[-1]}).trace({error.values})")
             raise
         except TypeError as error:
-            is_own_signature = error.__traceback__ is not None and error.__traceback__.tb_next is None
-            is_handed_on = isinstance(error, WrongCallError) and _hands_on(function)
-            if not is_own_signature and not is_handed_on:
-                raise
             known = list(dict.fromkeys([*_parameters(function), *getattr(error, "known", ())]))
-            slip = WrongCallError(_wrong_call(function, known, args, kwargs))
+            unknown = next((name for name in kwargs if name not in known), None)
+            is_handed_on = inspect.getfullargspec(function).varkw is not None
+            if unknown is None or (is_handed_on and not isinstance(error, UnknownArgumentError)):
+                raise
+            advice = _right_argument(function, known, unknown, kwargs[unknown])
+            slip = UnknownArgumentError(f"{_name_of(function)}() has no argument {unknown!r}. {advice}")
             slip.known = known
             raise slip from None
 
@@ -88,13 +83,16 @@ def guided(function: Callable[P, T]) -> Callable[P, T]:
 
 
 class Guided:
-    """Explains a missing attribute, and a wrong call of any public method."""
+    """Explains a missing attribute, and a wrong call of a method that shrinks, whose amount every library renames."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         for name, member in list(vars(cls).items()):
-            if inspect.isfunction(member) and (name == "__init__" or not name.startswith("_")):
+            if inspect.isfunction(member) and not name.startswith("_") and set(TRACED) & set(_parameters(member)):
                 setattr(cls, name, guided(member))
+
+    def __dir__(self) -> list[str]:
+        return [name for name in {*dir(type(self)), *super().__dir__()} if _is_for_users(type(self), name)]
 
     if not TYPE_CHECKING:  # or a type checker would allow any name
 
@@ -102,11 +100,21 @@ class Guided:
             return missing_attribute(self, name)
 
 
+def _is_for_users(kind: type, name: str) -> bool:
+    """Not if it can only refuse, or if its docstring, which it may inherit, marks it as private."""
+    members = [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
+    functions = [getattr(member, "fget", getattr(member, "func", member)) for member in members]
+    if not functions or not inspect.isfunction(functions[0]):
+        return True
+    doc = next((function.__doc__ for function in functions if function.__doc__), "")
+    return ":meta private:" not in doc and functions[0].__annotations__.get("return") not in (NoReturn, "NoReturn")
+
+
 def missing_attribute(owner: object, name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(name)
     known = [other for other in dir(owner) if not other.startswith("_")]
-    if name in known:
+    if name in known or hasattr(type(owner), name):
         return owner.__getattribute__(name)  # a property, which says itself why it has no value
     if "fit" in known and "summary" not in known:
         raise AttributeError(
@@ -139,31 +147,9 @@ def _our_word(word: str, others: Mapping[str, tuple[str, ...]], known: Collectio
     return next((ours for ours, theirs in others.items() if word.casefold() in theirs and ours in known), None)
 
 
-def _refuse_style_by_position(summary: Callable[..., Any], first: object) -> None:
-    """statsmodels would take it for the name of the response."""
-    if isinstance(first, str) and first.casefold() in STYLES and "style" in _parameters(summary):
-        raise ArgumentTypeError(f'A style is given by name. Write .summary(style="{first}").')
-
-
-def _wrong_call(function: Callable[..., Any], known: list[str], args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    if function.__name__ == "__init__":
-        return _not_made_by_hand(type(args[0]).__name__)
-    call = _name_of(function)
-    if unknown := [name for name in kwargs if name not in known]:
-        advice = _right_argument(function, known, unknown[0], kwargs[unknown[0]])
-        return f"{call}() has no argument {unknown[0]!r}. {advice}"
-    try:
-        inspect.signature(function).bind(*args, **kwargs)
-        problem = "these arguments do not fit"
-    except TypeError as error:
-        problem = str(error)
-    later = _parameters_of_fit(function)
-    then = f" Then .fit() takes {listing(later)}." if later else ""
-    return f"In {call}(), {problem}. It takes {_usage(function)}.{then}"
-
-
 def _right_argument(function: Callable[..., Any], known: list[str], name: str, value: Any) -> str:
-    call, later = _name_of(function), _parameters_of_fit(function)
+    call, fit = _name_of(function), getattr(_returned_by(function), "fit", None)
+    later = [] if fit is None else _parameters(fit)
     shown = repr(value) if isinstance(value, str | int | float) else "..."
     if name in later:
         return f"It goes in .fit(): write {call}(formula, data).fit({name}={shown})."
@@ -177,41 +163,14 @@ def _right_argument(function: Callable[..., Any], known: list[str], name: str, v
     return nearest(name, known)
 
 
-def _not_made_by_hand(name: str) -> str:
-    from mcdiag import __all__ as public
-
-    makers = [other for other in public if other.islower() and other.replace("_", "") == name.casefold()]
-    way = f"Call mc.{makers[0]}(formula, data)." if makers else f"help(mc.{name}) shows the call that gives one."
-    return f"mc.{name} is not called directly. {way}"
-
-
 def _name_of(function: Callable[..., Any]) -> str:
     return f".{function.__name__}" if "." in function.__qualname__ else f"mc.{function.__name__}"
-
-
-def _usage(function: Callable[..., Any]) -> str:
-    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
-    in_order = [each.name for each in parameters if each.kind is each.POSITIONAL_OR_KEYWORD]
-    by_name = [f"{each.name}=" for each in parameters if each.kind is each.KEYWORD_ONLY]
-    if _hands_on(function):
-        by_name.append("the options that help() lists")
-    return listing([*in_order, *by_name], most=20) or "no arguments"
-
-
-def _hands_on(function: Callable[..., Any]) -> bool:
-    return inspect.getfullargspec(function).varkw is not None
 
 
 def _parameters(function: Callable[..., Any]) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     named = (each.name for each in parameters if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY))
     return [name for name in named if name != "self"]
-
-
-def _parameters_of_fit(function: Callable[..., Any]) -> list[str]:
-    """If the function makes a model."""
-    fit = getattr(_returned_by(function), "fit", None)
-    return [] if fit is None else _parameters(fit)
 
 
 def _returned_by(function: Callable[..., Any]) -> Any:

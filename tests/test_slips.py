@@ -35,9 +35,6 @@ def names(hald):
         ("fit.rsquare", "fit", ".rsquared"),
         ("mc.lm", "", "mc.ols(formula, data).fit()"),
         ("mc.stepAIC", "", 'mc.ols(formula, data).fit().select("aic")'),
-        ("mc.Ridge(alpha=1)", "", "mc.ridge(formula, data)"),
-        ("mc.VIF(fit)", "", "mc.vif(formula, data)"),
-        ("mc.OLS(formula, data)", "", "mc.ols(formula, data)"),
         ("fit.ridge(alpha=1)", "fit", ".ridge(k=...)"),
         ("logit.ridge(alpha=1)", "logit", ".ridge(k=...)"),
         ("fit.pcr(ncomp=2)", "fit", ".pcr(n_components=2)"),
@@ -48,8 +45,6 @@ def names(hald):
         ("fit.ridge([0, 0.01])", "fit", ".ridge(0.01).trace([0.0, 0.01])"),
         ("logit.fit().ridge((1, 2))", "logit.fit()", ".ridge(2).trace([1, 2])"),
         ("mc.pcr(formula, data).fit([1, 2])", "mc.pcr(formula, data)", ".fit(2).trace([1, 2])"),
-        ("fit.summary('sas')", "fit", '.summary(style="sas")'),
-        ("fit.ridge().summary('Paper')", "fit.ridge()", '.summary(style="Paper")'),
         ("fit.select('aic').params", "fit.select('aic')", ".results.params"),
         ("fit.select('aic').coef", "fit.select('aic')", ".results.params"),
     ],
@@ -61,17 +56,39 @@ def test_the_message_shows_a_call_that_works(names, slip, start, advice):
     assert eval(start + advice.replace("...", "0.1"), names) is not None
 
 
-def test_no_public_call_names_an_internal_class(names):
-    fit = names["fit"]
-    for owner in (mc, names["model"], names["logit"], fit, fit.ridge(), names["logit"].fit(), fit.vif(), fit.select()):
-        for name in dir(owner):
-            member = inspect.getattr_static(owner, name, None)
-            is_ours = inspect.isfunction(member) and member.__module__.startswith("mcdiag")
-            is_ours = is_ours and name != "fit_regularized"  # whose arguments are statsmodels'
-            if is_ours and not name.startswith("_") and (owner is not mc or name in mc.__all__):
-                with pytest.raises((TypeError, mc.McdiagError)) as raised:
-                    getattr(owner, name)(nonsense=1)
-                assert isinstance(raised.value, mc.McdiagError) and not INTERNAL.search(str(raised.value)), name
+@pytest.mark.parametrize("name", ["ols", "glm", "ridge", "pcr", "vif", "collin", "diagnose", "select"])
+def test_a_public_function_explains_an_unknown_argument(hald, name):
+    with pytest.raises(mc.McdiagError, match=r"no argument 'wieghts'.* Did you mean 'weights'"):
+        getattr(mc, name)("y ~ .", hald, wieghts="x1")
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "fit.ridge(0.1)",
+        "fit.lasso(0.1)",
+        "fit.restrict('x1 = x2')",
+        "fit.select('aic')",
+        "fit.estimable()",
+        "logit.fit()",
+        "logit.fit().firth()",
+        "logit.fit().ridge(0.1)",
+    ],
+)
+def test_dir_leaves_out_what_is_private(names, made):
+    result = eval(made, names)
+    docs = {name: inspect.getdoc(getattr(type(result), name, None)) or "" for name in dir(type(result))}
+    private = {name for name, doc in docs.items() if ":meta private:" in doc}
+    assert private and not private & set(dir(result))
+    assert {"summary", "to_frame", "remove_data"} <= set(dir(result))
+
+
+def test_what_can_only_refuse_is_not_listed_but_says_why(names):
+    fit, logit = names["fit"], names["logit"].fit()
+    for result, other, name in ((fit.lasso(0.1), fit.ridge(0.1), "bse"), (logit.firth(), logit, "llr")):
+        assert name in dir(other) and name not in dir(result)
+        with pytest.raises(mc.McdiagError, match=r"not linear in y|no likelihood-ratio test"):
+            getattr(result, name)
 
 
 def test_a_property_keeps_its_own_reason(hald):
