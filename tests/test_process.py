@@ -77,7 +77,16 @@ def test_every_fit_can_remove_its_rows(kind):
 
 
 @pytest.mark.parametrize(
-    "term", ["by_closure(a)", "by_default(a)", "by_list(a)", "name.map(lookup)", "I(a - average())"]
+    "term",
+    [
+        "by_closure(a)",
+        "by_default(a)",
+        "by_list(a)",
+        "by_global(a)",
+        "by_helper(a)",
+        "name.map(lookup)",
+        "I(a - average())",
+    ],
 )
 def test_no_row_stays_in_what_the_formula_captured(term):
     table = mixed().assign(name=[f"person {i}" for i in range(60)])
@@ -91,6 +100,11 @@ def test_no_row_stays_in_what_the_formula_captured(term):
 
     def by_list(x):
         return x * len(names)
+
+    def by_helper(x):
+        return by_list(x)
+
+    by_global = eval("lambda x: x.map(lambda v: v / len(table))", {"table": table})  # noqa: F841
 
     fit = (
         mc.ols(f"y ~ c + {term}", table).fit().combine(["c", term])

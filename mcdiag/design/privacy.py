@@ -1,12 +1,11 @@
-"""Finding rows of data in what a formula captured, so that ``remove_data`` can leave none behind."""
+"""Discarding what a formula captured unless it is plainly small, so that ``remove_data`` leaves no rows behind."""
 
 import datetime
-import math
 import numbers
 import pickle
 from collections.abc import Iterator
 from dataclasses import replace
-from types import BuiltinFunctionType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ from mcdiag.formula.library.transforms import PatsyTransform, Statistic
 MOST_CONSTANTS = 100  # in a list of knots, levels or the like; a longer one may be a column
 LONGEST_TEXT = 200  # characters; more may be a table that was written out
 _SINGLE_VALUES = numbers.Number | np.generic | datetime.date | datetime.timedelta | None
+_OF_EVERY_MODULE = ("__builtins__", "__file__", "__name__", "__package__", "__path__")
 
 
 def without_captured_rows(encoder: Encoder, nobs: int) -> Encoder:
@@ -29,7 +29,7 @@ def without_captured_rows(encoder: Encoder, nobs: int) -> Encoder:
     emptied = {
         expression: _emptied(expression)
         for expression in [*formula.expressions, *formula.derived.values()]
-        if any(_values_in(value, set()) > most for value in _captured(expression, states.get(expression, {})))
+        if not all(_is_small(value, most) for value in _captured(expression, states.get(expression, {})))
     }
     if not emptied:
         return encoder
@@ -57,31 +57,28 @@ def _captured(expression: Expression, state: State) -> Iterator[Any]:
         if isinstance(learnt, Statistic):
             yield learnt.value
         elif isinstance(learnt, PatsyTransform) and not type(learnt.learner).__module__.startswith("patsy."):
-            yield vars(learnt.learner)
+            yield from vars(learnt.learner).values()
 
 
-def _values_in(value: Any, seen: set[int]) -> float:
-    """How many values an object holds; inf unless it is known to be plain."""
-    if _is_single(value):
-        return 1
-    if id(value) in seen or _is_pickled_by_name(value) or any(value is ours for ours in functions.ALL):
-        return 0
-    seen.add(id(value))
-    if isinstance(value, np.ndarray) and value.dtype != object:
-        return value.size
-    if isinstance(value, list | tuple | set | frozenset | range | dict):
-        items = [*value, *value.values()] if isinstance(value, dict) else value
-        return math.inf if len(value) > MOST_CONSTANTS else sum(_values_in(item, seen) for item in items)
-    if isinstance(value, FunctionType):  # what it holds is out of the formula's sight, so only single values may stay
-        held = [item for item in _held_by(value) if not _is_single(item)]
-        return math.inf if any(_values_in(item, seen) for item in held) else 0
-    if type(value).__module__.startswith("patsy."):  # a contrast
-        return _values_in(list(vars(value).values()), seen)
-    return math.inf
+def _is_small(value: Any, most: int) -> bool:
+    """A plain value; a short, flat list of them; or a contrast or a function that holds no more."""
+    if _is_plain(value):
+        return True
+    if isinstance(value, np.ndarray):
+        return value.size <= most and value.dtype != object
+    if isinstance(value, dict):
+        return _is_small([*value, *value.values()], most)
+    if isinstance(value, list | tuple | set | frozenset | range):
+        return len(value) <= most and all(map(_is_plain, value))
+    if isinstance(value, FunctionType):
+        return all(map(_is_plain, _held_by(value)))
+    return type(value).__module__.startswith("patsy.") and all(_is_small(part, most) for part in vars(value).values())
 
 
-def _is_single(value: Any) -> bool:
-    return len(value) <= LONGEST_TEXT if isinstance(value, str) else isinstance(value, _SINGLE_VALUES)
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) <= LONGEST_TEXT
+    return isinstance(value, _SINGLE_VALUES) or any(value is f for f in functions.ALL) or _is_pickled_by_name(value)
 
 
 def _is_pickled_by_name(value: Any) -> bool:
@@ -98,9 +95,7 @@ def _is_pickled_by_name(value: Any) -> bool:
 
 
 def _held_by(function: FunctionType) -> Iterator[Any]:
+    """The formula has a copy of the function, whose globals are only those that it reads."""
     yield from (cell.cell_contents for cell in function.__closure__ or ())
     yield from (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values(), *vars(function).values())
-    codes = [function.__code__]
-    for code in codes:
-        codes += [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        yield from (function.__globals__[name] for name in code.co_names if name in function.__globals__)
+    yield from (value for name, value in function.__globals__.items() if name not in _OF_EVERY_MODULE)
