@@ -10,13 +10,10 @@ from mcdiag.arguments import number
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.data.values import read_weights
 from mcdiag.design.design import Design, refuse_effects
-from mcdiag.design.encoding.new_rows import NewRows, rows_for
-from mcdiag.diagnostics.extrapolation import extrapolation
+from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.errors import DataError, warn
-from mcdiag.models.shrinkage.linear_in_y import LinearResults
 from mcdiag.report.blocks import PrintedTable, frame_columns, label_column
 from mcdiag.report.summary import Result, Summary
 
@@ -135,48 +132,3 @@ class BiasedPrediction(Result, PredictionResults):  # type: ignore[misc]
         table = PrintedTable("", [label_column([str(label) for label in frame.index]), *frame_columns(frame)], notes)
         shown = table.cut(-np.arange(len(frame)), "the first", "to_frame()", MOST_ROWS)
         return Summary("Predictions of a Biased Fit", [shown], digits)
-
-
-class PredictingResults(LinearResults):
-    """What a biased fit can say about its predictions."""
-
-    _kept_least_squares: Inference | None = None  # a sandwich cannot be made once the rows are gone
-
-    def get_prediction(self, new: Any = None, *, weights: Any = None, row_labels: Any = None) -> BiasedPrediction:
-        """Predictions with standard errors, which leave out the bias, and intervals, which allow for it.
-
-        ``weights`` are those of the new observations: by default, from the fit's column of weights.
-        """
-        refuse_prediction_with_effects(self.design)
-        rows = rows_for(self.design, new, "get_prediction() with no new rows")
-        weights = precisions(self.design, rows, new is not None, weights)
-        found = prediction(BiasedPrediction, self._inference, rows, self.rmse**2, weights, row_labels)
-        if (unbiased := self._least_squares()) is not None:
-            gaps = np.where(self.design.solution.breaks_relations(rows.matrix).any(axis=1), np.nan, 0.0)
-            scale = unbiased.estimate.rmse**2
-            found.unbiased = prediction(PredictionResults, unbiased, rows, scale, weights, row_labels, gaps)
-        return found
-
-    def remove_data(self) -> None:
-        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
-        unbiased = self._least_squares() if self.design.covariance.needs_rows else None
-        super().remove_data()
-        self._kept_least_squares = None if unbiased is None else unbiased.without_rows()
-
-    def _least_squares(self) -> Inference | None:
-        if self._kept_least_squares is not None or not self.design.has_error_df:
-            return self._kept_least_squares
-        return self.design.inference(Estimate.least_squares(self.design.solution))
-
-    def extrapolation(self, new: Any) -> pd.DataFrame:
-        """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.
-
-        The answer is that of OLS, since shrinking does not widen the region that the data cover. Outside
-        it, a biased fit's errors stay small while its bias grows.
-        """
-        if self.design.is_wide:
-            raise DataError(
-                "With more columns than the rows can tell apart, almost every new row lies outside the data, so "
-                "extrapolation() can single none out. Judge the predictions by cross-validation, with mc.compare."
-            )
-        return extrapolation(self.design, new)

@@ -15,19 +15,19 @@ from mcdiag.core.linalg import Array, svd, triangle
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves_out_groups, sets_folds
-from mcdiag.diagnostics.vif import VIF, vif_column
+from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
+from mcdiag.models.coefficients import shrunken_table
 from mcdiag.models.glm.components import Components, Shrinkage
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.working import working_design
-from mcdiag.models.notes import covariance_notes
 from mcdiag.models.shrinkage.linear_in_y import centred_design
 from mcdiag.models.shrinkage.trace import Trace, path_values
 from mcdiag.models.shrinkage.tuning import Curve, Tuning, for_comparison, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
-from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, Facts, PrintedTable, label_column
+from mcdiag.report.blocks import Facts
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose
@@ -249,27 +249,8 @@ class ShrunkenGLMResults(GLMFit):
         pairs = [*self._model_facts(), (parameter, getattr(self, parameter)), ("Effective slopes", self.edf)]
         if self.rule:
             pairs.append(("Chosen by", self.rule))
-        standardised = design.layout.per_param(np.asarray(self.std_params, dtype=float))
-        columns = [
-            label_column(design.layout.param_names),
-            Column("coef", table["estimate"].to_numpy()),
-            Column("std err", table["se"].to_numpy()),
-            Column("std coef", standardised),
-            vif_column("VIF", table["vif"].to_numpy()),
-        ]
-        notes = [
-            "The estimates are biased, and the standard errors leave that out, so there are no p-values or intervals.",
-            *covariance_notes(design, self.inference, design.layout.param_names),
-        ]
-        if self._curve is not None:
-            notes.append(self._curve.note)
-        printed = PrintedTable("", columns, notes).cut(
-            np.abs(standardised),
-            "the largest standardised coefficients",
-            "to_frame()",
-            MOST_COEFFICIENTS,
-            design.layout.in_wide_terms(),
-        )
+        table["std_estimate"] = design.layout.per_param(np.asarray(self.std_params, dtype=float))
+        printed = shrunken_table(design, table, self.inference, [], self._curve)
         return Summary(f"{_TITLES[parameter]} GLM", [Facts(design.facts(), pairs), printed], digits, width)
 
 

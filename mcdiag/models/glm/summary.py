@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from mcdiag.diagnostics.diagnosis.verdict import in_brief
+from mcdiag.models.coefficients import tested_table
 from mcdiag.models.glm.family import cure_for_separation
 from mcdiag.models.notes import VIFS_BY_COLUMN, covariance_notes
-from mcdiag.models.ols.summary import inference_columns
 from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report.blocks import Block, Facts, PrintedTable, Text
 from mcdiag.wording import agreeing, listing
@@ -35,9 +35,7 @@ def glm_blocks(fit: "GLMResults", model_facts: list[Any], alpha: float, test_not
 
 
 def _coefficients(fit: "GLMResults", alpha: float, test_notes: list[str]) -> PrintedTable:
-    table, layout = fit.to_frame(alpha), fit.design.layout
-    values = {str(name): column.to_numpy() for name, column in table.items()}
-    columns = inference_columns(values, layout.param_names, alpha, fit.use_t)
+    layout = fit.design.layout
     notes = [*covariance_notes(fit.design, fit.inference, layout.param_names), *test_notes]
     if fit.aliased:
         whose = agreeing(fit.aliased, "its coefficient is", "their coefficients are")
@@ -48,6 +46,4 @@ def _coefficients(fit: "GLMResults", alpha: float, test_notes: list[str]) -> Pri
         )
     if layout.has_wide_terms:
         notes.append(VIFS_BY_COLUMN)
-    return PrintedTable("", columns, notes).cut(
-        table["vif"].to_numpy(), "the largest VIFs", "to_frame()", dummies=layout.in_wide_terms()
-    )
+    return tested_table(fit.design, fit.to_frame(alpha), alpha, fit.use_t, notes)

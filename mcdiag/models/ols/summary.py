@@ -5,16 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.verdict import in_brief, verdict_of
 from mcdiag.diagnostics.eigenanalysis import HIGH_INDEX, Eigenanalysis
-from mcdiag.diagnostics.vif import column_inflation, vif_column
+from mcdiag.diagnostics.vif import column_inflation
+from mcdiag.models.coefficients import tested_table
 from mcdiag.models.notes import VIFS_BY_COLUMN, covariance_notes
 from mcdiag.models.ols.statistics import Statistics
 from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Facts, PrintedTable
+from mcdiag.report.blocks import Block, Facts, PrintedTable
 
 MOST_FOR_COLLIN, MOST_INDICES = 1000, 8
 
@@ -73,26 +75,14 @@ def _condition_indices(design: Design, xname: Sequence[str]) -> PrintedTable:
     return table
 
 
-def inference_columns(values: dict[str, Any], xname: Sequence[str], alpha: float, use_t: bool) -> list[Column]:
-    """The columns of ``to_frame()``, under statsmodels' headers."""
-    letter = "t" if use_t else "z"
-    headers = ["coef", "std err", letter, f"P>|{letter}|", f"[{alpha / 2:g}", f"{1 - alpha / 2:g}]", "VIF"]
-    columns = [Column("", xname, numbers.plain, left=True)]
-    for header, (name, column) in zip(headers, values.items(), strict=False):  # any others are the full model's
-        style = numbers.p_value if name == "p" else numbers.significant
-        columns.append(vif_column(header, column) if name == "vif" else Column(header, column, style))
-    return columns
-
-
 def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> PrintedTable:
-    design, values = fit.design, coefficient_columns(fit, alpha)
-    columns = inference_columns(values, xname, alpha, fit.use_t)
+    design, remarks = fit.design, []
     notes = covariance_notes(design, fit.inference, xname)
     if fit.inference.overall(design.constant_coordinates).is_beyond_covariance:
         notes.append(f"There is no overall F test: {fit.inference.why_no_test}")
     if len(design.solution.aliased):
         words = {"0": "aliased", "B": "partner", "1": ""}
-        columns.append(Column("", [words[df] for df in sas_degrees(design)], numbers.plain, left=True))
+        remarks = [words[df] for df in sas_degrees(design)]
         notes.append(_on_aliasing(design))
     if design.layout.has_wide_terms:
         notes.append(VIFS_BY_COLUMN)
@@ -102,8 +92,9 @@ def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Printe
         notes.append("The model has no constant, so R-squared and the VIFs are uncentred.")
     if fit.inference.estimate.is_perfect:
         notes.append("The fit is perfect, so the standard errors and tests measure only rounding error.")
-    table = PrintedTable("", columns, notes)
-    return table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
+    return tested_table(
+        design, pd.DataFrame(coefficient_columns(fit, alpha), list(xname)), alpha, fit.use_t, notes, remarks
+    )
 
 
 def _on_aliasing(design: Design) -> str:

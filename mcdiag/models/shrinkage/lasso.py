@@ -16,8 +16,8 @@ from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
-from mcdiag.models.shrinkage.nonlinear_in_y import NonlinearResults
 from mcdiag.models.shrinkage.path import NonlinearPath, params_of
+from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace, path_values
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import in_prose, listing
@@ -110,7 +110,7 @@ def _on_penalty(l1_ratio: float) -> str:
     return f"The penalty is on predictors of variance 1. It is {sklearn}glmnet's lambda."
 
 
-class LassoResults(NonlinearResults):
+class LassoResults(ShrunkenResults):
     """A lasso or elastic net fit with some ``penalty``, turned back into original units.
 
     Of several correlated predictors the lasso tends to keep one, and the choice can be close to chance.
@@ -124,6 +124,7 @@ class LassoResults(NonlinearResults):
     """
 
     model_type = Lasso
+    has_shrunken_vif = False
     _request: LassoRequest
 
     @property

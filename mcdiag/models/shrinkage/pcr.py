@@ -29,10 +29,10 @@ from mcdiag.diagnostics.components.pca import (
     spectrum_of,
 )
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.prediction import PredictingResults
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
+from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.shrinkage.trace import SCALED_NOTE, Trace, path_values
 from mcdiag.models.shrinkage.tuning import Tuning, for_comparison, gcv_curve
 from mcdiag.report import numbers
@@ -159,7 +159,7 @@ def require_error_df(df: int, count: int) -> None:
         raise DataError(f"{counted(count, 'component')} would fit all {df + 1} rows exactly. Keep at most {df - 1}.")
 
 
-class PCRResults(PredictingResults):
+class PCRResults(ShrunkenResults):
     """A regression on ``n_components`` of the components in ``pca``, turned back into original units.
 
     Examples
@@ -279,7 +279,8 @@ class PCRResults(PredictingResults):
     @cached_property
     def _on_scores(self) -> Inference:
         """The scores span what the fit does, so a robust covariance has only to be turned to their coordinates."""
-        moments, loadings, own = self.design.as_fitted, self.pca.loadings.to_numpy()[:, self._used], self._inference
+        moments, loadings = self.design.as_fitted, self.pca.loadings.to_numpy()[:, self._used]
+        own = self._inference("the scores' errors")
         if not self.pca.scale:
             loadings = loadings * standard_deviations(moments)[:, None]
         scores = score_moments(moments, loadings)

@@ -16,9 +16,9 @@ from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.pca import read_scale, spectrum_of
 from mcdiag.errors import McdiagError
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
-from mcdiag.models.shrinkage.nonlinear_in_y import NonlinearResults
 from mcdiag.models.shrinkage.path import NonlinearPath
 from mcdiag.models.shrinkage.pcr import checked_count, traced_counts, validated_counts
+from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.report.blocks import Block, PrintedTable, frame_columns, label_column
@@ -99,7 +99,7 @@ def _on_scaling(scale: bool) -> str:
     return "Components are made from the centred predictors, so they depend on the predictors' units."
 
 
-class PLSResults(NonlinearResults):
+class PLSResults(ShrunkenResults):
     """A regression on ``n_components`` partial least squares components, turned back into original units.
 
     ``loading_weights`` say how each component is made, ``loadings`` how it shows in each predictor, and
@@ -115,6 +115,7 @@ class PLSResults(NonlinearResults):
     """
 
     model_type = PLS
+    has_shrunken_vif = False
     _request: PLSRequest
 
     @property

@@ -23,11 +23,11 @@ from mcdiag.design.resampling.cross_validation import (
 )
 from mcdiag.diagnostics.components.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.prediction import PredictingResults
 from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
 from mcdiag.models.shrinkage.ridge_rules import RuleCurves
+from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace, path_values
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import in_prose, listing
@@ -179,7 +179,7 @@ def _has_full_ols(design: Design) -> bool:
     return spectrum_of(design).rank == design.as_fitted.width < design.as_fitted.df
 
 
-class RidgeResults(PredictingResults):
+class RidgeResults(ShrunkenResults):
     """A ridge fit: b* = (R + kI)^-1 Z'yc, turned back into original units.
 
     ``k`` is the penalty, ``rule`` what chose it, and ``steps`` the iterates of ``"hkb-iter"``. For the terms

@@ -1,51 +1,77 @@
-"""What every biased fit of a linear model has, whether or not it is linear in y."""
+"""A biased fit of a linear model. If it is linear in y, it has errors and VIFs, which are defined as in PROC REG."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn, Self, cast
 
 import numpy as np
 import pandas as pd
+from statsmodels.regression._prediction import PredictionResults
 
 from mcdiag.arguments import choice
+from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array
+from mcdiag.core.moments.moments import Moments
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import rows_for
-from mcdiag.errors import McdiagError
+from mcdiag.design.resampling.cross_validation import CrossValidation
+from mcdiag.diagnostics.extrapolation import extrapolation
+from mcdiag.diagnostics.vif import VIF
+from mcdiag.errors import DataError, McdiagError, NoSuchResultError
+from mcdiag.limits import require_square
 from mcdiag.models import absorbing
 from mcdiag.models.auxiliary import least_squares
+from mcdiag.models.coefficients import shrunken_table
 from mcdiag.models.fitted import FitResults
+from mcdiag.models.prediction import BiasedPrediction, precisions, prediction, refuse_prediction_with_effects
+from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.outest import outest_listing
 from mcdiag.models.shrinkage.tuning import Curve, Tuning, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report import numbers
-from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Column, Facts, PrintedTable, label_column
+from mcdiag.report.blocks import Block, Facts, PrintedTable
 from mcdiag.report.sas.formats import refuse_digits
 from mcdiag.report.summary import Summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from mcdiag.models.shrinkage.linear_in_y import LinearModel
+
+def refuse_errors(what: str) -> NoReturn:
+    raise NoSuchResultError(
+        f"PLS and the lasso are not linear in y, so there is no formula for {what}. "
+        "A fit's bootstrap() gives standard errors and intervals."
+    )
+
+
+def refuse_vif() -> NoReturn:
+    raise NoSuchResultError(
+        "PLS and the lasso are not linear in y, so their coefficients have no VIFs. A fit's bootstrap() shows how "
+        "far they move, and mc.vif(fit) gives the VIFs of the predictors themselves."
+    )
 
 
 class ShrunkenResults(FitResults):
     """Biased coefficients in original units, and all that follows from them."""
 
-    # A subclass sets these two, and gives ``label``, ``_solve`` and ``_caveats``. It may add ``_facts`` and ``_notes``.
-    model_type: ClassVar[type["LinearModel"]]
+    # A subclass gives ``model_type``, ``label`` and ``_solve``. It may add ``_facts`` and ``_notes``.
+    model_type: ClassVar[type[LinearModel]]
+    has_shrunken_vif: ClassVar[bool] = True  # and errors too, as it has if it is linear in y
     _curve: Curve | None = None
+    _kept_least_squares: Inference | None = None  # a sandwich cannot be made once the rows are gone
 
     def __init__(self, design: Design, request: Any, tuning: Tuning | None = None) -> None:
         self._design = design
         self._request = request
         self._tuning = tuning or Tuning.read(design)
         self._estimate = self._solve()
+        self._errors = design.inference(self._estimate) if self.has_shrunken_vif else None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in self._cached()}
@@ -80,7 +106,7 @@ class ShrunkenResults(FitResults):
 
     @property
     def df_resid(self) -> float:
-        """n - 1, less what the slopes use."""
+        """n - 1 - tr(2H - H^2)."""
         return self._estimate.df_resid
 
     @property
@@ -108,6 +134,32 @@ class ShrunkenResults(FitResults):
         """A Series for each effect after ``|``. The first holds the constant; the others are 0 at their first level."""
         return absorbing.fixed_effects(self.design, self._estimate)
 
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """Standard errors, of the model's covariance type. They leave out the bias. PLS and the lasso have none."""
+        return pd.Series(self._inference("bse").errors(self._estimate.cov_root), self.design.layout.param_names)
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance matrix of ``params``."""
+        names, inference = self.design.layout.param_names, self._inference("cov_params()")
+        require_square(len(names), "The covariance matrix", "bse has the roots of its diagonal.")
+        return pd.DataFrame(inference.covariance(self._estimate.cov_root, self._estimate.cov_root), names, names)
+
+    @property
+    def cov_type(self) -> str:
+        """The covariance type, which is that of the model or the OLS fit that this came from."""
+        self._inference("the covariance")
+        return self.design.covariance.name
+
+    @property
+    def edf(self) -> float:
+        """The effective number of slopes, tr H."""
+        return self._inference("edf").estimate.edf
+
+    def vif(self, by: str = "column", threshold: float = 10) -> VIF:
+        """diag(C), for each design column; it may be below 1."""
+        return VIF(self.design, least_squares, by, threshold, self._vif())
+
     @cached_property
     def fittedvalues(self) -> "pd.Series[float]":
         """For the rows used."""
@@ -128,9 +180,43 @@ class ShrunkenResults(FitResults):
         rows = rows_for(self.design, new)
         return rows.series(self._estimate.predict(rows.matrix) + rows.from_effects)
 
+    def get_prediction(self, new: Any = None, *, weights: Any = None, row_labels: Any = None) -> BiasedPrediction:
+        """Predictions with standard errors, which leave out the bias, and intervals, which allow for it.
+
+        ``weights`` are those of the new observations: by default, from the fit's column of weights.
+        """
+        if self._errors is None:
+            raise NoSuchResultError(
+                "PLS and the lasso are not linear in y, so there is no formula for a prediction's error. Use predict() "
+                "for the predictions, and mc.compare(fit, cv=10) for their typical error."
+            )
+        refuse_prediction_with_effects(self.design)
+        rows = rows_for(self.design, new, "get_prediction() with no new rows")
+        weights = precisions(self.design, rows, new is not None, weights)
+        found = prediction(BiasedPrediction, self._errors, rows, self.rmse**2, weights, row_labels)
+        if (unbiased := self._least_squares()) is not None:
+            gaps = np.where(self.design.solution.breaks_relations(rows.matrix).any(axis=1), np.nan, 0.0)
+            scale = unbiased.estimate.rmse**2
+            found.unbiased = prediction(PredictionResults, unbiased, rows, scale, weights, row_labels, gaps)
+        return found
+
+    def extrapolation(self, new: Any) -> pd.DataFrame:
+        """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.
+
+        The answer is that of OLS, since shrinking does not widen the region that the data cover. Outside
+        it, a biased fit's errors stay small while its bias grows.
+        """
+        if self.design.is_wide:
+            raise DataError(
+                "With more columns than the rows can tell apart, almost every new row lies outside the data, so "
+                "extrapolation() can single none out. Judge the predictions by cross-validation, with mc.compare."
+            )
+        return extrapolation(self.design, new)
+
     def measures(self) -> dict[str, float]:
-        """``rmse`` and ``rsquared``, as :func:`mcdiag.compare` shows them."""
-        return {"rmse": self.rmse, "rsquared": self.rsquared}
+        """``rmse``, ``rsquared`` and any ``max_vif``, as :func:`mcdiag.compare` shows them."""
+        measures = {"rmse": self.rmse, "rsquared": self.rsquared}
+        return measures if self._errors is None else {**measures, "max_vif": self.vif().largest}
 
     def refit(self, design: Design) -> Self:
         """:meta private:"""
@@ -150,16 +236,26 @@ class ShrunkenResults(FitResults):
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        if self._errors is not None:
+            self._make_own_tests()
+            if self.design.covariance.needs_rows and (unbiased := self._least_squares()) is not None:
+                self._kept_least_squares = unbiased.without_rows()
         self._design = self.design.without_rows()
         self._estimate = replace(self._estimate, basis=replace(self._estimate.basis, moments=self.design.as_fitted))
+        if self._errors is not None:
+            self._errors = replace(self._errors.without_rows(), estimate=self._estimate)
         self._tuning = self._tuning.without_rows()
         for name in self._cached():
             vars(self).pop(name, None)
 
     def to_frame(self) -> pd.DataFrame:
-        """``estimate`` and ``std_estimate`` for each coefficient."""
-        layout = self.design.layout
-        columns = {"estimate": self._estimate.params, "std_estimate": layout.per_param(self._estimate.std_params)}
+        """``estimate``, ``se`` and ``vif`` for each coefficient; for PLS and the lasso, ``std_estimate`` instead."""
+        layout, columns = self.design.layout, {"estimate": self._estimate.params}
+        if self._errors is None:
+            columns["std_estimate"] = layout.per_param(self._estimate.std_params)
+        else:
+            columns["se"] = self._errors.errors(self._estimate.cov_root)
+            columns["vif"] = layout.per_param(self._vif())
         return with_full_model(pd.DataFrame(columns, layout.param_names), self.design)
 
     def outest(self) -> pd.DataFrame:
@@ -200,6 +296,26 @@ class ShrunkenResults(FitResults):
         """The fit that ``_request`` asks for on ``design``, which may be a fold's, with fewer columns that vary."""
         raise NotImplementedError
 
+    def _least_squares(self) -> Inference | None:
+        if self._kept_least_squares is not None or not self.design.has_error_df:
+            return self._kept_least_squares
+        return self.design.inference(Estimate.least_squares(self.design.solution))
+
+    def _inference(self, what: str) -> Inference:
+        return refuse_errors(what) if self._errors is None else self._errors
+
+    def _vif(self) -> Array:
+        return refuse_vif() if self._errors is None else self._estimate.basis.vif(self._estimate.shares)
+
+    def _best(self, validation: CrossValidation, name: str, tried: np.ndarray, fits: Callable[[Moments], Array]) -> int:
+        """Which of the values ``tried``, simplest first, to take. ``fits`` gives a row of params for each."""
+
+        def loss(training: Design, held_out: Design) -> Array:
+            return held_out.about_means.squared_errors(fits(training.as_fitted).T)
+
+        with single_blas_thread(self.design.as_fitted.root.size):
+            return self._tune(name, tried, validation.losses(loss)).place
+
     def _tune(self, parameter: str, tried: np.ndarray, losses: Losses) -> Curve:
         self._curve = self._tuning.choose(self.design, parameter, tried, losses)
         return self._curve
@@ -228,33 +344,12 @@ class ShrunkenResults(FitResults):
     def _more_blocks(self) -> Iterator[Block]:
         yield from ()
 
-    def _caveats(self) -> Iterator[str]:
-        """What the coefficients' table says first."""
-        raise NotImplementedError
-
-    def _columns(self, coefficients: Column, standardised: Column) -> list[Column]:
-        return [coefficients, standardised]
-
     def _coefficients(self) -> PrintedTable:
-        design, layout = self.design, self.design.layout
-        standardised = layout.per_param(self._estimate.std_params)
-        columns = [
-            label_column(layout.param_names),
-            *self._columns(Column("coef", self._estimate.params), Column("std coef", standardised)),
-        ]
+        design, frame = self.design, self.to_frame()
+        frame["std_estimate"] = design.layout.per_param(self._estimate.std_params)
         if design.has_error_df:
-            columns.append(Column("OLS coef", Estimate.least_squares(design.solution).params))
-        notes = [*self._caveats(), *self._notes()]
-        if self._curve is not None:
-            notes.append(self._curve.note)
-        table = PrintedTable("", columns, notes)
-        return table.cut(
-            np.abs(standardised),
-            "the largest standardised coefficients",
-            "to_frame()",
-            MOST_COEFFICIENTS,
-            layout.in_wide_terms(),
-        )
+            frame["ols"] = Estimate.least_squares(design.solution).params
+        return shrunken_table(design, frame, self._errors, self._notes(), self._curve)
 
     @classmethod
     def _cached(cls) -> list[str]:

@@ -29,8 +29,9 @@ from mcdiag.diagnostics.components.sparse_pca import (
     warn_if_unsettled,
 )
 from mcdiag.errors import McdiagError
-from mcdiag.models.shrinkage.linear_in_y import LinearModel, LinearResults
+from mcdiag.models.shrinkage.linear_in_y import LinearModel
 from mcdiag.models.shrinkage.pcr import PCRResults, require_error_df
+from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import listing
@@ -133,7 +134,7 @@ class SparsePCRResults(PCRResults):
 
     def outest(self) -> pd.DataFrame:
         """Refused, as SAS has no such rows for sparse components."""
-        return LinearResults.outest(self)
+        return ShrunkenResults.outest(self)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The sparse loadings."""

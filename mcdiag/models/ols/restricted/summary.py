@@ -8,11 +8,11 @@ import numpy as np
 
 from mcdiag.core.inference.wald import LEVEL, FTest
 from mcdiag.design.design import Design
+from mcdiag.models.coefficients import tested_table
 from mcdiag.models.notes import assumption_notes
 from mcdiag.models.ols import sas, tables
 from mcdiag.models.ols.restricted.substitution import Substitution
 from mcdiag.models.ols.sas_options import MOST_LISTED, Options
-from mcdiag.models.ols.summary import inference_columns
 from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text
@@ -36,12 +36,9 @@ def default_blocks(fit: "RestrictedResults", free: Substitution, alpha: float) -
     ]
     if design.effects is not None:
         pairs.append(("Within R-squared", fit.rsquared_within))
-    values = {str(name): column.to_numpy() for name, column in frame.items()}
-    columns = inference_columns(values, layout.param_names, alpha, free.inference.use_t)
-    table = PrintedTable("", columns, _notes(fit, free))
     return [
         Facts([*design.facts(), _restrictions(fit)], pairs),
-        table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=layout.in_wide_terms()),
+        tested_table(design, frame, alpha, free.inference.use_t, _notes(fit, free)),
         *fit.safer_blocks(layout.param_names, alpha),
         *full_model_blocks(design, alpha),
         _test_of_restrictions(fit),

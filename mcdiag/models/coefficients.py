@@ -1,0 +1,61 @@
+"""The printed table of coefficients, which every fit makes from its ``to_frame()``."""
+
+from collections.abc import Iterable, Sequence
+
+import pandas as pd
+
+from mcdiag.core.inference.wald import Inference
+from mcdiag.design.design import Design
+from mcdiag.diagnostics.vif import vif_column
+from mcdiag.models.notes import covariance_notes
+from mcdiag.models.shrinkage.tuning import Curve
+from mcdiag.report import numbers
+from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, PrintedTable, label_column
+
+
+def tested_table(
+    design: Design, frame: pd.DataFrame, alpha: float, use_t: bool, notes: Sequence[str], remarks: Sequence[str] = ()
+) -> PrintedTable:
+    """``remarks`` has a word for each coefficient, if any has one."""
+    columns = _columns(frame, alpha, "t" if use_t else "z")
+    if remarks:
+        columns.append(Column("", remarks, numbers.plain, left=True))
+    table = PrintedTable("", columns, notes)
+    return table.cut(frame["vif"].to_numpy(), "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
+
+
+def shrunken_table(
+    design: Design, frame: pd.DataFrame, inference: Inference | None, notes: Iterable[str], curve: Curve | None
+) -> PrintedTable:
+    """The ``frame`` has ``std_estimate``, and may have the coefficients of ``ols``."""
+    if inference is None:
+        bias = ["The estimates are biased, and no formula gives their standard errors. bootstrap() estimates those."]
+    else:
+        bias = [
+            "The estimates are biased, and the standard errors leave that out, so there are no p-values or intervals.",
+            *covariance_notes(design, inference, design.layout.param_names),
+        ]
+    table = PrintedTable("", _columns(frame), [*bias, *notes, *([] if curve is None else [curve.note])])
+    sizes, dummies = frame["std_estimate"].abs().to_numpy(), design.layout.in_wide_terms()
+    return table.cut(sizes, "the largest standardised coefficients", "to_frame()", MOST_COEFFICIENTS, dummies)
+
+
+def _columns(frame: pd.DataFrame, alpha: float = 0.05, letter: str = "t") -> list[Column]:
+    """Those that the frame has, under statsmodels' headers. The full model's have a table of their own."""
+    headers = {
+        "estimate": "coef",
+        "se": "std err",
+        "t": letter,
+        "p": f"P>|{letter}|",
+        "lower": f"[{alpha / 2:g}",
+        "upper": f"{1 - alpha / 2:g}]",
+        "std_estimate": "std coef",
+        "vif": "VIF",
+        "ols": "OLS coef",
+    }
+    columns = [label_column(frame.index)]
+    for name in (name for name in headers if name in frame):
+        header, values = headers[name], frame[name].to_numpy()
+        style = numbers.p_value if name == "p" else numbers.significant
+        columns.append(vif_column(header, values) if name == "vif" else Column(header, values, style))
+    return columns
