@@ -28,8 +28,8 @@ from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.model import model_for
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
-from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.model import LinearModel
+from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import CRITERIA, Selector, read_rules

@@ -22,7 +22,7 @@ from mcdiag.models.coefficients import shrunken_table
 from mcdiag.models.glm.components import Components, Shrinkage
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.working import working_design
-from mcdiag.models.shrinkage.linear_in_y import centred_design
+from mcdiag.models.shrinkage.model import centred_design
 from mcdiag.models.shrinkage.trace import Trace, path_values
 from mcdiag.models.shrinkage.tuning import Curve, Tuning, for_comparison, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary

@@ -15,9 +15,9 @@ from mcdiag.core.sparse.elastic_net import ElasticNet
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.model import LinearModel
 from mcdiag.models.shrinkage.path import NonlinearPath, params_of
-from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace, path_values
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import in_prose, listing

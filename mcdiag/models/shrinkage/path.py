@@ -11,7 +11,7 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.core.solve.penalty import press_criterion
 from mcdiag.design.design import Design
-from mcdiag.models.shrinkage.shrunken import refuse_errors, refuse_vif
+from mcdiag.models.shrinkage.results import refuse_errors, refuse_vif
 
 
 class Path(Protocol):

@@ -29,10 +29,10 @@ from mcdiag.diagnostics.components.pca import (
     spectrum_of,
 )
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.model import LinearModel
 from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
-from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.shrinkage.trace import SCALED_NOTE, Trace, path_values
 from mcdiag.models.shrinkage.tuning import Tuning, for_comparison, gcv_curve
 from mcdiag.report import numbers

@@ -15,10 +15,10 @@ from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.pca import read_scale, spectrum_of
 from mcdiag.errors import McdiagError
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.model import LinearModel
 from mcdiag.models.shrinkage.path import NonlinearPath
 from mcdiag.models.shrinkage.pcr import checked_count, traced_counts, validated_counts
-from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.report.blocks import Block, PrintedTable, frame_columns, label_column

@@ -23,11 +23,11 @@ from mcdiag.design.resampling.cross_validation import (
 )
 from mcdiag.diagnostics.components.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.model import LinearModel
 from mcdiag.models.shrinkage.outest import outest_table
 from mcdiag.models.shrinkage.path import LinearPath
+from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.shrinkage.ridge_rules import RuleCurves
-from mcdiag.models.shrinkage.shrunken import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace, path_values
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import in_prose, listing

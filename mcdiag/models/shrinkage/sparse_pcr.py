@@ -29,9 +29,9 @@ from mcdiag.diagnostics.components.sparse_pca import (
     warn_if_unsettled,
 )
 from mcdiag.errors import McdiagError
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.model import LinearModel
 from mcdiag.models.shrinkage.pcr import PCRResults, require_error_df
-from mcdiag.models.shrinkage.shrunken import ShrunkenResults
+from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.shrinkage.trace import Trace
 from mcdiag.models.shrinkage.tuning import Tuning
 from mcdiag.wording import listing

@@ -29,7 +29,7 @@ from mcdiag.models.auxiliary import least_squares
 from mcdiag.models.coefficients import shrunken_table
 from mcdiag.models.fitted import FitResults
 from mcdiag.models.prediction import BiasedPrediction, precisions, prediction, refuse_prediction_with_effects
-from mcdiag.models.shrinkage.linear_in_y import LinearModel
+from mcdiag.models.shrinkage.model import LinearModel
 from mcdiag.models.shrinkage.outest import outest_listing
 from mcdiag.models.shrinkage.tuning import Curve, Tuning, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
