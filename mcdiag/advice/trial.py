@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -50,8 +50,8 @@ class Trial:
         return self.fit.design
 
     def after(self, step: Step) -> "Trial":
-        fit: Any = self.fit.refit(step.applied(self.design))
-        if not getattr(fit, "converged", True):
+        fit = cast("Diagnosed", self.fit.refit(step.applied(self.design)))
+        if not fit.converged:
             raise DataError("These terms separate the response.")
         return Trial(self.case, fit, self.code + step.code)
 

@@ -22,14 +22,12 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.models.fitted import FitResults
 from mcdiag.models.glm.model import GLM
 from mcdiag.models.glm.results import GLMResults
-from mcdiag.models.glm.shrunken import ShrunkenGLMResults
 from mcdiag.models.glm.wrapping import diagnosis_of_outside_glm, wrapped_glm
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.model import model_for
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.models.shrinkage.model import LinearModel
-from mcdiag.models.shrinkage.results import ShrunkenResults
 from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import CRITERIA, Selector, read_rules
@@ -138,7 +136,7 @@ def _without_formula(design: Design) -> Predictors:
 
 def diagnosis_of(source: Any, data: Any, question: Question, rows: dict[str, Any]) -> Diagnosis:
     require_known(rows, ROW_OPTIONS)
-    if isinstance(source, ShrunkenResults | ShrunkenGLMResults):
+    if isinstance(source, FitResults) and source.is_shrunken:
         raise McdiagError("A diagnosis describes least squares, not a shrunken fit. Pass its formula and data.")
     if data is None and not rows and (found := _with_tests(source)) is not None:
         fit, setup = found

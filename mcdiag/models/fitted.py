@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -12,6 +12,7 @@ import pandas as pd
 
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.rows import Rows
 from mcdiag.design.covariance.nickell_bias import has_nickell_bias
 from mcdiag.design.covariance.safer import needs_no_check, safer_design
 from mcdiag.design.design import Design
@@ -27,6 +28,10 @@ AS_NORMAL = 1e9  # degrees of freedom
 
 class FitResults(Result):
     """A subclass implements the ``Fit`` protocol."""
+
+    is_shrunken = False
+    is_plain = False
+    converged = True
 
     if TYPE_CHECKING:
 
@@ -122,7 +127,7 @@ class FitResults(Result):
 
     def unshrunken(self, design: Design) -> "FitResults | None":
         """:meta private:"""
-        return cast("FitResults", cast("Resampled", self).refit(design)) if hasattr(self, "conf_int") else None
+        return cast("FitResults", cast("Resampled", self).refit(design))
 
     def own_tests(self) -> SaferTests:
         """:meta private:"""
@@ -168,6 +173,36 @@ class FitResults(Result):
     def limiting_params(self) -> Array:
         """:meta private:"""
         return np.asarray(cast("Resampled", self).params, dtype=float)
+
+    @property
+    def aliased(self) -> list[str]:
+        """The columns that others reproduce exactly, and that were set to 0 for it. Shrinkage leaves none."""
+        return []
+
+    @property
+    def is_perfect(self) -> bool:
+        """:meta private:"""
+        return False
+
+    @property
+    def kind_of_loss(self) -> Hashable:
+        """:meta private:"""
+        return "squared error"
+
+    def paper_rows(self) -> dict[str, float | str]:
+        """:meta private:"""
+        return {}
+
+    def require_testable(self, name: str) -> None:
+        """:meta private:"""
+
+    def row_losses(self, rows: Rows, eta: Array) -> Array:
+        """:meta private:"""
+        return np.asarray((rows.root_weights() * (rows.matrix[:, -1] - eta)) ** 2)
+
+    def fixed_params(self) -> list[str]:
+        """:meta private:"""
+        return []
 
     def not_estimable(self) -> list[str]:
         """The coefficients that an exact dependence leaves arbitrary. Shrinkage leaves none.

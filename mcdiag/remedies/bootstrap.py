@@ -60,11 +60,10 @@ class Bootstrap(Result):
         self._estimates = np.array([estimates.get(name, 0.0) for name in names])
         is_some_lost = (np.isnan(values).sum(axis=0) > self._failed).any()
         self._rests_on_one = drawing.resting_on_one_unit() if is_some_lost else np.zeros(len(names), dtype=bool)
-        aliased = set(getattr(fit, "aliased", ()))
-        self._is_aliased = np.array([name in aliased for name in names]) & ~np.nan_to_num(values).any(axis=0)
+        self._is_aliased = np.isin(names, fit.aliased) & ~np.nan_to_num(values).any(axis=0)
         values[:, self._is_aliased] = np.nan
         self._is_partner = np.isin(names, fit.not_estimable()) & ~self._is_aliased
-        self._is_fixed = _fixed_by_restrictions(fit, names)
+        self._is_fixed = np.isin(names, fit.fixed_params())  # whose draws differ by rounding alone
         values = np.where(self._is_fixed & ~np.isnan(values), self._estimates, values)
         self._names, self._values, self._first_slope = np.array(names, dtype=object), values, design.layout.first_slope
         self._is_shrunken, self._resampling = drawing.is_shrunken, drawing.resampling.noun
@@ -283,12 +282,6 @@ def _unbiased_tests(fit: Resampled, specified: Design) -> SaferTests | None:
         return fit.unbiased_tests(with_sandwich_of_draws(specified))
     except DataError:  # only the shrinkage or the selection made a fit possible
         return None
-
-
-def _fixed_by_restrictions(fit: Resampled, names: list[str]) -> Mask:
-    """Their draws differ by rounding alone."""
-    errors = getattr(fit, "bse", {}) if getattr(fit, "restrictions", None) else {}
-    return np.array([errors.get(name) == 0 for name in names])
 
 
 def _percent(share: float, digits: int = 0) -> str:

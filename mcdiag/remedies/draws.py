@@ -14,7 +14,7 @@ from mcdiag.core.rows import Labels
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
-from mcdiag.design.fit import Fit
+from mcdiag.design.fit import Fit, is_least_squares
 from mcdiag.design.resampling.bootstrap import Resampling
 from mcdiag.errors import DataError
 from mcdiag.progress import track
@@ -45,9 +45,9 @@ class Draws:
                 "The predictors separate the response, so some coefficients are infinite, here and in every draw. "
                 "Bootstrap fit.firth() or a ridge fit with k above 0, which are finite."
             )
-        self.is_shrunken = not hasattr(fit, "aliased")
+        self.is_shrunken = fit.is_shrunken
         self.can_select = self.is_shrunken or bool(self._replays)
-        self._is_least_squares = fit.label == "ols"  # which needs no results object in each draw
+        self._is_least_squares = is_least_squares(fit)
         self.names = self._candidates()
         self.failures = Counter[str]()
 

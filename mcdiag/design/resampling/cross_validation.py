@@ -24,7 +24,7 @@ from mcdiag.core.rows import Labels
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.effects import as_absorbed
-from mcdiag.design.fit import Fit
+from mcdiag.design.fit import Fit, is_least_squares
 from mcdiag.design.resampling.nesting import Nest, OtherFolds
 from mcdiag.design.resampling.splitters import SplitterFolds, is_splitter, read_splitter
 from mcdiag.design.sources.repeats import with_copies_written_out
@@ -154,7 +154,7 @@ def _sharing_a_root(fits: dict[str, Fit], folds: Folds, dealt: Dealt) -> Losses:
 
     root = _as_dealt(next(iter(fits.values())).design.lineage()[0], folds)
     passes, coverage = dealt
-    are_least_squares = all(fit.label == "ols" and not fit.design.last_choice for fit in fits.values())
+    are_least_squares = all(is_least_squares(fit) and not fit.design.last_choice for fit in fits.values())
     is_row_by_row = coverage is None and passes[0].count == root.about_means.nobs
     if are_least_squares and is_row_by_row and root.source.has_rows and root.effects is None:
         return _without_each_row(root, folds, passes[0].cells, loss, len(fits))

@@ -43,6 +43,7 @@ class FirthResults(GLMResults):
     """
 
     label = "firth"
+    is_plain = False
     safer_tests = None  # they are Wald's, and so no safer than the profile's
     _title = "Generalized Linear Model by Firth's Penalised Likelihood"
 

@@ -1,6 +1,7 @@
 """What every fitted GLM has, shrunken or not: coefficients, a deviance, predictions and a working design."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,6 +19,7 @@ from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import TINY, Array, Mask
 from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.core.resampling.bootstrap import undetermined
+from mcdiag.core.rows import Rows
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.variables import Variables
@@ -181,6 +183,39 @@ class GLMFit(FitResults):
         eta = self._eta(held_out.rows("Cross-validation").predictors)
         deviance = float(self.specification.likelihood(held_out).at(eta).deviance.sum())
         return math.inf if math.isnan(deviance) else deviance
+
+    @property
+    def kind_of_loss(self) -> Hashable:
+        """The family, with the parameter that the negative binomial's deviance has, or Tweedie's.
+
+        :meta private:
+        """
+        return type(self.family).__name__, getattr(self.family, "alpha", None), getattr(self.family, "var_power", None)
+
+    def paper_rows(self) -> dict[str, float | str]:
+        """:meta private:"""
+        return {"Family": f"{self.design.formula.family} ({type(self.family.link).__name__.lower()})"}
+
+    def require_testable(self, name: str) -> None:
+        """:meta private:"""
+        if self.specification.offset_arguments or self.specification.trials is not None:
+            raise DataError(
+                f"{name!r} was given its offset, exposure or trials as vectors, which the test rows do not have. "
+                "Fit it with mc.glm, and write offset() or cbind() in the formula."
+            )
+
+    def row_losses(self, rows: Rows, eta: Array) -> Array:
+        """:meta private:"""
+        y, family = rows.matrix[:, -1], self.design.formula.family
+        is_too_low = y <= 0 if family in ("Gamma", "InverseGaussian") else y < 0
+        if (family != "Gaussian" and is_too_low.any()) or (family == "Binomial" and y.max() > 1):
+            raise DataError(
+                f"In test the response runs from {y.min():g} to {y.max():g}, which the {family} family cannot give. "
+                "Code it as in the fitted table."
+            )
+        offset = np.zeros(len(y)) if rows.offset is None else rows.offset
+        deviance = Likelihood(self.family, y, rows.root_weights() ** 2, offset).at(eta).deviance
+        return np.where(np.isnan(deviance), np.inf, deviance)  # a mean that the family cannot have
 
     def limiting_params(self) -> Array:
         """:meta private:"""

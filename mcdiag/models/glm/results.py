@@ -72,6 +72,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
     """
 
     label = "glm"
+    is_plain = True
     _title = "Generalized Linear Model"
 
     def __init__(self, design: Design, specification: Specification, near: Point | None = None) -> None:
@@ -196,6 +197,11 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
                 message += f" This is separation, not collinearity. {self._what_runs_off()}"
             findings.append(Finding("separation", terms, float(count), 0.0, message))
         return findings
+
+    def paper_rows(self) -> dict[str, float | str]:
+        """:meta private:"""
+        explained = {"Deviance R-squared": 1 - self.deviance / self.null_deviance} if self.null_deviance else {}
+        return {**super().paper_rows(), **explained}
 
     def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
         """Wald intervals, in columns 0 and 1."""

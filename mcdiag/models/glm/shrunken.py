@@ -124,6 +124,7 @@ class ShrunkenGLMResults(GLMFit):
     """
 
     has_shrunken_vif = True
+    is_shrunken = True
 
     def __init__(self, components: Components, request: Request, point: Point | None = None) -> None:
         design, self._request = components.design, request

@@ -62,6 +62,7 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
     'y ~ x1 + x2'
     """
 
+    is_plain = True
     _results: Statistics
 
     def __init__(self, results: Statistics) -> None:
@@ -294,6 +295,11 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
         """
         refuse_effects(self.design, "suggest_rows()")
         return SuggestedRows(self.design, n, bounds, candidates)
+
+    @property
+    def is_perfect(self) -> bool:
+        """:meta private:"""
+        return self.inference.estimate.is_perfect
 
     def printed_test(self) -> FTest:
         """:meta private:"""

@@ -63,6 +63,7 @@ class ShrunkenResults(FitResults):
     # A subclass gives ``model_type``, ``label`` and ``_solve``. It may add ``_facts`` and ``_notes``.
     model_type: ClassVar[type[LinearModel]]
     has_shrunken_vif: ClassVar[bool] = True  # and errors too, as it has if it is linear in y
+    is_shrunken = True
     _curve: Curve | None = None
     _kept_least_squares: Inference | None = None  # a sandwich cannot be made once the rows are gone
 

@@ -17,7 +17,7 @@ from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.remedies.comparison.holdout import PLAIN, Holdout, judged_on
+from mcdiag.remedies.comparison.holdout import Holdout, judged_on
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.comparison.ranking import ranked
 from mcdiag.remedies.comparison.same_rows import have_same_order, have_same_rows
@@ -62,7 +62,7 @@ class Comparison(HoldsRows):
         self._fits = dict(zip(labels, fits, strict=True))
         if cv is None and seed is not None:
             raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
-        if (cv is not None or test is not None) and len({_kind_of_loss(fit) for fit in fits}) > 1:
+        if (cv is not None or test is not None) and len({fit.kind_of_loss for fit in fits}) > 1:
             raise McdiagError(
                 "These fits have different families, so their losses do not compare. "
                 f"Leave out {'test' if cv is None else 'cv' if test is None else 'cv and test'}."
@@ -181,18 +181,12 @@ def _require_shared_rows(fits: Mapping[str, Fit]) -> None:
             )
 
 
-def _kind_of_loss(fit: Fit) -> tuple[Any, ...]:
-    """The family, with the parameter that the negative binomial's deviance has, or Tweedie's."""
-    family = getattr(fit, "family", None)
-    return fit.design.formula.family, getattr(family, "alpha", None), getattr(family, "var_power", None)
-
-
 def _default_names(fits: Sequence[Fit]) -> list[str]:
     seen, names = Counter[str](), []
     for fit in fits:
         name = fit.label
         if made := fit.design.last_choice:
-            name = made if name in PLAIN else f"{made}, {name}"
+            name = made if fit.is_plain else f"{made}, {name}"
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mcdiag.core.glm.likelihood import Likelihood
 from mcdiag.core.inference.paired_test import lead_of
 from mcdiag.core.linalg import TIE, Array, Mask
 from mcdiag.core.resampling.folds import DEFAULT_FOLDS, Folds, Losses
@@ -16,8 +15,6 @@ from mcdiag.design.resampling.held_out import IN_ORDER, HeldOut, read_held_out
 from mcdiag.errors import DataError
 from mcdiag.remedies.comparison.ranking import Ranking, ranked
 from mcdiag.wording import counted, listing
-
-PLAIN = {"ols": "OLS", "glm": "the GLM"}  # the labels of the fits that are not shrunken
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +55,7 @@ def _require_one_response(fits: Mapping[str, Fit]) -> None:
                 "Compare fits of one response at a time."
             )
     for name, fit in fits.items():
-        specification = getattr(fit, "specification", None)
-        if specification is not None and (specification.offset_arguments or specification.trials is not None):
-            raise DataError(
-                f"{name!r} was given its offset, exposure or trials as vectors, which the test rows do not have. "
-                "Fit it with mc.glm, and write offset() or cbind() in the formula."
-            )
+        fit.require_testable(name)
 
 
 def _shared_rows(fits: Mapping[str, Fit], tables: list[HeldOut]) -> tuple[Mask, str]:
@@ -90,22 +82,7 @@ def _losses(fit: Fit, table: HeldOut) -> Array:
     """Each row's weighted squared error, or its deviance."""
     rows, params, first = table.rows, fit.params.to_numpy(), fit.design.layout.first_slope
     eta = rows.predictors @ params[first:] + params[:first].sum() + table.from_effects
-    y, weights = _response_and_weights(table, table.keep)
-    if fit.design.formula.family is None:
-        return np.asarray(weights * (y - eta) ** 2)
-    _require_possible(y, fit.design.formula.family)
-    offset = np.zeros(len(y)) if rows.offset is None else rows.offset
-    deviance = Likelihood(getattr(fit, "family", None), y, weights, offset).at(eta).deviance
-    return np.where(np.isnan(deviance), np.inf, deviance)  # a mean that the family cannot have
-
-
-def _require_possible(y: Array, family: str) -> None:
-    is_too_low = y <= 0 if family in ("Gamma", "InverseGaussian") else y < 0
-    if (family != "Gaussian" and is_too_low.any()) or (family == "Binomial" and y.max() > 1):
-        raise DataError(
-            f"In test the response runs from {y.min():g} to {y.max():g}, which the {family} family cannot give. "
-            "Code it as in the fitted table."
-        )
+    return fit.row_losses(rows, eta)
 
 
 def _rows_note(used: Mask, reasons: str, repeated: Mask) -> str:

@@ -8,7 +8,6 @@ import pandas as pd
 
 from mcdiag.design.fit import Fit
 from mcdiag.design.overview import response_label
-from mcdiag.remedies.comparison.holdout import PLAIN
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable, label_column
 from mcdiag.report.numbers import Marked
@@ -68,8 +67,8 @@ def _coefficient_names(fits: Mapping[str, Fit]) -> list[str]:
 
 
 def _estimates(fit: Fit, names: list[str]) -> Iterator[Marked | str]:
-    params, errors, aliased = fit.params.to_dict(), _errors(fit).to_dict(), set(getattr(fit, "aliased", ()))
-    pvalues = {} if _why_biased(fit) or _why_no_stars(fit) else _pvalues(fit).to_dict()
+    params, errors, aliased = fit.params.to_dict(), _errors(fit).to_dict(), set(fit.aliased)
+    pvalues = {} if _why_biased(fit) or fit.is_perfect else _pvalues(fit).to_dict()
     for name in names:
         if name not in params or name in aliased:
             yield from ("aliased" if name in aliased else "", "")
@@ -93,19 +92,13 @@ def _pvalues(fit: Any) -> "pd.Series[float]":
 
 
 def _has_safer_stars(fit: Any) -> bool:
-    return not (_why_biased(fit) or _why_no_stars(fit)) and not fit.safer_int().equals(fit.conf_int())
+    return not (_why_biased(fit) or fit.is_perfect) and not fit.safer_int().equals(fit.conf_int())
 
 
-def _why_biased(fit: Any) -> str | None:
-    if fit.label not in PLAIN and not hasattr(fit, "pvalues"):
+def _why_biased(fit: Fit) -> str | None:
+    if fit.is_shrunken:
         return "shrinking"
     return "selection on the same data" if fit.design.selected else None
-
-
-def _why_no_stars(fit: Any) -> str | None:
-    if fit.label == "ols" and fit.inference.estimate.is_perfect:
-        return "for a perfect fit"
-    return None
 
 
 def _measures(fit: Any) -> dict[str, Any]:
@@ -123,10 +116,7 @@ def _measures(fit: Any) -> dict[str, Any]:
         found["Covariance"] = f"{covariance.name} ({listing(clusters)})" if clusters else covariance.name
     if design.effects is not None:
         found |= {"Within R-squared": fit.rsquared_within, "Fixed effects": ", ".join(design.effects.names)}
-    if design.formula.family is not None:
-        found["Family"] = f"{design.formula.family} ({type(fit.family.link).__name__.lower()})"
-    if null_deviance := getattr(fit, "null_deviance", None):
-        found["Deviance R-squared"] = 1 - fit.deviance / null_deviance
+    found |= fit.paper_rows()
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -137,18 +127,17 @@ def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
     biases = {name: _why_biased(fit) for name, fit in fits.items()}
     if None in biases.values():
         yield "Standard errors are in brackets."
-    reasons = {name: _why_no_stars(fit) for name, fit in fits.items() if biases[name] is None}
-    if None in reasons.values():
+    with_tests = {name: fit for name, fit in fits.items() if biases[name] is None}
+    if not all(fit.is_perfect for fit in with_tests.values()):
         yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(STAR_LEVELS, 1)) + "."
     if safer := [name for name, fit in fits.items() if _has_safer_stars(fit)]:
         yield f"Some stars{named(safer)} follow small-sample tests, as the usual ones would overstate the evidence."
-    for reason in filter(None, dict.fromkeys(reasons.values())):
-        names = [name for name, own in reasons.items() if own == reason]
-        yield f"There are no stars{named(names)}, as the usual tests do not hold {reason}."
+    if perfect := [name for name, fit in with_tests.items() if fit.is_perfect]:
+        yield f"There are no stars{named(perfect)}, as the usual tests do not hold for a perfect fit."
     for cause in filter(None, dict.fromkeys(biases.values())):
         names = [name for name, own in biases.items() if own == cause]
         yield f"There are no standard errors or stars{named(names)}, as they would leave out the bias from {cause}."
-    if not all(getattr(fit, "converged", True) for fit in fits.values()):
+    if not all(fit.converged for fit in fits.values()):
         yield "Under separation, a value with no standard error is not an estimate, but only where the fitting stopped."
-    if any(getattr(fit, "aliased", ()) for fit in fits.values()):
+    if any(fit.aliased for fit in fits.values()):
         yield "An aliased column is reproduced by others, whose coefficients include its effect and so get no stars."

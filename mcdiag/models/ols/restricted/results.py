@@ -250,6 +250,10 @@ class RestrictedResults(FitResults):
         """:meta private:"""
         return self._free.params
 
+    def fixed_params(self) -> list[str]:
+        """:meta private:"""
+        return [str(name) for name, error in self.bse.items() if error == 0]
+
     def not_estimable(self) -> list[str]:
         """:meta private:"""
         return [self.design.layout.param_names[j] for j in np.flatnonzero(self._free.undetermined)]
