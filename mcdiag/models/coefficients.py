@@ -1,8 +1,9 @@
-"""The printed table of coefficients, which every fit makes from its ``to_frame()``."""
+"""The printed table of coefficients, which every fit makes from its ``to_frame()`` or a dict of the same."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from mcdiag.core.inference.wald import Inference
 from mcdiag.design.design import Design
@@ -14,18 +15,24 @@ from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, PrintedTable, label_
 
 
 def tested_table(
-    design: Design, frame: pd.DataFrame, alpha: float, use_t: bool, notes: Sequence[str], remarks: Sequence[str] = ()
+    design: Design,
+    frame: Any,
+    alpha: float,
+    use_t: bool,
+    notes: Sequence[str],
+    names: Sequence[str] = (),
+    remarks: Sequence[str] = (),
 ) -> PrintedTable:
-    """``remarks`` has a word for each coefficient, if any has one."""
-    columns = _columns(frame, alpha, "t" if use_t else "z")
+    """``names`` replace the coefficients' own. ``remarks`` has a word for each, if any has one."""
+    columns = _columns(frame, names or design.layout.param_names, alpha, "t" if use_t else "z")
     if remarks:
         columns.append(Column("", remarks, numbers.plain, left=True))
     table = PrintedTable("", columns, notes)
-    return table.cut(frame["vif"].to_numpy(), "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
+    return table.cut(np.asarray(frame["vif"]), "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
 
 
 def shrunken_table(
-    design: Design, frame: pd.DataFrame, inference: Inference | None, notes: Iterable[str], curve: Curve | None
+    design: Design, frame: Any, inference: Inference | None, notes: Iterable[str], curve: Curve | None
 ) -> PrintedTable:
     """The ``frame`` has ``std_estimate``, and may have the coefficients of ``ols``."""
     if inference is None:
@@ -35,12 +42,14 @@ def shrunken_table(
             "The estimates are biased, and the standard errors leave that out, so there are no p-values or intervals.",
             *covariance_notes(design, inference, design.layout.param_names),
         ]
-    table = PrintedTable("", _columns(frame), [*bias, *notes, *([] if curve is None else [curve.note])])
-    sizes, dummies = frame["std_estimate"].abs().to_numpy(), design.layout.in_wide_terms()
+    table = PrintedTable(
+        "", _columns(frame, design.layout.param_names), [*bias, *notes, *([] if curve is None else [curve.note])]
+    )
+    sizes, dummies = np.abs(frame["std_estimate"]), design.layout.in_wide_terms()
     return table.cut(sizes, "the largest standardised coefficients", "to_frame()", MOST_COEFFICIENTS, dummies)
 
 
-def _columns(frame: pd.DataFrame, alpha: float = 0.05, letter: str = "t") -> list[Column]:
+def _columns(frame: Any, names: Sequence[str], alpha: float = 0.05, letter: str = "t") -> list[Column]:
     """Those that the frame has, under statsmodels' headers. The full model's have a table of their own."""
     headers = {
         "estimate": "coef",
@@ -53,9 +62,9 @@ def _columns(frame: pd.DataFrame, alpha: float = 0.05, letter: str = "t") -> lis
         "vif": "VIF",
         "ols": "OLS coef",
     }
-    columns = [label_column(frame.index)]
+    columns = [label_column(names)]
     for name in (name for name in headers if name in frame):
-        header, values = headers[name], frame[name].to_numpy()
+        header, values = headers[name], np.asarray(frame[name])
         style = numbers.p_value if name == "p" else numbers.significant
         columns.append(vif_column(header, values) if name == "vif" else Column(header, values, style))
     return columns

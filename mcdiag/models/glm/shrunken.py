@@ -250,8 +250,8 @@ class ShrunkenGLMResults(GLMFit):
         pairs = [*self._model_facts(), (parameter, getattr(self, parameter)), ("Effective slopes", self.edf)]
         if self.rule:
             pairs.append(("Chosen by", self.rule))
-        table["std_estimate"] = design.layout.per_param(np.asarray(self.std_params, dtype=float))
-        printed = shrunken_table(design, table, self.inference, [], self._curve)
+        standardised = design.layout.per_param(np.asarray(self.std_params, dtype=float))
+        printed = shrunken_table(design, {**table, "std_estimate": standardised}, self.inference, [], self._curve)
         return Summary(f"{_TITLES[parameter]} GLM", [Facts(design.facts(), pairs), printed], digits, width)
 
 

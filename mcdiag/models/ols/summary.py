@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.verdict import in_brief, verdict_of
@@ -92,9 +91,7 @@ def _coefficients(fit: Statistics, xname: Sequence[str], alpha: float) -> Printe
         notes.append("The model has no constant, so R-squared and the VIFs are uncentred.")
     if fit.inference.estimate.is_perfect:
         notes.append("The fit is perfect, so the standard errors and tests measure only rounding error.")
-    return tested_table(
-        design, pd.DataFrame(coefficient_columns(fit, alpha), list(xname)), alpha, fit.use_t, notes, remarks
-    )
+    return tested_table(design, coefficient_columns(fit, alpha), alpha, fit.use_t, notes, xname, remarks)
 
 
 def _on_aliasing(design: Design) -> str:

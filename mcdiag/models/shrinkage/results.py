@@ -346,7 +346,8 @@ class ShrunkenResults(FitResults):
         yield from ()
 
     def _coefficients(self) -> PrintedTable:
-        design, frame = self.design, self.to_frame()
+        design = self.design
+        frame: dict[Any, Any] = dict(self.to_frame().items())
         frame["std_estimate"] = design.layout.per_param(self._estimate.std_params)
         if design.has_error_df:
             frame["ols"] = Estimate.least_squares(design.solution).params
