@@ -81,9 +81,11 @@ class Trial:
 
     def overturns(self, other: Fit) -> bool:
         """Whether another fit takes a significant coefficient out of this one's 95% interval."""
-        params, margins = self.fit.params, self.fit.inference.margins(LEVEL)
-        moves = (other.params.reindex(params.index) - params).abs()
-        return bool(self.design.layout.slopes_of(np.asarray((params.abs() > margins) & (moves > margins))).any())
+        layout, others = self.design.layout, other.params.to_dict()
+        slopes = layout.slopes_of(np.array(self.fit.params.tolist()))
+        margins = layout.slopes_of(self.fit.inference.margins(LEVEL))
+        moves = np.abs(np.array([others.get(name, np.nan) for name in layout.names]) - slopes)
+        return bool(((np.abs(slopes) > margins) & (moves > margins)).any())
 
     @cached_property
     def _loss(self) -> float:

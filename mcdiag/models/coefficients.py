@@ -1,11 +1,12 @@
-"""The printed table of coefficients, which every fit makes from its ``to_frame()`` or a dict of the same."""
+"""The printed table of coefficients, which every fit makes from the columns of its ``to_frame()``."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from mcdiag.core.inference.wald import Inference
+from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.vif import vif_column
 from mcdiag.models.notes import covariance_notes
@@ -14,9 +15,13 @@ from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, PrintedTable, label_column
 
 
+def arrays_of(frame: pd.DataFrame) -> dict[str, Array]:
+    return {str(name): column.to_numpy() for name, column in frame.items()}
+
+
 def tested_table(
     design: Design,
-    frame: Any,
+    values: Mapping[str, Array],
     alpha: float,
     use_t: bool,
     notes: Sequence[str],
@@ -24,17 +29,17 @@ def tested_table(
     remarks: Sequence[str] = (),
 ) -> PrintedTable:
     """``names`` replace the coefficients' own. ``remarks`` has a word for each, if any has one."""
-    columns = _columns(frame, names or design.layout.param_names, alpha, "t" if use_t else "z")
+    columns = _columns(values, names or design.layout.param_names, alpha, "t" if use_t else "z")
     if remarks:
         columns.append(Column("", remarks, numbers.plain, left=True))
     table = PrintedTable("", columns, notes)
-    return table.cut(np.asarray(frame["vif"]), "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
+    return table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
 
 
 def shrunken_table(
-    design: Design, frame: Any, inference: Inference | None, notes: Iterable[str], curve: Curve | None
+    design: Design, values: Mapping[str, Array], inference: Inference | None, notes: Iterable[str], curve: Curve | None
 ) -> PrintedTable:
-    """The ``frame`` has ``std_estimate``, and may have the coefficients of ``ols``."""
+    """The ``values`` have ``std_estimate``, and may have the coefficients of ``ols``."""
     if inference is None:
         bias = ["The estimates are biased, and no formula gives their standard errors. bootstrap() estimates those."]
     else:
@@ -43,14 +48,14 @@ def shrunken_table(
             *covariance_notes(design, inference, design.layout.param_names),
         ]
     table = PrintedTable(
-        "", _columns(frame, design.layout.param_names), [*bias, *notes, *([] if curve is None else [curve.note])]
+        "", _columns(values, design.layout.param_names), [*bias, *notes, *([] if curve is None else [curve.note])]
     )
-    sizes, dummies = np.abs(frame["std_estimate"]), design.layout.in_wide_terms()
+    sizes, dummies = np.abs(values["std_estimate"]), design.layout.in_wide_terms()
     return table.cut(sizes, "the largest standardised coefficients", "to_frame()", MOST_COEFFICIENTS, dummies)
 
 
-def _columns(frame: Any, names: Sequence[str], alpha: float = 0.05, letter: str = "t") -> list[Column]:
-    """Those that the frame has, under statsmodels' headers. The full model's have a table of their own."""
+def _columns(values: Mapping[str, Array], names: Sequence[str], alpha: float = 0.05, letter: str = "t") -> list[Column]:
+    """Those that there are, under statsmodels' headers. The full model's have a table of their own."""
     headers = {
         "estimate": "coef",
         "se": "std err",
@@ -63,8 +68,8 @@ def _columns(frame: Any, names: Sequence[str], alpha: float = 0.05, letter: str 
         "ols": "OLS coef",
     }
     columns = [label_column(names)]
-    for name in (name for name in headers if name in frame):
-        header, values = headers[name], np.asarray(frame[name])
+    for name in (name for name in headers if name in values):
+        header, column = headers[name], values[name]
         style = numbers.p_value if name == "p" else numbers.significant
-        columns.append(vif_column(header, values) if name == "vif" else Column(header, values, style))
+        columns.append(vif_column(header, column) if name == "vif" else Column(header, column, style))
     return columns

@@ -16,6 +16,7 @@ from mcdiag.diagnostics.diagnosis.causes import UNCENTRED
 from mcdiag.diagnostics.diagnosis.findings import plain_slopes
 from mcdiag.diagnostics.diagnosis.time_patterns import autocorrelation
 from mcdiag.errors import McdiagError
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.blocks import Item
 
@@ -31,13 +32,18 @@ def collect_rows(case: Case, design: Design) -> Iterator[Item]:
     if not (is_small and is_plain_ols and design.source.has_rows and _could_exist(case, design)):
         return
     with contextlib.suppress(McdiagError):
-        after = SuggestedRows(design, NEW_ROWS, None, None).vif["after"]
-        if case.helps(largest := float(after[after.index.isin(case.labels(case.concerned))].max())):
+        if case.helps(largest := _largest_vif_with_new_rows(case, design)):
             yield Item(
                 f"If you can set the predictors, as in an experiment, collect {NEW_ROWS} rows that break the pattern: "
                 f"{case.vif_after(largest)}. Check that such rows are possible.",
                 f"fit.suggest_rows({NEW_ROWS})",
             )
+
+
+@one_thread_at_a_time()
+def _largest_vif_with_new_rows(case: Case, design: Design) -> float:
+    after = SuggestedRows(design, NEW_ROWS, None, None).vif["after"]
+    return float(after[after.index.isin(case.labels(case.concerned))].max())
 
 
 def _could_exist(case: Case, design: Design) -> bool:

@@ -18,7 +18,7 @@ from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.models.auxiliary import least_squares
-from mcdiag.models.coefficients import shrunken_table
+from mcdiag.models.coefficients import arrays_of, shrunken_table
 from mcdiag.models.glm.components import Components, Shrinkage
 from mcdiag.models.glm.fitted import GLMFit, Specification
 from mcdiag.models.glm.working import working_design
@@ -250,8 +250,10 @@ class ShrunkenGLMResults(GLMFit):
         pairs = [*self._model_facts(), (parameter, getattr(self, parameter)), ("Effective slopes", self.edf)]
         if self.rule:
             pairs.append(("Chosen by", self.rule))
-        standardised = design.layout.per_param(np.asarray(self.std_params, dtype=float))
-        printed = shrunken_table(design, {**table, "std_estimate": standardised}, self.inference, [], self._curve)
+        standardised = design.layout.per_param(np.array(self.std_params.tolist()))
+        printed = shrunken_table(
+            design, {**arrays_of(table), "std_estimate": standardised}, self.inference, [], self._curve
+        )
         return Summary(f"{_TITLES[parameter]} GLM", [Facts(design.facts(), pairs), printed], digits, width)
 
 

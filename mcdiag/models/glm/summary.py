@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from mcdiag.diagnostics.diagnosis.verdict import in_brief
-from mcdiag.models.coefficients import tested_table
+from mcdiag.models.coefficients import arrays_of, tested_table
 from mcdiag.models.glm.family import cure_for_separation
 from mcdiag.models.notes import VIFS_BY_COLUMN, covariance_notes
 from mcdiag.remedies.full_model import full_model_blocks
@@ -46,4 +46,4 @@ def _coefficients(fit: "GLMResults", alpha: float, test_notes: list[str]) -> Pri
         )
     if layout.has_wide_terms:
         notes.append(VIFS_BY_COLUMN)
-    return tested_table(fit.design, fit.to_frame(alpha), alpha, fit.use_t, notes)
+    return tested_table(fit.design, arrays_of(fit.to_frame(alpha)), alpha, fit.use_t, notes)

@@ -26,7 +26,7 @@ from mcdiag.errors import DataError, McdiagError, NoSuchResultError
 from mcdiag.limits import require_square
 from mcdiag.models import absorbing
 from mcdiag.models.auxiliary import least_squares
-from mcdiag.models.coefficients import shrunken_table
+from mcdiag.models.coefficients import arrays_of, shrunken_table
 from mcdiag.models.fitted import FitResults
 from mcdiag.models.prediction import BiasedPrediction, precisions, prediction, refuse_prediction_with_effects
 from mcdiag.models.shrinkage.model import LinearModel
@@ -347,7 +347,7 @@ class ShrunkenResults(FitResults):
 
     def _coefficients(self) -> PrintedTable:
         design = self.design
-        frame: dict[Any, Any] = dict(self.to_frame().items())
+        frame = arrays_of(self.to_frame())
         frame["std_estimate"] = design.layout.per_param(self._estimate.std_params)
         if design.has_error_df:
             frame["ols"] = Estimate.least_squares(design.solution).params

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcdiag.core.inference.wald import LEVEL, FTest
 from mcdiag.design.design import Design
-from mcdiag.models.coefficients import tested_table
+from mcdiag.models.coefficients import arrays_of, tested_table
 from mcdiag.models.notes import assumption_notes
 from mcdiag.models.ols import sas, tables
 from mcdiag.models.ols.restricted.substitution import Substitution
@@ -38,7 +38,7 @@ def default_blocks(fit: "RestrictedResults", free: Substitution, alpha: float) -
         pairs.append(("Within R-squared", fit.rsquared_within))
     return [
         Facts([*design.facts(), _restrictions(fit)], pairs),
-        tested_table(design, frame, alpha, free.inference.use_t, _notes(fit, free)),
+        tested_table(design, arrays_of(frame), alpha, free.inference.use_t, _notes(fit, free)),
         *fit.safer_blocks(layout.param_names, alpha),
         *full_model_blocks(design, alpha),
         _test_of_restrictions(fit),
