@@ -8,7 +8,7 @@ import functools
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, NoReturn, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from mcdiag.arguments import TRACED, SeveralValuesError, nearest
 from mcdiag.errors import ArgumentTypeError
@@ -101,13 +101,15 @@ class Guided:
 
 
 def _is_for_users(kind: type, name: str) -> bool:
-    """Not if it can only refuse, or if its docstring, which it may inherit, marks it as private."""
+    """Not if its class lists it as ``_internal``, or its docstring, which it may inherit, marks it as private."""
+    if name in getattr(kind, "_internal", ()):
+        return False
     members = [vars(base)[name] for base in kind.__mro__ if name in vars(base)]
     functions = [getattr(member, "fget", getattr(member, "func", member)) for member in members]
     if not functions or not inspect.isfunction(functions[0]):
         return True
     doc = next((function.__doc__ for function in functions if function.__doc__), "")
-    return ":meta private:" not in doc and functions[0].__annotations__.get("return") not in (NoReturn, "NoReturn")
+    return ":meta private:" not in doc
 
 
 def missing_attribute(owner: object, name: str) -> Any:

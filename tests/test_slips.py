@@ -83,12 +83,15 @@ def test_dir_leaves_out_what_is_private(names, made):
     assert {"summary", "to_frame", "remove_data"} <= set(dir(result))
 
 
-def test_what_can_only_refuse_is_not_listed_but_says_why(names):
-    fit, logit = names["fit"], names["logit"].fit()
-    for result, other, name in ((fit.lasso(0.1), fit.ridge(0.1), "bse"), (logit.firth(), logit, "llr")):
-        assert name in dir(other) and name not in dir(result)
+def test_what_a_fit_lacks_says_why(names):
+    for result, name in ((names["fit"].lasso(0.1), "bse"), (names["logit"].fit().firth(), "llr")):
         with pytest.raises(mc.McdiagError, match=r"not linear in y|no likelihood-ratio test"):
             getattr(result, name)
+
+
+def test_dir_of_least_squares_has_statsmodels_members_and_no_private_ones(names):
+    listed = set(dir(names["fit"]))
+    assert {"params", "rsquared", "ridge"} <= listed and not {"refit", "loss", "design", "is_plain"} & listed
 
 
 def test_a_property_keeps_its_own_reason(hald):

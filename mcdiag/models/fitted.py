@@ -29,6 +29,8 @@ AS_NORMAL = 1e9  # degrees of freedom
 class FitResults(Result):
     """A subclass implements the ``Fit`` protocol."""
 
+    _internal = ("is_shrunken", "is_plain", "has_shrunken_vif", "model_type", "specification", "move_to")
+
     is_shrunken = False
     is_plain = False
     converged = True

@@ -68,11 +68,9 @@ class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_mo
     def __init__(self, results: Statistics) -> None:
         self._results = results
 
-    def __dir__(self) -> list[str]:
-        return sorted({*dir(type(self)), *dir(self._results)})
-
     @property
     def design(self) -> Design:
+        """:meta private:"""
         return self._results.design
 
     @property
