@@ -189,6 +189,26 @@ def test_a_factor_that_is_nearly_absorbed_in_one_direction_gets_no_all_clear():
     assert "one contrast in g" in prose(fit.diagnose()) and "Nothing needs fixing" not in prose(fit.diagnose())
 
 
+def test_the_interval_of_a_focus_is_the_safer_one():
+    fit = mc.ols("mpg ~ wt + hp", mc.datasets.load("mtcars"), cluster="carb").fit(cov_type="CR1")
+    lower, upper = fit.model.fit(cov_type="CR2").conf_int().loc["hp"]
+    assert upper - lower > 1.1 * np.ptp(fit.conf_int().loc["hp"])
+    assert f"interval from {in_prose(lower)} to {in_prose(upper)}." in prose(fit.diagnose(focus="hp"))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "helps"), [(100, 45, True), (100, 55, False), (12, 9, True), (7, 4.5, True)]
+)
+def test_a_step_helps_if_it_halves_the_vif_or_reaches_the_goal(before, after, helps):
+    """The VIF of a and its square is ``before``, and that of the pair b and c, which centring leaves, is ``after``."""
+    a = np.repeat([-1.0, 0.0, 1.0], 4)
+    b, e = np.tile([1, 1, -1, -1], 3), np.tile([1, -1, 1, -1], 3)
+    data = noise("y", 12).assign(a=a + np.sqrt((before - 1) / 12), b=b, c=b + e / np.sqrt(after - 1))
+    diagnosis = mc.ols("y ~ a + I(a^2) + b + c", data).fit().diagnose()
+    assert ("fit.center()" in diagnosis.next_steps) == helps
+    assert (f"falls from {in_prose(before)} to {in_prose(after)}." in prose(diagnosis)) == helps
+
+
 def test_a_term_whose_partner_was_left_out_gets_no_all_clear():
     fit = mc.ols("y ~ a + b + log(c)", mixed(300)).fit()
     reduced = fit.update(". ~ . - b")
