@@ -137,6 +137,13 @@ def test_extrapolation():
     assert fit.extrapolation(new).iloc[:, 1:].to_numpy().tolist() == [[False, True], [False, False], [False, False]]
 
 
+def test_extrapolation_gives_a_new_row_the_mean_weight():
+    data, new = mixed(), mixed(5, seed=1)
+    x, rows = (table[["a", "b"]].assign(one=1).to_numpy() for table in (data, new))
+    leverage = data.w.mean() * np.diag(rows @ np.linalg.solve(x.T * data.w.to_numpy() @ x, rows.T))
+    assert_allclose(mc.ols("y ~ a + b", data, weights="w").fit().extrapolation(new)["leverage"], leverage)
+
+
 @pytest.mark.parametrize("formula", ["y ~ g + a + b", "y ~ 0 + a + b + c", "y ~ 0 + g + a + b"])
 def test_vif_is_the_auxiliary_regression(formula):
     table = mc.vif(formula, mixed(), by="column", weights="w")

@@ -108,6 +108,11 @@ class TestSuggestedRows:
         after = mc.vif(formula[2:], pd.concat([data, rows])).to_frame()["worst_vif"]
         assert_allclose(suggestion.vif["after"], after)
 
+    def test_new_rows_have_the_mean_weight(self, data):
+        suggestion = mc.ols(FORMULA, data, weights="w").fit().suggest_rows(3)
+        enlarged = pd.concat([data, suggestion.rows.assign(w=data.w.mean())])
+        assert_allclose(suggestion.vif["after"], mc.vif(FORMULA[2:], enlarged, weights="w").to_frame()["worst_vif"])
+
     @pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
     def test_they_break_an_exact_dependence(self, data):
         suggestion = mc.ols("y ~ a + c + s", data.assign(s=data.a + data.c)).fit().suggest_rows(2)
