@@ -58,6 +58,14 @@ def test_leaving_out_one_leaves_out_a_cluster(by_cluster, make):
     assert mc.compare(fit, fit.update(". ~ 1"), cv="loo").criteria.iloc[:, -2].argmin() == 1
 
 
+@pytest.mark.parametrize(("firms", "left_out"), [(4, "year"), (5, "firm")])
+def test_leaving_out_one_leaves_out_a_unit_if_there_are_five(firms, left_out):
+    data = panel(firms, gaps=False)
+    fit, plain = mc.ols("y ~ a + b", data, unit="firm", time="year").fit(), mc.ols("y ~ a + b", data).fit()
+    found, expected = mc.compare(fit, cv="loo"), mc.compare(plain, cv=data[left_out])
+    assert_allclose(found.criteria["cv_rmse"], expected.criteria["cv_rmse"])
+
+
 def eliminated(fit):
     """Backward by the p-values that each fit prints."""
     while len(fit.params) > 1 and (worst := fit.pvalues.iloc[1:]).max() > 0.05:
