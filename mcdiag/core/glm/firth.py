@@ -51,18 +51,19 @@ class Firth:
         """The value of contrast'c at which the root of the rise is abs(goal), on the side that its sign gives.
 
         That root is nearly a line, so Newton's method finds it, held between values known to fall short and beyond.
+        Each try starts from one that fell short, since far out the penalised likelihood can have other maxima.
         """
         near, estimate = self.maximum, float(contrast @ self.maximum.point.coordinates)
         unit = goal * float(np.linalg.norm(contrast @ near.root))  # Wald's margin
         short, beyond, distance = 0.0, math.inf, 1.0
         for _ in range(MOST_STEPS):
-            near = self._held_at(contrast, estimate + distance * unit, near)
-            root = self._root_of_rise(near)
+            here = self._held_at(contrast, estimate + distance * unit, near)
+            root = self._root_of_rise(here)
             if root < abs(goal):
-                short = distance
+                short, near = distance, here
             else:
                 beyond = distance
-            half_slope = -unit * float(near.gradient @ _cheapest_move(contrast, near))
+            half_slope = -unit * float(here.gradient @ _cheapest_move(contrast, here))
             distance += (abs(goal) - root) * root / half_slope if half_slope > 0 else math.inf
             if abs(root - abs(goal)) < AT_THE_END and math.isfinite(distance):
                 return estimate + distance * unit
