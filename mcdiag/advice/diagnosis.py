@@ -65,6 +65,8 @@ class Diagnosis(HoldsRows):
         fit: Diagnosed | None = None,
         separation: Sequence[Finding] = (),
     ) -> None:
+        if inference is not None and inference.freedom is not None and not predictors.source.has_rows:
+            inference = None  # each new test of CR2's needs the rows
         self._predictors, self._inference, self._user_code, self._fit = predictors, inference, user_code, fit
         focus = question.terms_in_focus(predictors)
         self.verdict = verdict_of(predictors, focus=focus).level

@@ -50,7 +50,9 @@ class Trial:
         return self.fit.design
 
     def after(self, step: Step) -> "Trial":
-        fit = cast("Diagnosed", self.fit.refit(step.applied(self.design)))
+        if not (design := step.applied(self.design)).has_error_df and self.design.has_error_df:
+            raise DataError("There are too few rows for these terms.")
+        fit = cast("Diagnosed", self.fit.refit(design))
         if not fit.converged:
             raise DataError("These terms separate the response.")
         return Trial(self.case, fit, self.code + step.code)

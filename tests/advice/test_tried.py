@@ -216,3 +216,15 @@ def test_a_term_whose_partner_was_left_out_gets_no_all_clear():
     assert "a was correlated with what has been left out" in prose(reduced.summary())
     text = prose(reduced.diagnose(focus="a"))
     assert f"interval from {in_prose(fit.conf_int().loc['a', 0])} to" in text and "Nothing needs fixing" not in text
+
+
+def test_no_intercept_is_offered_that_the_rows_cannot_bear():
+    diagnosis = mc.ols("y ~ 0 + a + b + c", noise("abcy", 4) + 50).fit().diagnose()
+    assert diagnosis.verdict == "severe" and not any("+ 1" in step for step in diagnosis.next_steps)
+
+
+def test_a_clustered_fit_is_diagnosed_after_its_rows_are_gone():
+    fit = mc.ols("y ~ a + b + c", mixed(200), cluster="k").fit()
+    lower = in_prose(fit.safer_int().loc["a", 0])
+    fit.remove_data()
+    assert fit.diagnose().verdict == "severe" and f"interval from {lower} to" in prose(fit.diagnose(focus="a"))
