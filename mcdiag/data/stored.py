@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Indices, Mask
-from mcdiag.data.checks.text import refuse_disguised
+from mcdiag.data.checks.text import refuse_disguised, same_level_twice
 from mcdiag.data.column_blocks import ColumnBlocks
 from mcdiag.data.column_types import brought_to, is_same_type
 from mcdiag.data.tables import Table
@@ -98,6 +98,8 @@ class StoredColumns:
         codes, labels = group_codes(self.vector(name).at(rows).values)
         if kind_of(labels) == "f":
             require_exact_levels(name, np.asarray(labels))
+        elif kind_of(labels) not in "iubmM" and (twice := same_level_twice(name, labels.tolist())):
+            raise DataError(f"{twice} Make them the same, or keep them apart by numbering them with pd.factorize.")
         return codes, labels
 
 

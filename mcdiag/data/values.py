@@ -10,6 +10,7 @@ import pandas as pd
 
 from mcdiag import limits
 from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.data.checks.text import disguise
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.operators import described
 from mcdiag.formula.evaluate.vector import FLOAT, LARGEST_EXACT_FLOAT
@@ -123,6 +124,8 @@ def read_weights(column: "pd.Series[Any]") -> Array:
     values = read_values(column, "weights")
     if isinstance(values, Coded):
         if not values.is_boolean:
+            if what := disguise(str(column.name), dict.fromkeys(values.levels.tolist(), 1)):
+                raise DataError(f"The weights must be numbers, but {column.name!r} holds {what}")
             raise DataError(f"The weights must be numbers, not text such as {str(values.levels[0])!r}.")
         return np.where(values.codes < 0, np.nan, values.codes)
     return np.asarray(values, dtype=float)

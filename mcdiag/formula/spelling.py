@@ -5,8 +5,8 @@ from typing import Any
 
 
 def canonical(level: Any) -> Any:
-    """A level apart from its outer spaces and Unicode form, which no reader can see."""
-    return unicodedata.normalize("NFC", level).strip() if isinstance(level, str) else level
+    """A level apart from its outer spaces, its kind of space and its Unicode form, which no reader can see."""
+    return unicodedata.normalize("NFC", level).replace("\xa0", " ").strip() if isinstance(level, str) else level
 
 
 def folded(name: str) -> str:

@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from tests.made_up import panel, sentences
+from tests.made_up import noise, panel, sentences
 
 ORDER = {"unit": "firm", "time": "year"}
 
@@ -201,3 +201,45 @@ def test_a_diagnosis_knows_lags_of_one_series():
     data["a"] = data.groupby("firm").a.cumsum()
     diagnosis = mc.diagnose("y ~ a + lag(a) + lag(a, 2)", data.sample(frac=1, random_state=0), **ORDER)
     assert 'fit.t_test("a + lag(a) + lag(a, 2) = 0")' in diagnosis.next_steps and "lag" in sentences(diagnosis)
+
+
+def monthly():
+    months = pd.date_range("2019-01", periods=30, freq="MS")
+    return pd.concat(
+        [noise("xy", 30, seed).assign(firm=f"Firm {seed}", month=months) for seed in range(4)], ignore_index=True
+    )
+
+
+@pytest.mark.parametrize(
+    "coded",
+    [
+        lambda month: 100 * month.dt.year + month.dt.month,
+        lambda month: (month - pd.Timestamp("1899-12-30")).dt.days,
+        lambda month: month.dt.strftime("%Y%m%d").astype(int),
+    ],
+)
+def test_dates_as_whole_numbers_are_refused_with_a_remedy_that_works(coded):
+    data = monthly()
+    clean = mc.ols("y ~ lag(x)", data, unit="firm", time="month").fit()
+    data["month"] = coded(data.month)
+    with pytest.raises(mc.McdiagError, match="periods are not certain"):
+        mc.ols("y ~ lag(x)", data, unit="firm", time="month").fit()
+    ranked = mc.ols("y ~ lag(x)", data.assign(month=data.month.rank(method="dense")), unit="firm", time="month").fit()
+    assert ranked.nobs == 116 and ranked.params.tolist() == pytest.approx(clean.params.tolist())
+
+
+def test_a_unit_or_cluster_typed_two_ways_is_not_split():
+    data = monthly()
+    data.loc[5, "firm"] = "Firm\xa00"
+    assert mc.ols("y ~ lag(x)", data, unit="firm", time="month").fit().nobs == 116
+    data.loc[5, "firm"] = "FIRM 0"
+    for rows in ({"unit": "firm", "time": "month"}, {"cluster": "firm"}):
+        with pytest.raises(mc.McdiagError, match="look like one typed two ways"):
+            mc.ols("y ~ x", data, **rows).fit()
+    with pytest.raises(mc.McdiagError, match="look like one typed two ways"):
+        mc.ols("y ~ x | firm", data).fit()
+
+
+def test_weights_with_thousands_separators_name_the_cause():
+    with pytest.raises(mc.McdiagError, match=r"'n' holds .*thousands"):
+        mc.ols("y ~ x", monthly().assign(n=["800", "1,200"] * 60), freq_weights="n").fit()

@@ -12,7 +12,8 @@ from mcdiag.formula.evaluate.operators import described
 from mcdiag.formula.evaluate.vector import LARGEST_EXACT_FLOAT
 from mcdiag.formula.spelling import canonical
 
-MOST_PERIODS = 2**31  # from the first to the last, so that a unit and a period fit in one integer
+MOST_PERIODS = 2**31  # in a lag
+SPARSEST = 2  # periods in the span for each that has a row. Codes such as 201912 and 20194 leave more empty
 _SORTS_BY_DATE = re.compile(r"\D*(0+\D*|0000\D.*)")  # a label's shape: one number, or several with the year first
 
 
@@ -40,10 +41,11 @@ def period_numbers(times: "pd.Series[Any]") -> Indices:
         return ranks[codes]
     whole = since_first.astype(np.intp)
     numbers: Indices = whole // max(int(np.gcd.reduce(whole)), 1)
-    if numbers.max() >= MOST_PERIODS:
+    if numbers.max() >= SPARSEST * len(labels):
         raise DataError(
-            f"{times.name!r} spans {numbers.max():,} periods of its smallest step. To take its values in order as the "
-            'periods, number them with .rank(method="dense").'
+            f"{times.name!r} spans {numbers.max() + 1:,} of its smallest step with only {len(labels):,} values, so its "
+            'periods are not certain. To take its values in order as the periods, use .rank(method="dense"). If the '
+            "gaps are real, make it an ordered Categorical with a category for every period."
         )
     return numbers[codes]
 
