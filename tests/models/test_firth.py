@@ -148,3 +148,23 @@ def test_a_wrapped_fit_keeps_its_exposure(cars):
 def test_other_families_are_refused(cars, family):
     with pytest.raises(mc.McdiagError, match="is for a binomial fit"):
         firth("I(carb / 10) ~ wt", cars, family)
+
+
+def test_the_higher_of_two_peaks_is_found():
+    """The response is a threshold in a skewed column. A peak near 0 fits much worse than one far out."""
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        size = rng.normal(size=300)
+        data = pd.DataFrame({"log_size": size + 0.2 * rng.normal(size=300), "size": np.exp(2 * size)})
+        data = data.assign(rate=data["size"] * rng.lognormal(0, 0.3, 300), y=lambda d: 1 * (d.rate > d.rate.median()))
+        with pytest.warns(mc.McdiagWarning, match="separation"):
+            plain = mc.glm("y ~ .", data, "binomial").fit()
+        x, y = np.column_stack([np.ones(300), data.iloc[:, :3]]), data.y.to_numpy()
+
+        def penalised(params, x=x, y=y):
+            eta = x @ params
+            weights = np.exp(-np.logaddexp(0, eta) - np.logaddexp(0, -eta))
+            return 2 * (np.logaddexp(0, eta) - y * eta).sum() - np.linalg.slogdet((x.T * weights) @ x)[1]
+
+        on_the_way = min(penalised(plain.params.to_numpy() / 2**k) for k in range(2, 12))
+        assert penalised(plain.firth().params.to_numpy()) <= on_the_way + 1e-6

@@ -32,15 +32,23 @@ class Penalised(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Firth:
+    """``unpenalised`` has the coordinates at which maximum likelihood stopped, if it did."""
+
     scoring: Scoring
+    unpenalised: Array | None = None
 
     @cached_property
     def maximum(self) -> Penalised:
+        """There may be several peaks. The nearest is tried, then any higher one on the way to maximum likelihood."""
         width = self.scoring.scores.shape[1]
         start = self._at(self.scoring.start(np.zeros(width)).coordinates)
         if start is None:
             raise NotConvergedError
-        return self._climbed(start, start.root, CONVERGED)
+        nearest = self._climbed(start, start.root, CONVERGED)
+        rival = self._best_towards_unpenalised()
+        if rival is None or rival.deviance >= nearest.deviance:
+            return nearest
+        return self._climbed(rival, rival.root, CONVERGED)
 
     def signed_root(self, contrast: Array) -> float:
         """The root of the rise in penalised deviance if contrast'c is held at 0, with the sign of its estimate."""
@@ -72,6 +80,15 @@ class Firth:
             if beyond - short < AT_THE_END * short:
                 return estimate + distance * unit
         raise NotConvergedError
+
+    def _best_towards_unpenalised(self) -> Penalised | None:
+        best = None
+        for halvings in range(0 if self.unpenalised is None else MOST_HALVINGS):
+            here = self._at(np.asarray(self.unpenalised) / 2**halvings)
+            if best is not None and (here is None or here.deviance >= best.deviance):
+                break
+            best = here
+        return best
 
     def _root_of_rise(self, here: Penalised) -> float:
         return math.sqrt(max(here.deviance - self.maximum.deviance, 0.0))

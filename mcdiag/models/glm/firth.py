@@ -13,7 +13,7 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import number
 from mcdiag.core.glm.firth import Firth
-from mcdiag.core.glm.scoring import Point
+from mcdiag.core.glm.scoring import NotConvergedError, Point
 from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Array, lengths
 from mcdiag.core.search.selection import SCREENS
@@ -110,7 +110,11 @@ class FirthResults(GLMResults):
 
     def _maximum(self, design: Design, specification: Specification, near: Point | None) -> Point:
         """The penalised likelihood may have several peaks, so the start is always the same."""
-        self._firth = Firth(specification.scoring(design, design.solution))
+        try:
+            unpenalised = super()._maximum(design, specification, None).coordinates
+        except NotConvergedError:
+            unpenalised = None
+        self._firth = Firth(specification.scoring(design, design.solution), unpenalised)
         self._intervals: dict[float, Array] = {}
         return self._firth.maximum.point
 
