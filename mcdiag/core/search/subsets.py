@@ -1,4 +1,4 @@
-"""The best subsets of each size, and the best of all by a criterion. ``branching.py`` does the search."""
+"""The best subsets of each size, and the best of all by a criterion. ``branch_and_bound.py`` does the search."""
 
 import math
 from typing import NamedTuple
