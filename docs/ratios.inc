@@ -62,4 +62,4 @@ disjoint dependencies of 2 to 5 terms, mixed units, some factors, 60 to 1,000 ro
 dependency in 2 of 2,000 tables of independent columns, from 12 x 6 to 1,000 x 30.
 
 Of 964 real tables, 308 have a severe verdict, and 308 of those get a useful step. The largest
-estimated error of the 541 suggested fits is 1.00 times that of the fit itself.
+estimated error of the 542 suggested fits is 1.00 times that of the fit itself.
