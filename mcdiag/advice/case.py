@@ -50,11 +50,22 @@ class Case:
         return np.asarray((self.vifs < MODERATE) & ~nearly_absorbed(self.predictors) & ~standing_in(self.predictors))
 
     @property
+    def is_clear(self) -> bool:
+        """Whether every term concerned is unaffected."""
+        return bool(self.unaffected[self.concerned].all())
+
+    @cached_property
+    def inflating(self) -> list[Dependency]:
+        """The dependencies that have an inflated term that is concerned."""
+        inflated = set(self.labels(self.inflated))
+        return [found for found in self.dependencies if inflated & set(found.terms)]
+
+    @property
     def partners(self) -> list[str]:
         """The terms outside the focus that share an equation with an inflated term in it."""
-        inflated, concerned = set(self.labels(self.inflated)), self.labels(self.concerned)
-        related = (term for found in self.dependencies if inflated & set(found.terms) for term in found.terms)
-        return [term for term in dict.fromkeys(related) if term not in concerned]
+        concerned = self.labels(self.concerned)
+        related = dict.fromkeys(term for found in self.inflating for term in found.terms)
+        return [term for term in related if term not in concerned]
 
     @cached_property
     def sharing(self) -> Mask:

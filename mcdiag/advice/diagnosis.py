@@ -131,8 +131,7 @@ class Diagnosis(HoldsRows):
         """The colour of the answer, which is not that of an all-clear unless every term concerned has one."""
         if self._is_separated:
             return "severe"
-        is_clear = self._case.unaffected[self._case.concerned].all()
-        return "moderate" if self.verdict == "none" and not is_clear else self.verdict
+        return "moderate" if self.verdict == "none" and not self._case.is_clear else self.verdict
 
     @property
     def _is_separated(self) -> bool:
@@ -193,7 +192,7 @@ class Diagnosis(HoldsRows):
         checked = None if is_hidden or is_unwatched else self._inference
         items = [Item(text) for text in checklist(self._predictors, checked, findings, self._tried_rows, digits)]
         remarks = [] if self.focus is None else [f"Only the signs that involve {listing(self.focus)} are shown."]
-        is_clear = self._case.unaffected[self._case.concerned].all() and not self._case.sharing.any()
+        is_clear = self._case.is_clear and not self._case.sharing.any()
         if is_clear and any(finding.kind not in ("absorbed", "separation", "instruments") for finding in findings):
             remarks.append("The VIFs are low, so collinearity is unlikely to be the cause of what follows.")
         items += [found.item() for found in self.dependencies if len(found.columns) == 1 and not found.exact]

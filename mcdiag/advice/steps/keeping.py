@@ -62,8 +62,7 @@ def cannot_separate(case: Case) -> Iterator[Item]:
 
 def reading_together(case: Case, start: Trial) -> Iterator[Item]:
     """A combination that is well determined, or else a joint test."""
-    inflated = set(case.labels(case.inflated))
-    related = [found for found in case.dependencies if inflated & set(found.terms) and found.cause != LAGS]
+    related = [found for found in case.inflating if found.cause != LAGS]
     by_making = [found for found in related if found.cause in ("terms of one variable", UNCENTRED)]
     if by_making and len(by_making) == len(related):
         terms = dict.fromkeys(term for found in by_making for term in overlapping(start.design, found.terms))

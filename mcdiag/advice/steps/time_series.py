@@ -87,12 +87,14 @@ def _in_differences(case: Case, design: Design) -> Item | None:
     step = _differenced(design, varies[:-1])
     if not (new := step.design()).has_error_df:
         return None
-    largest, is_spurious = float(inflation_by_term(new)[case.concerned[varies[:-1]]].max()), errors_wander(case, design)
+    largest = float(inflation_by_term(new)[case.concerned[varies[:-1]]].max())
+    is_spurious = errors_wander(case, design)
     if not (is_spurious or case.helps(largest)):
         return Item(f"{_TREND} Here their changes from one period to the next are collinear too.")
-    if _changes_are_correlated(new) and not is_spurious:
+    are_correlated = _changes_are_correlated(new)
+    if are_correlated and not is_spurious:
         return Item(f"{_TREND} Differences would not help here: their errors are correlated, and would mislead tests.")
-    if _changes_are_correlated(new) and design.covariance.lag_weights is None and not design.structure.clusters:
+    if are_correlated and design.covariance.lag_weights is None and not design.structure.clusters:
         lags = {"maxlags": math.ceil(new.counts.used ** (1 / 3))}
         step = replace(step, old=with_requested_covariance(design, "HAC", lags, None))
     vif = case.vif_after(largest) if case.helps(largest) else f"the largest VIF is then {in_prose(largest)}"
@@ -112,8 +114,7 @@ def _differenced(design: Design, terms: Mask) -> Afresh:
 
 
 def _trending(case: Case) -> list[Dependency]:
-    inflated = set(case.labels(case.inflated))
-    return [found for found in case.dependencies if found.cause == TREND and inflated & set(found.terms)]
+    return [found for found in case.inflating if found.cause == TREND]
 
 
 def _is_one_series(case: Case, design: Design) -> bool:
@@ -129,7 +130,7 @@ def _changes_are_correlated(design: Design) -> bool:
 
 def _autocorrelations(design: Design) -> list[float]:
     """Of the residuals, then of each column."""
-    rows = design.rows("").matrix
+    rows = design.rows("An autocorrelation").matrix
     if design.roles.time is not None:
         rows = rows[np.argsort(design.structure.clock(0))]
     residuals = rows[:, -1] - rows[:, :-1] @ Estimate.least_squares(design.solution).slopes
