@@ -126,8 +126,13 @@ def has_firth_fit(family: Any) -> bool:
     return link in _BENDS and name == ("Poisson" if link == "log" else "Binomial")
 
 
+def link_name(family: Any) -> str:
+    """In lower case, such as "logit"."""
+    return type(family.link).__name__.lower()
+
+
 def _kind_of(family: Any) -> tuple[str, str]:
-    return type(family).__name__, type(family.link).__name__.lower()
+    return type(family).__name__, link_name(family)
 
 
 def mean_of(family: Any, eta: Array) -> Array:

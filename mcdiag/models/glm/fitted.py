@@ -11,7 +11,7 @@ import pandas as pd
 
 from mcdiag.arguments import choice
 from mcdiag.core.blocks import stack_blocks
-from mcdiag.core.glm.likelihood import Likelihood, has_unit_scale, mean_of
+from mcdiag.core.glm.likelihood import Likelihood, has_unit_scale, link_name, mean_of
 from mcdiag.core.glm.scoring import Point, Scoring
 from mcdiag.core.glm.separation import Separation
 from mcdiag.core.inference.sandwich import Covariance
@@ -194,7 +194,7 @@ class GLMFit(FitResults):
 
     def paper_rows(self) -> dict[str, float | str]:
         """:meta private:"""
-        return {"Family": f"{self.design.formula.family} ({type(self.family.link).__name__.lower()})"}
+        return {"Family": f"{self.design.formula.family} ({link_name(self.family)})"}
 
     def require_testable(self, name: str) -> None:
         """:meta private:"""
@@ -259,7 +259,7 @@ class GLMFit(FitResults):
                 raise McdiagError(_NO_OFFSETS)
             arguments = listing(f"{name}=" for name in needed)
             raise McdiagError(f"This fit was given {arguments}, so new rows need the same. Pass {arguments}.")
-        if exposure is not None and type(self.family.link).__name__.lower() != "log":
+        if exposure is not None and link_name(self.family) != "log":
             raise McdiagError("An exposure goes only with the log link. This fit had an offset, so pass offset=.")
         exposures = _per_new_row(exposure, 1.0, rows, "exposure")
         if np.any(exposures <= 0):

@@ -16,7 +16,7 @@ from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import choice, number
-from mcdiag.core.glm.likelihood import has_firth_fit
+from mcdiag.core.glm.likelihood import has_firth_fit, link_name
 from mcdiag.core.glm.scoring import Point, Scoring
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Mask, ratio
@@ -141,7 +141,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         """The log-likelihood, as statsmodels defines it."""
         likelihood, trials = self._likelihood, self.specification.trials_of(self.design)
         weights = self.specification.weights_of(self.design)
-        is_linear = self.design.formula.family == "Gaussian" and type(self.family.link).__name__.lower() == "identity"
+        is_linear = self.design.formula.family == "Gaussian" and link_name(self.family) == "identity"
         scale = self.deviance / self.nobs if is_linear else self.scale
         mean = likelihood.mean(self._at_maximum("llf").eta)
         with np.errstate(all="ignore"):
@@ -221,7 +221,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         """What the data do determine: the effects, on the link's scale, of moving collinear predictors together."""
         if self.separation:
             raise DataError(f"estimable() does not work under separation. {cure_for_separation(self.family)}")
-        response, link = self.design.formula.response, type(self.family.link).__name__.lower()
+        response, link = self.design.formula.response, link_name(self.family)
         scale = {"logit": "the log-odds of", "log": "the log of the fitted", "identity": "the fitted"}
         return Estimable(self.design, self.inference, f"{scale.get(link, 'the linear predictor of')} {response}")
 
