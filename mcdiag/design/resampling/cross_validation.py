@@ -28,7 +28,7 @@ from mcdiag.design.fit import Fit, is_least_squares
 from mcdiag.design.resampling.nesting import Nest, OtherFolds
 from mcdiag.design.resampling.splitters import SplitterFolds, is_splitter, read_splitter
 from mcdiag.design.sources.repeats import with_copies_written_out
-from mcdiag.design.sources.source import FoldSource
+from mcdiag.design.sources.source import FoldSource, nearest
 from mcdiag.design.structure import FEWEST_SETS
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.progress import track
@@ -45,7 +45,12 @@ class CrossValidation:
     def __init__(self, design: Design, folds: Folds, dealt: Dealt | None = None) -> None:
         self._design = design = _as_dealt(design, folds)
         passes, self._coverage = dealt or _deal(design, folds)
-        self._passes = [(each, _cells(design, each)) for each in passes]
+        others = None if dealt else _other_folds(design, folds)
+        self._others = others if others is design.source else None  # the same folds, and the same columns
+        if self._others is None:
+            self._passes = [(each, ready_to_join(design.source.split(each.cells, each.count))) for each in passes]
+        else:
+            self._passes = [(passes[0], self._others.moments)]
         self._nest = None if dealt is None else Nest.of(folds, *self._passes[0])
         self.held_out = [
             self._part(each.cells, cells, merged(moments, cells), inside=True)
@@ -85,29 +90,29 @@ class CrossValidation:
             for cells, trained in zip(left_out, replace(each, left_out=left_out).training(moments), strict=True):
                 yield self._part(each.cells, cells, trained, inside=False)
 
-        others = self._design.source.other_folds
-        if others is not None and moments is others.moments:  # the same folds, and the same columns
-            return others.training(without)
-        return without(each.left_out)
+        return without(each.left_out) if self._others is None else self._others.training(without)
 
     def _part(self, cells: Labels, chosen: Indices, moments: Moments, inside: bool) -> Design:
         design, every = self._design, self._design.about_means
-        made_of = None if inside or self._nest is None else OtherFolds(self._nest, int(chosen[0]))
+        source = FoldSource(design.source, cells, chosen, inside)
+        if self._nest is not None and not inside:
+            source = OtherFolds(design.source, cells, chosen, inside, self._nest)
         if every.absorbed_df:  # the effects' degrees of freedom are shared out with the rows
             moments = as_absorbed(moments, max(every.absorbed_df * moments.nobs // every.nobs, 1))
         return replace(
             design,
             about_means=replace(moments, stored_rounding=every.stored_rounding),
-            source=FoldSource(design.source, cells, chosen, inside, made_of),
+            source=source,
             effects=None if design.effects is None else replace(design.effects, groupings=None),
             covariance=Covariance(),
             history=(),
         )
 
 
-def _cells(design: Design, each: Pass) -> list[Moments]:
-    moments, others = design.source.split(each.cells, each.count), design.source.other_folds
-    return moments if others is not None and moments is others.moments else ready_to_join(moments)
+def _other_folds(design: Design, folds: Folds) -> OtherFolds | None:
+    """In a training set of a comparison, the folds that it is made of, if they can stand in for these."""
+    others = nearest(OtherFolds, design.source)
+    return others if others is not None and folds.is_like(others.nest.folds) else None
 
 
 def _as_dealt(design: Design, folds: Folds) -> Design:
@@ -119,8 +124,8 @@ def _as_dealt(design: Design, folds: Folds) -> Design:
 def _deal(design: Design, folds: Folds) -> Dealt:
     if isinstance(folds, SplitterFolds):
         return folds.passes(design)
-    if (others := design.source.other_folds) is not None and folds.is_like(others.nest.folds):
-        return [Pass.of_labels(others.labels)], None
+    if (others := _other_folds(design, folds)) is not None:
+        return [Pass.of_labels(others.inner_labels)], None
     part = design.source.part
     if part is not None and folds.units is not None:
         folds = folds.on(part)

@@ -18,6 +18,7 @@ from mcdiag.core.resampling.splits import Pass
 from mcdiag.core.rows import Labels
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.splitters import SplitterFolds
+from mcdiag.design.sources.source import FoldSource
 
 FEWEST_FOLDS = 5  # with fewer, the others would be too few to tune on
 MOST_KEPT_CELLS = 40_000_000  # in the roots of the designs that wait for their second use
@@ -50,20 +51,26 @@ class Nest:
 
 
 @dataclass(frozen=True, eq=False)
-class OtherFolds:
-    """All the folds of a ``nest`` but the one ``held_out``, numbered from 0."""
+class OtherFolds(FoldSource):
+    """The rows of a training set: all the folds of a ``nest`` but the one held out, numbered from 0."""
 
     nest: Nest
-    held_out: int
+
+    @property
+    def held_out(self) -> int:
+        return int(self.chosen[0])
 
     @cached_property
-    def labels(self) -> Labels:
+    def inner_labels(self) -> Labels:
         labels: Labels = self.nest.labels[self.nest.labels != self.held_out]
         return np.asarray(labels - (labels > self.held_out))
 
     @cached_property
     def moments(self) -> list[Moments]:
         return [moments for fold, moments in enumerate(self.nest.moments) if fold != self.held_out]
+
+    def split(self, labels: Labels, count: int) -> list[Moments]:
+        return self.moments if labels is self.inner_labels else super().split(labels, count)
 
     def training(self, without: Callable[[list[Indices]], Iterator[Design]]) -> Iterator[Design]:
         """The design that leaves out each in turn. ``without`` makes those that are not at hand."""

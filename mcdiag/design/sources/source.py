@@ -18,9 +18,9 @@ from mcdiag.formula.terms import Formula
 
 if TYPE_CHECKING:
     from mcdiag.design.design import Design
-    from mcdiag.design.resampling.nesting import OtherFolds
 
 T = TypeVar("T")
+S = TypeVar("S", bound="Source")
 
 
 class Source:
@@ -49,11 +49,6 @@ class Source:
     @property
     def part(self) -> Indices | None:
         """In a fold, which of the whole design's rows these are."""
-        return None
-
-    @property
-    def other_folds(self) -> "OtherFolds | None":
-        """In a training set of a comparison, the folds that it is made of."""
         return None
 
     def read_response(self, purpose: str) -> Array:
@@ -123,10 +118,6 @@ class DerivedSource(Source):
     def part(self) -> Indices | None:
         return self.parent.part
 
-    @property
-    def other_folds(self) -> "OtherFolds | None":
-        return self.parent.other_folds
-
     def read_response(self, purpose: str) -> Array:
         return self.parent.read_response(purpose)
 
@@ -150,6 +141,13 @@ class DerivedSource(Source):
         raise NotImplementedError
 
 
+def nearest(kind: type[S], source: Source) -> S | None:
+    """The first of a ``kind`` among a source and those that it is derived from."""
+    if isinstance(source, kind):
+        return source
+    return nearest(kind, source.parent) if isinstance(source, DerivedSource) else None
+
+
 @dataclass(frozen=True, eq=False)
 class MixedSource(DerivedSource):
     mixing: Mixing
@@ -170,11 +168,6 @@ class FoldSource(Source):
     cells: Labels
     chosen: Indices
     inside: bool
-    made_of: "OtherFolds | None" = None
-
-    @property
-    def other_folds(self) -> "OtherFolds | None":
-        return self.made_of
 
     @property
     def has_rows(self) -> bool:
@@ -192,8 +185,6 @@ class FoldSource(Source):
         return self.parent.rows(purpose).take(np.flatnonzero(self._taken))
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
-        if self.made_of is not None and labels is self.made_of.labels:
-            return self.made_of.moments
         padded = np.full(len(self.cells), -1, dtype=labels.dtype)
         padded[self._taken] = labels
         return self.parent.split(padded, count)
