@@ -4,7 +4,7 @@ import copy
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
@@ -22,17 +22,71 @@ from mcdiag.data.batch import Roles, RowCounts
 from mcdiag.data.tables import Table
 from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.encoding.precision import SinglePrecision, rounding_of
-from mcdiag.design.history import Entry, Replay, Step
 from mcdiag.design.overview import overview
 from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.design.privacy import without_captured_rows
-from mcdiag.design.sources.source import MixedSource, NoRows
+from mcdiag.design.sources.source import MixedSource, NoRows, Source, nearest
 from mcdiag.design.structure import RowSets, row_sets
 from mcdiag.errors import DataError, FormulaError
 from mcdiag.formula.terms import Formula
 
-if TYPE_CHECKING:
-    from mcdiag.design.fit import Fit
+
+class Step:
+    """A change to a design, as a request that holds no rows.
+
+    The same object is tried by the advice, printed as code, and replayed in every fold and draw.
+    """
+
+    is_selection: ClassVar[bool] = False
+
+    @property
+    def code(self) -> str:
+        """The call on a fit that takes this step, such as ``.center()``."""
+        raise NotImplementedError
+
+    @property
+    def label(self) -> str:
+        """Its name in a comparison, if the data have a say in what it does."""
+        return ""
+
+    def applied(self, design: "Design") -> "Design":
+        raise NotImplementedError
+
+
+class Replay(NamedTuple):
+    """A step that made its columns from the ``parent``'s by a ``mixing``, and so can be taken on any of their rows."""
+
+    step: Step
+    parent: "Design"
+    mixing: Mixing
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A step that was taken."""
+
+    code: str
+    label: str
+    is_selection: bool
+    replay: Replay | None
+
+    @classmethod
+    def of(cls, step: Step, parent: "Design", mixing: Mixing | None) -> "Entry":
+        return cls(step.code, step.label, step.is_selection, None if mixing is None else Replay(step, parent, mixing))
+
+    def without_rows(self) -> "Entry":
+        return replace(self, replay=None)
+
+
+class FullFit(Protocol):
+    """What a design needs of the fit that terms were first left out of."""
+
+    @property
+    def design(self) -> "Design": ...
+
+    def refit(self, design: "Design") -> "FullFit": ...
+
+    def without_rows(self) -> "FullFit": ...
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,7 +98,7 @@ class Design(Predictors):
     structure: RowStructure = field(default_factory=RowStructure)  # in a fold or a draw, still the whole design's
     covariance: Covariance = field(default_factory=Covariance)
     history: tuple[Entry, ...] = ()
-    full_fit: "Fit | None" = None  # the fit that terms were first left out of
+    full_fit: FullFit | None = None
     df_of_copies: int = 0  # in a bootstrap's draw, what the repeats that its weights stand for would add
 
     @property
@@ -172,7 +226,7 @@ class Design(Predictors):
             encoder = self.encoder.for_formula(formula)
             if set(encoder.names) <= set(self.layout.names):
                 return self.mixed(encoder, self.columns_for(encoder))
-        return self.source.rebuilt(self, formula, data)
+        return rebuilt_from(self.source, self, formula, data)
 
     def with_columns_of(self, other: "Design") -> "Design":
         """What was said about these rows, with the columns of another design on the same ones."""
@@ -190,6 +244,21 @@ class Design(Predictors):
             history=tuple(entry.without_rows() for entry in self.history),
             full_fit=None if self.full_fit is None else self.full_fit.without_rows(),
         )
+
+
+class Origin(Source):
+    """A source that can make new columns."""
+
+    def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
+        """Another formula on the design's rows."""
+        raise NotImplementedError
+
+
+def rebuilt_from(source: Source, design: Design, formula: Formula, data: Table | None) -> Design:
+    origin = nearest(Origin, source)
+    if origin is None:
+        raise DataError("A refit needs individual rows, which this fit does not hold.")
+    return origin.rebuilt(design, formula, data)
 
 
 def refuse_effects(design: Design, purpose: str) -> None:

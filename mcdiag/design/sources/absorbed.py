@@ -22,7 +22,7 @@ from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.groups import Groups, OutsideLevels
 from mcdiag.data.tables import Table
-from mcdiag.design.design import Design, require_rows
+from mcdiag.design.design import Design, Origin, rebuilt_from, require_rows
 from mcdiag.design.effects import Effects, as_absorbed
 from mcdiag.design.sources.chunked import PASS_A_FUNCTION, design_in_chunks, learnt_in_chunks
 from mcdiag.design.sources.in_memory import design_in_memory
@@ -35,7 +35,7 @@ _BLOCKS_AT_ONCE = 4  # a reduction has fixed costs, which a single block is too 
 
 
 @dataclass(frozen=True, eq=False)
-class AbsorbedSource(DerivedSource):
+class AbsorbedSource(DerivedSource, Origin):
     """The ``parent``'s rows, less their effects."""
 
     groupings: Groupings
@@ -50,7 +50,7 @@ class AbsorbedSource(DerivedSource):
         )
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
-        return _absorbed(self.parent.rebuilt(design, formula, data), self.groupings, self.effects.levels)
+        return _absorbed(rebuilt_from(self.parent, design, formula, data), self.groupings, self.effects.levels)
 
     @cached_property
     def _rows(self) -> Rows:

@@ -19,11 +19,10 @@ from mcdiag.data.chunks import Chunks
 from mcdiag.data.column_types import is_same_type
 from mcdiag.data.tables import Table
 from mcdiag.data.variables import Variables
-from mcdiag.design.design import Design, checked_moments, require_rows
+from mcdiag.design.design import Design, Origin, checked_moments, require_rows
 from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.encoding.observed import Observed
 from mcdiag.design.encoding.precision import SinglePrecision, single_precision
-from mcdiag.design.sources.source import Source
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.steps import Rule
 from mcdiag.formula.expression import Expression
@@ -49,7 +48,7 @@ class _Reduced:
 
 
 @dataclass(eq=False)
-class ChunkSource(Source):
+class ChunkSource(Origin):
     """A way back to chunks. A pickle leaves the chunks behind."""
 
     chunks: Chunks | None

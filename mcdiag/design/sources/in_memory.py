@@ -14,14 +14,13 @@ from mcdiag.data.checks.layout import Totals
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
-from mcdiag.design.design import Design, checked_moments, refuse_effects, require_rows
+from mcdiag.design.design import Design, Origin, checked_moments, refuse_effects, require_rows
 from mcdiag.design.encoding.earlier_rows import require_training_meaning
 from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.encoding.glm_rows import glm_rows
 from mcdiag.design.encoding.observed import Observed
 from mcdiag.design.encoding.precision import single_precision
 from mcdiag.design.row_order import refuse_row_order
-from mcdiag.design.sources.source import Source
 from mcdiag.design.structure import read_structure
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.steps import Rule
@@ -32,7 +31,7 @@ from mcdiag.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
-class InMemorySource(Source):
+class InMemorySource(Origin):
     """A fit's own copy of the columns that it used, on the rows used.
 
     Those that are design columns as they are, it keeps once: at ``places`` in ``design_rows``, with their

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,6 @@ from mcdiag.core.rows import Labels, Mixing, Rows
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.tables import Table
 from mcdiag.errors import DataError
-from mcdiag.formula.terms import Formula
-
-if TYPE_CHECKING:
-    from mcdiag.design.design import Design
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Source")
@@ -75,10 +71,6 @@ class Source:
         """Some columns on every row of the table, if they are held so."""
         return None
 
-    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
-        """Another formula on the same rows."""
-        raise DataError("A refit needs individual rows, which this fit does not hold.")
-
     def adapted(self, new: Table) -> Table:
         """New rows, with the columns that the encoder reads."""
         return new
@@ -129,9 +121,6 @@ class DerivedSource(Source):
 
     def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
         return self.parent.whole_columns(columns)
-
-    def rebuilt(self, design: "Design", formula: Formula, data: Table | None) -> "Design":
-        return self.parent.rebuilt(design, formula, data)
 
     def adapted(self, new: Table) -> Table:
         return self.parent.adapted(new)
