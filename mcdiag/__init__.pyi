@@ -18,20 +18,12 @@ from .diagnostics.overall import Overall
 from .diagnostics.stability import Stability
 from .diagnostics.vif import VIF
 from .errors import DataError, FormulaError, McdiagError, McdiagWarning
-from .models.glm.firth import FirthResults
+from .fitting.glm.firth import FirthResults
 from .models.glm.model import GLM
 from .models.glm.results import GLMResults
 from .models.glm.shrunken import ShrunkenGLMResults
 from .models.ols.model import OLS
-from .models.ols.restricted.results import RestrictedResults
 from .models.ols.results import OLSResults
-from .models.shrinkage.bias_variance import BiasVariance
-from .models.shrinkage.lasso import Lasso, LassoResults
-from .models.shrinkage.pcr import PCR, PCRResults
-from .models.shrinkage.pls import PLS, PLSResults
-from .models.shrinkage.ridge import Ridge, RidgeResults
-from .models.shrinkage.sparse_pcr import SparsePCR, SparsePCRResults
-from .models.shrinkage.trace import Trace
 from .progress import show_progress
 from .remedies.bootstrap import Bootstrap
 from .remedies.comparison.compare import Comparison
@@ -39,6 +31,14 @@ from .remedies.selection.result import Selection
 from .remedies.selection.subsets import Subsets
 from .remedies.suggest_rows import SuggestedRows
 from .report.summary import Summary
+from .results.bias_variance import BiasVariance
+from .results.lasso import Lasso, LassoResults
+from .results.pcr import PCR, PCRResults
+from .results.pls import PLS, PLSResults
+from .results.restricted import RestrictedResults
+from .results.ridge import Ridge, RidgeResults
+from .results.sparse_pcr import SparsePCR, SparsePCRResults
+from .results.trace import Trace
 
 __version__: str
 

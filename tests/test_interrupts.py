@@ -13,7 +13,7 @@ from mcdiag import locking, progress
 from mcdiag.core import threads
 from mcdiag.core.importance.explained import Explained
 from mcdiag.data.batch import Batch
-from mcdiag.models.shrinkage.ridge import RidgeResults
+from mcdiag.results.ridge import RidgeResults
 from tests.made_up import noise
 
 

@@ -13,9 +13,9 @@ import pytest
 import mcdiag as mc
 
 ROOT = Path(__file__).parent.parent
-SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking", "slips"}
+SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking", "slips", "fitting"}
 # Each may import those before it.
-LAYERS = ["core", "formula", "data", "design", "adapters", "report", "diagnostics", "remedies", "advice", "models"]
+LAYERS = ["core", "formula", "data", "design", "adapters", "report", "diagnostics", "remedies", "advice"]
 
 
 def imports(path):

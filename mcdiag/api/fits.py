@@ -19,7 +19,6 @@ from mcdiag.design.predictors import Predictors
 from mcdiag.design.row_options import ROW_OPTIONS
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.fitted import FitResults
 from mcdiag.models.glm.model import GLM
 from mcdiag.models.glm.results import GLMResults
 from mcdiag.models.glm.wrapping import diagnosis_of_outside_glm, wrapped_glm
@@ -27,10 +26,11 @@ from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.model import model_for
 from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
-from mcdiag.models.shrinkage.model import LinearModel
-from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import CRITERIA, Selector, read_rules
+from mcdiag.results.model import LinearModel
+from mcdiag.results.results import FitResults
+from mcdiag.results.unshrunken import UnshrunkenResults
 from mcdiag.slips import Guided
 
 

@@ -6,15 +6,15 @@ from typing import Any
 from mcdiag.api.fits import as_own
 from mcdiag.core.structure import WEIGHT_KINDS
 from mcdiag.design.build import build_design, design_in_environment
-from mcdiag.models.glm.family import read_family
-from mcdiag.models.glm.fitted import Specification
+from mcdiag.fitting.glm.families import read_family
+from mcdiag.fitting.glm.specification import Specification
 from mcdiag.models.glm.model import GLM
 from mcdiag.models.ols.model import OLS, WLS, model_for
-from mcdiag.models.shrinkage.lasso import Lasso
-from mcdiag.models.shrinkage.pcr import PCR
-from mcdiag.models.shrinkage.pls import PLS
-from mcdiag.models.shrinkage.ridge import Ridge
-from mcdiag.models.shrinkage.sparse_pcr import SparsePCR
+from mcdiag.results.lasso import Lasso
+from mcdiag.results.pcr import PCR
+from mcdiag.results.pls import PLS
+from mcdiag.results.ridge import Ridge
+from mcdiag.results.sparse_pcr import SparsePCR
 from mcdiag.slips import guided
 
 

@@ -1,1 +1,1 @@
-"""The estimators, each with its results."""
+"""OLS and GLMs as statsmodels' users know them."""

@@ -13,8 +13,8 @@ from mcdiag.core.resampling.folds import LARGEST_SEED
 from mcdiag.design.covariance.safer import with_sandwich_of_draws
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, warn
+from mcdiag.fitting.safer import SaferTests
 from mcdiag.remedies.draws import Draws, Resampled
-from mcdiag.remedies.safer import SaferTests
 from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots.draws import spread

@@ -17,8 +17,8 @@ from mcdiag.design.design import Design
 from mcdiag.design.fit import Fit, is_least_squares
 from mcdiag.design.resampling.bootstrap import Resampling
 from mcdiag.errors import DataError
+from mcdiag.fitting.safer import SaferTests
 from mcdiag.progress import track
-from mcdiag.remedies.safer import SaferTests
 
 _MOST_IN_A_BATCH = 500
 _COUNTS_IN_A_BATCH, _GRAM_CELLS_IN_A_BATCH = 32_000_000, 1_000_000

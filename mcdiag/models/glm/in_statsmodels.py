@@ -13,10 +13,10 @@ from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.design.encoding.patsy_spec import read_hypothesis
+from mcdiag.fitting.glm.families import with_trials
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.models.glm.family import with_trials
-from mcdiag.models.hypotheses import joint_test, separate_tests
-from mcdiag.models.prediction import df_of_predictions
+from mcdiag.results.hypotheses import joint_test, separate_tests
+from mcdiag.results.prediction import df_of_predictions
 from mcdiag.slips import Guided
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from typing import Any
 
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
-from mcdiag.models.glm.fitted import Specification
+from mcdiag.fitting.glm.specification import Specification
 from mcdiag.models.glm.results import GLMResults, checked_design, checked_fit
 from mcdiag.models.glm.shrunken import ShrunkenGLMResults, pcr, ridge
 from mcdiag.slips import Guided

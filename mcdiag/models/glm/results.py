@@ -30,27 +30,32 @@ from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError, NoSuchResultError, warn
-from mcdiag.models.glm.bias import NOTABLE_BIAS, first_order_bias, is_negligible
-from mcdiag.models.glm.family import cure_for_separation, require_plain_weights, require_suitable_response, with_trials
-from mcdiag.models.glm.fitted import GLMFit, Specification
-from mcdiag.models.glm.importance import deviance_measure
+from mcdiag.fitting.glm.bias import NOTABLE_BIAS, first_order_bias, is_negligible
+from mcdiag.fitting.glm.families import (
+    cure_for_separation,
+    require_plain_weights,
+    require_suitable_response,
+    with_trials,
+)
+from mcdiag.fitting.glm.importance import deviance_measure
+from mcdiag.fitting.glm.limit import limiting_inference, without_weight
+from mcdiag.fitting.glm.specification import GLMFit, Specification
+from mcdiag.fitting.glm.working import working_design
+from mcdiag.fitting.safer import Bias
 from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, WaldTests, prediction, statsmodels_results
-from mcdiag.models.glm.limit import limiting_inference, without_weight
 from mcdiag.models.glm.selection import LikelihoodSelector
 from mcdiag.models.glm.shrunken import ShrunkenGLMResults, pcr, ridge
-from mcdiag.models.glm.summary import glm_blocks
-from mcdiag.models.glm.working import working_design
-from mcdiag.models.joint_plots import JointPlots
-from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
-from mcdiag.remedies.safer import Bias
 from mcdiag.report.summary import Summary
+from mcdiag.results.plots.pairs import JointPlots
+from mcdiag.results.summaries.glm import glm_blocks
+from mcdiag.results.unshrunken import UnshrunkenResults
 from mcdiag.slips import missing_attribute
 from mcdiag.wording import agreeing, counted, listing
 
 if TYPE_CHECKING:
-    from mcdiag.models.glm.firth import FirthResults
+    from mcdiag.fitting.glm.firth import FirthResults
 
 _ONE_STEP = (
     "The F tests, the correlations with the response and the effects of leaving something out are approximate. "
@@ -245,7 +250,7 @@ class GLMResults(GLMFit, UnshrunkenResults, JointPlots, WaldTests):
         The penalty is half the log determinant of the information, and has nothing to tune. It is for a binomial fit
         with the logit, probit, cloglog or loglog link, and a Poisson fit with the log link.
         """
-        from mcdiag.models.glm.firth import FirthResults
+        from mcdiag.fitting.glm.firth import FirthResults
 
         if not has_firth_fit(self.family):
             raise McdiagError(

@@ -17,19 +17,19 @@ from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves_out_groups, sets_folds
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.fitting.glm.in_basis import Components, Shrinkage
+from mcdiag.fitting.glm.specification import GLMFit, Specification
+from mcdiag.fitting.glm.working import working_design
+from mcdiag.fitting.tuning import Curve, Tuning, for_comparison, plot_unused_cv
 from mcdiag.models.auxiliary import least_squares
-from mcdiag.models.coefficients import arrays_of, shrunken_table
-from mcdiag.models.glm.components import Components, Shrinkage
-from mcdiag.models.glm.fitted import GLMFit, Specification
-from mcdiag.models.glm.working import working_design
-from mcdiag.models.shrinkage.model import centred_design
-from mcdiag.models.shrinkage.trace import Trace, path_values
-from mcdiag.models.shrinkage.tuning import Curve, Tuning, for_comparison, plot_unused_cv
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import Facts
 from mcdiag.report.plots import curves
 from mcdiag.report.summary import Summary
+from mcdiag.results.model import centred_design
+from mcdiag.results.summaries.coefficients import arrays_of, shrunken_table
+from mcdiag.results.trace import Trace, path_values
 from mcdiag.wording import in_prose
 
 if TYPE_CHECKING:

@@ -20,10 +20,10 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.glm.families import read_family
+from mcdiag.fitting.glm.specification import Specification
 from mcdiag.formula.syntax.tokens import quote
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.models.glm.family import read_family
-from mcdiag.models.glm.fitted import Specification
 from mcdiag.models.glm.results import GLMResults, checked_design, checked_fit
 from mcdiag.models.ols.wrapping import ACCURATE_CONDITION, covariance_keywords
 

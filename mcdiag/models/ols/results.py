@@ -26,24 +26,24 @@ from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.stability import Stability
 from mcdiag.errors import McdiagError
-from mcdiag.models.ols import tables
+from mcdiag.estimators.restricted import substituted
+from mcdiag.fitting.safer import Bias
 from mcdiag.models.ols.anova import anova_table, term_tests
 from mcdiag.models.ols.influence import press
-from mcdiag.models.ols.plots.methods import PlottingMethods
-from mcdiag.models.ols.restricted.results import RestrictedResults
-from mcdiag.models.ols.restricted.substitution import substituted
-from mcdiag.models.ols.sas import sas_blocks
-from mcdiag.models.ols.sas_options import read_options
 from mcdiag.models.ols.shrinking import ShrinkingMethods
 from mcdiag.models.ols.statistics import Statistics
-from mcdiag.models.ols.summary import coefficient_columns, default_blocks
-from mcdiag.models.prediction import precisions, prediction, refuse_prediction_with_effects
-from mcdiag.models.unshrunken import UnshrunkenResults
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
-from mcdiag.remedies.safer import Bias
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.report.summary import Summary
+from mcdiag.results.plots.intervals import PlottingMethods
+from mcdiag.results.prediction import precisions, prediction, refuse_prediction_with_effects
+from mcdiag.results.restricted import RestrictedResults
+from mcdiag.results.summaries import tables
+from mcdiag.results.summaries.ols import coefficient_columns, default_blocks
+from mcdiag.results.summaries.sas import sas_blocks
+from mcdiag.results.summaries.sas_options import read_options
+from mcdiag.results.unshrunken import UnshrunkenResults
 
 
 class OLSResults(UnshrunkenResults, ShrinkingMethods, PlottingMethods, linear_model.RegressionResultsWrapper):

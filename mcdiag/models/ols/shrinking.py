@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from mcdiag.models.fitted import FitResults
-from mcdiag.models.shrinkage.lasso import Lasso, LassoResults
-from mcdiag.models.shrinkage.pcr import PCR, PCRResults
-from mcdiag.models.shrinkage.pls import PLS, PLSResults
-from mcdiag.models.shrinkage.ridge import Ridge, RidgeResults
-from mcdiag.models.shrinkage.sparse_pcr import SparsePCR
+from mcdiag.results.lasso import Lasso, LassoResults
+from mcdiag.results.pcr import PCR, PCRResults
+from mcdiag.results.pls import PLS, PLSResults
+from mcdiag.results.results import FitResults
+from mcdiag.results.ridge import Ridge, RidgeResults
+from mcdiag.results.sparse_pcr import SparsePCR
 
 
 class ShrinkingMethods(FitResults):

@@ -20,9 +20,9 @@ from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.errors import McdiagError
 from mcdiag.models import absorbing
-from mcdiag.models.hypotheses import joint_test, separate_tests
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.influence import Influence
+from mcdiag.results.hypotheses import joint_test, separate_tests
 
 
 class Statistics(linear_model.OLSResults):

@@ -1,0 +1,1 @@
+"""What a fit is: a family and an estimator, solved on a design."""

@@ -1,0 +1,1 @@
+"""The family of a generalised linear model, and its maxima."""

@@ -1,1 +1,0 @@
-"""The biased estimators of a linear model, and their paths."""

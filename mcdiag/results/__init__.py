@@ -1,0 +1,1 @@
+"""Fits as users see them: labelled, printed and drawn."""

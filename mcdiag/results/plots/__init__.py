@@ -1,0 +1,1 @@
+"""The numbers behind a fit's plots."""
