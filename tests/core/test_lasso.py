@@ -53,7 +53,7 @@ def test_the_path_passes_over_copies(rows, width):
         {"_FEW_COLUMNS": 0, "WIDEST_STACKED": 0},
         {"_LEAST_GRAM_RCOND": 1, "_LEAST_REFINED_RCOND": np.inf, "_KNOT_ROUNDING": -1},
     ],
-    ids=["descent", "a QR for each point"],
+    ids=["active sets", "a QR for each point"],
 )
 def test_the_quick_ways_change_nothing(slower, condition, l1_ratio, monkeypatch):
     model = mc.lasso("y ~ .", conditioned(60, 12, condition))

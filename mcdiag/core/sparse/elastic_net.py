@@ -4,17 +4,17 @@ For unit columns Z and a unit response y, the standardised slopes b minimise
 
     |y - Zb|^2 / 2  +  t |b|_1  +  k |b|^2 / 2
 
-scikit-learn's coordinate descent gives a path. On collinear columns it stops far from the minimum, so each point
-is then finished by an active-set method. Given the signs s of the slopes that are not 0, those slopes solve
-(Z'Z + kI) b = Z'y - ts. If one would change sign, the step stops where it is 0 and it leaves. Otherwise a column
-whose pull z'(y - Zb) exceeds t enters. Every step lowers the objective, and when neither applies b is the minimum.
+Coordinate descent stops far from the minimum on collinear columns, so each point of a path is found from the last
+by an active-set method. Given the signs s of the slopes that are not 0, those slopes solve (Z'Z + kI) b = Z'y - ts.
+If one would change sign, the step stops where it is 0 and it leaves. Otherwise a column whose pull z'(y - Zb)
+exceeds t enters. Every step lowers the objective, and when neither applies b is the minimum.
 
-Two cases have a quicker way. The lasso (k = 0) is followed from knot to knot, unless its columns are many and well
-conditioned. And with a few well-conditioned columns, all the points of an elastic net's path are solved at once.
+Two cases have a quicker way. The lasso (k = 0) is followed from knot to knot, unless only a few points are wanted of
+many well-conditioned columns. And with a few well-conditioned columns, all the points of an elastic net's path are
+solved at once.
 """
 
 import math
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -29,14 +29,12 @@ from mcdiag.core.sparse.active_columns import ActiveColumns
 from mcdiag.core.sparse.lars import WIDEST_STACKED, LassoStack, path_at, segments_by_gram
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.errors import DataError
-from mcdiag.locking import one_thread_at_a_time
 
 GRID_SIZE = 100
 TALL_RANGE, WIDE_RANGE, WIDEST_RANGE = 1e-4, 1e-3, 1e-12  # the grid's smallest penalty over a heavy one
 _NEGLIGIBLE_SHIFT = 0.1  # of the fitted values from least squares, in units of the error's standard deviation
 _STEPS_PER_DECADE = 5  # on the way down to a given penalty
-_FEW_COLUMNS = 120  # up to here, solving afresh at each knot is quicker than updating, and than descent
-_SWEEPS = 100  # of coordinate descent at each penalty; beyond them the active-set method is quicker
+_FEW_COLUMNS = 120  # up to here, solving afresh at each knot is quicker than updating
 _PULL_ROUNDING = 1e-15  # for each unit of |y| + |b|_1
 _KNOT_ROUNDING = 1e-14  # the same, on a path that was followed from knot to knot
 _LEAST_GRAM_RCOND = 1e-6  # below it, normal equations would keep fewer than ten digits
@@ -88,23 +86,15 @@ class ElasticNet:
         done = int((penalties >= self.largest_penalty).sum())
         if done == len(path):
             return path
+        guesses = np.zeros_like(path) if guesses is None else guesses * ~self.moments.constant[:-1]
         with single_blas_thread(self._z.size):
-            if self.l1_ratio == 1 and (guesses is not None or not self._suits_descent):
+            if self.l1_ratio == 1 and not self._suits_leaps(len(ts)):
                 path[done:] = self._by_knots(ts[done:])
-                return path
-            if self.moments.width <= WIDEST_STACKED and self._is_well_conditioned:
-                path[done:] = self._side_by_side(ts[done:], ks[done:], None if guesses is None else guesses[done:])
-                return path
-            guesses = self._by_descent(ts, ks) if guesses is None else guesses * ~self.moments.constant[:-1]
-            while done < len(path):
-                t, k = float(ts[done]), float(ks[done])
-                start = self._better(path[max(done - 1, 0)], guesses[done], t, k)
-                path[done], drift = self._finished(start, t, k)
-                done += 1
-                if not k and np.array_equal(np.sign(path[done - 1]), np.sign(start)):
-                    onward = self._while_signs_hold(path[done - 1], drift, t, ts[done:])
-                    path[done : done + len(onward)] = onward
-                    done += len(onward)
+            elif self.moments.width <= WIDEST_STACKED and self._is_well_conditioned:
+                path[done:] = self._side_by_side(ts[done:], ks[done:], guesses[done:])
+            else:
+                for i in range(done, len(path)):
+                    path[i] = self._minimum(path[max(i - 1, 0)], guesses[i], float(ts[i]), float(ks[i]))
         return path
 
     def edf(self, slopes: Array, penalty: float) -> float:
@@ -168,9 +158,9 @@ class ElasticNet:
             return False
         return self._is_well_conditioned or _dependence(triangle(self._z), self.moments.noise[:-1]) is None
 
-    @property
-    def _suits_descent(self) -> bool:
-        return self.moments.width > _FEW_COLUMNS and self._is_well_conditioned
+    def _suits_leaps(self, points: int) -> bool:
+        """Whether to let many columns enter at once, on the way to a few points, and not to visit every knot."""
+        return points < GRID_SIZE and self.moments.width > _FEW_COLUMNS and self._is_well_conditioned
 
     def _by_knots(self, ts: Array) -> Array:
         """Each point of the lasso's path is checked, and finished if ties among the knots have misled it."""
@@ -182,51 +172,38 @@ class ElasticNet:
         pulls = (y - path @ z.T) @ z
         misses = np.where(path == 0, np.abs(pulls) - ts[:, None], np.abs(pulls - ts[:, None] * np.sign(path)))
         for i in np.flatnonzero(misses.max(axis=1) > _KNOT_ROUNDING * (1 + np.abs(path).sum(axis=1))).tolist():
-            start = self._better(path[max(i - 1, 0)], path[i], float(ts[i]), 0.0)
-            path[i] = self._finished(start, float(ts[i]), 0.0)[0]
+            path[i] = self._minimum(path[max(i - 1, 0)], path[i], float(ts[i]), 0.0)
         return path
 
-    def _side_by_side(self, ts: Array, ks: Array, guesses: Array | None) -> Array:
+    def _side_by_side(self, ts: Array, ks: Array, guesses: Array) -> Array:
         """An elastic net is a lasso on Z'Z + kI."""
         grams = self._z.T @ self._z + ks[:, None, None] * np.eye(self.moments.width)
-        stack = LassoStack(grams, ts[:, None], None if guesses is None else np.sign(guesses))
+        stack = LassoStack(grams, ts[:, None], np.sign(guesses) if guesses.any() else None)
         return stack.solve(np.tile(self._pull_at_zero, (len(ts), 1, 1)), np.arange(len(ts)))[:, 0]
 
-    def _by_descent(self, ts: Array, ks: Array) -> Array:
-        from sklearn.linear_model import enet_path
+    def _objective(self, b: Array, t: float, k: float) -> float:
+        residual = self._y - self._z @ b
+        return float(residual @ residual / 2 + t * np.abs(b).sum() + k * b @ b / 2)
 
-        with one_thread_at_a_time(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)  # that it has not converged, which is put right after
-            _, slopes, _ = enet_path(
-                self._z,
-                self._y,
-                l1_ratio=self.l1_ratio,
-                alphas=(ts + ks) / len(self._z),
-                precompute=False,
-                check_input=False,
-                max_iter=_SWEEPS,
-            )
-        return np.asarray(slopes.T)
-
-    def _better(self, last: Array, guess: Array, t: float, k: float) -> Array:
-        def objective(b: Array) -> float:
-            residual = self._y - self._z @ b
-            return float(residual @ residual + 2 * t * np.abs(b).sum() + k * b @ b)
-
+    def _minimum(self, last: Array, guess: Array, t: float, k: float) -> Array:
+        """By the active-set method, from the better of the ``last`` point and a ``guess``."""
         is_too_dense = not k and np.count_nonzero(guess) > len(self._z)
-        return last if is_too_dense or objective(last) <= objective(guess) else guess
-
-    def _finished(self, start: Array, t: float, k: float) -> tuple[Array, Array]:
-        """The minimum, and how fast it moves as t falls."""
-        b, signs, drift = start.copy(), np.sign(start), np.zeros(len(start))
+        b = np.copy(last if is_too_dense or self._objective(last, t, k) <= self._objective(guess, t, k) else guess)
+        signs = np.sign(b)
         seen: set[bytes] = set()
         for _ in range(_STEPS_PER_COLUMN * (len(b) + 1)):
             active = signs.nonzero()[0]
             now, sides = b[active], signs[active]
-            target, rate = self._given_signs(active, sides, t, k)
-            if rate is None or (target * sides <= 0).any():
-                b[active], leaving = _as_far_as_zero(now, target if rate is None else target - now, sides)
+            target, is_dependent = self._given_signs(active, sides, t, k)
+            crosses = target * sides <= 0
+            if is_dependent or crosses.any():
+                b[active], leaving = _as_far_as_zero(now, target if is_dependent else target - now, sides)
                 signs[active[leaving]] = 0.0
+                if not is_dependent and crosses.sum() > 1:  # they may all leave at once, if that does better
+                    without = np.zeros(len(b))
+                    without[active[~crosses]] = target[~crosses]
+                    if self._objective(without, t, k) < self._objective(b, t, k):
+                        b, signs = without, np.sign(without)
                 continue
             b[active] = target
             pull = (self._y - self._z @ b) @ self._z
@@ -234,35 +211,32 @@ class ElasticNet:
             excess[active] = 0.0
             key = active.tobytes() + sides.tobytes()
             if excess.max() <= 0 or key in seen:  # only rounding can lead back to the same signs
-                drift[active] = rate
-                return b, drift
+                return b
             seen.add(key)
             entering = excess > 0 if k or self._has_full_rank else excess.argmax()
             signs[entering] = np.sign(pull[entering])
         raise DataError("The lasso did not settle on a set of columns. Use a larger penalty, or an l1_ratio below 1.")
 
-    def _given_signs(self, active: Indices, signs: Array, t: float, k: float) -> tuple[Array, Array | None]:
-        """The active slopes and their rate of change; or, if the columns are dependent, a way to move and None."""
+    def _given_signs(self, active: Indices, signs: Array, t: float, k: float) -> tuple[Array, bool]:
+        """The active slopes or, if their columns are dependent, a way to move; and whether they are."""
         count = len(active)
         if not count:
-            return signs, signs
+            return signs, False
         if self._is_well_conditioned:
-            sides = np.array([self._pull_at_zero[active] - t * signs, signs]).T
-            slopes, rate = lapack.dpotrs(self._cholesky(active, k), sides, lower=True)[0].T
-            return slopes, rate
+            pulls = self._pull_at_zero[active] - t * signs
+            return lapack.dpotrs(self._cholesky(active, k), pulls, lower=True)[0], False
         if k > _LEAST_REFINED_RCOND * count and count <= len(self._z):
-            return self._refined(active, t * signs, k), np.zeros(count)
+            return self._refined(active, t * signs, k), False
         z = self._z[:, active]
         if k and count > len(z):
-            return _by_rows(z, self._y, t / k * signs, k), np.zeros(count)
+            return _by_rows(z, self._y, t / k * signs, k), False
         stacked = np.column_stack([z, self._y])
         upper = triangle(np.vstack([stacked, math.sqrt(k) * np.eye(count, count + 1)]) if k else stacked)
         if not k and (way := _dependence(upper[:, :count], self.moments.noise[active])) is not None:
-            return (-way if way @ signs > 0 else way), None
+            return (-way if way @ signs > 0 else way), True
         square = upper[:count, :count]
         turned = lapack.dtrtrs(square, signs, trans=1)[0]
-        slopes, rate = lapack.dtrtrs(square, np.array([upper[:count, count] - t * turned, turned]).T)[0].T
-        return slopes, rate
+        return lapack.dtrtrs(square, upper[:count, count] - t * turned)[0], False
 
     def _cholesky(self, active: Indices, k: float) -> Array:
         """The lower factor of Z'Z + kI, for the active columns."""
@@ -286,15 +260,6 @@ class ElasticNet:
             slopes += lapack.dpotrs(lower, (self._y - z @ slopes) @ z - shift - k * slopes, lower=True)[0]
             error *= shrinkage
         return np.asarray(slopes)
-
-    def _while_signs_hold(self, b: Array, drift: Array, t: float, later: Array) -> Array:
-        """The lasso's slopes are linear in t until a column enters or leaves."""
-        z, is_out = self._z, b == 0
-        falls = (t - later)[:, None]
-        slopes = b + falls * drift
-        pulls = ((self._y - z @ b) @ z)[is_out] - falls * (z @ drift @ z)[is_out]
-        holds = (slopes * b >= 0).all(axis=1) & (np.abs(pulls) <= later[:, None]).all(axis=1)
-        return slopes if holds.all() else slopes[: holds.argmin()]
 
 
 def _as_far_as_zero(slopes: Array, way: Array, signs: Array) -> tuple[Array, Mask]:
