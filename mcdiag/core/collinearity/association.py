@@ -10,8 +10,6 @@ from mcdiag.core.linalg import TIE, Array, Indices, Mask, ratio, squared_lengths
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.solve.rank import solve
 
-STRIP_HEIGHT = 256
-
 
 @dataclass(frozen=True, eq=False)
 class TermBases:
@@ -39,9 +37,9 @@ class TermBases:
         """The largest canonical correlation of each pair of terms; for two single columns, |r|. A constant has 0."""
         left, left_starts = self._part(rows)
         right, right_starts = (left, left_starts) if columns is rows else self._part(columns)
-        if len(self.starts) > self.starts[-1]:  # every term is one column
-            return _absolute_products(left, right)
         cross = left.T @ right
+        if len(self.starts) > self.starts[-1]:  # every term is one column
+            return np.asarray(np.minimum(np.abs(cross, out=cross), 1.0, out=cross))
         squares = cross**2
         for axis, starts in enumerate((left_starts, right_starts)):
             if starts[-1] >= len(starts):
@@ -66,18 +64,6 @@ class TermBases:
 def closest(correlations: Array) -> Indices:
     """The column of each row's largest correlation; of equals, the first."""
     return np.asarray((correlations >= correlations.max(axis=1, keepdims=True) - TIE).argmax(axis=1))
-
-
-def _absolute_products(left: Array, right: Array) -> Array:
-    """|left' right|, at most 1, a strip at a time so that each is finished while it is in cache."""
-    values, is_symmetric = np.empty((left.shape[1], right.shape[1])), left is right
-    for start in range(0, len(values), STRIP_HEIGHT):
-        rows, columns = slice(start, start + STRIP_HEIGHT), slice(start if is_symmetric else 0, None)
-        strip = left[:, rows].T @ right[:, columns]
-        values[rows, columns] = np.minimum(np.abs(strip, out=strip), 1.0, out=strip)
-        if is_symmetric:
-            values[columns, rows] = strip.T
-    return values
 
 
 def _wide_spans(starts: Indices) -> list[tuple[int, slice]]:
