@@ -11,8 +11,7 @@ from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.search.hierarchy import Hierarchy, toggled
 from mcdiag.core.search.stepwise import Step
-
-HEAVY_CANCELLATION = 0.5  # a unit column left shorter than this by projection is projected again
+from mcdiag.core.solve.rank import GramSchmidt
 
 
 class Gate(Protocol):
@@ -62,22 +61,16 @@ class CorrelationGate:
 
 
 class InflationGate:
-    """Its criterion is the largest adjusted VIF, other than of required terms that start above the threshold.
-
-    The admitted columns are held as Z = Q T by Gram-Schmidt. The rows of T^-1 are their duals, and a new
-    column adds one column to it, so a trial is undone by forgetting that column.
-    """
+    """Its criterion is the largest adjusted VIF, other than of required terms that start above the threshold."""
 
     def __init__(self, moments: Moments, starts: Indices, required: Mask, threshold: float) -> None:
-        self._moments, self._term_starts = moments, starts
-        most = min(len(moments.root), moments.width, moments.df)
-        self._z, self._q = np.zeros((2, most, len(moments.root)))
-        self._inverse, self._noise = np.zeros((most, most)), np.zeros(most)
+        self._basis = GramSchmidt(moments)
+        self._term_starts = starts
         self._starts = [0]
         for term in np.flatnonzero(required):
             rank = self._starts[-1]
             for column in range(starts[term], starts[term + 1]):
-                rank += self._place(column, rank)
+                rank += self._basis.place(column, rank)
             if rank > self._starts[-1]:
                 self._starts.append(rank)
         self._tried = self._starts
@@ -87,7 +80,7 @@ class InflationGate:
         self._tried, rank = self._starts.copy(), self._starts[-1]
         for term in terms:
             for column in range(self._term_starts[term], self._term_starts[term + 1]):
-                if not self._place(column, rank):
+                if not self._basis.place(column, rank):
                     return math.inf
                 rank += 1
             self._tried.append(rank)
@@ -98,22 +91,7 @@ class InflationGate:
     def admit(self) -> None:
         self._starts = self._tried
 
-    def _place(self, column: int, rank: int) -> bool:
-        """Put a column after the first ``rank``, unless they reproduce it but for rounding."""
-        if rank == len(self._q):
-            return False
-        earlier, z, noise = self._q[:rank], self._moments.unit[:, column].copy(), self._moments.noise[column]
-        along = earlier @ z
-        rest = z - along @ earlier
-        if np.linalg.norm(rest) < HEAVY_CANCELLATION:
-            rest -= (earlier @ rest) @ earlier
-        weights, gap = self._inverse[:rank, :rank] @ along, np.linalg.norm(rest)
-        if gap <= math.hypot(noise, np.linalg.norm(weights * self._noise[:rank])):
-            return False
-        self._z[rank], self._q[rank], self._noise[rank] = z, rest / gap, noise
-        self._inverse[: rank + 1, rank] = np.append(-weights, 1.0) / gap
-        return True
-
     def _inflation(self) -> Array:
         rank = self._tried[-1]
-        return adjusted_inflation(self._z[:rank].T, self._inverse[:rank, :rank], np.array(self._tried))
+        duals = self._basis.inverse[:rank, :rank]
+        return adjusted_inflation(self._basis.columns[:rank].T, duals, np.array(self._tried))

@@ -12,6 +12,7 @@ from mcdiag.core.solve.estimate import Basis
 
 # Relative to the terms of an exact relation, for doubles.
 ZERO_CONSTANT, BROKEN_RELATION = 1e-11, 1e-12
+HEAVY_CANCELLATION = 0.5  # a unit column left shorter than this by projection is projected again
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,22 +120,37 @@ def _solution(moments: Moments, kept: Indices, upper: Array, directions: Array) 
     return Solution(moments, directions, upper[:rank, -1], math.hypot(*upper[rank:, -1]), kept)
 
 
+class GramSchmidt:
+    """Unit columns as Z = QT, added one at a time. A column is undone by placing another at its rank."""
+
+    def __init__(self, moments: Moments) -> None:
+        self._moments = moments
+        most = min(len(moments.root), moments.width, moments.df)
+        self.columns, self._axes = np.zeros((2, most, len(moments.root)))  # Z and Q, transposed
+        self.inverse = np.zeros((most, most))  # of T
+        self._noise = np.zeros(most)
+
+    def place(self, column: int, rank: int) -> bool:
+        """Put a column after the first ``rank``, unless the rounding in its relation to them explains what is left."""
+        if rank == len(self._axes):
+            return False
+        z, noise = self._moments.unit[:, column].copy(), self._moments.noise[column]
+        earlier = self._axes[:rank]
+        along = earlier @ z
+        rest = z - along @ earlier
+        if np.linalg.norm(rest) < HEAVY_CANCELLATION:
+            rest -= (earlier @ rest) @ earlier
+        weights, gap = self.inverse[:rank, :rank] @ along, np.linalg.norm(rest)
+        if gap <= math.hypot(noise, np.linalg.norm(weights * self._noise[:rank])):
+            return False
+        self.columns[rank], self._axes[rank], self._noise[rank] = z, rest / gap, noise
+        self.inverse[: rank + 1, rank] = np.append(-weights, 1.0) / gap
+        return True
+
+
 def _independent(moments: Moments) -> Indices:
-    """Gram-Schmidt that passes over a column when the rounding in its relation explains what is left of it."""
-    most = min(len(moments.root), moments.width, moments.df)
-    found, inverse = np.zeros((most, len(moments.root))), np.zeros((most, most))
-    kept: list[int] = []
-    for j in np.flatnonzero(~moments.constant[:-1]):
-        rank = len(kept)
-        if rank == most:
-            break
-        earlier = found[:rank]
-        along = earlier @ moments.unit[:, j]
-        rest = moments.unit[:, j] - along @ earlier
-        rest -= (earlier @ rest) @ earlier
-        weights, gap = inverse[:rank, :rank] @ along, np.linalg.norm(rest)
-        if gap > math.hypot(moments.noise[j], np.linalg.norm(weights * moments.noise[kept])):
-            found[rank] = rest / gap
-            inverse[: rank + 1, rank] = np.append(-weights, 1.0) / gap
-            kept.append(int(j))
+    basis, kept = GramSchmidt(moments), list[int]()
+    for column in np.flatnonzero(~moments.constant[:-1]).tolist():
+        if basis.place(column, len(kept)):
+            kept.append(column)
     return np.array(kept, dtype=np.intp)
