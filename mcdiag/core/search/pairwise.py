@@ -33,9 +33,7 @@ def by_correlation(pairs: Array, hierarchy: Hierarchy, threshold: float) -> Iter
                 worst = partner
         active[worst] = False
         totals -= pairs[worst]
-        for term in np.flatnonzero(active & (partners == worst)):
-            if not largest[term]:
-                continue
+        for term in np.flatnonzero(active & (partners == worst) & (largest != 0)):
             pairs[term] *= active
             partners[term] = pairs[term].argmax()
             largest[term] = pairs[term, partners[term]]

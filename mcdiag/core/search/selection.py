@@ -58,20 +58,20 @@ class Search:
 
     def run(self, moments: Moments) -> tuple[Mask, list[Step]]:
         """Which terms of a least-squares model are chosen, and how."""
+        if self.criterion == "correlation" or self.is_by_preference:
+            steps = self._screened(moments)
+            return self.outcome(steps), self._with_root_mse(steps, moments)
         if self.direction == "exhaustive":
-            chosen, order = (
-                best_by(self.criterion, moments, self.starts, self.hierarchy),
-                self._order_of_aliasing(moments),
-            )
-            model = SweptModel(moments, self.starts, self.start(), order, self.criterion, can_add=False)
-            return chosen, list(down_to(model, self.hierarchy, chosen))
-        if self.criterion != "correlation" and not self.is_by_preference:
-            order, can_add = self._order_of_aliasing(moments), self.direction != "backward"
-            model = SweptModel(moments, self.starts, self.start(), order, self.criterion, can_add)
-            with borrowed_threads():
-                return model.active, list(track(self.moves(model), "steps"))
-        steps = self._screened(moments)
-        return self.outcome(steps), self._with_root_mse(steps, moments)
+            chosen = best_by(self.criterion, moments, self.starts, self.hierarchy)
+            return chosen, list(down_to(self._model(moments), self.hierarchy, chosen))
+        model = self._model(moments)
+        with borrowed_threads():
+            return model.active, list(track(self.moves(model), "steps"))
+
+    def _model(self, moments: Moments) -> SweptModel:
+        order = self._order_of_aliasing(moments)
+        can_add = self.direction not in ("backward", "exhaustive")
+        return SweptModel(moments, self.starts, self.start(), order, self.criterion, can_add)
 
     def _screened(self, moments: Moments) -> list[Step]:
         """The steps of a search by correlation or in order of preference. Neither fits a response."""

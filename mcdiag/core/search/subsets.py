@@ -10,7 +10,7 @@ from mcdiag import limits
 from mcdiag.core.collinearity.inflation import owners
 from mcdiag.core.linalg import TIE, Array, Indices, Mask
 from mcdiag.core.moments.moments import ARITHMETIC_ROUNDING, Moments
-from mcdiag.core.search.branch_and_bound import Tree
+from mcdiag.core.search.branch_and_bound import Goal, Tree
 from mcdiag.core.search.criteria import PERFECT_BY_DROPPING, scorer
 from mcdiag.core.search.hierarchy import Hierarchy
 from mcdiag.core.solve.rank import solve
@@ -47,17 +47,11 @@ def _compare(one: _Entry, other: _Entry, tie: float) -> int:
     return -1 if (len(one.terms), one.terms) < (len(other.terms), other.terms) else 1
 
 
-class _Goal:
+class _Goal(Goal):
     def __init__(self, moments: Moments, starts: Indices) -> None:
         self._moments, self._owners, self._widths = moments, owners(starts), np.diff(starts)
         self._full = solve(moments)
         self._floor = max(self._full.remainder**2, PERFECT_BY_DROPPING)
-
-    def wants(self, unexplained: Array, columns: Indices, fewest: Indices, most: Indices) -> Mask:
-        raise NotImplementedError
-
-    def offer(self, terms: Mask, unexplained: float) -> None:
-        raise NotImplementedError
 
     def mask(self, terms: tuple[int, ...]) -> Mask:
         return np.isin(np.arange(len(self._widths)), terms)
@@ -94,12 +88,9 @@ class _Goal:
     def _exact(self, terms: Mask, unexplained: float) -> tuple[float, int]:
         """The share and the rank of a subset that is offered, with a share of 0 if that is not known."""
         if self._full.involved[terms[self._owners]].any() or unexplained == 0.0:
-            return self._solved(terms)
+            solution = solve(self._moments.take(np.flatnonzero(terms[self._owners])))
+            return max(solution.remainder**2, self._floor), solution.rank
         return max(unexplained, self._floor), int(self._widths @ terms)
-
-    def _solved(self, terms: Mask) -> tuple[float, int]:
-        solution = solve(self._moments.take(np.flatnonzero(terms[self._owners])))
-        return max(solution.remainder**2, self._floor), solution.rank
 
 
 class _EachSize(_Goal):
