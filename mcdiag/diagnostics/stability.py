@@ -12,28 +12,19 @@ from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.rows import Mixing, Rows
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.pivotal import MOST_GROUPS, PivotalRows, pivotal_rows
 from mcdiag.diagnostics.vif import severity, vif_column
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text
+from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text, label_column
 from mcdiag.report.plots import deletion
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, in_prose
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-
-def changes_by_row(estimate: Estimate, rows: Rows, bse: Array) -> Array:
-    """For each row left out: the largest move of a slope in SEs, its column, the number of sign flips, and 1 - h."""
-    residuals = estimate.residuals(rows.matrix) * rows.root_weights()
-    if estimate.is_perfect:
-        residuals[:] = 0.0
-    return row_changes(estimate, rows, residuals, bse)
 
 
 def _differ(low: float, high: float) -> bool:
@@ -69,12 +60,10 @@ class Stability(HoldsRows):
     @cached_property
     def rows(self) -> pd.DataFrame:
         """For each row left out. A row without which a coefficient cannot be estimated has no ``max_change``."""
-        view, rows, changes = (
-            self._predictors.for_collinearity,
-            self._predictors.rows("Row deletion").one_copy,
-            self._changes,
-        )
-        rows = Mixing(np.append(view.columns, -1)).rows(rows) if len(view.carriers) else rows
+        view, changes = self._predictors.for_collinearity, self._changes
+        rows = self._single_rows
+        if len(view.carriers):
+            rows = Mixing(np.append(view.columns, -1)).rows(rows)
         vif = row_inflation(view.solution, view.starts, rows)
         columns = {"max_change": changes[:, 0], "sign_flips": changes[:, 2].astype(int), "max_vif": vif}
         return pd.DataFrame(columns, index=self._labels)
@@ -117,7 +106,7 @@ class Stability(HoldsRows):
         if len(self._predictors.layout.names) <= 20:
             full = self._inference.estimate.params
             values = np.vstack([full, self.terms.to_numpy()]).T
-            columns = [Column("left out", ["(none)", *self.terms.index], numbers.plain, left=True)]
+            columns = [label_column(["(none)", *self.terms.index], "left out")]
             columns += [Column(name, column) for name, column in zip(self.terms.columns, values, strict=True)]
             blocks.append(PrintedTable("Coefficients, leaving out one term", columns))
         else:
@@ -135,18 +124,18 @@ class Stability(HoldsRows):
             captions.append(f"{counted(others, 'other row' if named else 'row')} of leverage 1")
         return deletion.row_deletion(self.rows, self._max_vif, captions, ax)
 
+    @property
+    def _single_rows(self) -> Rows:
+        return self._predictors.rows("Row deletion").one_copy
+
     @cached_property
     def _changes(self) -> Array:
-        return changes_by_row(
-            self._inference.estimate, self._predictors.rows("Row deletion").one_copy, self._inference.bse
-        )
+        return row_changes(self._inference.estimate, self._single_rows, self._inference.bse)
 
     @cached_property
     def _pivotal(self) -> list[PivotalRows]:
         rest = self._changes[:, 3]
-        return pivotal_rows(
-            self._predictors, self._predictors.rows("Row deletion").one_copy, np.arange(len(rest)), rest
-        )
+        return pivotal_rows(self._predictors, self._single_rows, np.arange(len(rest)), rest)
 
     @property
     def _labels(self) -> pd.Index:

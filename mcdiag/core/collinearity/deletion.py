@@ -47,7 +47,7 @@ def influential_rows(estimate: Estimate, rows: Rows, bse: Array, least: float) -
     return np.flatnonzero(~(stack_blocks(bounds, *rows.matrix.shape) < BOUND_MARGIN * least))
 
 
-def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) -> Array:
+def row_changes(estimate: Estimate, rows: Rows, bse: Array) -> Array:
     """For each row left out: the largest move of a slope in SEs, which slope, how many change sign, and 1 - h.
 
     Without row i the coefficients fall by (X'X)^-1 x_i e_i / (1 - h_i).
@@ -55,6 +55,7 @@ def row_changes(estimate: Estimate, rows: Rows, residuals: Array, bse: Array) ->
     first = estimate.moments.first_slope
     scale = np.where(bse[first:] > 0, bse[first:], np.inf)
     cov_root, t = estimate.cov_root[first:] / scale[:, None], estimate.slopes / scale
+    residuals = estimate.residuals(rows.matrix) * (0.0 if estimate.is_perfect else rows.root_weights())
 
     def changes(part: slice) -> Array:
         q = orthonormal_rows(estimate.basis, rows, part)
@@ -91,10 +92,10 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
     moments, sizes = solution.moments, np.diff(starts)
     if len(solution.aliased):
         return np.full(len(rows.matrix), np.inf)
+    coordinates = triangle(moments.unit)[: solution.rank, : solution.rank].T  # of each unit column, in the basis
     own, dual = [], []
     for columns in spans(starts):
-        block = moments.unit[:, columns]
-        own.append(invert_triangle(triangle(block)).T @ _coordinates(solution)[columns])
+        own.append(invert_triangle(triangle(moments.unit[:, columns])).T @ coordinates[columns])
         dual.append(np.linalg.qr(solution.directions[columns].T)[0].T)
     own_axes, dual_axes, whole = np.vstack(own), np.vstack(dual), inflation(solution, starts)[:, None]
 
@@ -113,11 +114,6 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
         return np.asarray(np.where(absorbed, whole.max(), without))
 
     return stack_blocks(largest, *rows.matrix.shape)
-
-
-def _coordinates(solution: Solution) -> Array:
-    """Each unit column (rows) in the orthonormal basis."""
-    return triangle(solution.moments.unit)[: solution.rank, : solution.rank].T
 
 
 def term_deletions(solution: Solution, starts: Indices) -> Array:

@@ -53,9 +53,8 @@ def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Rela
         return []
     columns = np.arange(moments.width)
     if solution.relations:  # set aside the heaviest columns, or the exact relations leave near ones as shadows
-        order = linalg.qr(
-            [relation_vector(moments, relation) for relation in solution.relations], mode="r", pivoting=True
-        )[1]
+        vectors = [relation_vector(moments, relation) for relation in solution.relations]
+        order = linalg.qr(vectors, mode="r", pivoting=True)[1]
         columns = np.sort(order[len(solution.relations) :]).astype(np.intp)
     sweep, found = Sweep(moments, columns), list[Relation]()
     stands_alone = np.bincount(owners)[owners] == 1
@@ -68,9 +67,8 @@ def _near_relations(solution: Solution, owners: Indices, most: int) -> list[Rela
         candidates = np.flatnonzero(sweep.inside)
         candidates = candidates[candidates != target]
         partial = np.abs(sweep.duals @ sweep.duals[target])[candidates] / sizes[candidates]
-        relation = _pruned(
-            moments, target, _shortlist(moments, target, candidates[np.argsort(-partial)], sizes[target])
-        )
+        shortlist = _shortlist(moments, target, candidates[np.argsort(-partial)], sizes[target])
+        relation = _pruned(moments, target, shortlist)
         siblings = relation.others[owners[relation.others] == owners[target]]
         if not len(siblings) or Relation.fit(moments, target, siblings).gap ** 2 > 3 * relation.gap**2:
             found.append(relation)  # what a term's own columns explain of each other is only its coding
@@ -124,12 +122,8 @@ def _shorten(moments: Moments, relations: list[Relation]) -> None:
         improved = False
         for i in range(len(relations)):
             if (shorter := _shorter(moments, relations[i], vectors, gaps, i)) is not None:
-                relations[i], vectors[i], gaps[i], improved = (
-                    shorter,
-                    relation_vector(moments, shorter),
-                    shorter.gap,
-                    True,
-                )
+                relations[i], vectors[i], gaps[i] = shorter, relation_vector(moments, shorter), shorter.gap
+                improved = True
 
 
 def _shorter(moments: Moments, old: Relation, vectors: Array, gaps: Array, i: int) -> Relation | None:

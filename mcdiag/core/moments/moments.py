@@ -31,12 +31,11 @@ class Moments:
     stored_rounding: Array | None = None  # of each column, unless all are doubles
     absorbed_df: int = 0  # what fixed effects have taken from the rows
     repeats: int = 0  # how many of the nobs are further copies of a row, by frequency weights
+    has_means: bool = True  # if not, ``means`` are zeros that no result may depend on
 
     @property
     def row_count(self) -> int:
         return self.nobs - self.repeats
-
-    has_means: bool = True  # if not, ``means`` are zeros that no result may depend on
 
     @property
     def mean_weight(self) -> float:

@@ -54,7 +54,8 @@ def reduce_rows(matrix: Array, weights: Array | None = None) -> Moments:
     else:
         fast = None
         if matrix.size >= LARGE and count >= 3 * width:
-            rows = rows.keeping_zeros(sparse_columns(sample))
+            sparse = sparse_columns(sample)  # these are nearly centred as they are
+            rows = replace(rows, shift=np.where(sparse, 0.0, shift), sparse=sparse)
             fast = _by_cholesky(rows)
         upper = _by_householder(rows) if fast is None else fast
     return Moments(count, float(weight), float(log_weight), rows.shift + upper[0, 1:] / upper[0, 0], upper[1:, 1:])
@@ -80,10 +81,6 @@ class _Shifted:
         for step in self.steps:
             step.apply(block)
         return block
-
-    def keeping_zeros(self, sparse: Mask) -> "_Shifted":
-        """A column that is mostly zero is nearly centred as it is."""
-        return replace(self, shift=np.where(sparse, 0.0, self.shift), sparse=sparse)
 
     def take(self, rows: Indices) -> "_Shifted":
         return replace(self, matrix=self.matrix[rows], roots=None if self.roots is None else self.roots[rows])
@@ -204,9 +201,5 @@ def _cholesky(gram: Array, added: Array) -> Array | None:
 
 
 def _condition(upper: Array) -> float:
-    """The root of the sum of the VIFs: close to the condition number of the scaled columns."""
-    if not np.diag(upper).all():
-        return math.inf
-    with np.errstate(all="ignore"):
-        size = float(lengths(invert_triangle(upper / lengths(upper)).reshape(-1, 1))[0])
-    return math.inf if math.isnan(size) else size
+    """The root of the sum of the VIFs: close to the condition number of the scaled columns. NaN or inf if singular."""
+    return float(lengths(invert_triangle(upper / lengths(upper)).reshape(-1, 1))[0])

@@ -87,9 +87,7 @@ def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
             errors, leverage_less_one = kept @ scores[first:], hat @ np.square(scores)
             errors -= response
             leverage_less_one -= 1 - rows.absorbed_leverage(part)
-            alone = (
-                leverage_less_one.max(axis=1) > -LEVERAGE_ROUNDING
-            )  # a row of leverage 1 cannot be predicted from the others
+            alone = leverage_less_one.max(axis=1) > -LEVERAGE_ROUNDING  # the others cannot predict such a row
             with np.errstate(all="ignore"):
                 errors /= leverage_less_one
                 if moments.repeats:

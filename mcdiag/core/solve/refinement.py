@@ -19,7 +19,6 @@ def refined(estimate: Estimate, rows: Rows) -> Estimate:
     errors = values[:, -1] - values[:, :-1] @ estimate.slopes - estimate.params[:first].sum()
     errors *= 1.0 if rows.weights is None else rows.weights
     gradient = errors @ (values[:, :-1] - moments.means[:-1])
-    coordinates = np.append(
-        [errors.sum() / np.sqrt(moments.weight)] * first, gradient @ estimate.cov_root[first:, first:]
-    )
+    level = [errors.sum() / np.sqrt(moments.weight)] * first
+    coordinates = np.append(level, gradient @ estimate.cov_root[first:, first:])
     return replace(estimate, correction=estimate.cov_root @ coordinates.astype(float))

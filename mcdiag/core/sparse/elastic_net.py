@@ -26,7 +26,7 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.core.solve.rank import Solution
 from mcdiag.core.sparse.active_columns import ActiveColumns
-from mcdiag.core.sparse.lars import WIDEST_STACKED, LassoStack, path_at, segments_by_gram
+from mcdiag.core.sparse.lars import WIDEST_STACKED, LassoStack, gram_segment, path_at
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.errors import DataError
 
@@ -165,8 +165,8 @@ class ElasticNet:
     def _by_knots(self, ts: Array) -> Array:
         """Each point of the lasso's path is checked, and finished if ties among the knots have misled it."""
         z, y, at_zero = self._z, self._y, self._pull_at_zero
-        if self.moments.width <= _FEW_COLUMNS and self._is_well_conditioned and self._gram is not None:
-            path = path_at(segments_by_gram(self._gram, at_zero), at_zero, ts)
+        if self.moments.width <= _FEW_COLUMNS and self._is_well_conditioned and (gram := self._gram) is not None:
+            path = path_at(lambda signs, _: gram_segment(gram, at_zero, signs), at_zero, ts)
         else:
             path = path_at(ActiveColumns(z, y, self.moments.noise[:-1]).segment, at_zero, ts)
         pulls = (y - path @ z.T) @ z

@@ -79,18 +79,16 @@ def path_at(segment_for: SegmentFor, c: Array, ts: Array) -> Array:
 
 def lasso_knots(gram: Array, c: Array, floor: float = 0.0) -> Iterator[Array]:
     """The solutions of ``follow_path``, from the normal equations."""
-    return (b for *_, b in follow_path(segments_by_gram(gram, c), c, floor))
+    return (b for *_, b in follow_path(lambda signs, _: gram_segment(gram, c, signs), c, floor))
 
 
-def segments_by_gram(gram: Array, c: Array) -> SegmentFor:
-    def segment_for(signs: Array, _: int) -> Segment:
-        active = signs.nonzero()[0]
-        rows = gram[active]
-        u, v = both = _solve(rows.take(active, 1), np.array([c[active], signs[active]]).T).T
-        fitted, drift = both @ rows
-        return Segment(active, u, v, c - fitted, drift)
-
-    return segment_for
+def gram_segment(gram: Array, c: Array, signs: Array) -> Segment:
+    """The segment with these signs, from the normal equations."""
+    active = signs.nonzero()[0]
+    rows = gram[active]
+    u, v = both = _solve(rows.take(active, 1), np.array([c[active], signs[active]]).T).T
+    fitted, drift = both @ rows
+    return Segment(active, u, v, c - fitted, drift)
 
 
 class LassoStack:

@@ -20,7 +20,7 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.solve.estimate import Basis
 from mcdiag.core.solve.rank import solve
 from mcdiag.core.solve.spectrum import Spectrum, leading_signs
-from mcdiag.core.sparse.lars import LassoStack, lasso_knots
+from mcdiag.core.sparse.lars import LassoStack, gram_segment, lasso_knots
 from mcdiag.core.threads import single_blas_thread
 
 RIDGE = 1e-6
@@ -176,10 +176,8 @@ class _ByCount:
 
     def _from_guess(self, c: Array, signs: Array) -> Array | None:
         """On the guessed segment b = u - t v. Lower t until another column's pull reaches it."""
-        active = signs.nonzero()[0]
-        rows = self.gram[active]
-        u, v = np.linalg.solve(rows[:, active], np.column_stack([c[active], signs[active]])).T
-        pull, drift = (c - u @ rows)[signs == 0], (v @ rows)[signs == 0]
+        active, u, v, pull, drift = gram_segment(self.gram, c, signs)
+        pull, drift = pull[signs == 0], drift[signs == 0]
         t = (np.abs(pull) / np.maximum(1 - np.sign(pull) * drift, TINY)).max(initial=0.0)
         b = np.zeros_like(c)
         b[active] = u - t * v

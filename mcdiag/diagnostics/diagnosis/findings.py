@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mcdiag.arguments import position
-from mcdiag.core.collinearity.deletion import HIGH_LEVERAGE, influential_rows, term_deletions
+from mcdiag.core.collinearity.deletion import HIGH_LEVERAGE, influential_rows, row_changes, term_deletions
 from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.inference.first_stage import WEAK
 from mcdiag.core.inference.wald import LEVEL, Inference
@@ -18,7 +18,6 @@ from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.causes import are_dummies
 from mcdiag.diagnostics.eigenanalysis import HIGH_INDEX, HIGH_PROPORTION, MODERATE_RATIO, Eigenanalysis
 from mcdiag.diagnostics.pivotal import MOST_GROUPS, PivotalRows, pivotal_rows
-from mcdiag.diagnostics.stability import changes_by_row
 from mcdiag.diagnostics.vif import absorbed_shares, column_inflation, severity, term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.hierarchy import hierarchy
@@ -204,7 +203,7 @@ def _unstable_rows(predictors: Predictors, inference: Inference | None) -> Itera
     predictors.layout.slopes_of(bse)[~predictors.layout.stands_alone] = np.nan
     if not len(suspects := influential_rows(estimate, rows, bse, 1.0)):
         return
-    changes = changes_by_row(estimate, rows.take(suspects), bse)
+    changes = row_changes(estimate, rows.take(suspects), bse)
     pivotal = pivotal_rows(predictors, rows, suspects, changes[:, 3])[:MOST_GROUPS]
     yield from map(_resting_on_rows, pivotal)
     changes = np.nan_to_num(changes[:, :3])
