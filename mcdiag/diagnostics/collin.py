@@ -1,7 +1,5 @@
 """Condition indices and variance proportions, as SAS's COLLIN and COLLINOINT."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
@@ -11,11 +9,9 @@ from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.report.blocks import Facts, Text
 from mcdiag.report.plots import pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class Collin(HoldsRows):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -21,11 +20,9 @@ from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, in_prose, listing, with_error
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_SENTENCES, MOST_NAMED = 10, 6
 LONGEST_STEP = 3  # standard deviations, in a sentence

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,11 +19,9 @@ from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text, label_column
 from mcdiag.report.plots import deletion
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, in_prose
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def _differ(low: float, high: float) -> bool:

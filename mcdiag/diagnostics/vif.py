@@ -1,7 +1,7 @@
 """Variance inflation factors."""
 
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,11 +21,9 @@ from mcdiag.errors import McdiagError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import ALARMING, ORDINARY, Column, Facts, PrintedTable
 from mcdiag.report.plots import pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import in_prose, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 def term_inflation(predictors: Predictors, worst: bool = False) -> tuple[Indices, Indices, Array]:

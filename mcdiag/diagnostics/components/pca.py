@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,12 +23,9 @@ from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column, loading_column
 from mcdiag.report.plots import biplot, canvas, pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 
 MOST_COMPONENTS = 14  # in the table of loadings
 UNSCALED_NOTE = (

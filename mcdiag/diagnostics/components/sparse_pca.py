@@ -1,6 +1,6 @@
 """Sparse principal components of the correlation matrix."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from mcdiag.diagnostics.components.pca import PCA, Components, require_component
 from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.wording import counted, in_prose, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 DEFAULT_TOL = 1e-3
 

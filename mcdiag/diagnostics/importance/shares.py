@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -20,12 +19,10 @@ from mcdiag.errors import McdiagError
 from mcdiag.progress import track
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text, label_column
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.plots.shares import share_bars
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import in_prose, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_ORDERS = 100_000
 ROUNDING = 1e-13  # of the total: a smaller gain is 0

@@ -1,25 +1,21 @@
 """Rows and predictors on two principal components."""
 
 import string
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas, labels
-from mcdiag.report.plots.canvas import BLUE, RED, label
+from mcdiag.report.plots.canvas import BLUE, RED, Axes, label
 from mcdiag.report.plots.pictures import SHARE_DECIMALS
 from mcdiag.wording import listing, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_ARROWS, NAMED_ROWS = 12, 4
 LEAST_SHARE = 0.5  # of the variance, for the angles to be worth reading
 LONGEST_NAME = 12  # beside an arrow; if one is longer, the arrows get letters and a key
 
 
-def biplot(scores: pd.DataFrame, vectors: pd.DataFrame, shares: "pd.Series[float]", ax: "Axes | None") -> "Axes":
+def biplot(scores: pd.DataFrame, vectors: pd.DataFrame, shares: "pd.Series[float]", ax: Axes | None) -> Axes:
     """``shares`` of the variance lie along the two axes. The arrows are all stretched alike."""
     points, sizes = scores.to_numpy(), np.hypot(*vectors.to_numpy().T)
     longest = np.argsort(-sizes, kind="stable")[: min(MOST_ARROWS, np.count_nonzero(sizes))]

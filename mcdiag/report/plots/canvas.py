@@ -12,7 +12,9 @@ from mcdiag.report.blocks import one_line
 from mcdiag.report.plots import labels
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from matplotlib.axes import Axes as Axes
+else:
+    Axes = Any  # so that matplotlib is imported only to draw
 
 # Okabe and Ito's palette
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
@@ -34,11 +36,11 @@ def new_figure(width: float, height: float) -> Any:
     return plt.figure(figsize=(width, height), layout="constrained")
 
 
-def axes(ax: "Axes | None", width: float = 6.4, height: float = 4.2) -> "Axes":
+def axes(ax: Axes | None, width: float = 6.4, height: float = 4.2) -> Axes:
     return ax if ax is not None else bare(new_figure(width, height).add_subplot())
 
 
-def bare(ax: "Axes") -> "Axes":
+def bare(ax: Axes) -> Axes:
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -83,7 +85,7 @@ def dot_style(count: int) -> dict[str, Any]:
     return {"s": size, "alpha": alpha, "color": BLUE, "linewidths": 0}
 
 
-def row_axes(ax: "Axes | None", count: int) -> "Axes":
+def row_axes(ax: Axes | None, count: int) -> Axes:
     """Axes tall enough for a label on each of ``count`` rows."""
     require(count)
     return axes(ax, 6.4, max(2.6, 1.4 + 0.17 * count))

@@ -1,16 +1,13 @@
 """Pictures of paths: traces, and the curves by which a fit is chosen."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas
-from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, label
+from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, Axes, label
 from mcdiag.wording import counted, in_prose
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_NAMED, MOST_LINES, MOST_TICKS = 12, 400, 7
 LEAST_VIF = 1e-12  # that a log scale shows
@@ -168,7 +165,7 @@ def _ring_lowest(ax: Any, values: "pd.Series[float]") -> None:
     ax.plot([values.idxmin()], [values.min()], "o", color=RED, fillstyle="none", markersize=8, label="lowest")
 
 
-def cv_curve(table: pd.DataFrame, mark: float, ax: "Axes | None", title: str, xlabel: str | None = None) -> "Axes":
+def cv_curve(table: pd.DataFrame, mark: float, ax: Axes | None, title: str, xlabel: str | None = None) -> Axes:
     is_deviance = "cv_deviance" in table
     column = "cv_deviance" if is_deviance else "cv_rmse"
     ax, drawn = canvas.axes(ax, height=4.6), _in_order(table)
@@ -187,8 +184,8 @@ def cv_curve(table: pd.DataFrame, mark: float, ax: "Axes | None", title: str, xl
 
 
 def error_curve(
-    errors: "pd.Series[float]", mark: float, ax: "Axes | None", title: str, xlabel: str | None = None
-) -> "Axes":
+    errors: "pd.Series[float]", mark: float, ax: Axes | None, title: str, xlabel: str | None = None
+) -> Axes:
     """A criterion of which less is better, along a rising grid. The Series is named for it."""
     ax, is_finite = _criterion(errors, mark, ax, title, xlabel), np.isfinite(errors)
     if is_finite.any() and np.isfinite(mark):
@@ -202,8 +199,8 @@ def error_curve(
 
 
 def target_curve(
-    values: "pd.Series[float]", target: float, mark: float, ax: "Axes | None", title: str, log: bool = False
-) -> "Axes":
+    values: "pd.Series[float]", target: float, mark: float, ax: Axes | None, title: str, log: bool = False
+) -> Axes:
     """A quantity that the choice had to bring to a ``target``. The Series is named for it."""
     ax = _criterion(values, mark, ax, title)
     ax.axhline(target, color=RED, linestyle="--", linewidth=0.8, label=f"asked for: {target:g}")
@@ -214,9 +211,7 @@ def target_curve(
     return ax
 
 
-def _criterion(
-    values: "pd.Series[float]", mark: float, ax: "Axes | None", title: str, xlabel: str | None = None
-) -> "Axes":
+def _criterion(values: "pd.Series[float]", mark: float, ax: Axes | None, title: str, xlabel: str | None = None) -> Axes:
     ax, index = canvas.axes(ax, height=4.6), values.index
     ax.plot(index, values, "o-" if index.name == "n_components" else "-", color=BLUE, markersize=3)
     _path_axis(ax, index, mark)
@@ -226,7 +221,7 @@ def _criterion(
     return ax
 
 
-def bias_variance(table: pd.DataFrame, plugged_in: bool, ax: "Axes | None") -> "Axes":
+def bias_variance(table: pd.DataFrame, plugged_in: bool, ax: Axes | None) -> Axes:
     ax, table = canvas.axes(ax, height=4.6), _in_order(table)
     lines = [
         ("variance", "variance", BLUE, "--"),

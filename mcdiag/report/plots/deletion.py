@@ -1,22 +1,19 @@
 """What leaving out each row does."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas, labels
-from mcdiag.report.plots.canvas import BLUE, GREY, RED
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from mcdiag.report.plots.canvas import BLUE, GREY, RED, Axes
 
 NAMED = 5
 LINE_HEIGHT = 0.08  # of a row off the scale, as a share of the axes
 WIDE_RANGE = 30  # the ratio of VIFs from which their scale is logarithmic
 
 
-def row_deletion(rows: pd.DataFrame, vif: float, off_scale: list[str], ax: "Axes | None") -> "Axes":
+def row_deletion(rows: pd.DataFrame, vif: float, off_scale: list[str], ax: Axes | None) -> Axes:
     """Rows of leverage 1 have no place on either scale. ``off_scale`` has the captions of their markers."""
     ax, change, without = canvas.axes(ax, 6.4, 4.6), rows["max_change"].to_numpy(), rows["max_vif"].to_numpy()
     by_position = not np.isfinite(vif) or np.allclose(without, vif)  # the VIFs would not tell the rows apart

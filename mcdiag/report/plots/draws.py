@@ -1,20 +1,15 @@
 """The picture of a bootstrap."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas
-from mcdiag.report.plots.canvas import BLUE, GREY, RED
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from mcdiag.report.plots.canvas import BLUE, GREY, RED, Axes
 
 _MARGIN = 0.08  # as a share of the range
 
 
-def spread(table: pd.DataFrame, selected: "pd.Series[float] | None", level: float, ax: "Axes | None") -> "Axes":
+def spread(table: pd.DataFrame, selected: "pd.Series[float] | None", level: float, ax: Axes | None) -> Axes:
     """A row for each slope: ``estimate``, from ``lower`` to ``upper``, and thickly from ``first`` to ``third``.
 
     A line that reaches the edge is infinite.

@@ -1,16 +1,13 @@
 """The scatterplot matrix."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas
-from mcdiag.report.plots.canvas import GREY, ORANGE, SKY
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from mcdiag.report.plots.canvas import GREY, ORANGE, SKY, Axes
 
 MOST_POINTS, CELLS = 2000, 25
 JITTER = 0.12  # either way, as a share of the gap between a column's two values
@@ -77,7 +74,7 @@ def _ticks(axis: Any, levels: np.ndarray, **style: Any) -> None:
     axis.set_ticks(ticks, [f"{tick:.{digits}g}" for tick in ticks], fontsize=8, **style)
 
 
-def _correlation(value: float, ax: "Axes") -> None:
+def _correlation(value: float, ax: Axes) -> None:
     from matplotlib import colormaps
 
     if np.isnan(value):
@@ -88,7 +85,7 @@ def _correlation(value: float, ax: "Axes") -> None:
     ax.text(0.5, 0.5, text, ha="center", va="center", fontsize=12, color="white" if abs(value) > 0.6 else "black")
 
 
-def _histogram(column: np.ndarray, limits: tuple[float, float], name: str, is_response: bool, ax: "Axes") -> None:
+def _histogram(column: np.ndarray, limits: tuple[float, float], name: str, is_response: bool, ax: Axes) -> None:
     """In the lower half, under the name."""
     counts, edges = np.histogram(column, int(np.clip(np.sqrt(len(column)), 6, 30)), limits)
     ax.stairs(counts, edges, fill=True, color=ORANGE if is_response else SKY)

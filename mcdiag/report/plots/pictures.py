@@ -1,22 +1,19 @@
 """Pictures of diagnostics: bars, grids and scatters. They are handed tables, and compute no statistic."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas, labels
-from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, label
+from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, Axes, label
 from mcdiag.wording import in_prose, percent
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 SHARE_DECIMALS = 6  # a cumulative share that rounds to 1 with these is 100%
 
 
-def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: "Axes | None") -> "Axes":
+def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Axes | None) -> Axes:
     rows, title = canvas.largest(values, "Variance inflation")
     values = values.iloc[rows].sort_values(ascending=False, kind="stable")
     ax, finite = _named_rows(ax, values.index), values[np.isfinite(values) & (values > 0)]
@@ -43,7 +40,7 @@ def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: "Ax
     return ax
 
 
-def _grid(table: pd.DataFrame, ax: "Axes | None", colours: str, low: float, title: str, key: str) -> "Axes":
+def _grid(table: pd.DataFrame, ax: Axes | None, colours: str, low: float, title: str, key: str) -> Axes:
     """A table as coloured cells, with the numbers written in where there is room. NaN is left blank."""
     height, width = (min(size, canvas.MOST_LABELS) for size in table.shape)
     canvas.require(table.size)
@@ -66,12 +63,12 @@ def _grid(table: pd.DataFrame, ax: "Axes | None", colours: str, low: float, titl
     return ax
 
 
-def correlations(matrix: pd.DataFrame, ax: "Axes | None", kind: str = "correlation") -> "Axes":
+def correlations(matrix: pd.DataFrame, ax: Axes | None, kind: str = "correlation") -> Axes:
     """``kind`` says what each cell is, such as a weighted correlation."""
     return _grid(matrix, ax, "RdBu_r", -1, textwrap.fill(f"{kind.capitalize()}s of the predictors", 36), "correlation")
 
 
-def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: "Axes | None") -> "Axes":
+def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: Axes | None) -> Axes:
     worst = shares.set_axis([in_prose(index) for index in indices]).iloc[::-1].iloc[: canvas.MOST_LABELS]
     ax = _grid(
         worst, ax, "Blues", 0, "Variance proportions, worst component first", "share of the coefficient's variance"
@@ -84,7 +81,7 @@ def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: fl
     return ax
 
 
-def loadings(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
+def loadings(table: pd.DataFrame, ax: Axes | None) -> Axes:
     if len(table) <= canvas.MOST_LABELS:
         title = "Loadings (blank is exactly 0)" if (table == 0).any(axis=None) else "Loadings"
         ax = _grid(table.where(table != 0), ax, "RdBu_r", -1, title, "loading")
@@ -107,7 +104,7 @@ def loadings(table: pd.DataFrame, ax: "Axes | None") -> "Axes":
     return ax
 
 
-def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: "Axes | None") -> "Axes":
+def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: Axes | None) -> Axes:
     ax, numbers = canvas.axes(ax), np.arange(1, len(eigenvalues) + 1)
     ax.plot(numbers, eigenvalues, "o-", color=BLUE, markersize=4)
     ax.axhline(1, color=GREY, linestyle=":", label="the average predictor's variance")
@@ -122,7 +119,7 @@ def scree(eigenvalues: "pd.Series[float]", cumulative: "pd.Series[float]", ax: "
     return ax
 
 
-def intervals(own: pd.DataFrame, full: pd.DataFrame | None, ax: "Axes | None") -> "Axes":
+def intervals(own: pd.DataFrame, full: pd.DataFrame | None, ax: Axes | None) -> Axes:
     """Each table has a slope and its two limits. ``full`` is of the model that terms were left out of.
 
     A slope of NaN in ``own`` is one that an exact dependence leaves free.
@@ -142,12 +139,12 @@ def intervals(own: pd.DataFrame, full: pd.DataFrame | None, ax: "Axes | None") -
     return _finish_rows(ax, x.index, title, "standardised coefficient", zero=True)
 
 
-def _bars(ax: "Axes", table: pd.DataFrame, y: np.ndarray, marker: str, colour: str, name: str) -> None:
+def _bars(ax: Axes, table: pd.DataFrame, y: np.ndarray, marker: str, colour: str, name: str) -> None:
     x, lower, upper = table.to_numpy().T
     ax.errorbar(x, y, xerr=np.abs([x - lower, upper - x]), fmt=marker, color=colour, markersize=4, label=name)
 
 
-def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", outcome: str, ax: "Axes | None") -> "Axes":
+def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", outcome: str, ax: Axes | None) -> Axes:
     rows, title = canvas.largest(estimates.abs() / margins, "What the data determine")
     ax, x = _named_rows(ax, estimates.index[rows]), estimates.iloc[rows]
     ax.errorbar(x, np.arange(len(x)), xerr=margins.iloc[rows], fmt="o", color=BLUE, markersize=4, label="95% interval")
@@ -157,7 +154,7 @@ def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", out
     return _finish_rows(ax, names, title, f"change in {label(outcome)}", zero=True)
 
 
-def dots(table: pd.DataFrame, what: str, ax: "Axes | None", log: bool = False) -> "Axes":
+def dots(table: pd.DataFrame, what: str, ax: Axes | None, log: bool = False) -> Axes:
     """A row for each predictor, and a marker for each column."""
     rows, title = canvas.largest(table.abs().max(axis=1), what[0].upper() + what[1:] + "s")
     ax, count = _named_rows(ax, table.index[rows]), table.shape[1]
@@ -175,13 +172,13 @@ def dots(table: pd.DataFrame, what: str, ax: "Axes | None", log: bool = False) -
     return _finish_rows(ax, table.index[rows], title, f"{what} (log scale)" if log else what, zero=not log)
 
 
-def _named_rows(ax: "Axes | None", names: pd.Index) -> "Axes":
+def _named_rows(ax: Axes | None, names: pd.Index) -> Axes:
     """Axes with a row for each name, as wide beside long names as beside short ones."""
     canvas.require(len(names))
     return canvas.axes(ax, 6.2 + canvas.room_for(names), max(2.8, 1.6 + 0.17 * len(names)))
 
 
-def _finish_rows(ax: "Axes", names: pd.Index, title: str, xlabel: str, zero: bool) -> "Axes":
+def _finish_rows(ax: Axes, names: pd.Index, title: str, xlabel: str, zero: bool) -> Axes:
     if zero:
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.set(title=title, xlabel=xlabel, ylim=(len(names) - 0.5, -0.5))

@@ -1,16 +1,11 @@
 """The joint confidence region of two coefficients."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas
-from mcdiag.report.plots.canvas import BLUE, GREY, ORANGE, RED, label
+from mcdiag.report.plots.canvas import BLUE, GREY, ORANGE, RED, Axes, label
 from mcdiag.wording import in_prose, probability
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FARTHEST_ORIGIN = 12  # in margins of the separate intervals; beyond it the region would shrink to a dot
 
@@ -22,8 +17,8 @@ def ellipse(
     alpha: float,
     correlation: float,
     pvalue: float,
-    ax: "Axes | None",
-) -> "Axes":
+    ax: Axes | None,
+) -> Axes:
     ax, estimate = canvas.axes(ax, 6.4, 5.6), centre.to_numpy()
     _region(outline, f"{_level(alpha)} joint region", ax)
     box = estimate + margins * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]])
@@ -37,9 +32,7 @@ def ellipse(
     return _finish(centre.index, facts, "both 0" if is_near.all() else "both 0 (far off the plot)", ax)
 
 
-def band(
-    names: pd.Index, weights: np.ndarray, estimate: float, margin: float, alpha: float, ax: "Axes | None"
-) -> "Axes":
+def band(names: pd.Index, weights: np.ndarray, estimate: float, margin: float, alpha: float, ax: Axes | None) -> Axes:
     """The pairs whose combination with ``weights`` is within ``margin`` of ``estimate``."""
     ax, sizes = canvas.axes(ax, 6.4, 5.6), np.where(weights == 0, 1.0, np.abs(weights))
     reach = 1.5 * (abs(estimate) + margin)
@@ -60,11 +53,11 @@ def _level(alpha: float) -> str:
     return f"{100 * (1 - alpha):g}%"
 
 
-def _region(outline: np.ndarray, name: str, ax: "Axes") -> None:
+def _region(outline: np.ndarray, name: str, ax: Axes) -> None:
     ax.fill(*outline.T, facecolor=BLUE + "30", edgecolor=BLUE, label=name)
 
 
-def _finish(names: pd.Index, facts: str, origin: str, ax: "Axes") -> "Axes":
+def _finish(names: pd.Index, facts: str, origin: str, ax: Axes) -> Axes:
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.plot(0, 0, "X", color=RED, markersize=8, label=origin)

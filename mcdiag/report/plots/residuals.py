@@ -1,47 +1,42 @@
 """The four checks on residuals. Each is handed a table with a row for each observation."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
 from mcdiag.report.plots import canvas
-from mcdiag.report.plots.canvas import GREY, ORANGE, RED
+from mcdiag.report.plots.canvas import GREY, ORANGE, RED, Axes
 from mcdiag.wording import counted
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_POINTS, CELLS, NAMED = 5000, 80, 3
 STANDARDISED = "standardised residual"
 
 
-def four_panels() -> "list[Axes]":
+def four_panels() -> list[Axes]:
     return [canvas.bare(ax) for ax in canvas.new_figure(9.6, 7.2).subplots(2, 2).flat]
 
 
-def against_fitted(table: pd.DataFrame, trend: np.ndarray, weighted: bool, ax: "Axes") -> None:
+def against_fitted(table: pd.DataFrame, trend: np.ndarray, weighted: bool, ax: Axes) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.plot(*trend.T, color=ORANGE, label="trend")
     ax.set(xlabel="fitted value", ylabel="residual times root of weight" if weighted else "residual")
     _name(_scatter(table, "fitted", "residual", "residual", "Residuals against fitted values", ax), ax)
 
 
-def normal_quantiles(table: pd.DataFrame, ax: "Axes") -> None:
+def normal_quantiles(table: pd.DataFrame, ax: Axes) -> None:
     ends = [table["quantile"].min(), table["quantile"].max()]
     ax.plot(ends, ends, color=GREY, linewidth=0.8, zorder=0)
     ax.set(xlabel="quantile of the normal distribution", ylabel=STANDARDISED)
     _name(_scatter(table, "quantile", "standardised", "standardised", "Normal quantiles", ax), ax)
 
 
-def spread(table: pd.DataFrame, trend: np.ndarray, ax: "Axes") -> None:
+def spread(table: pd.DataFrame, trend: np.ndarray, ax: Axes) -> None:
     ax.plot(*trend.T, color=ORANGE, label="trend")
     ax.update_datalim([(table["fitted"].min(), 0)])
     ax.set(xlabel="fitted value", ylabel=f"root of |{STANDARDISED}|")
     _name(_scatter(table, "fitted", "spread", "spread", "Spread against fitted values", ax), ax)
 
 
-def against_leverage(table: pd.DataFrame, coefficients: float, left_out: int, ax: "Axes") -> None:
+def against_leverage(table: pd.DataFrame, coefficients: float, left_out: int, ax: Axes) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.update_datalim([(0, 0)])
     xlabel = f"leverage ({counted(left_out, 'row')} of leverage 1 not shown)" if left_out else "leverage"
@@ -60,7 +55,7 @@ def against_leverage(table: pd.DataFrame, coefficients: float, left_out: int, ax
     _name(named, ax)
 
 
-def _scatter(table: pd.DataFrame, x: str, y: str, interest: str, title: str, ax: "Axes") -> pd.DataFrame:
+def _scatter(table: pd.DataFrame, x: str, y: str, interest: str, title: str, ax: Axes) -> pd.DataFrame:
     """Draw the points, and return those to name: the largest in the column ``interest``."""
     points, sizes = table[[x, y]].to_numpy(), table[interest].abs().to_numpy()
     named = np.argsort(-sizes, kind="stable")[:NAMED]
@@ -73,5 +68,5 @@ def _scatter(table: pd.DataFrame, x: str, y: str, interest: str, title: str, ax:
     return table[[x, y]].iloc[named]
 
 
-def _name(points: pd.DataFrame, ax: "Axes") -> None:
+def _name(points: pd.DataFrame, ax: Axes) -> None:
     canvas.mark_points(ax, points.iloc[:, 0].to_numpy(), points.iloc[:, 1].to_numpy(), points.index)

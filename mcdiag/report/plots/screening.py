@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,8 @@ import pandas as pd
 from mcdiag.report import numbers
 from mcdiag.report.blocks import one_line
 from mcdiag.report.plots import canvas, labels
-from mcdiag.report.plots.canvas import BLUE, GREY, MOST_LABELS, ORANGE, RED, label
+from mcdiag.report.plots.canvas import BLUE, GREY, MOST_LABELS, ORANGE, RED, Axes, label
 from mcdiag.wording import in_prose
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 TITLE_WIDTH, WIDEST_NAME = 64, 40  # in characters: a line of a title, and a name beside a point
 _CRITERIA = {
@@ -34,8 +31,8 @@ _ACTIONS = {
 
 
 def dendrogram(
-    joins: np.ndarray, order: np.ndarray, kept: "pd.Series[bool]", threshold: float | None, ax: "Axes | None"
-) -> "Axes":
+    joins: np.ndarray, order: np.ndarray, kept: "pd.Series[bool]", threshold: float | None, ax: Axes | None
+) -> Axes:
     """``joins`` is SciPy's linkage on 1 - correlation, and ``order`` that of its leaves."""
     from matplotlib.collections import LineCollection
 
@@ -68,9 +65,7 @@ def dendrogram(
     return ax
 
 
-def steps(
-    table: pd.DataFrame, criterion: str, limits: dict[str, float], misfit: str | None, ax: "Axes | None"
-) -> "Axes":
+def steps(table: pd.DataFrame, criterion: str, limits: dict[str, float], misfit: str | None, ax: Axes | None) -> Axes:
     """A row for each step, with its criterion against the named ``limits``, and any ``misfit`` as a column of text."""
     values = table[criterion].to_numpy(dtype=float)
     rows, is_finite, actions = np.arange(len(table)), np.isfinite(values), table["action"].to_numpy()
@@ -129,7 +124,7 @@ def _apart(positions: np.ndarray, gap: float) -> np.ndarray:
     return np.array(spaced, dtype=int)
 
 
-def mallows(counts: np.ndarray, cp: np.ndarray, names: list[str], ax: "Axes | None") -> "Axes":
+def mallows(counts: np.ndarray, cp: np.ndarray, names: list[str], ax: Axes | None) -> Axes:
     """C(p) against p, for every subset. The title names the lowest, and others are named where there is room."""
     order = np.argsort(cp, kind="stable")
     lowest = textwrap.wrap(f"Lowest: {one_line(names[order[0]])}", TITLE_WIDTH)

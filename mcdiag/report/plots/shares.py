@@ -1,17 +1,14 @@
 """The picture of a fit shared out among its terms."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from mcdiag.report.plots import canvas
-from mcdiag.report.plots.canvas import GREY, RED, SKY
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from mcdiag.report.plots.canvas import GREY, RED, SKY, Axes
 
 
-def share_bars(table: pd.DataFrame, measure: str, ax: "Axes | None") -> "Axes":
+def share_bars(table: pd.DataFrame, measure: str, ax: Axes | None) -> Axes:
     """``table`` runs from the largest share down."""
     rows, title = canvas.largest(table["share"], "Relative importance")
     table = table.iloc[rows]
