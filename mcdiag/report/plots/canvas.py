@@ -1,7 +1,7 @@
 """What all plots share: axes, colours that survive colour blindness, and labels that stay text."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,17 +17,9 @@ else:
     Axes = Any  # so that matplotlib is imported only to draw
 
 # Okabe and Ito's palette
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY, GREY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-    "#8C8C8C",
-)
-COLOURS = (BLUE, ORANGE, GREEN, RED, PURPLE, SKY)
-MOST_LABELS = 60
+COLOURS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+GREY = "#8C8C8C"
+MOST_LABELS, MOST_POINTS = 60, 5000
 
 
 def new_figure(width: float, height: float) -> Any:
@@ -61,9 +53,10 @@ def stride(count: int, most: int) -> int:
     return max(math.ceil(count / most), 1)
 
 
-def thinned(interest: np.ndarray, most: int = 5000) -> np.ndarray:
+def thinned(interest: np.ndarray) -> np.ndarray:
     """Positions of the points to draw: the most interesting, and an even spread of the rest."""
-    return np.union1d(np.argsort(-interest)[: most // 2], np.arange(0, len(interest), stride(len(interest), most // 2)))
+    half = MOST_POINTS // 2
+    return np.union1d(np.argsort(-interest)[:half], np.arange(0, len(interest), stride(len(interest), half)))
 
 
 def sampled(points: np.ndarray, most: int, cells: int) -> np.ndarray:
@@ -85,10 +78,25 @@ def dot_style(count: int) -> dict[str, Any]:
     return {"s": size, "alpha": alpha, "color": BLUE, "linewidths": 0}
 
 
-def row_axes(ax: Axes | None, count: int) -> Axes:
-    """Axes tall enough for a label on each of ``count`` rows."""
-    require(count)
-    return axes(ax, 6.4, max(2.6, 1.4 + 0.17 * count))
+def line_style(number: int) -> dict[str, Any]:
+    """Each colour in turn, and then each again with dashes."""
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": "-" if number < len(COLOURS) else "--"}
+
+
+def row_axes(ax: Axes | None, names: Collection[object]) -> Axes:
+    """Axes with a row for each name, from the top down, and as wide beside long names as beside short ones."""
+    require(len(names))
+    ax = axes(ax, 6.2 + room_for(names), max(2.8, 1.6 + 0.17 * min(len(names), MOST_LABELS)))
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    name_ticks(ax.yaxis, names)
+    return ax
+
+
+def column_beside(ax: Axes, heading: str, cells: Iterable[str]) -> None:
+    """Text for each row, on the right."""
+    right = ax.secondary_yaxis("right", ylabel=heading)
+    name_ticks(right.yaxis, cells)
+    right.spines[:].set_visible(False)
 
 
 def room_for(names: Iterable[object]) -> float:
@@ -115,14 +123,22 @@ def name_ticks(axis: Any, names: Iterable[object], **style: Any) -> None:
     axis.set_tick_params(length=0)
 
 
-def largest(sizes: "pd.Series[Any]", ax_title: str, most: int = MOST_LABELS) -> tuple[np.ndarray, str]:
-    """The positions of the ``most`` largest, in their order, and a title that says if any were left out."""
-    rows = np.sort(np.argsort(-np.nan_to_num(sizes.to_numpy(dtype=float)), kind="stable")[:most])
-    return rows, f"{ax_title} (largest {most} of {len(sizes):,})" if len(sizes) > most else ax_title
+def largest(sizes: "pd.Series[Any]", title: str) -> tuple[np.ndarray, str]:
+    """The positions of as many of the largest as can be named, in their order, and a title that says if any are not."""
+    rows = np.sort(np.argsort(-np.nan_to_num(sizes.to_numpy(dtype=float)), kind="stable")[:MOST_LABELS])
+    return rows, f"{title} (largest {MOST_LABELS} of {len(sizes):,})" if len(sizes) > MOST_LABELS else title
 
 
 def legend(ax: Any, **style: Any) -> None:
     ax.legend(frameon=False, fontsize=9, **style)
+
+
+def legend_above(ax: Any, title: str, side: str = "center", **style: Any) -> None:
+    """The title, and any legend in a row between it and the axes."""
+    ax.set_title(title, loc=side, pad=22)
+    if ax.get_legend_handles_labels()[0]:
+        place = {"loc": f"lower {side}", "bbox_to_anchor": (0 if side == "left" else 0.5, 1), "borderaxespad": 0}
+        legend(ax, ncols=4, columnspacing=1, handletextpad=0.4, **place, **style)
 
 
 def legend_below(ax: Any, columns: int) -> None:

@@ -15,7 +15,8 @@ def spread(table: pd.DataFrame, selected: "pd.Series[float] | None", level: floa
     A line that reaches the edge is infinite.
     """
     rows, title = canvas.largest(table["size"], "Slopes from draw to draw")
-    table, ax, places = table.iloc[rows], canvas.row_axes(ax, len(rows)), np.arange(len(rows))
+    table, places = table.iloc[rows], np.arange(len(rows))
+    ax = canvas.row_axes(ax, table.index)
     values = table[["estimate", "lower", "upper", "first", "third"]].to_numpy()
     low, high = (end(values[np.isfinite(values)], initial=0.0) for end in (np.min, np.max))
     room = _MARGIN * (high - low) or 1.0
@@ -27,17 +28,12 @@ def spread(table: pd.DataFrame, selected: "pd.Series[float] | None", level: floa
             ax.hlines(places[chosen], first[chosen], third[chosen], colour, linewidth=5, label=name)
     ax.plot(estimate, places, "o", color="white", markeredgecolor="black", markersize=5, label="estimate")
     ax.axvline(0, color=GREY, linewidth=1, zorder=0)
-    ax.set(xlim=(low - room, high + room), ylim=(len(rows) - 0.4, -0.6))
+    ax.set_xlim(low - room, high + room)
     ax.set_xlabel(
         f"standardised coefficient\nThe bars hold the middle 50% and {100 * level:g}% of the draws.\n"
         "They show how the estimate moves, and are not confidence intervals."
     )
-    canvas.name_ticks(ax.yaxis, table.index)
     if selected is not None:
-        right = ax.secondary_yaxis("right")
-        canvas.name_ticks(right.yaxis, ["" if np.isnan(share) else f"{share:.0%}" for share in selected.iloc[rows]])
-        right.set_ylabel("selected")
-        right.spines[:].set_visible(False)
-    ax.set_title(title, loc="left", pad=20)
-    canvas.legend(ax, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0, borderpad=0.1)
+        canvas.column_beside(ax, "selected", ("" if np.isnan(each) else f"{each:.0%}" for each in selected.iloc[rows]))
+    canvas.legend_above(ax, title, "left")
     return ax

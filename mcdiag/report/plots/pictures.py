@@ -16,7 +16,8 @@ SHARE_DECIMALS = 6  # a cumulative share that rounds to 1 with these is 100%
 def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Axes | None) -> Axes:
     rows, title = canvas.largest(values, "Variance inflation")
     values = values.iloc[rows].sort_values(ascending=False, kind="stable")
-    ax, finite = _named_rows(ax, values.index), values[np.isfinite(values) & (values > 0)]
+    ax = canvas.row_axes(ax, values.index)
+    finite = values[np.isfinite(values) & (values > 0)]
     low, high = min([1.0, *finite]) * 0.8, max([severe, *finite]) * 1.3
     infinite = np.isinf(values.to_numpy())
     if infinite.any():
@@ -32,8 +33,7 @@ def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Axe
     ax.set_axisbelow(True)
     ax.axvline(moderate, color="black", linewidth=1, linestyle=":", label=f"{moderate:g}: moderate")
     ax.axvline(severe, color="black", linewidth=1, linestyle="--", label=f"{severe:g}: severe")
-    ax.set(xscale="log", xlim=(low, high), ylim=(len(values) - 0.4, -0.6), xlabel=f"{values.name} (log scale)")
-    canvas.name_ticks(ax.yaxis, values.index)
+    ax.set(xscale="log", xlim=(low, high), xlabel=f"{values.name} (log scale)")
     canvas.plain_log(ax.xaxis)
     ax.set_title(title, loc="left")
     canvas.legend_below(ax, 2)
@@ -70,9 +70,8 @@ def correlations(matrix: pd.DataFrame, ax: Axes | None, kind: str = "correlation
 
 def proportions(shares: pd.DataFrame, indices: "pd.Series[float]", threshold: float, ax: Axes | None) -> Axes:
     worst = shares.set_axis([in_prose(index) for index in indices]).iloc[::-1].iloc[: canvas.MOST_LABELS]
-    ax = _grid(
-        worst, ax, "Blues", 0, "Variance proportions, worst component first", "share of the coefficient's variance"
-    )
+    title = "Variance proportions, worst component first"
+    ax = _grid(worst, ax, "Blues", 0, title, "share of the coefficient's variance")
     ax.set_ylabel("condition index")
     above = int((indices > threshold).sum())
     if 0 < above < len(worst):
@@ -90,13 +89,7 @@ def loadings(table: pd.DataFrame, ax: Axes | None) -> Axes:
         return ax
     ax = canvas.axes(ax, 7.5)
     for i, name in enumerate(table.columns):
-        ax.plot(
-            table[name].to_numpy(),
-            "-" if i < len(COLOURS) else "--",
-            color=COLOURS[i % len(COLOURS)],
-            label=name,
-            linewidth=1.2,
-        )
+        ax.plot(table[name].to_numpy(), label=name, linewidth=1.2, **canvas.line_style(i))
     ticks = np.linspace(0, len(table) - 1, 7).astype(int)
     ax.set_xticks(ticks, [label(name) for name in table.index[ticks]])
     ax.set(title="Loadings", xlabel="predictor", ylabel="loading")
@@ -126,8 +119,9 @@ def intervals(own: pd.DataFrame, full: pd.DataFrame | None, ax: Axes | None) -> 
     """
     slopes = own.iloc[:, 0]
     rows, title = canvas.largest(slopes.abs().fillna(np.inf), "Standardised slopes")
-    ax, y, x = _named_rows(ax, slopes.index[rows]), np.arange(len(rows)), slopes.iloc[rows]
-    for i, row in enumerate(y[x.isna()]):
+    ax = canvas.row_axes(ax, slopes.index[rows])
+    y = np.arange(len(rows))
+    for i, row in enumerate(y[slopes.iloc[rows].isna()]):
         free = None if i else "any value fits equally well\n(exact dependence)"
         ax.axhline(row, color=RED, linestyle="--", linewidth=1.2, label=free)
     if full is None:
@@ -136,7 +130,7 @@ def intervals(own: pd.DataFrame, full: pd.DataFrame | None, ax: Axes | None) -> 
         _bars(ax, own.iloc[rows], y - 0.15, "o", BLUE, "this fit, taking its\nterms as given")
         _bars(ax, full.iloc[rows], y + 0.15, "s", ORANGE, "the full model:\nreport these")
         title += ", with 95% intervals"
-    return _finish_rows(ax, x.index, title, "standardised coefficient", zero=True)
+    return _finish_rows(ax, title, "standardised coefficient", zero=True)
 
 
 def _bars(ax: Axes, table: pd.DataFrame, y: np.ndarray, marker: str, colour: str, name: str) -> None:
@@ -146,18 +140,19 @@ def _bars(ax: Axes, table: pd.DataFrame, y: np.ndarray, marker: str, colour: str
 
 def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", outcome: str, ax: Axes | None) -> Axes:
     rows, title = canvas.largest(estimates.abs() / margins, "What the data determine")
-    ax, x = _named_rows(ax, estimates.index[rows]), estimates.iloc[rows]
-    ax.errorbar(x, np.arange(len(x)), xerr=margins.iloc[rows], fmt="o", color=BLUE, markersize=4, label="95% interval")
-    names = x.index
+    names = estimates.index[rows].tolist()
     if len(set(map(label, names))) < len(names):  # once shortened, long names can be the same
-        names = pd.Index([f"{row + 1}. {name}" for row, name in zip(rows, names, strict=True)])
-    return _finish_rows(ax, names, title, f"change in {label(outcome)}", zero=True)
+        names = [f"{row + 1}. {name}" for row, name in zip(rows, names, strict=True)]
+    ax = canvas.row_axes(ax, names)
+    x, margins = estimates.iloc[rows], margins.iloc[rows]
+    ax.errorbar(x, np.arange(len(x)), xerr=margins, fmt="o", color=BLUE, markersize=4, label="95% interval")
+    return _finish_rows(ax, title, f"change in {label(outcome)}", zero=True)
 
 
 def dots(table: pd.DataFrame, what: str, ax: Axes | None, log: bool = False) -> Axes:
     """A row for each predictor, and a marker for each column."""
     rows, title = canvas.largest(table.abs().max(axis=1), what[0].upper() + what[1:] + "s")
-    ax, count = _named_rows(ax, table.index[rows]), table.shape[1]
+    ax, count = canvas.row_axes(ax, table.index[rows]), table.shape[1]
     for i, (name, values) in enumerate(table.iloc[rows].items()):
         y = np.arange(len(rows)) + (i - (count - 1) / 2) * min(0.15, 0.6 / count)
         ax.plot(values, y, "osD^vP"[i % 6], color=COLOURS[i % 6], markersize=5, label=" " + label(name))
@@ -169,20 +164,13 @@ def dots(table: pd.DataFrame, what: str, ax: Axes | None, log: bool = False) -> 
         finite = table.to_numpy()[np.isfinite(table.to_numpy())]
         ax.set(xscale="log", xlim=(0.8, 1.5 * finite.max(initial=10.0)))
         canvas.plain_log(ax.xaxis)
-    return _finish_rows(ax, table.index[rows], title, f"{what} (log scale)" if log else what, zero=not log)
+    return _finish_rows(ax, title, f"{what} (log scale)" if log else what, zero=not log)
 
 
-def _named_rows(ax: Axes | None, names: pd.Index) -> Axes:
-    """Axes with a row for each name, as wide beside long names as beside short ones."""
-    canvas.require(len(names))
-    return canvas.axes(ax, 6.2 + canvas.room_for(names), max(2.8, 1.6 + 0.17 * len(names)))
-
-
-def _finish_rows(ax: Axes, names: pd.Index, title: str, xlabel: str, zero: bool) -> Axes:
+def _finish_rows(ax: Axes, title: str, xlabel: str, zero: bool) -> Axes:
     if zero:
         ax.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    ax.set(title=title, xlabel=xlabel, ylim=(len(names) - 0.5, -0.5))
-    canvas.name_ticks(ax.yaxis, names)
+    ax.set(title=title, xlabel=xlabel)
     canvas.legend(ax, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
@@ -202,9 +190,7 @@ def comparison(slopes: pd.DataFrame, criteria: pd.DataFrame, beaten: list[str]) 
     if f"test_{kind}" in criteria:
         shown.append("on the test table (crosses)")
         right.scatter(criteria[f"test_{kind}"], range(len(criteria)), marker="x", color="black", zorder=3)
-    xlabel = f"{measure}\n" + ";\n".join(shown)
-    right.set(title="Prediction error", xlabel=xlabel, ylim=(len(criteria) - 0.5, -0.5))
-    canvas.name_ticks(right.yaxis, criteria.index)
+    canvas.row_axes(right, criteria.index).set(title="Prediction error", xlabel=f"{measure}\n" + ";\n".join(shown))
     right.grid(axis="y", alpha=0.25)
     if len(criteria) > 1:
         for i, name in enumerate(criteria.index):

@@ -37,7 +37,7 @@ def dendrogram(
     from matplotlib.collections import LineCollection
 
     count, kept = len(kept), kept.iloc[order]
-    ax = canvas.row_axes(ax, min(count, MOST_LABELS))
+    ax = canvas.row_axes(ax, kept.index)
     x, y, brackets = [1.0] * count, np.argsort(order).tolist(), []
     for first, second, distance in zip(*joins[:, :2].astype(int).T, joins[:, 2], strict=True):
         x.append(1 - distance)
@@ -55,13 +55,11 @@ def dendrogram(
     ax.set_yticks(named, [label(name) for name in kept.index[named]], fontsize=9 if count <= 25 else 7)
     for text, is_kept in zip(ax.get_yticklabels(), kept.iloc[named], strict=True):
         text.set(color=BLUE if is_kept else "#666666", fontweight="bold" if is_kept else "normal")
-    ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
     margin = max(0.5, count / 100)
     ax.set(xlim=(1.02, -0.02), ylim=(count - 1 + margin, -margin))
     ax.set_xlabel("weakest correlation within the group, ignoring its sign")
-    ax.set_title("Clusters of terms", pad=22)
-    _legend_above(ax)
+    canvas.legend_above(ax, "Clusters of terms")
     return ax
 
 
@@ -70,8 +68,7 @@ def steps(table: pd.DataFrame, criterion: str, limits: dict[str, float], misfit:
     values = table[criterion].to_numpy(dtype=float)
     rows, is_finite, actions = np.arange(len(table)), np.isfinite(values), table["action"].to_numpy()
     moves = [f"{action} {term}".strip() for action, term in zip(actions, table["term"], strict=True)]
-    width = 5.8 + 0.06 * max(len(label(move)) for move in moves)
-    ax = canvas.axes(ax, width, max(2.8, 1.4 + 0.17 * min(len(table), MOST_LABELS)))
+    ax = canvas.row_axes(ax, moves)
     if not limits:  # the criterion is then that of the whole model, which each step changes
         ax.plot(np.where(is_finite, values, np.nan), rows, color=GREY, linewidth=0.8, zorder=1)
         ax.locator_params(axis="x", nbins=6)
@@ -95,24 +92,12 @@ def steps(table: pd.DataFrame, criterion: str, limits: dict[str, float], misfit:
         ax.set_xlim(-0.03 * largest, 1.08 * largest)
     if len(table) == 1:
         ax.text(0.5, 0.2, "No term was added or dropped.", transform=ax.transAxes, ha="center", backgroundcolor="white")
-    canvas.name_ticks(ax.yaxis, moves)
     ax.grid(axis="y", color="#EEEEEE")
-    ax.set(ylim=(len(table) - 0.4, -0.6), xlabel=_CRITERIA[criterion], axisbelow=True)
+    ax.set(xlabel=_CRITERIA[criterion], axisbelow=True)
     if misfit is not None:
-        right = ax.secondary_yaxis("right")
-        canvas.name_ticks(right.yaxis, [numbers.significant(value, 4) for value in table.iloc[:, -1]])
-        right.set_ylabel(f"{misfit} after the step")
-        right.spines[:].set_visible(False)
-    ax.set_title("Selection of terms", pad=22)
-    if ax.get_legend_handles_labels()[0]:
-        _legend_above(ax)
+        canvas.column_beside(ax, f"{misfit} after the step", (numbers.significant(x, 4) for x in table.iloc[:, -1]))
+    canvas.legend_above(ax, "Selection of terms")
     return ax
-
-
-def _legend_above(ax: Any) -> None:
-    canvas.legend(
-        ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0, columnspacing=1, handletextpad=0.4
-    )
 
 
 def _apart(positions: np.ndarray, gap: float) -> np.ndarray:
@@ -137,8 +122,8 @@ def mallows(counts: np.ndarray, cp: np.ndarray, names: list[str], ax: Axes | Non
     ax.set(xlabel="p, the number of coefficients", ylabel="C(p)", xlim=(ends[0] - 0.5, ends[1] + 0.5))
     if cp.max() > 3 * (limit := max(10, 5 * math.ceil(counts.max() / 5))):
         _log_above(ax, limit, cp.min(), cp.max())
-    ax.set_title("\n".join(["Mallows's C(p)", *lowest]).replace("$", r"\$"), pad=22, fontsize=10)
-    _legend_above(ax)
+    canvas.legend_above(ax, "\n".join(["Mallows's C(p)", *lowest]).replace("$", r"\$"))
+    ax.title.set_fontsize(10)
     # A sum that was cut short would read as the name of one term.
     short = {i: label(names[i]) for i in order[:MOST_LABELS].tolist() if len(names[i]) <= WIDEST_NAME}
     labels.name_lone_points(ax, np.column_stack([counts, cp]), short)
