@@ -25,8 +25,7 @@ def trace(
     ranked = np.argsort(-slopes.abs().max().to_numpy(), kind="stable")
     if len(ranked) > MOST_NAMED:
         title += f" ({MOST_NAMED} largest of {len(ranked):,} named)"
-    longest = max((len(label(name)) for name in slopes.columns[ranked[:MOST_NAMED]]), default=0)
-    width = max(7, 6.2 + 0.06 * longest)
+    width = max(7, 6.2 + canvas.room_for(slopes.columns[ranked[:MOST_NAMED]]))
     if ax is not None:
         page, panels = ax, [ax]
     elif vif is None:
@@ -42,7 +41,7 @@ def trace(
     _heading(top, title, slopes.index, mark)
     if vif is not None and ax is None:
         _vif_panel(panels[1], _in_order(vif), ranked, mark)
-    _name_axis(panels[-1], slopes.index, xlabel)
+    panels[-1].set_xlabel(xlabel or _AXES[str(slopes.index.name)])
     return page
 
 
@@ -71,7 +70,7 @@ def _lines(ax: Any, table: pd.DataFrame, ranked: np.ndarray, mark: float | None,
     if len(rest):
         ax.plot(x, values[:, rest], color=GREY, linewidth=0.5, alpha=0.4)
     for i, j in enumerate(ranked[:MOST_NAMED]):
-        ax.plot(x, values[:, j], "-" if i < 6 else "--", color=COLOURS[i % 6], marker="." if len(x) < 15 else None)
+        ax.plot(x, values[:, j], marker="." if len(x) < 15 else None, **canvas.line_style(i))
     _path_axis(ax, table.index, mark)
     ax.set_ylabel(ylabel)
 
@@ -134,10 +133,6 @@ def _path_axis(ax: Any, index: pd.Index, mark: float | None) -> None:
         ax.axvline(mark, color=GREY, linestyle=":")
 
 
-def _name_axis(ax: Any, index: pd.Index, xlabel: str | None = None) -> None:
-    ax.set_xlabel(xlabel or _AXES[str(index.name)])
-
-
 def _heading(ax: Any, title: str, index: pd.Index, mark: float | None) -> None:
     """The title and, between it and the axes, where nothing else is drawn, the name of the mark."""
     ax.set_title(title, pad=6 if mark is None else 20)
@@ -154,11 +149,11 @@ def _heading(ax: Any, title: str, index: pd.Index, mark: float | None) -> None:
     ax.annotate(text, (x, 1), (0, 3), coordinates, "offset points", ha=align, va="bottom", fontsize=9)
 
 
-def _legend_below(ax: Any) -> None:
-    from matplotlib.transforms import offset_copy
-
-    below = offset_copy(ax.transAxes, ax.figure, y=-34, units="points")
-    canvas.legend(ax, loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=below, ncols=3, borderaxespad=0)
+def _finish(ax: Axes, index: pd.Index, mark: float, title: str, ylabel: str, xlabel: str | None = None) -> None:
+    """Call it when the curves are drawn, since the mark is named where it then lies."""
+    _path_axis(ax, index, mark)
+    ax.set(xlabel=xlabel or _AXES[str(index.name)], ylabel=ylabel)
+    _heading(ax, title, index, mark)
 
 
 def _ring_lowest(ax: Any, values: "pd.Series[float]") -> None:
@@ -175,11 +170,9 @@ def cv_curve(table: pd.DataFrame, mark: float, ax: Axes | None, title: str, xlab
     ax.plot(drawn.index, error, "o-", color=BLUE, markersize=3)
     if error.min() == table[column].min():
         _ring_lowest(ax, error)
-    _path_axis(ax, drawn.index, mark)
-    ax.set_ylabel(f"{'mean deviance' if is_deviance else 'root mean squared error'} on held-out rows")
-    _name_axis(ax, drawn.index, xlabel)
-    _heading(ax, title, drawn.index, mark)
-    _legend_below(ax)
+    measure = "mean deviance" if is_deviance else "root mean squared error"
+    _finish(ax, drawn.index, mark, title, f"{measure} on held-out rows", xlabel)
+    canvas.legend_below(ax, 3)
     return ax
 
 
@@ -191,7 +184,7 @@ def error_curve(
     if is_finite.any() and np.isfinite(mark):
         errors = errors[is_finite]
         _ring_lowest(ax, errors)
-        _legend_below(ax)
+        canvas.legend_below(ax, 3)
         least, top = errors.min(), ERROR_RANGE * np.interp(mark, errors.index, errors)
         if max(least, ROUNDING * errors.max()) < top < errors.max():
             ax.set_ylim(least - 0.05 * (top - least), top)
@@ -207,34 +200,26 @@ def target_curve(
     if log:
         ax.set_yscale("log")
         canvas.plain_log(ax.yaxis)
-    _legend_below(ax)
+    canvas.legend_below(ax, 3)
     return ax
 
 
 def _criterion(values: "pd.Series[float]", mark: float, ax: Axes | None, title: str, xlabel: str | None = None) -> Axes:
     ax, index = canvas.axes(ax, height=4.6), values.index
     ax.plot(index, values, "o-" if index.name == "n_components" else "-", color=BLUE, markersize=3)
-    _path_axis(ax, index, mark)
-    ax.set_ylabel(str(values.name))
-    _name_axis(ax, index, xlabel)
-    _heading(ax, title, index, mark)
+    _finish(ax, index, mark, title, str(values.name), xlabel)
     return ax
 
 
 def bias_variance(table: pd.DataFrame, plugged_in: bool, ax: Axes | None) -> Axes:
     ax, table = canvas.axes(ax, height=4.6), _in_order(table)
-    lines = [
-        ("variance", "variance", BLUE, "--"),
-        ("squared_bias", "squared bias", ORANGE, ":"),
-        ("mse", "MSE", RED, "-"),
-    ]
-    for column, name, colour, style in lines:
-        ax.plot(table.index, table[column], style, color=colour, label=name)
+    ax.plot(table.index, table["variance"], "--", color=BLUE, label="variance")
+    ax.plot(table.index, table["squared_bias"], ":", color=ORANGE, label="squared bias")
+    ax.plot(table.index, table["mse"], "-", color=RED, label="MSE")
+    title = "Bias against variance, with the least MSE marked"
+    if plugged_in:
+        title += "\nif the OLS slopes were true, which overstates the bias"
     best = float(table.index[int(table["mse"].argmin())])
-    _path_axis(ax, table.index, best)
-    ax.set_ylabel("sum over the standardised slopes")
-    _name_axis(ax, table.index)
-    truth = "\nif the OLS slopes were true, which overstates the bias" if plugged_in else ""
-    _heading(ax, f"Bias against variance, with the least MSE marked{truth}", table.index, best)
-    _legend_below(ax)
+    _finish(ax, table.index, best, title, "sum over the standardised slopes")
+    canvas.legend_below(ax, 3)
     return ax

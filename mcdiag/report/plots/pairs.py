@@ -91,10 +91,5 @@ def _histogram(column: np.ndarray, limits: tuple[float, float], name: str, is_re
     ax.stairs(counts, edges, fill=True, color=ORANGE if is_response else SKY)
     ax.set_ylim(0, 2.1 * counts.max())
     lines = textwrap.wrap(canvas.shortened(name, LONGEST_NAME), 18)
-    style: dict[str, Any] = {
-        "fontsize": 10 if len(name) <= 12 else 7.5,
-        "ha": "center",
-        "va": "top",
-        "in_layout": False,
-    }
-    ax.text(0.5, 0.95, "\n".join(map(canvas.label, lines)), transform=ax.transAxes, **style)
+    text, size = "\n".join(map(canvas.label, lines)), 10 if len(name) <= 12 else 7.5
+    ax.text(0.5, 0.95, text, transform=ax.transAxes, fontsize=size, ha="center", va="top", in_layout=False)

@@ -37,9 +37,8 @@ def fan(points: pd.DataFrame, corners: np.ndarray, planes: np.ndarray, hinge: np
         ax.view_init(15, -60)
     else:
         ax.plot(*hinge.T, color=RED, linewidth=2, label="the line that they share")
-        across, deep = (
-            (hinge[1, :2] - hinge[0, :2]) / np.ptp(corners, axis=0) * (1 if hinge[1, 2] > hinge[0, 2] else -1)
-        )
+        uphill = 1 if hinge[1, 2] > hinge[0, 2] else -1
+        across, deep = uphill * (hinge[1, :2] - hinge[0, :2]) / np.ptp(corners, axis=0)
         ax.view_init(22, np.degrees(np.arctan2(-deep, -across)) + ASIDE)
     return _finish(points, planes, "Exact dependence: the data cannot choose among these planes", note, ax)
 

@@ -64,5 +64,5 @@ def _finish(names: pd.Index, facts: str, origin: str, ax: Axes) -> Axes:
     ax.set(xlabel=f"coefficient of {label(names[0])}", ylabel=f"coefficient of {label(names[1])}")
     ax.set_title(f"Joint confidence region\n{facts}", fontsize=10)
     ax.locator_params(nbins=6)
-    canvas.legend(ax, loc="upper center", bbox_to_anchor=(0.5, -0.13), ncols=2)
+    canvas.legend_below(ax, 2)
     return ax

@@ -7,7 +7,7 @@ from mcdiag.report.plots import canvas
 from mcdiag.report.plots.canvas import GREY, ORANGE, RED, Axes
 from mcdiag.wording import counted
 
-MOST_POINTS, CELLS, NAMED = 5000, 80, 3
+CELLS, NAMED = 80, 3
 STANDARDISED = "standardised residual"
 
 
@@ -59,7 +59,7 @@ def _scatter(table: pd.DataFrame, x: str, y: str, interest: str, title: str, ax:
     """Draw the points, and return those to name: the largest in the column ``interest``."""
     points, sizes = table[[x, y]].to_numpy(), table[interest].abs().to_numpy()
     named = np.argsort(-sizes, kind="stable")[:NAMED]
-    shown = np.union1d(canvas.sampled(points, MOST_POINTS, CELLS), named)
+    shown = np.union1d(canvas.sampled(points, canvas.MOST_POINTS, CELLS), named)
     ax.scatter(points[shown, 0], points[shown, 1], **canvas.dot_style(len(shown)))
     if len(shown) < len(points):
         title += f"\n({len(points):,} rows, thinned where dense)"
