@@ -19,8 +19,8 @@ from mcdiag.errors import McdiagError
 from mcdiag.progress import track
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text, label_column
+from mcdiag.report.plots import pictures
 from mcdiag.report.plots.canvas import Axes
-from mcdiag.report.plots.shares import share_bars
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import in_prose, listing
 
@@ -128,7 +128,7 @@ class Importance(Result):
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """A bar for each share, with marks for the gain on entering first and last."""
-        return share_bars(self._ranked(), self._measure, ax)
+        return pictures.share_bars(self._ranked(), self._measure, ax)
 
     def _ranked(self) -> pd.DataFrame:
         """From the largest share down. Those equal but for rounding stay in the formula's order."""
