@@ -10,8 +10,6 @@ from mcdiag.core.inference.information import require_invertible, root_of_invers
 from mcdiag.design.sources.from_covariance import Estimates, estimates
 from mcdiag.errors import DataError, McdiagError
 
-COX = ("CoxPHFitter", "CoxTimeVaryingFitter")
-ACCELERATED = ("WeibullAFTFitter", "LogNormalAFTFitter", "LogLogisticAFTFitter")
 COX_PART = "beta_"  # its constant is in the baseline hazard
 
 
@@ -42,6 +40,3 @@ def survival_regression(fit: Any) -> Estimates:
     if len(roots) > 1:
         facts.append(("Note", "The parts of the model are judged separately."))
     return estimates(side_by_side(roots), names, terms, nobs, facts)
-
-
-ADAPTERS = {f"lifelines.{name}": survival_regression for name in (*COX, *ACCELERATED)}

@@ -17,8 +17,6 @@ from mcdiag.errors import McdiagError
 
 AGREEMENT = 1e-6  # between two fits' coefficients, in standard errors
 PANELS = ("PanelOLS", "PooledOLS", "RandomEffects", "BetweenOLS", "FirstDifferenceOLS")
-CROSS_SECTIONS = ("_OLS", "AbsorbingLS")
-INSTRUMENTED = ("IV2SLS", "IVLIML", "IVGMM", "IVGMMCUE")
 _SWITCHES = {"BetweenOLS": "reweight", "RandomEffects": "small_sample"}  # change the estimates, and are not recorded
 
 
@@ -97,7 +95,3 @@ def _absorbs_constant(model: Any) -> bool:
     if kind == "AbsorbingLS":
         return bool(model.has_constant)
     return kind == "FirstDifferenceOLS"
-
-
-ADAPTERS = {f"linearmodels.{name}": linear_model for name in (*PANELS, *CROSS_SECTIONS)}
-ADAPTERS |= {f"linearmodels.{name}": instrumented for name in INSTRUMENTED}

@@ -35,6 +35,3 @@ def fixest(fit: Any) -> Estimates:
     instrumented = [name for name in slopes if name not in (state.get("_coefnames_z") or slopes)]
     first_stage = {name: float(state.get("_f_stat_1st_stage", np.nan)) for name in instrumented}
     return estimates(root_of_inverse(bread[np.ix_(kept, kept)]), slopes, terms, nobs, facts, first_stage)
-
-
-ADAPTERS = {f"pyfixest.{name}": fixest for name in ("Feols", "Feiv", "Fepois", "Felogit", "Feprobit", "Fegaussian")}

@@ -65,11 +65,3 @@ def _whitened(rows: Array, effects: Array) -> Array:
 def _estimates(result: Any, slopes: Slopes, root: Root) -> Estimates:
     nobs = int(result.nobs)
     return estimates(root, slopes.names, slopes.terms, nobs, fit_facts(type(result.model).__name__, nobs))
-
-
-ADAPTERS = {
-    "statsmodels.GLS": generalised_least_squares,
-    "statsmodels.GLSAR": generalised_least_squares,
-    "statsmodels.MixedLM": mixed,
-    "statsmodels.GEE": estimating_equations,
-}

@@ -107,11 +107,3 @@ def zero_inflated(result: Any) -> Estimates:
 
 def _root(designs: list[Array], loglikes: Callable[[Array], Array]) -> Root:
     return root_of_information(np.block(information_blocks(designs, curvatures(loglikes, len(designs)))))
-
-
-ADAPTERS: dict[str, Callable[[Any], Predictors]] = {
-    "statsmodels.NegativeBinomial": negative_binomial,
-    "statsmodels.ZeroInflatedPoisson": zero_inflated,
-    "statsmodels.ZeroInflatedNegativeBinomialP": zero_inflated,
-    "statsmodels.ZeroInflatedGeneralizedPoisson": zero_inflated,
-}

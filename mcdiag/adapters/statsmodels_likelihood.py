@@ -60,10 +60,3 @@ def proportional_hazards(result: Any) -> Estimates:
     same_model = type(model)(model.endog, within, model.status, model.entry, model.strata, model.offset, model.ties)
     information = -same_model.hessian(np.asarray(result.params))[np.ix_(slopes.kept, slopes.kept)]
     return estimates(root_of_information(information), slopes.names, slopes.terms, nobs, fit_facts("PHReg", nobs))
-
-
-ADAPTERS = {
-    "statsmodels.OrderedModel": ordered,
-    "statsmodels.MNLogit": multinomial,
-    "statsmodels.PHReg": proportional_hazards,
-}

@@ -1,4 +1,4 @@
-"""statsmodels' fits whose information is X'WX: least squares, GLM, Logit, Probit and Poisson."""
+"""statsmodels' fits whose information is X'WX: least squares, GLM, Logit, Probit, Poisson, RLM and QuantReg."""
 
 from dataclasses import replace
 from typing import Any
@@ -30,6 +30,12 @@ def generalised(result: Any) -> Design:
     return replace(design, weighting=f"the {name} fit's expected information")
 
 
+def robust(result: Any) -> Design:
+    """With errors that share one distribution, V is a multiple of (X'X)^-1."""
+    require_plain_results(result, "RLMResults", "QuantRegResults")
+    return design_from_formula_model(result.model, None, response=False, reread=True)
+
+
 def _information(result: Any, name: str) -> Array:
     """The weight of each row in X'WX."""
     model, params = result.model, np.asarray(result.params)
@@ -39,6 +45,3 @@ def _information(result: Any, name: str) -> Array:
         eta = model.exog @ params + getattr(model, "offset", 0.0)
         return np.asarray(np.exp(-(eta**2) - special.log_ndtr(eta) - special.log_ndtr(-eta)) / (2 * np.pi))
     return np.asarray(np.abs(model.hessian_factor(params)))
-
-
-ADAPTERS = {**dict.fromkeys(LEAST_SQUARES, least_squares), **dict.fromkeys(GENERALISED, generalised)}
