@@ -82,18 +82,16 @@ class Collin(HoldsRows):
 
     def summary(self, *, digits: int | None = None, width: int | None = None) -> Summary:
         """SAS's table, set in ``width`` characters, and its reading. ``digits`` replaces SAS's number formats."""
-        scaling = (
-            "centred and scaled to length 1 (COLLINOINT)" if self.center else "scaled to length 1, not centred (COLLIN)"
-        )
+        scaling = "scaled to length 1, not centred (COLLIN)"
+        if self.center:
+            scaling = "centred and scaled to length 1 (COLLINOINT)"
         rule = (
             f"Columns are {scaling}. By Belsley's rule, variables nearly determine each other if two or more of them "
             f"have a proportion above {in_prose(self.proportion)} in a row whose condition index is above "
             f"{in_prose(self.threshold)}. Rows with similar indices are read together, by adding their proportions."
         )
-        table, reading = (
-            self._found.sas_table(digits, rule=(self.threshold, self.proportion)),
-            Text("Reading", [rule], self._found.reading(self.threshold, self.proportion)),
-        )
+        table = self._found.sas_table(digits, rule=(self.threshold, self.proportion))
+        reading = Text("Reading", [rule], self._found.reading(self.threshold, self.proportion))
         return Summary("Eigenvalue Analysis", [Facts(self._predictors.facts()), table, reading], digits, width)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":

@@ -47,20 +47,17 @@ class Eigenanalysis:
     ) -> PrintedTable:
         """``digits`` replaces SAS's number formats, and ``param_names`` the variables' own."""
         style = numbers.significant if digits else formats.general
-        columns, notes = self._cut(
-            ("Number", "Eigenvalue", "Condition\nIndex"), style, style, MOST_SHOWN, param_names, rule
-        )
+        headers = ("Number", "Eigenvalue", "Condition\nIndex")
+        columns, notes = self._cut(headers, style, style, MOST_SHOWN, param_names, rule)
         title = "Collinearity Diagnostics (intercept adjusted)" if self.center else "Collinearity Diagnostics"
         return PrintedTable(title, columns, notes, sas=True, spanner="Proportion of Variation", spanned=3)
 
     def short_table(self, most: int, param_names: Sequence[str]) -> PrintedTable:
-        columns, notes = self._cut(
-            ("", "eigenvalue", "index"), numbers.significant, numbers.share, most, param_names, BELSLEY
-        )
+        headers = ("", "eigenvalue", "index")
+        columns, notes = self._cut(headers, numbers.significant, numbers.share, most, param_names, BELSLEY)
         scaling = "centred" if self.center else "uncentred"
-        return PrintedTable(
-            f"Condition indices and variance proportions ({scaling} columns of length 1)", columns, notes
-        )
+        title = f"Condition indices and variance proportions ({scaling} columns of length 1)"
+        return PrintedTable(title, columns, notes)
 
     def reading(self, threshold: float, proportion: float) -> list[Item]:
         runs, limit = self._runs(threshold), in_prose(threshold)
@@ -111,11 +108,8 @@ class Eigenanalysis:
                 for j in np.sort(at_stake[:most])
             ),
         ]
-        if count <= most:
-            return columns, []
-        return columns, [
-            f"Showing the {most} smallest of {count:,} eigenvalues, and the {most} variables most involved."
-        ]
+        note = f"Showing the {most} smallest of {count:,} eigenvalues, and the {most} variables most involved."
+        return columns, [note] if count > most else []
 
     def _emphasis(self, threshold: float, proportion: float) -> tuple[Indices, Indices]:
         """For the indices and the proportions: those that the reading rests on are marked, and small ones muted."""

@@ -12,13 +12,14 @@ from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.design.design import Design
+from mcdiag.diagnostics.diagnosis.equation import signed_sum
 from mcdiag.diagnostics.diagnosis.verdict import inflated_terms, taken_by_effects
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.moves import dummy_columns, possible_moves, tied_columns
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError
 from mcdiag.report import numbers
-from mcdiag.report.blocks import Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
+from mcdiag.report.blocks import Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
@@ -27,6 +28,7 @@ from mcdiag.wording import counted, in_prose, listing, with_error
 MOST_SENTENCES, MOST_NAMED = 10, 6
 LONGEST_STEP = 3  # standard deviations, in a sentence
 MOST_QUOTED = 4  # predictors, in a sentence that a diagnosis quotes
+TITLE = "What the Data Determine"
 
 
 class Estimable(HoldsRows):
@@ -98,12 +100,10 @@ class Estimable(HoldsRows):
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """Each combination as a sentence, and their tests."""
-        blocks: list[Block] = [Facts(self._design.facts())]
+        facts = Facts(self._design.facts())
         count, absorbed = len(self._moves), taken_by_effects(self._design)
         if not count:
-            return Summary(
-                "What the Data Determine", [*blocks, Text("", [" ".join([self._why_none(), *absorbed])])], digits
-            )
+            return Summary(TITLE, [facts, Text("", [" ".join([self._why_none(), *absorbed])])], digits)
         opening = (
             "The data say more about moving these collinear predictors together than about moving one alone. "
             "The predictors that a sentence does not name stay fixed."
@@ -119,14 +119,10 @@ class Estimable(HoldsRows):
         if (self._steps[:MOST_SENTENCES] < 1).any():
             notes.append("Where a sentence takes a smaller step, to stay within the data, the table has the whole one.")
         headings = {"vif": "VIF", "t": "t" if self._inference.use_t else "z"}
-        columns = [
-            label_column(table.index),
-            *marking_vifs(frame_columns(table.rename(columns=headings), {"p": numbers.p_value}), "VIF"),
-        ]
-        printed = PrintedTable("", columns, notes).cut(-np.arange(count), "the first", "to_frame()", MOST_SENTENCES)
-        return Summary(
-            "What the Data Determine", [*blocks, Text("", [" ".join([opening, *absorbed])], items), printed], digits
-        )
+        figures = frame_columns(table.rename(columns=headings), {"p": numbers.p_value})
+        printed = PrintedTable("", [label_column(table.index), *marking_vifs(figures, "VIF")], notes)
+        printed = printed.cut(-np.arange(count), "the first", "to_frame()", MOST_SENTENCES)
+        return Summary(TITLE, [facts, Text("", [" ".join([opening, *absorbed])], items), printed], digits)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Each combination with its 95% interval."""
@@ -137,17 +133,7 @@ class Estimable(HoldsRows):
 
     @cached_property
     def _labels(self) -> list[str]:
-        labels = []
-        for move in self._moves:
-            columns = np.flatnonzero(move)
-            parts = [
-                f"{'-' if move[j] < 0 else '+'} "
-                + f"{_size(move[j])} {self._design.layout.names[j]}".removeprefix("1 ")
-                for j in columns[:MOST_NAMED]
-            ]
-            more = f" ... ({len(columns) - MOST_NAMED:,} more)" if len(columns) > MOST_NAMED else ""
-            labels.append(" ".join(parts).removeprefix("+ ") + more)
-        return labels
+        return [_as_a_sum(move, self._design.layout.names) for move in self._moves]
 
     @cached_property
     def _steps(self) -> Array:
@@ -181,12 +167,9 @@ class Estimable(HoldsRows):
     def _why_none(self) -> str:
         if not (inflated := inflated_terms(self._design)):
             return "No predictor is collinear with others, so each coefficient can be read by itself."
-        reasons = list(self._left_out())
-        if others := sorted(inflated.difference(self._tied)):
-            reasons.insert(
-                0, f"No possible move of {listing(others, 'or')} with others was found to be well determined."
-            )
-        return " ".join(reasons)
+        others = listing(sorted(inflated.difference(self._tied)), "or")
+        reasons = [f"No possible move of {others} with others was found to be well determined."] if others else []
+        return " ".join([*reasons, *self._left_out()])
 
     def _caveats(self) -> Iterator[str]:
         covariance = self._design.covariance
@@ -216,6 +199,12 @@ def _gain_precision(design: Design, inference: Inference, moves: Array) -> Mask:
     alone = np.where(design.solution.involved | np.isnan(alone), np.inf, alone)
     widest = (np.abs(moves) * np.where(moves != 0, alone, 0.0)).max(axis=1, initial=0.0)
     return np.asarray(np.isfinite(together) & (together <= widest))
+
+
+def _as_a_sum(move: Array, names: list[str]) -> str:
+    columns = np.flatnonzero(move)
+    text = signed_sum([(move[j], f"{_size(move[j])} {names[j]}".removeprefix("1 ")) for j in columns[:MOST_NAMED]])
+    return f"{text} ... ({len(columns) - MOST_NAMED:,} more)" if len(columns) > MOST_NAMED else text
 
 
 def _size(weight: float) -> str:

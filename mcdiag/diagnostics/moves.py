@@ -36,12 +36,9 @@ def possible_moves(design: Design) -> tuple[Array, Array]:
 
     is_free, dummies = ~tied_columns(design), dummy_columns(design)
     measured = is_free & ~dummies & design.layout.stands_alone
-    moves = np.vstack(
-        [
-            _of_measurements(design, relations * measured[view.columns], scales, vif),
-            _of_dummies(design, relations * (is_free & dummies)[view.columns], scales, vif),
-        ]
-    )
+    shifts = _of_measurements(design, relations * measured[view.columns], scales, vif)
+    switches = _of_dummies(design, relations * (is_free & dummies)[view.columns], scales, vif)
+    moves = np.vstack([shifts, switches])
     moves = moves[~moves[:, ~is_free].any(axis=1)]  # the column that gives way to keep a total may be tied
     return moves, vif(moves[:, view.columns] / scales)
 

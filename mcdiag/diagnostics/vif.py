@@ -19,7 +19,7 @@ from mcdiag.diagnostics.like_series import LikeSeries
 from mcdiag.diagnostics.overall import Overall
 from mcdiag.errors import McdiagError
 from mcdiag.report import numbers
-from mcdiag.report.blocks import ALARMING, ORDINARY, Column, Facts, PrintedTable
+from mcdiag.report.blocks import ALARMING, ORDINARY, Column, Facts, PrintedTable, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
@@ -152,8 +152,7 @@ class VIF(LikeSeries, HoldsRows):
                 "overall describes the predictors before any shrinking. Use mc.vif(formula, data).overall, "
                 "or mean() for the mean of these VIFs."
             )
-        if self._shows_carriers():
-            carriers = listing(self._predictors.layout.names[j] for j in self._predictors.for_collinearity.carriers)
+        if carriers := self._shown_carriers():
             raise McdiagError(
                 f"{carriers} together stand in for the intercept, so det R would be 0 however good the design. "
                 "Fit the same model with an intercept in place of one of them."
@@ -174,17 +173,13 @@ class VIF(LikeSeries, HoldsRows):
 
     def auxiliary(self, column: str) -> Any:
         """The OLS fit of one design column on the others, whose R-squared is 1 - 1/VIF."""
-        return self._regress(
-            auxiliary_design(
-                require_formula(self._predictors, "auxiliary()"),
-                position(column, self._predictors.layout.names, "column"),
-            )
-        )
+        design = require_formula(self._predictors, "auxiliary()")
+        return self._regress(auxiliary_design(design, position(column, design.layout.names, "column")))
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The table, with each term's level and how to read it."""
         values, general = self._columns(), bool((self._df > 1).any())
-        columns = [Column("", self._labels, numbers.plain, left=True)]
+        columns = [label_column(self._labels)]
         if general:
             columns += [Column("df", self._df, numbers.count), Column("GVIF", values["vif"])]
             columns += [Column("GVIF^(1/df)", self._adjusted), vif_column("worst VIF", self._worst, self.threshold)]
@@ -197,7 +192,7 @@ class VIF(LikeSeries, HoldsRows):
             columns += [Column("absorbed", values["absorbed"]), Column("total VIF", values["total_vif"])]
         levels = [severity(value, self.threshold).replace("none", "") for value in self._worst.tolist()]
         if any(levels):
-            columns.append(Column("level", levels, numbers.plain, left=True))
+            columns.append(label_column(levels, "level"))
         dummies = ~self._predictors.layout.stands_alone if self.by == "column" else None
         table = PrintedTable("", columns, self._notes(general))
         table = table.cut(self._worst, "the largest VIFs", "to_frame()", dummies=dummies)
@@ -227,10 +222,11 @@ class VIF(LikeSeries, HoldsRows):
             columns["total_vif"] = ratio(vif, np.array([shares.prod() for shares in left]))
         return columns
 
-    def _shows_carriers(self) -> bool:
-        """Whether several rows of the table together stand in for the intercept."""
-        carriers = self._predictors.for_collinearity.carriers
-        return len(carriers if self.by == "column" else np.unique(self._predictors.layout.owners[carriers])) > 1
+    def _shown_carriers(self) -> str:
+        """The columns that together stand in for the intercept, if they are in several rows of the table."""
+        layout, carriers = self._predictors.layout, self._predictors.for_collinearity.carriers
+        rows = carriers if self.by == "column" else np.unique(layout.owners[carriers])
+        return listing(layout.names[j] for j in carriers) if len(rows) > 1 else ""
 
     def _notes(self, general: bool) -> list[str]:
         predictors = self._predictors
@@ -255,8 +251,7 @@ class VIF(LikeSeries, HoldsRows):
             )
         if self._shrunken:
             return [*notes, "These are the VIFs of shrunken or restricted estimates, so they may be below 1."]
-        if self._shows_carriers():
-            carriers = listing(predictors.layout.names[j] for j in predictors.for_collinearity.carriers)
+        if carriers := self._shown_carriers():
             notes.append(f"The VIFs of {carriers} are uncentred, as together they stand in for the intercept.")
         if predictors.is_wide:
             notes.append("There are too few rows for so many columns, so some columns reproduce others exactly.")

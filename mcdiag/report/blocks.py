@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -128,7 +128,7 @@ class PrintedTable:
         frame = pd.DataFrame(
             {i: [v.value if isinstance(v, Marked) else v for v in column.values] for i, column in enumerate(others)}
         )
-        frame.columns = pd.Index([one_line(column.header) for column in others])
+        frame.columns = pd.Index(self.headers[1:])
         return frame.set_axis(pd.Index(list(labels.values), name=labels.header or None))
 
 
@@ -142,9 +142,6 @@ class Facts:
 
     def cells(self, digits: int) -> list[tuple[str, str]]:
         return [(name, one_line((style[0] if style else by_type)(value, digits))) for name, value, *style in self.pairs]
-
-    def all_cells(self, digits: int) -> list[tuple[str, str]]:
-        return [*((name, one_line(text)) for name, text in self.wide), *self.cells(digits)]
 
     def to_frame(self) -> pd.DataFrame:
         items = [*self.wide, *self.pairs]
@@ -166,7 +163,7 @@ class Text:
 
     title: str
     paragraphs: Sequence[str] = ()
-    items: Sequence[Item] = field(default_factory=tuple)
+    items: Sequence[Item] = ()
     verdict: str = ""
 
 

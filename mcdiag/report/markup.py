@@ -138,7 +138,7 @@ class Csv(Markup):
         return self._lines([item.text, item.code] if item.code else [item.text] for item in items)
 
     def facts(self, facts: Facts, digits: int) -> Iterator[str]:
-        yield self._lines(facts.all_cells(digits))
+        yield self._lines([*((name, one_line(text)) for name, text in facts.wide), *facts.cells(digits)])
 
     def table(self, table: PrintedTable, digits: int) -> str:
         """A spreadsheet reads (0.5) as -0.5, so a journal's standard errors go in square brackets."""

@@ -219,10 +219,8 @@ class PCA(HoldsRows):
         shown, notes = np.arange(count), []
         if count > MOST_COMPONENTS:
             shown, notes = np.r_[:5, count - 2 : count], [f"Showing the first 5 and last 2 of {count:,} components."]
-        columns = [
-            label_column(self._predictors.layout.names),
-            *(loading_column(labels[i], self._vectors[:, i]) for i in shown),
-        ]
+        columns = [label_column(self._predictors.layout.names)]
+        columns += [loading_column(labels[i], self._vectors[:, i]) for i in shown]
         sizes = np.abs(self._vectors[:, shown]).max(axis=1)
         return PrintedTable("Loadings", columns, notes).cut(sizes, "the largest loadings", "loadings", 30)
 

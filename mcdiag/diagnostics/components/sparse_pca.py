@@ -32,15 +32,10 @@ class SparsePCA(PCA):
     _title, _variance = "Sparse Principal Components", "adjusted variance"
 
     def __init__(self, predictors: Predictors, found: SparseComponents) -> None:
-        super().__init__(
-            predictors, Components(adjusted_variances(predictors.spectrum, found.loadings), found.loadings)
-        )
-        self._sparsity, self.tol, self.n_iter, self.converged = (
-            found.sparsity,
-            found.sparsity.tol,
-            found.rounds,
-            found.converged,
-        )
+        variances = adjusted_variances(predictors.spectrum, found.loadings)
+        super().__init__(predictors, Components(variances, found.loadings))
+        self._sparsity, self.tol = found.sparsity, found.sparsity.tol
+        self.n_iter, self.converged = found.rounds, found.converged
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """The loadings, with zeros left blank."""

@@ -50,15 +50,13 @@ class Sum:
         return bool((np.abs(np.abs(self.weights) - 1) < (EXACT_ROUNDING if self.exact else NEAR_ONE)).all())
 
     @property
-    def adds_dummies(self) -> bool:
-        return bool(
-            self.has_unit_weights and (self.weights > 0).all() and are_dummies(self.moments, self.columns).all()
-        )
+    def is_plain_sum(self) -> bool:
+        return self.has_unit_weights and bool((self.weights > 0).all())
 
     @property
     def is_fixed_total(self) -> bool:
         """As in a + b + c = 100. Two columns that only nearly add up are just correlated."""
-        return bool(self.has_unit_weights and (self.weights > 0).all() and (self.exact or len(self.columns) > 2))
+        return self.is_plain_sum and (self.exact or len(self.columns) > 2)
 
     @property
     def is_total_of_others(self) -> bool:
@@ -87,7 +85,7 @@ class Causes:
             return UNCENTRED
         if not relation.exact and _share_a_variable(self.predictors, terms):
             return "terms of one variable"
-        if relation.adds_dummies:
+        if relation.is_plain_sum and are_dummies(relation.moments, relation.columns).all():
             return DUMMY_TRAP if relation.exact else RARE_REFERENCE
         if relation.is_fixed_total or relation.is_total_of_others:
             return "total of parts"

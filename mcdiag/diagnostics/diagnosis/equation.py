@@ -36,12 +36,12 @@ def equation_up_to_a_constant(members: list[Member], target: int, exact: bool) -
 def _sides(members: list[Member], target: int, level: list[Part], exact: bool) -> str:
     """A total if the weights are all near 1, and otherwise solved for ``target``."""
     if all(0.5 < member.weight < 2 for member in members):
-        return f"{_sum(_parts(members, exact))} = {_sum(level)}"
+        return f"{signed_sum(_parts(members, exact))} = {signed_sum(level)}"
     moved = [member._replace(weight=-member.weight) for i, member in enumerate(members) if i != target]
     others = _parts(sorted(moved, key=lambda member: member.weight < 0), exact)
     level_goes_first = others[0][0] < 0 and any(value > 0 for value, _ in level)
     right = [*level, *others] if level_goes_first else [*others, *level]
-    return f"{_sum(_parts([members[target]], exact))} = {_sum(right)}"
+    return f"{signed_sum(_parts([members[target]], exact))} = {signed_sum(right)}"
 
 
 def _parts(members: list[Member], exact: bool) -> list[Part]:
@@ -61,7 +61,7 @@ def _parts(members: list[Member], exact: bool) -> list[Part]:
     return parts
 
 
-def _sum(parts: list[Part]) -> str:
+def signed_sum(parts: list[Part]) -> str:
     text = "".join(f" {'-' if sign < 0 else '+'} {part}" for sign, part in parts)
     if not text:
         return "0"

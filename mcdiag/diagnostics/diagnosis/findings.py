@@ -17,7 +17,7 @@ from mcdiag.design.design import Design, require_formula
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.causes import are_dummies
 from mcdiag.diagnostics.eigenanalysis import HIGH_INDEX, HIGH_PROPORTION, MODERATE_RATIO, Eigenanalysis
-from mcdiag.diagnostics.pivotal import MOST_GROUPS, PivotalRows, pivotal_rows
+from mcdiag.diagnostics.pivotal import MOST_GROUPS, pivotal_rows
 from mcdiag.diagnostics.vif import absorbed_shares, column_inflation, severity, term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.hierarchy import hierarchy
@@ -93,13 +93,8 @@ def _correlations(predictors: Predictors) -> Iterator[Finding]:
         pair = listing(predictors.spoken(names[j]) for j in (a, b))
         digits = 3 if abs(value) < 0.999 else 5
         message = f"{pair} have {kind_of_correlation(predictors)} {in_prose(value, digits)}."
-        yield Finding(
-            "correlation",
-            [predictors.layout.term_of(a), predictors.layout.term_of(b)],
-            value,
-            HIGH_CORRELATION,
-            message,
-        )
+        terms = [predictors.layout.term_of(j) for j in (a, b)]
+        yield Finding("correlation", terms, value, HIGH_CORRELATION, message)
 
 
 def kind_of_correlation(predictors: Predictors) -> str:
@@ -145,9 +140,8 @@ def _f_against_t(predictors: Predictors, inference: Inference) -> Iterator[Findi
     pvalues = term_pvalues(predictors, inference)[predictors.for_collinearity.term_numbers]
     tested, significant = int(np.isfinite(pvalues).sum()), int((pvalues < LEVEL).sum())
     overall = inference.overall(predictors.constant_coordinates)
-    few = not significant or (
-        5 * significant <= tested and predictors.for_collinearity.worst_inflation.max() >= MODERATE
-    )
+    is_collinear = predictors.for_collinearity.worst_inflation.max() >= MODERATE
+    few = not significant or (is_collinear and 5 * significant <= tested)
     if tested > 1 and overall.pvalue < LEVEL and few:
         how_many = "no single term is"
         if significant:
@@ -204,8 +198,8 @@ def _unstable_rows(predictors: Predictors, inference: Inference | None) -> Itera
     if not len(suspects := influential_rows(estimate, rows, bse, 1.0)):
         return
     changes = row_changes(estimate, rows.take(suspects), bse)
-    pivotal = pivotal_rows(predictors, rows, suspects, changes[:, 3])[:MOST_GROUPS]
-    yield from map(_resting_on_rows, pivotal)
+    for group in pivotal_rows(predictors, rows, suspects, changes[:, 3])[:MOST_GROUPS]:
+        yield Finding("leverage", group.terms, group.leverage, HIGH_LEVERAGE, group.message)
     changes = np.nan_to_num(changes[:, :3])
     size, column, _ = changes[row := int(changes[:, 0].argmax())]
     if size > 1:
@@ -214,10 +208,6 @@ def _unstable_rows(predictors: Predictors, inference: Inference | None) -> Itera
             f"{predictors.layout.names[int(column)]} by {in_prose(size)} standard errors."
         )
         yield Finding("stability", [predictors.layout.term_of(int(column))], float(size), 1.0, message)
-
-
-def _resting_on_rows(group: PivotalRows) -> Finding:
-    return Finding("leverage", group.terms, group.leverage, HIGH_LEVERAGE, group.message)
 
 
 def _unstable_terms(predictors: Predictors, inference: Inference, focus: Mask | None) -> Iterator[Finding]:
@@ -230,13 +220,11 @@ def _unstable_terms(predictors: Predictors, inference: Inference, focus: Mask | 
 
 
 def _largest_move(predictors: Predictors, inference: Inference, watched: Indices) -> Iterator[Finding]:
-    first = predictors.layout.first_slope
     if not len(watched) or inference.estimate.is_perfect:
         return
-    without = term_deletions(predictors.solution, predictors.layout.starts)[:, watched + first]
-    moves = np.nan_to_num(
-        ratio(np.abs(without - inference.estimate.params[watched + first]), inference.bse[watched + first])
-    )
+    places = watched + predictors.layout.first_slope
+    without = term_deletions(predictors.solution, predictors.layout.starts)[:, places]
+    moves = np.nan_to_num(ratio(np.abs(without - inference.estimate.params[places]), inference.bse[places]))
     term, k = np.unravel_index(moves.argmax(), moves.shape)
     if moves[term, k] > 1:
         column, left_out = watched[k], predictors.layout.terms[term]

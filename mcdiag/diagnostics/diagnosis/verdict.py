@@ -98,9 +98,8 @@ def standing_in(predictors: Predictors) -> Mask:
     if full is None:
         return np.zeros(len(predictors.layout.terms), dtype=bool)
     before = dict(zip(full.design.layout.terms, inflation_by_term(full.predictors), strict=True))
-    return np.array([before.get(term, 0.0) for term in predictors.layout.terms]) > SHARED * inflation_by_term(
-        predictors
-    )
+    in_full = np.array([before.get(term, 0.0) for term in predictors.layout.terms])
+    return in_full > SHARED * inflation_by_term(predictors)
 
 
 def left_without_partners(predictors: Predictors) -> list[str]:
