@@ -152,12 +152,6 @@ class ElasticNet:
         upper, failed = lapack.dpotrf(self._gram)
         return not failed and lapack.dpocon(upper, np.abs(self._gram).sum(axis=0).max())[0] > _LEAST_GRAM_RCOND
 
-    @cached_property
-    def _has_full_rank(self) -> bool:
-        if self._z.shape[1] > len(self._z) or self.moments.constant.any():
-            return False
-        return self._is_well_conditioned or _dependence(triangle(self._z), self.moments.noise[:-1]) is None
-
     def _suits_leaps(self, points: int) -> bool:
         """Whether to let many columns enter at once, on the way to a few points, and not to visit every knot."""
         return points < GRID_SIZE and self.moments.width > _FEW_COLUMNS and self._is_well_conditioned
@@ -213,7 +207,7 @@ class ElasticNet:
             if excess.max() <= 0 or key in seen:  # only rounding can lead back to the same signs
                 return b
             seen.add(key)
-            entering = excess > 0 if k or self._has_full_rank else excess.argmax()
+            entering = excess > 0 if k or self._is_well_conditioned else excess.argmax()
             signs[entering] = np.sign(pull[entering])
         raise DataError("The lasso did not settle on a set of columns. Use a larger penalty, or an l1_ratio below 1.")
 
