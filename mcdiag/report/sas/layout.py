@@ -1,8 +1,6 @@
 """Tables set as in a PROC REG listing."""
 
 import textwrap
-from collections.abc import Sequence
-from dataclasses import dataclass
 
 from mcdiag.report.blocks import Facts, PrintedTable, one_line, panels
 
@@ -10,31 +8,21 @@ WIDEST = 132
 _HEADING_LINES = 3
 
 
-@dataclass(frozen=True)
-class _Set:
-    """One column as lines of equal width: those of its heading, then its cells."""
-
-    lines: list[str]
-    spanned: bool
-
-    @property
-    def width(self) -> int:
-        return len(self.lines[0])
-
-
 def natural_width(table: PrintedTable, digits: int) -> int:
-    return _span(_columns(table, digits), 4)
+    return _span([len(column[0]) for column in _columns(table, digits)], 4)
 
 
 def table_lines(table: PrintedTable, digits: int, width: int) -> list[str]:
     """The table centred in ``width``, in as many panels as it needs."""
-    columns, lines = _columns(table, digits), list[str]()
-    for positions in _panels(columns, width):
-        panel = [columns[j] for j in positions]
-        gap = next((gap for gap in (4, 3) if _span(panel, gap) <= width), 2)
-        rows = [(" " * gap).join(cells) for cells in zip(*(column.lines for column in panel), strict=True)]
-        if spanned := [column for column in panel if column.spanned]:
-            room = _span(spanned, gap)
+    columns = _columns(table, digits)
+    sizes = [len(column[0]) for column in columns]
+    spanned = list(range(table.spanned, len(columns))) if table.spanner else []
+    lines: list[str] = []
+    for panel in _panels(sizes, spanned, width):
+        gap = next((gap for gap in (4, 3) if _span([sizes[j] for j in panel], gap) <= width), 2)
+        rows = [(" " * gap).join(cells) for cells in zip(*(columns[j] for j in panel), strict=True)]
+        if under := [sizes[j] for j in panel if j in spanned]:
+            room = _span(under, gap)
             words = table.spanner if len(table.spanner) <= room else table.spanner.split()[0]
             dashes = room - len(words)
             above = _HEADING_LINES - 2
@@ -59,29 +47,29 @@ def facts_lines(facts: Facts, digits: int, width: int) -> list[str]:
     return [*heading, "", *_centred(rows, width)] if heading and rows else [*heading, *_centred(rows, width)]
 
 
-def _panels(columns: Sequence[_Set], width: int) -> list[list[int]]:
+def _panels(sizes: list[int], pair: list[int], width: int) -> list[list[int]]:
     """A spanned pair, such as the two confidence limits, shares a panel if the page has room."""
-    found = panels([column.width for column in columns], 2, width)
-    pair = [j for j, column in enumerate(columns) if column.spanned]
+    found = panels(sizes, 2, width)
     is_split = len(pair) == 2 and found[-1] == [0, pair[1]] and len(found) > 1
-    if is_split and len(found[-2]) > 2 and _span([columns[j] for j in (0, *pair)], 2) <= width:
+    if is_split and len(found[-2]) > 2 and _span([sizes[j] for j in (0, *pair)], 2) <= width:
         found[-1].insert(1, found[-2].pop())
     return found
 
 
-def _columns(table: PrintedTable, digits: int) -> list[_Set]:
+def _columns(table: PrintedTable, digits: int) -> list[list[str]]:
+    """Each as lines of equal width: those of its heading, then its cells."""
     columns = []
     for position, column in enumerate(table.columns):
         spanned = bool(table.spanner) and position >= table.spanned
         heading = [column.header] if spanned else str(column.header).rsplit("\n", _HEADING_LINES - 1)
         lines = [*[""] * (_HEADING_LINES - len(heading)), *map(one_line, heading), *column.cells(digits)]
         width = max(column.width, *map(len, lines))
-        columns.append(_Set([line.ljust(width) if column.left else line.rjust(width) for line in lines], spanned))
+        columns.append([line.ljust(width) if column.left else line.rjust(width) for line in lines])
     return columns
 
 
-def _span(columns: Sequence[_Set], gap: int) -> int:
-    return sum(column.width for column in columns) + gap * (len(columns) - 1)
+def _span(sizes: list[int], gap: int) -> int:
+    return sum(sizes) + gap * (len(sizes) - 1)
 
 
 def _centred(lines: list[str], width: int) -> list[str]:
