@@ -116,6 +116,6 @@ def _reread(model: Any, weights: Array | None, arrays: Design) -> Design | None:
         design = build_design(text, frame, rows={"var_weights": padded})
     except (ValueError, AttributeError, IndexError):
         return None
-    ours, theirs = design.rows("").matrix, arrays.rows("").matrix
+    ours, theirs = design.rows("Reading a fit").matrix, arrays.rows("Reading a fit").matrix
     same = design.encoder.param_names == arrays.encoder.param_names and ours.shape == theirs.shape
     return design if same and (np.abs(ours - theirs) <= SAME_VALUE * np.abs(theirs).max(axis=0)).all() else None

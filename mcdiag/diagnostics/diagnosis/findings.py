@@ -204,7 +204,7 @@ def _unstable_rows(predictors: Predictors, inference: Inference | None) -> Itera
     size, column, _ = changes[row := int(changes[:, 0].argmax())]
     if size > 1:
         message = (
-            f"Leaving out row {predictors.row_labels('')[suspects[row]]} moves the coefficient of "
+            f"Leaving out row {predictors.row_labels('Row deletion')[suspects[row]]} moves the coefficient of "
             f"{predictors.layout.names[int(column)]} by {in_prose(size)} standard errors."
         )
         yield Finding("stability", [predictors.layout.term_of(int(column))], float(size), 1.0, message)

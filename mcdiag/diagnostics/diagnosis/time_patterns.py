@@ -23,6 +23,7 @@ REPEATED = 0.6  # the share of rows in which a lag repeats its series; in a pane
 SAME_VALUE = 1e-9  # relatively, allowing for fixed effects that were taken out and put back
 LONGEST_LAG, FEWEST_VALUES = 12, 8
 ROWS_SEEN, GROUPS_SEEN, MOST_COLUMNS = 2000, 200, 40
+_PURPOSE = "Looking for trends and lags"
 _PERIOD = re.compile(r"(^|[\W_])(year|yr|time|date|month|period|quarter|trend|day|week)($|[\W_])|^t$", re.IGNORECASE)
 _SHIFT = re.compile(r"\.shift\([^()]*\)")
 _LAG = re.compile(r"lag\((.*?)(?:, (?:k ?= ?)?-?\d+)?\)")
@@ -117,7 +118,7 @@ class TimePatterns:
     @cached_property
     def _follows_the_rows(self) -> Mask:
         positions, order = _order_of_rows(self._design)
-        rows = self._design.rows("").predictors[positions]
+        rows = self._design.rows(_PURPOSE).predictors[positions]
         keeps_moving = (np.diff(rows, axis=0) != 0).mean(axis=0) >= MOVING
         return np.asarray(keeps_moving & (np.abs(_correlations(order, rows)) >= TRENDING))
 
@@ -128,7 +129,7 @@ class TimePatterns:
             return True
         if not self.follow_the_rows(columns):
             return False
-        rows = design.rows("").predictors[np.ix_(_order_of_rows(design)[0], columns)]
+        rows = design.rows(_PURPOSE).predictors[np.ix_(_order_of_rows(design)[0], columns)]
         left = rows @ dependency.coefficients[[design.layout.names[j] for j in columns]].to_numpy()
         return _is_dated(design) or (autocorrelation(left) >= SMOOTH and not _is_sorted_by_one_of(design, columns))
 
@@ -144,7 +145,7 @@ def _lags_or_leads(rows: Array, column: int) -> Indices:
 
 def _as_given(design: Design, positions: Indices) -> Array:
     """Some rows of X, with any fixed effects put back."""
-    rows, effects = design.rows("").predictors[positions], design.effects
+    rows, effects = design.rows(_PURPOSE).predictors[positions], design.effects
     if effects is None or effects.groupings is None:
         return rows
     codes = effects.groupings.codes[positions].T
@@ -154,7 +155,7 @@ def _as_given(design: Design, positions: Indices) -> Array:
 
 def _is_sorted_by_one_of(design: Design, columns: Indices) -> bool:
     """The gaps between sorted draws jump about, where those of a series that only rises are much alike."""
-    for values in design.rows("").predictors[:ROWS_SEEN, columns].T:
+    for values in design.rows(_PURPOSE).predictors[:ROWS_SEEN, columns].T:
         steps = np.diff(values)
         if (steps >= 0).all() or (steps <= 0).all():
             earlier, later = np.abs(steps[:-1]), np.abs(steps[1:])
@@ -190,7 +191,7 @@ def _order_of_rows(design: Design) -> tuple[Indices, Array]:
 
 
 def _is_dated(design: Design) -> bool:
-    has_dates = isinstance(design.row_labels(""), pd.DatetimeIndex | pd.PeriodIndex)
+    has_dates = isinstance(design.row_labels(_PURPOSE), pd.DatetimeIndex | pd.PeriodIndex)
     return has_dates or design.structure.time is not None or bool(design.encoder.reading_other_rows())
 
 
