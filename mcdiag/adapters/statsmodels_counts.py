@@ -68,7 +68,9 @@ def negative_binomial(result: Any) -> Predictors:
     require_plain_results(result, "NegativeBinomialResults", "CountResults")
     model, params = result.model, np.asarray(result.params)
     if model.loglike_method == "nb1":
-        slopes, counts, nobs = statsmodels_slopes(model), Counts(model, params), len(model.exog)
+        slopes = statsmodels_slopes(model)
+        counts = Counts(model, params)
+        nobs = len(model.exog)
         root = marginal(_root(counts.designs(slopes.with_ones), counts.loglikes), slopes.after_ones)
         return estimates(root, slopes.names, slopes.terms, nobs, fit_facts("NegativeBinomial", nobs))
     mean, alpha = model.predict(params), params[-1] if model.loglike_method == "nb2" else 1.0
@@ -80,7 +82,9 @@ def zero_inflated(result: Any) -> Estimates:
     """Each part is judged by its own slopes' block of V, so a predictor in both is not collinear with itself."""
     model, name = result.model, type(result.model).__name__
     require_plain_results(result, f"{name.removesuffix('P')}Results")
-    params, first, nobs = np.asarray(result.params), model.k_inflate, len(model.exog)
+    params = np.asarray(result.params)
+    first = model.k_inflate
+    nobs = len(model.exog)
     names = [str(name) for name in model.exog_names[:first]]
     plain = [name.removeprefix("inflate_") for name in names]
     spec = getattr(model.model_infl.data.orig_exog, "design_info", None)  # if patsy.dmatrix made the columns

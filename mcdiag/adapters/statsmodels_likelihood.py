@@ -21,7 +21,9 @@ def ordered(result: Any) -> Estimates:
     lower, upper = thresholds[model.endog] - linear, thresholds[model.endog + 1] - linear
 
     def loglikes(shifts: Array) -> Array:
-        low, high, distribution = lower + shifts[0], upper + shifts[1], model.distr
+        low = lower + shifts[0]
+        high = upper + shifts[1]
+        distribution = model.distr
         from_above = distribution.sf(low) - distribution.sf(high)  # keeps its digits in the upper tail
         return np.asarray(np.log(np.where(low > 0, from_above, distribution.cdf(high) - distribution.cdf(low))))
 

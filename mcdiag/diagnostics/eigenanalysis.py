@@ -31,7 +31,9 @@ class Eigenanalysis:
     """``shares`` has a row for each eigenvalue, largest first, and a column for each of ``columns``."""
 
     def __init__(self, predictors: Predictors, center: bool) -> None:
-        self._predictors, self.center, layout = predictors, center, predictors.layout
+        self._predictors = predictors
+        self.center = center
+        layout = predictors.layout
         if len(layout.names) > limits.DECOMPOSED:
             raise DataError(f"COLLIN is limited to {limits.DECOMPOSED:,} columns. For the eigenvalues, use mc.pca.")
         solution, self.columns = self._centred() if center else self._uncentred()

@@ -57,7 +57,9 @@ class Estimable(HoldsRows):
         self._design, self._inference, self._outcome = design, inference, outcome
         moves, vif = possible_moves(design)
         is_kept = (vif <= SEVERE) & _gain_precision(design, inference, moves)
-        self._moves, self._vif, self._withheld = moves[is_kept], vif[is_kept], int((~is_kept).sum())
+        self._moves = moves[is_kept]
+        self._vif = vif[is_kept]
+        self._withheld = int((~is_kept).sum())
         self._cov_root = self._moves @ inference.estimate.cov_root[design.layout.first_slope :]
         self._estimates, self._errors = self._moves @ inference.estimate.slopes, inference.errors(self._cov_root)
 

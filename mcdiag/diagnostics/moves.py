@@ -150,7 +150,9 @@ def _in_products(moments: Moments) -> Mask:
     varying = np.flatnonzero(~moments.constant[:-1])
     if not moments.has_means or len(varying) < 2:
         return tied
-    means, unit, spreads = means[varying], moments.unit[:, varying], moments.lengths[varying] / moments.weight**0.5
+    means = means[varying]
+    unit = moments.unit[:, varying]
+    spreads = moments.lengths[varying] / moments.weight**0.5
     with np.errstate(over="ignore", invalid="ignore"):
         sizes = np.outer(spreads, spreads)
         products = np.outer(means, means) + unit.T @ unit * sizes

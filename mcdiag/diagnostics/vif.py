@@ -127,7 +127,9 @@ class VIF(LikeSeries, HoldsRows):
         threshold: float = SEVERE,
         shrunken: Array | None = None,
     ) -> None:
-        self._predictors, self._regress, self._shrunken = predictors, regress, shrunken is not None
+        self._predictors = predictors
+        self._regress = regress
+        self._shrunken = shrunken is not None
         self.by, self.threshold = choice("by", by, ("term", "column")), number("threshold", threshold)
         if self.by == "term" and shrunken is not None and predictors.layout.has_wide_terms:
             raise McdiagError('A shrunken fit has a VIF for each column, and none for a term. Use by="column".')

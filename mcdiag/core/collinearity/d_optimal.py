@@ -30,7 +30,9 @@ def exchange(candidates: Array, chosen: Indices, count: int, repeat: bool) -> tu
 
     Adding a row multiplies the determinant by 1 + its leverage. Also says whether anything moved.
     """
-    picks, moved, leverages = chosen.tolist(), False, squared_lengths(candidates.T)
+    picks = chosen.tolist()
+    moved = False
+    leverages = squared_lengths(candidates.T)
     for place in [*range(len(picks), count), *range(count)]:
         others = picks[:place] + picks[place + 1 :]
         gains = _leverages_after(candidates[others], candidates, leverages)

@@ -97,7 +97,9 @@ def row_inflation(solution: Solution, starts: Indices, rows: Rows) -> Array:
     for columns in spans(starts):
         own.append(invert_triangle(triangle(moments.unit[:, columns])).T @ coordinates[columns])
         dual.append(np.linalg.qr(solution.directions[columns].T)[0].T)
-    own_axes, dual_axes, whole = np.vstack(own), np.vstack(dual), inflation(solution, starts)[:, None]
+    own_axes = np.vstack(own)
+    dual_axes = np.vstack(dual)
+    whole = inflation(solution, starts)[:, None]
 
     def by_term(squares: Array) -> Array:
         return squares if len(squares) == len(sizes) else np.add.reduceat(squares, starts[:-1])
@@ -123,7 +125,9 @@ def term_deletions(solution: Solution, starts: Indices) -> Array:
     dependence it may free an aliased column, so those fits are swept.
     """
     estimate, moments = Estimate.least_squares(solution), solution.moments
-    first, cov_root, coordinates = estimate.moments.first_slope, estimate.cov_root, estimate.coordinates
+    first = estimate.moments.first_slope
+    cov_root = estimate.cov_root
+    coordinates = estimate.coordinates
     unit = np.nan_to_num(ratio(cov_root, lengths(cov_root.T)[:, None]))[first:]
     removed = np.zeros((len(starts) - 1, len(coordinates)))
     for term, columns in enumerate(spans(starts)):

@@ -29,7 +29,9 @@ class TermInflation:
     """
 
     def __init__(self, unit: Array, starts: Indices) -> None:
-        self._unit, self._starts, self._wide = unit, starts, np.flatnonzero(np.diff(starts) > 1).tolist()
+        self._unit = unit
+        self._starts = starts
+        self._wide = np.flatnonzero(np.diff(starts) > 1).tolist()
         self._own_volumes: dict[int, float] = {}
 
     def of(self, duals: Array, vif: Array) -> Array:

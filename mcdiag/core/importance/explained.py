@@ -61,7 +61,9 @@ class Explained:
     """The game whose value is R^2. ``columns`` has each player's."""
 
     def __init__(self, solution: Solution, columns: Sequence[Indices]) -> None:
-        self._solution, self._moments, self._columns = solution, _with_exact_relations(solution), columns
+        self._solution = solution
+        self._moments = _with_exact_relations(solution)
+        self._columns = columns
         self._widths = np.array([len(own) for own in columns])
 
     def gains(self, order: Indices) -> Array:

@@ -142,7 +142,9 @@ def _heteroscedastic(hat: Hat, power: int, root_copies: Callable[[slice], Array 
     """Q' diag(e^2 / (1 - h)^power) Q. In a row of leverage 1, that is 0 / 0."""
 
     def add_up(part: slice) -> _Sandwich:
-        q, errors, alone = hat.rows(part), hat.residuals[part], np.zeros((0, hat.width))
+        q = hat.rows(part)
+        errors = hat.residuals[part]
+        alone = np.zeros((0, hat.width))
         if power:
             absorbed = hat.data.absorbed_leverage(part)
             rest = one_minus_leverage(q, absorbed)

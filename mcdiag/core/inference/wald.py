@@ -157,7 +157,9 @@ class Inference:
             if self._is_unseen(q.T).any() or variances.min() < least:
                 return FTest(math.nan, math.nan, len(gaps), self.df)
             gaps = axes.T @ gaps
-        count, df, share = len(gaps), self.df, 1.0
+        count = len(gaps)
+        df = self.df
+        share = 1.0
         if self.freedom is not None and count > self.df:
             return FTest(math.nan, math.nan, count, self.df)
         if self.freedom is not None and self.use_t:  # Hotelling's T^2, as an F

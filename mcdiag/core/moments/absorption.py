@@ -224,7 +224,9 @@ class Groupings:
 
     def _solved(self, targets: Array) -> Array:
         """With the Schur complement, for columns of length 1."""
-        crossed, shares, totals = self._crossed, self._shares, self._among_others.diagonal()
+        crossed = self._crossed
+        shares = self._shares
+        totals = self._among_others.diagonal()
         is_sparse = (np.diff(crossed.indptr).astype(float) ** 2).sum() < _MOST_FILL * crossed.nnz
         schur = self._schur() if is_sparse else None
         diagonal = totals - np.bincount(crossed.indices, crossed.data * shares.data, len(totals))

@@ -149,7 +149,9 @@ class Moments:
 def merge(parts: Sequence[Moments]) -> Moments:
     """The moments of all the rows together: the roots stacked, with a row for each gap between means."""
     first, *others = [moments for moments in parts if moments.nobs] or parts[:1]
-    weight, means, roots = first.weight, first.means, [first.root]
+    weight = first.weight
+    means = first.means
+    roots = [first.root]
     for other in others:
         share = other.weight / (weight + other.weight)
         gap = other.means - means

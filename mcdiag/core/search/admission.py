@@ -45,7 +45,9 @@ class CorrelationGate:
     """Its criterion is the largest correlation of a newcomer with another term; NaN for a constant."""
 
     def __init__(self, correlations: Array, required: Mask) -> None:
-        self._correlations, self._admitted, self._tried = correlations, required, required
+        self._correlations = correlations
+        self._admitted = required
+        self._tried = required
 
     def trial(self, terms: Indices) -> float:
         self._tried = toggled(self._admitted, terms)

@@ -49,7 +49,9 @@ def _compare(one: _Entry, other: _Entry, tie: float) -> int:
 
 class _Goal(Goal):
     def __init__(self, moments: Moments, starts: Indices) -> None:
-        self._moments, self._owners, self._widths = moments, owners(starts), np.diff(starts)
+        self._moments = moments
+        self._owners = owners(starts)
+        self._widths = np.diff(starts)
         self._full = solve(moments)
         self._floor = max(self._full.remainder**2, PERFECT_BY_DROPPING)
 

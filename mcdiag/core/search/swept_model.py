@@ -47,7 +47,9 @@ class SweptModel:
 
     def move(self, term: int) -> None:
         self.active[term] ^= True
-        sweep, columns, adding = self._sweep, self._columns_of(term), self.active[term]
+        sweep = self._sweep
+        columns = self._columns_of(term)
+        adding = self.active[term]
         self._is_fresh = False
         if not self._dependent[term]:
             for column in columns:
@@ -79,7 +81,9 @@ class SweptModel:
         unexplained, ranks = self._after_adding(terms) if adding else self._after_dropping(terms)
         sweep, df = self._sweep, self.moments.df
         change = np.abs(ranks - sweep.rank)
-        after, now, error_df = self._floored(unexplained), self._floored(sweep.unexplained), df - ranks.clip(sweep.rank)
+        after = self._floored(unexplained)
+        now = self._floored(sweep.unexplained)
+        error_df = df - ranks.clip(sweep.rank)
         f = ratio(ratio(np.abs(after - now), change), ratio(np.minimum(after, now), error_df))
         values = special.fdtrc(change, error_df, f) if self._score is None else self._score(after, ranks)
         return Trials(change, np.where(ranks < df, values, np.nan), f)

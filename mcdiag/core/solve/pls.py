@@ -55,7 +55,9 @@ def latent_basis(moments: Moments, count: int, scale: bool) -> LatentBasis:
     if spreads.any():
         spreads /= spreads.max()
     weights, directions = np.empty((2, count, moments.width))
-    scores, (effects, sizes), noise = np.empty((count, len(z))), np.empty((2, count)), moments.noise[:-1]
+    scores = np.empty((count, len(z)))
+    effects, sizes = np.empty((2, count))
+    noise = moments.noise[:-1]
     found = 0
     with single_blas_thread(z.size):
         while found < count:

@@ -112,7 +112,9 @@ class LassoStack:
         owners, bounds = lassos // targets.shape[1], self._bounds[lassos]
         if self._signs is None:
             self._signs = np.where(bounds == 0, 1.0, np.sign(c) * (np.abs(c) > bounds))
-        signs, solutions, unsolved = self._signs[lassos], np.empty(c.shape), np.arange(len(c))
+        signs = self._signs[lassos]
+        solutions = np.empty(c.shape)
+        unsolved = np.arange(len(c))
         for _ in range(MOST_CORRECTIONS):
             b, fitted = self._given_signs(owners, signs, c - bounds * signs)
             solutions[unsolved] = b

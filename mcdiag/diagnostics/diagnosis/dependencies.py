@@ -171,7 +171,10 @@ def describe(
     """``places`` are the design positions of the columns of ``moments``."""
     predictors, relation = causes.predictors, _for_a_measurement(moments, relation)
     written, sd = _as_written(moments, relation)
-    layout, local, weights, constant = predictors.layout, written.columns, written.weights, written.constant
+    layout = predictors.layout
+    local = written.columns
+    weights = written.weights
+    constant = written.constant
     terms = np.unique(layout.owners[places[local]])
     names = [layout.names[j] for j in places[local]]
     spoken = [predictors.spoken(name) for name in names]
@@ -211,7 +214,9 @@ def _as_written(moments: Moments, relation: Relation) -> tuple[Sum, float]:
     """In original units, with no more digits than the data can tell, and its standard deviation."""
     slopes, constant = relation.in_original_units(moments)
     order = np.argsort(relation.columns)
-    columns, weights, sd = relation.columns[order], np.append(-slopes, 1.0)[order], 0.0
+    columns = relation.columns[order]
+    weights = np.append(-slopes, 1.0)[order]
+    sd = 0.0
     if relation.gap:
         weights, sd = _simplest(moments, columns, weights)
         constant = float(weights @ moments.means[columns])

@@ -75,7 +75,9 @@ def find_all(
 
 def _correlations(predictors: Predictors) -> Iterator[Finding]:
     """The strongest pairs from different terms, a strip of R at a time."""
-    z, term_of, names = predictors.about_means.unit[:, :-1], predictors.layout.owners, predictors.layout.names
+    z = predictors.about_means.unit[:, :-1]
+    term_of = predictors.layout.owners
+    names = predictors.layout.names
     pairs = np.zeros((0, 3))
     floor = HIGH_CORRELATION * (1 - TIE)
     height = max(STRIP_CELLS // max(len(names), 1), 1)
@@ -154,7 +156,9 @@ def _f_against_t(predictors: Predictors, inference: Inference) -> Iterator[Findi
 
 
 def _signs(predictors: Predictors, inference: Inference, expected_signs: Mapping[str, Any]) -> Iterator[Finding]:
-    names, unit, expected = predictors.layout.names, predictors.about_means.unit, {}
+    names = predictors.layout.names
+    unit = predictors.about_means.unit
+    expected = {}
     for name, sign in expected_signs.items():
         sign = sign.casefold() if isinstance(sign, str) else sign
         if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
@@ -250,7 +254,9 @@ def _absorbed(predictors: Predictors) -> Iterator[Finding]:
         return
     shares = absorbed_shares(predictors, layout.starts)
     for term in np.argsort(-shares, kind="stable")[: int((shares >= MOSTLY_ABSORBED).sum())].tolist():
-        name, share, (first, last) = layout.terms[term], float(shares[term]), layout.starts[term : term + 2]
+        name = layout.terms[term]
+        share = float(shares[term])
+        first, last = layout.starts[term : term + 2]
         if share < 1:
             what = name if last - first == 1 else f"one contrast in {name}"
             message = (

@@ -98,8 +98,12 @@ class Importance(Result):
         self._table = {name: np.where(gain > ROUNDING * self.total, gain, 0.0) for name, gain in gains.items()}
         structure = np.where(baseline_moments(design).constant[:-1], np.nan, measure.structure.clip(-1, 1))
         self._table["structure"] = np.array([structure[own[0]] if len(own) == 1 else np.nan for own in players.columns])
-        self._players, self._facts, self._response = players, design.facts(), str(design.formula.response)
-        self._measure, self._fitted, self._notes = measure.name, measure.fitted, list(measure.notes)
+        self._players = players
+        self._facts = design.facts()
+        self._response = str(design.formula.response)
+        self._measure = measure.name
+        self._fitted = measure.fitted
+        self._notes = list(measure.notes)
         if design.selected:
             self._notes.append("The terms were chosen on these same rows, so their shares tend to be too high.")
 
@@ -181,7 +185,9 @@ class Importance(Result):
             "A share is not a causal effect, and does not say what changing a term would do. It describes these rows "
             "and this set of terms; another sample may rank close shares differently."
         )
-        first, last, least = ranked["first"], ranked["last"], WORTH_A_REMARK * self.total
+        first = ranked["first"]
+        last = ranked["last"]
+        least = WORTH_A_REMARK * self.total
         yield (
             "Correlated terms split the credit for what they explain in common, so one with no effect of its own can "
             "have a large share."

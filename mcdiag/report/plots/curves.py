@@ -144,7 +144,10 @@ def _heading(ax: Any, title: str, index: pd.Index, mark: float | None) -> None:
         x, coordinates = mark, ax.get_xaxis_transform()
         place = (ax.transData + ax.transAxes.inverted()).transform((mark, 1))[0]
     else:
-        text, x, place, coordinates = f"{text}, beyond the axis", 1, 1, ax.transAxes
+        text = f"{text}, beyond the axis"
+        x = 1
+        place = 1
+        coordinates = ax.transAxes
     align = "left" if place < 0.15 else "right" if place > 0.85 else "center"
     ax.annotate(text, (x, 1), (0, 3), coordinates, "offset points", ha=align, va="bottom", fontsize=9)
 

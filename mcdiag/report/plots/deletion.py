@@ -15,7 +15,9 @@ WIDE_RANGE = 30  # the ratio of VIFs from which their scale is logarithmic
 
 def row_deletion(rows: pd.DataFrame, vif: float, off_scale: list[str], ax: Axes | None) -> Axes:
     """Rows of leverage 1 have no place on either scale. ``off_scale`` has the captions of their markers."""
-    ax, change, without = canvas.axes(ax, 6.4, 4.6), rows["max_change"].to_numpy(), rows["max_vif"].to_numpy()
+    ax = canvas.axes(ax, 6.4, 4.6)
+    change = rows["max_change"].to_numpy()
+    without = rows["max_vif"].to_numpy()
     by_position = not np.isfinite(vif) or np.allclose(without, vif)  # the VIFs would not tell the rows apart
     x = np.arange(1.0, len(rows) + 1) if by_position else without
     known = np.isfinite(change) & np.isfinite(x)

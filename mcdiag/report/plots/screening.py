@@ -38,7 +38,9 @@ def dendrogram(
 
     count, kept = len(kept), kept.iloc[order]
     ax = canvas.row_axes(ax, kept.index)
-    x, y, brackets = [1.0] * count, np.argsort(order).tolist(), []
+    x = [1.0] * count
+    y = np.argsort(order).tolist()
+    brackets = []
     for first, second, distance in zip(*joins[:, :2].astype(int).T, joins[:, 2], strict=True):
         x.append(1 - distance)
         y.append((y[first] + y[second]) / 2)
@@ -66,7 +68,9 @@ def dendrogram(
 def steps(table: pd.DataFrame, criterion: str, limits: dict[str, float], misfit: str | None, ax: Axes | None) -> Axes:
     """A row for each step, with its criterion against the named ``limits``, and any ``misfit`` as a column of text."""
     values = table[criterion].to_numpy(dtype=float)
-    rows, is_finite, actions = np.arange(len(table)), np.isfinite(values), table["action"].to_numpy()
+    rows = np.arange(len(table))
+    is_finite = np.isfinite(values)
+    actions = table["action"].to_numpy()
     moves = [f"{action} {term}".strip() for action, term in zip(actions, table["term"], strict=True)]
     ax = canvas.row_axes(ax, moves)
     if not limits:  # the criterion is then that of the whole model, which each step changes
