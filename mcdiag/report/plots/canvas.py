@@ -94,7 +94,8 @@ def row_axes(ax: Axes | None, names: Collection[object]) -> Axes:
 
 def column_beside(ax: Axes, heading: str, cells: Iterable[str]) -> None:
     """Text for each row, on the right."""
-    right = ax.secondary_yaxis("right", ylabel=heading)
+    right = ax.secondary_yaxis("right")
+    right.set_ylabel(heading)
     name_ticks(right.yaxis, cells)
     right.spines[:].set_visible(False)
 
