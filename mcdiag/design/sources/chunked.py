@@ -14,9 +14,9 @@ from mcdiag.core.resampling.folds import DEFAULT_FOLDS, Folds, deal, merge_by_fo
 from mcdiag.core.rows import Labels, Rows, with_response
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.checks.layout import Totals
-from mcdiag.data.checksum import checksum
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.column_types import is_same_type
+from mcdiag.data.passes import checksum
 from mcdiag.data.tables import Table
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, Origin, checked_moments, require_rows
