@@ -1,16 +1,77 @@
-"""A number for each chunk that changes if its values do, or their order."""
+"""Passes over chunks. A checksum of each chunk holds every pass to the rows of the first."""
 
+import functools
 import zlib
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.data.batch import Batch
+from mcdiag.data.batch import Batch, Learnt, Request
+from mcdiag.data.chunks import Chunks
+from mcdiag.data.tables import Table
+from mcdiag.errors import DataError
+
+T = TypeVar("T")
+Checked = tuple[T, list[int]]
+"""An answer, with the checksums of the chunks that it came from."""
 
 _WIDTH_FOR_BLOCKS = 8  # columns are read one at a time, so their number does not bear on the size of a block
 
 
-def checksum(batch: Batch) -> int:
+@dataclass(eq=False)
+class Passes:
+    chunks: Chunks
+    request: Request
+    checksums: list[int] | None = None
+
+    def run(
+        self,
+        learnt: Learnt,
+        job: Callable[[Batch, Any], T],
+        merge: Callable[[Sequence[T]], T],
+        finish: Callable[[T], T] | None = None,
+        extras: Iterable[Any] = (),
+    ) -> T:
+        """As ``Chunks.reduce``, on the rows that the request can use."""
+        answer: T
+        answer, checksums = self.chunks.using(self.request.all_columns).reduce(
+            functools.partial(_on_batch, job, self.request, learnt, not self.chunks.once),
+            functools.partial(_merged, merge),
+            None if finish is None else functools.partial(_finished, finish),
+            extras,
+        )
+        if self.checksums not in (None, checksums):
+            raise changed()
+        self.checksums = checksums
+        return answer
+
+
+def changed() -> DataError:
+    return DataError(
+        "The chunks are not the same as on an earlier pass. They must give the same rows in the same order each time; "
+        "if you have changed the data, make the model again."
+    )
+
+
+def _on_batch(
+    job: Callable[[Batch, Any], T], request: Request, learnt: Learnt, is_checked: bool, table: Table, extra: Any
+) -> Checked[T]:
+    batch = Batch(table, request, learnt=learnt)
+    return job(batch, extra), [_checksum(batch)] if is_checked else []
+
+
+def _merged(merge: Callable[[Sequence[T]], T], parts: Sequence[Checked[T]]) -> Checked[T]:
+    return merge([answer for answer, _ in parts]), [checksum for _, checksums in parts for checksum in checksums]
+
+
+def _finished(finish: Callable[[T], T], whole: Checked[T]) -> Checked[T]:
+    return finish(whole[0]), whole[1]
+
+
+def _checksum(batch: Batch) -> int:
     """Of the rows used, their weights, and the values in the columns read."""
     blocks, coded = batch.blocks, batch.blocks.coded
     columns = [coded[name].codes if name in coded else blocks[name] for name in batch.request.columns]

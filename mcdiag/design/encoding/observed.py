@@ -86,7 +86,6 @@ class Observed:
     texts: dict[str, Tally] = field(default_factory=dict)  # the columns that are not numbers
     numbers: set[str] = field(default_factory=set)
     column_types: dict[str, Any] = field(default_factory=dict)
-    checksums: list[int] = field(default_factory=list)
     counts: RowCounts = field(default_factory=RowCounts)
     learning: dict[tuple[Expression, int], Transform] = field(default_factory=dict)
 
@@ -124,7 +123,6 @@ class Observed:
             self.column_types[name] = common_type(name, self.column_types.get(name, dtype), dtype)
         self.numbers |= other.numbers
         self.counts += other.counts
-        self.checksums += other.checksums
         return self
 
     def finish(self) -> "Observed":

@@ -21,10 +21,11 @@ from mcdiag.core.structure import FREQUENCY
 from mcdiag.data.batch import Batch, Learnt, Request, RowCounts
 from mcdiag.data.chunks import Chunks
 from mcdiag.data.groups import Groups, OutsideLevels
+from mcdiag.data.passes import Passes
 from mcdiag.data.tables import Table
 from mcdiag.design.design import Design, Origin, rebuilt_from, require_rows
 from mcdiag.design.effects import Effects, as_absorbed
-from mcdiag.design.sources.chunked import PASS_A_FUNCTION, design_in_chunks, learnt_in_chunks
+from mcdiag.design.sources.chunked import PASS_A_FUNCTION, design_in_chunks, encoder_for_chunks
 from mcdiag.design.sources.in_memory import design_in_memory
 from mcdiag.design.sources.source import DerivedSource, MixedSource, Source
 from mcdiag.errors import DataError
@@ -119,7 +120,8 @@ def absorbed_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> De
         raise DataError(f"Fixed effects take several passes, and an iterator can be read once. {PASS_A_FUNCTION}")
     request = replace(request, groupings=formula.effect_columns)
     reading = chunks.using(request.all_columns)
-    job = functools.partial(_groups_of_chunk, formula, request, learnt_in_chunks(formula, reading, request))
+    learnt = encoder_for_chunks(formula, Passes(chunks, request)).learnt if formula.expressions else Learnt()
+    job = functools.partial(_groups_of_chunk, formula, request, learnt)
     grouped, _, gone = reading.reduce(job, _Grouped.joined).in_company(formula, request.weight_kind)
     if gone:
         request = replace(request, subset=OutsideLevels(gone, request.subset))
