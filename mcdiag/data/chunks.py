@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from mcdiag import progress
 from mcdiag.data.partitions import MERGED_AT_ONCE, Partitions
@@ -13,40 +13,11 @@ from mcdiag.errors import DataError
 T = TypeVar("T")
 
 
-class Chunks(Protocol):
-    """``sample`` has the columns, and perhaps some rows. A job gets a chunk, and its own entry of ``extras``."""
-
-    sample: Table
-    once: bool
-
-    def using(self, columns: list[str]) -> "Chunks": ...
-
-    def first(self, job: Callable[[Table], T | None]) -> T | None:
-        """The first answer that is not None."""
-
-    def reduce(
-        self,
-        job: Callable[[Table, Any], T],
-        merge: Callable[[Sequence[T]], T],
-        finish: Callable[[T], T] | None = None,
-        extras: Iterable[Any] = (),
-    ) -> T: ...
-
-
-def as_chunks(data: Any) -> Chunks | None:
-    """The chunks, if ``data`` is not one table."""
-    dask = sys.modules.get("dask.dataframe")
-    if dask is not None and isinstance(data, dask.DataFrame):
-        return Partitions(data)
-    if callable(data) and not hasattr(data, "columns"):
-        return _InTurn(data, once=False)
-    if isinstance(data, Iterator) or (isinstance(data, list | tuple) and data and hasattr(data[0], "columns")):
-        return _InTurn(lambda: data, once=isinstance(data, Iterator))
-    return None
-
-
 class _InTurn:
-    """Chunks read one after another. What was read to look ahead is kept for the next pass."""
+    """Chunks read one after another. What was read to look ahead is kept for the next pass.
+
+    ``sample`` has the columns, and perhaps some rows.
+    """
 
     def __init__(self, start: Callable[[], Iterable[Any]], once: bool) -> None:
         self._start, self.once = start, once
@@ -61,6 +32,7 @@ class _InTurn:
         return self
 
     def first(self, job: Callable[[Table], T | None]) -> T | None:
+        """The first answer that is not None."""
         answers = map(job, self._looking_ahead())
         return next((answer for answer in answers if answer is not None), None)
 
@@ -71,6 +43,7 @@ class _InTurn:
         finish: Callable[[T], T] | None = None,
         extras: Iterable[Any] = (),
     ) -> T:
+        """The ``job`` gets a chunk, and its own entry of ``extras``."""
         answers: list[T] = []
         each = itertools.chain(extras, itertools.repeat(None))
         for table in progress.track(self._pass(), "chunks"):
@@ -102,3 +75,18 @@ class _InTurn:
         if not isinstance(chunks, Iterable):
             raise DataError(f"The data function must return an iterable of tables, not {type(chunks).__name__}.")
         return map(Table, chunks)
+
+
+Chunks = _InTurn | Partitions
+
+
+def as_chunks(data: Any) -> Chunks | None:
+    """The chunks, if ``data`` is not one table."""
+    dask = sys.modules.get("dask.dataframe")
+    if dask is not None and isinstance(data, dask.DataFrame):
+        return Partitions(data)
+    if callable(data) and not hasattr(data, "columns"):
+        return _InTurn(data, once=False)
+    if isinstance(data, Iterator) or (isinstance(data, list | tuple) and data and hasattr(data[0], "columns")):
+        return _InTurn(lambda: data, once=isinstance(data, Iterator))
+    return None
