@@ -157,7 +157,7 @@ class Batch:
         self.copies = self.weights if request.weight_kind == FREQUENCY else None
         if request.weight_kind == SAMPLING and self.weights is not None and len(self.weights):
             self.weights /= self.weights.mean()
-        self.coded = {name: self.kept(values).trimmed() for name, values in self.blocks.coded.items()}
+        self.coded: dict[str, Coded] = {name: self.kept(each).trimmed() for name, each in self.blocks.coded.items()}
         read = len(table.index)
         used = read if self.keep is None else int(np.count_nonzero(self.keep))
         incomplete = (read if wanted is None else int(np.count_nonzero(wanted))) - used
@@ -177,10 +177,6 @@ class Batch:
 
     def kept(self, values: Any) -> Any:
         return values if self.keep is None else values[self.keep]
-
-    def values(self, name: str) -> Array | Coded:
-        """A copy of one column on the rows used."""
-        return self.coded[name] if name in self.coded else self.numbers(name).astype(float, copy=self.keep is None)
 
     def numbers(self, name: str) -> np.ndarray:
         """A numeric column on the rows used, as stored: it may be a view of the user's table."""

@@ -13,7 +13,7 @@ from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.data.checks.text import disguise
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.operators import described
-from mcdiag.formula.evaluate.vector import FLOAT, LARGEST_EXACT_FLOAT
+from mcdiag.formula.evaluate.vector import FLOAT, LARGEST_EXACT_FLOAT, Categories
 from mcdiag.locking import one_thread_at_a_time
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
@@ -29,6 +29,7 @@ class Coded:
     levels: pd.Index
     order: tuple[Any, ...] | None = None
     ordered: bool = False
+    options: Categories | None = None  # the instructions of C() or factor(), if there were any
 
     @classmethod
     @one_thread_at_a_time()

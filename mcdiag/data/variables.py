@@ -1,6 +1,6 @@
 """The values of a formula's variables on the rows of a batch."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,16 +13,7 @@ from mcdiag.formula.evaluate.operators import floats
 from mcdiag.formula.evaluate.vector import KNOWN, Categories, Vector, kind_of
 from mcdiag.formula.expression import Expression, Variable
 
-
-@dataclass(frozen=True, eq=False)
-class Categorical:
-    """Coded values, with the instructions of C() or factor() if there were any."""
-
-    coded: Coded
-    options: Categories | None = None
-
-
-Value = Array | Categorical
+Value = Array | Coded
 """Numbers have a row for each row and one or more columns."""
 
 
@@ -35,12 +26,14 @@ class Variables:
 
     def __getitem__(self, variable: Variable) -> Value:
         if variable not in self._values:
-            if isinstance(variable, str):
-                values = self.batch.values(variable)
-                self._values[variable] = Categorical(values) if isinstance(values, Coded) else values[:, None]
-            else:
-                self._values[variable] = self._computed(variable)
+            self._values[variable] = self._column(variable) if isinstance(variable, str) else self._computed(variable)
         return self._values[variable]
+
+    def _column(self, name: str) -> Value:
+        batch = self.batch
+        if name in batch.coded:
+            return batch.coded[name]
+        return batch.numbers(name).astype(float, copy=batch.keep is None)[:, None]
 
     def _computed(self, expression: Expression) -> Value:
         with self.batch.stored.explaining(expression):
@@ -66,7 +59,7 @@ class Variables:
             read = Coded.of(numbers[:, 0] + 0.0 if kind_of(read) == "f" else read)
         if (read.codes < 0).any():
             raise self._not_a_number(expression, read.codes < 0, "blank")
-        return Categorical(read.trimmed(), None if options is None else replace(options, values=None))
+        return replace(read.trimmed(), options=None if options is None else replace(options, values=None))
 
     def _finite(self, expression: Expression, numbers: Array) -> Array:
         if not np.isfinite(numbers).all():

@@ -13,7 +13,8 @@ from mcdiag.core.blocks import BLOCK_CELLS, map_parts
 from mcdiag.core.linalg import Array
 from mcdiag.data.batch import Learnt
 from mcdiag.data.checks.text import refuse_disguised
-from mcdiag.data.variables import Categorical, Variables
+from mcdiag.data.values import Coded
+from mcdiag.data.variables import Value, Variables
 from mcdiag.design.encoding.contrasts import Piece, Product, code_terms, combinations, product_names
 from mcdiag.design.encoding.observed import Kind, Levels
 from mcdiag.design.layout import Layout
@@ -154,14 +155,13 @@ class Encoder(Layout):
         return kind.codes(piece.variable, value) if isinstance(kind, Levels) else _numbers(piece.variable, value)
 
 
-def _numbers(variable: Variable, value: Array | Categorical) -> Array:
+def _numbers(variable: Variable, value: Value) -> Array:
     """A value that must be numeric: truth values count as 0 and 1."""
-    if not isinstance(value, Categorical):
+    if not isinstance(value, Coded):
         return value
-    coded = value.coded
-    if coded.levels.dtype.kind in "bfiu":
-        return np.asarray(coded.levels.to_numpy(dtype=float)[coded.codes, None])
-    refuse_disguised(str(variable), coded.tally())
+    if value.levels.dtype.kind in "bfiu":
+        return np.asarray(value.levels.to_numpy(dtype=float)[value.codes, None])
+    refuse_disguised(str(variable), value.tally())
     raise DataError(
-        f"{str(variable)!r} must hold numbers, as it did before, but holds text such as {str(coded.levels[0])!r}."
+        f"{str(variable)!r} must hold numbers, as it did before, but holds text such as {str(value.levels[0])!r}."
     )

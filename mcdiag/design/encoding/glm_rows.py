@@ -6,7 +6,8 @@ import numpy as np
 
 from mcdiag.core.linalg import Array
 from mcdiag.core.rows import Rows
-from mcdiag.data.variables import Categorical, Variables
+from mcdiag.data.values import Coded
+from mcdiag.data.variables import Variables
 from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.encoding.observed import Levels
 from mcdiag.errors import DataError
@@ -37,7 +38,7 @@ def offset_of(formula: Formula, variables: Variables) -> Array | None:
     total = np.zeros(len(variables.batch))
     for offset in formula.offsets:
         value = variables[offset]
-        if isinstance(value, Categorical) or value.shape[1] != 1:
+        if isinstance(value, Coded) or value.shape[1] != 1:
             raise DataError(f"{offset} must be one number for each row.")
         total += value[:, 0]
     return total

@@ -13,7 +13,7 @@ from mcdiag.data.batch import RowCounts
 from mcdiag.data.checks.text import disguise, is_time, refuse_disguised, refuse_row_labels, same_level_twice
 from mcdiag.data.column_types import common_type
 from mcdiag.data.values import Coded
-from mcdiag.data.variables import Categorical, Value, Variables
+from mcdiag.data.variables import Value, Variables
 from mcdiag.errors import DataError, warn
 from mcdiag.formula.evaluate.evaluation import Unlearned
 from mcdiag.formula.evaluate.vector import Categories
@@ -39,7 +39,7 @@ class Levels(Portable):
     merged: tuple[Any, ...] = ()  # the levels that the table spelt in more than one way
 
     def codes(self, variable: Variable, values: Value) -> Indices:
-        coded = values.coded if isinstance(values, Categorical) else Coded.of(values[:, 0])
+        coded = values if isinstance(values, Coded) else Coded.of(values[:, 0])
         known = {value: i for i, value in enumerate(self.values)}
         for value in coded.levels[coded.counts > 0].tolist():
             if canonical(value) not in known:
@@ -64,8 +64,8 @@ class Tally(Portable):
     boolean: bool
 
     @classmethod
-    def of(cls, coded: Coded, options: Categories | None = None) -> "Tally":
-        return cls(coded.tally(), coded.order, options, coded.is_boolean)
+    def of(cls, coded: Coded) -> "Tally":
+        return cls(coded.tally(), coded.order, coded.options, coded.is_boolean)
 
     def merge(self, other: "Tally") -> None:
         if any(isinstance(value, float) for value in other.counts):  # a chunk with a gap stores its integers as floats
@@ -106,8 +106,8 @@ class Observed:
             except Unlearned as waiting:
                 observed.learning[expression, waiting.step] = waiting.summary
                 continue
-            if isinstance(value, Categorical):
-                observed.found[expression] = Tally.of(value.coded, value.options)
+            if isinstance(value, Coded):
+                observed.found[expression] = Tally.of(value)
             elif value.shape[1] != 1 or expression.names:
                 observed.found[expression] = value.shape[1]
         return observed

@@ -9,7 +9,8 @@ import patsy
 from mcdiag.core.linalg import Array
 from mcdiag.data.batch import Batch, Request
 from mcdiag.data.tables import Table
-from mcdiag.data.variables import Categorical, Variables
+from mcdiag.data.values import Coded
+from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.earlier_rows import require_training_meaning
 from mcdiag.design.encoding.observed import Levels
@@ -37,7 +38,7 @@ class _Factor:
         if isinstance(kind, Levels):
             values = np.array(kind.labels, dtype=object)[kind.codes(self.variable, value)]
         else:
-            values = value.coded.codes[:, None] if isinstance(value, Categorical) else value
+            values = value.codes[:, None] if isinstance(value, Coded) else value
         padded = np.full(
             (batch.counts.read, *values.shape[1:]), np.nan, dtype=values.dtype if values.ndim == 1 else float
         )

@@ -12,7 +12,7 @@ from mcdiag.data.batch import Batch, Request
 from mcdiag.data.chunks import as_chunks
 from mcdiag.data.tables import Table, looked_up
 from mcdiag.data.values import Coded
-from mcdiag.data.variables import Categorical, Variables
+from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.earlier_rows import with_history
 from mcdiag.design.encoding.glm_rows import glm_rows
@@ -113,7 +113,7 @@ def _unseen_levels(design: Design, batch: Batch) -> Mask:
     for variable, kind in design.encoder.kinds.items():
         if isinstance(kind, Levels) and variable != design.formula.response and len(batch):
             values, known = variables[variable], set(kind.values)
-            coded = values.coded if isinstance(values, Categorical) else Coded.of(values[:, 0])
+            coded = values if isinstance(values, Coded) else Coded.of(values[:, 0])
             is_new = np.array([canonical(level) not in known for level in coded.levels.tolist()])
             unseen[_marks(batch)] |= is_new[coded.codes]
     return unseen
