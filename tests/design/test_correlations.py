@@ -28,6 +28,16 @@ class TestCorrelationMatrix:
         ]:
             assert_allclose(take(ours), take(fit), rtol=1e-6)
 
+    def test_an_added_term_keeps_the_covariance_and_the_full_model(self, hald):
+        def updated(source, **columns):
+            fit = mc.ols("y ~ x1 + x2 + x3", source).fit(cov_type="fixed scale", cov_kwds={"scale": 2})
+            return fit.update(". ~ . - x3").update(". ~ . + x4", **columns)
+
+        ours = updated(mc.from_correlation(hald.corr(), 13, hald.mean(), hald.std()))
+        fit = updated(hald, data=hald)
+        assert_allclose(ours.bse, fit.bse, rtol=1e-6)
+        assert_allclose(ours.to_frame(), fit.to_frame(), rtol=1e-6)
+
     def test_what_it_cannot_do(self, hald):
         fit = mc.ols("y ~ .", mc.from_correlation(hald.corr(), 13)).fit()
         assert "centred columns" in str(fit.summary()) and "intercept adjusted" in str(fit.summary(style="sas"))

@@ -37,7 +37,7 @@ class CorrelationSource(Origin):
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         if data is not None:
             raise DataError("This fit came from a correlation matrix, so it has no rows to match with data.")
-        return self.design(formula)
+        return design.with_columns_of(self.design(formula))
 
     def design(self, formula: Formula) -> Design:
         needs_rows = [typed_term(term) for term in formula.terms if len(term) > 1] + list(formula.expressions)
