@@ -153,7 +153,7 @@ class Design(Predictors):
             rows = self.rows(f"A covariance of the type {covariance.name!r}")
             rows = rows if mixing is None else mixing.rows(rows)
             structure = structure if (part := self.source.part) is None else structure.on(part)
-        return covariance.inference(estimate, rows, structure, None if self.effects is None else self.effects.groupings)
+        return covariance.inference(estimate, rows, structure, self.groupings)
 
     def mixed(self, encoder: Encoder, mixing: Mixing) -> "Design":
         """A design whose columns are made from these, with no return to the rows."""

@@ -10,6 +10,7 @@ import pandas as pd
 from mcdiag.core.collinearity.inflation import inflation, worst_inflation
 from mcdiag.core.inference.first_stage import WEAK
 from mcdiag.core.linalg import Array, Indices
+from mcdiag.core.moments.absorption import Groupings
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Rows
 from mcdiag.core.solve.rank import Solution, solve
@@ -62,6 +63,11 @@ class Predictors:
     @property
     def has_means(self) -> bool:
         return self.about_means.has_means
+
+    @property
+    def groupings(self) -> Groupings | None:
+        """The rows' groups in any fixed effects. A fold has none, and nor has a design without rows."""
+        return None if self.effects is None else self.effects.groupings
 
     @property
     def as_fitted(self) -> Moments:

@@ -33,10 +33,10 @@ def has_nickell_bias(design: Design) -> bool:
     in_terms = any(len(term) == 1 and columns_of(term[0]) == (unit,) for term in formula.terms)
     if in_terms or unit in formula.effect_columns:
         return True
-    groupings, units = None if design.effects is None else design.effects.groupings, design.structure.unit
-    if groupings is None or units is None or not design.source.has_rows:
+    units = design.structure.unit
+    if design.groupings is None or units is None or not design.source.has_rows:
         return False
-    return any(is_nested(groups, units.codes) for groups in groupings.codes.T)
+    return any(is_nested(groups, units.codes) for groups in design.groupings.codes.T)
 
 
 def nickell_bias(design: Design) -> Array:
@@ -72,8 +72,8 @@ def _with_effect(design: Design, groups: Indices) -> Design:
     """With one more fixed effect, in place of any whose groups it divides."""
     effects, codes = design.effects, [groups]
     rows = design.rows("") if effects is None else rows_before_effects(design.source)
-    if effects is not None and effects.groupings is not None:
-        codes += [own for own in effects.groupings.codes.T if not is_nested(groups, own)]
+    if design.groupings is not None:
+        codes += [own for own in design.groupings.codes.T if not is_nested(groups, own)]
     moments = design.about_means if effects is None else effects.before
     plain = replace(design, about_means=moments, source=DrawSource(rows, np.arange(len(groups))), effects=None)
     return absorbed_by_codes(plain, np.column_stack(codes))

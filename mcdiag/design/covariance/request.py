@@ -130,8 +130,7 @@ def _given_clusters(design: Design, given: Any) -> tuple[Grouping, ...]:
 
 
 def _refuse_spanning_effects(design: Design, structure: RowStructure, cov_type: str) -> None:
-    groupings = None if design.effects is None else design.effects.groupings
-    if groupings is not None and groupings.spanning([clusters.codes for clusters in structure.clusters]):
+    if design.groupings is not None and design.groupings.spanning([clusters.codes for clusters in structure.clusters]):
         raise DataError(
             f"cov_type={cov_type!r} leaves out each cluster in turn, which would change the fixed effects that "
             'span clusters. Use cov_type="CR2", or write those effects as C() terms.'

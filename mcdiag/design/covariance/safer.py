@@ -50,9 +50,9 @@ def needs_no_check(design: Design, predictors: Design) -> bool:
 
 def with_sandwich_of_draws(design: Design) -> Design:
     """With a sandwich that takes as independent what a bootstrap draws. ``safer_design`` corrects one over rows."""
-    sets, effects = design.row_sets, design.effects
-    if sets is None and effects is not None and effects.groupings is not None:
-        sets = RowSets(Grouping(effects.groupings.codes[:, 0].astype(np.intp)), "group")
+    sets = design.row_sets
+    if sets is None and design.groupings is not None:
+        sets = RowSets(Grouping(design.groupings.codes[:, 0].astype(np.intp)), "group")
     if sets is None:
         return design.with_covariance(Covariance("HC1", "hc1", correction="hac"))
     return _with_cr2(design, [sets])

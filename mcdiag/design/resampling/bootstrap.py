@@ -40,8 +40,7 @@ class Resampling:
                 f"bootstrap() would draw {self.noun}, and needs at least {FEWEST_SETS} of them; "
                 f"the data hold {self.independent}. {remedy}".strip()
             )
-        groupings = None if design.effects is None else design.effects.groupings
-        self._groups = None if groupings is None else groupings.codes
+        self._groups = None if design.groupings is None else design.groupings.codes
         codes, effects = self.units.codes, list[Labels]() if self._groups is None else list(self._groups.T)
         self._is_nested = [codes is not None and is_nested(groups, codes) for groups in effects]
 
