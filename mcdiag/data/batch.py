@@ -171,6 +171,10 @@ class Batch:
     def index(self) -> pd.Index:
         return self.table.index if self.keep is None else self.table.index[self.keep]
 
+    @property
+    def is_used(self) -> Mask:
+        return np.ones(len(self.table.index), dtype=bool) if self.keep is None else self.keep
+
     def rows(self, matrix: Array) -> Rows:
         """Columns on the rows used, with their weights."""
         return Rows(matrix, self.weights, copies=self.copies)

@@ -23,32 +23,28 @@ class ColumnBlocks:
 
     def __init__(self, table: Table, names: list[str]) -> None:
         self._rows = len(table.index)
-        self._blocks: list[tuple[list[str], np.ndarray]] = []
+        self.blocks: list[tuple[list[str], np.ndarray]] = []  # each with its columns' names
         self._suspect_rows: dict[int, Indices] = {}  # by the id of a block
         self.coded: dict[str, Coded] = {}
         for members, start, kind in _adjacent(table, names):
             block = table.block(start, start + len(members)) if kind and len(members) >= SHORTEST_RUN else None
             if block is not None:
-                self._blocks.append((members, block))
+                self.blocks.append((members, block))
                 continue
             for position, name in enumerate(members, start):
                 values = read_values(table.column(position), name)
                 if isinstance(values, Coded):
                     self.coded[name] = values
                 else:
-                    self._blocks.append(([name], values[:, None]))
+                    self.blocks.append(([name], values[:, None]))
 
     def __getitem__(self, name: str) -> np.ndarray:
         block, j = self._places[name]
         return block[:, j]
 
-    def with_names(self) -> list[tuple[list[str], np.ndarray]]:
-        """Each block, with its columns' names."""
-        return self._blocks
-
     def suspects(self) -> list[str]:
         """The columns that may hold NaN or inf. A finite sum clears a column in one read."""
-        floats = [(names, block) for names, block in self._blocks if block.dtype.kind == "f"]
+        floats = [(names, block) for names, block in self.blocks if block.dtype.kind == "f"]
         if not floats:
             return []
 
@@ -73,7 +69,7 @@ class ColumnBlocks:
 
     def copy_to(self, matrix: Array, places: dict[str, int], keep: Mask | None) -> None:
         """Copy the kept rows of each column named in ``places`` to that column of ``matrix``."""
-        runs = [run for names, block in self._blocks for run in _runs(block, [places.get(name, -1) for name in names])]
+        runs = [run for names, block in self.blocks for run in _runs(block, [places.get(name, -1) for name in names])]
         positions = None if keep is None else np.flatnonzero(keep)
 
         def copy(part: slice) -> None:
@@ -88,7 +84,7 @@ class ColumnBlocks:
 
     @cached_property
     def _places(self) -> dict[str, tuple[np.ndarray, int]]:
-        return {name: (block, j) for names, block in self._blocks for j, name in enumerate(names)}
+        return {name: (block, j) for names, block in self.blocks for j, name in enumerate(names)}
 
 
 def _gather(source: np.ndarray, rows: Indices, out: Array) -> None:

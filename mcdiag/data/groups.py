@@ -67,12 +67,11 @@ def positions_among(table: Table, levels: Sequence[pd.Index]) -> tuple[Indices, 
     """Each row's position among the levels of each grouping, or -1; and which rows have all their labels."""
     columns = [tuple(map(str, each.names)) for each in levels]
     batch = Batch(table, Request([], groupings=tuple(name for names in columns for name in names)))
-    is_labelled = np.ones(len(table.index), dtype=bool) if batch.keep is None else batch.keep
-    positions = np.full((len(is_labelled), len(levels)), -1)
+    positions = np.full((len(table.index), len(levels)), -1)
     if len(batch):
         for k, (names, each) in enumerate(zip(columns, levels, strict=True)):
-            positions[is_labelled, k] = Groups.of(batch, names).among(each)
-    return positions, is_labelled
+            positions[batch.is_used, k] = Groups.of(batch, names).among(each)
+    return positions, batch.is_used
 
 
 class OutsideLevels:

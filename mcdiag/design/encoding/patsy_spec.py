@@ -42,7 +42,7 @@ class _Factor:
         padded = np.full(
             (batch.counts.read, *values.shape[1:]), np.nan, dtype=values.dtype if values.ndim == 1 else float
         )
-        padded[slice(None) if batch.keep is None else batch.keep] = values
+        padded[batch.is_used] = values
         return padded
 
 

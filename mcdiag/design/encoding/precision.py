@@ -29,10 +29,10 @@ class SinglePrecision:
         return SinglePrecision(possible, (self.rounded | other.rounded) & possible)
 
 
-def single_precision(blocks: ColumnBlocks) -> SinglePrecision:
+def single_precision(columns: ColumnBlocks) -> SinglePrecision:
     possible, rounded = list[str](), list[str]()
     with np.errstate(all="ignore"):
-        for names, block in blocks.with_names():
+        for names, block in columns.blocks:
             if block.dtype.kind != "f":
                 possible += names
                 continue

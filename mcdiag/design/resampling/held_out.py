@@ -54,14 +54,14 @@ def read_held_out(design: Design, data: Any) -> HeldOut:
         left_out["in the fitted table"] = ~is_new | _in_fitted_periods(design, table)
     elif lags:
         left_out["in the fitted table"] = _fitted_table_at_the_start(design, table)
-    left_out["with a missing value" + (" or no weight" if design.weighting else "")] = ~_marks(batch)
+    left_out["with a missing value" + (" or no weight" if design.weighting else "")] = ~batch.is_used
     left_out["with a level that a fit did not see"] = _unseen_levels(design, batch)
     if effects is not None:
         codes, is_labelled = groups_of(effects, table)
         left_out["with no group"] = ~is_labelled
         left_out["in a group for which a fit has no effect"] = codes[:, 0] < 0
     keep = ~np.logical_or.reduce(list(left_out.values()))
-    if not np.array_equal(keep, _marks(batch)):
+    if not np.array_equal(keep, batch.is_used):
         batch = Batch(table, request, keep, encoder.learnt)
     variables = Variables(batch)
     rows = Rows(encoder.encode(variables), batch.weights)
@@ -104,10 +104,6 @@ def _adapted(design: Design, given: Table) -> Table:
     return Table(table.to_frame().assign(**{str(response): given.named(str(response)).array}))
 
 
-def _marks(batch: Batch) -> Mask:
-    return np.ones(len(batch.table.index), dtype=bool) if batch.keep is None else batch.keep
-
-
 def _unseen_levels(design: Design, batch: Batch) -> Mask:
     unseen, variables = np.zeros(len(batch.table.index), dtype=bool), Variables(batch)
     for variable, kind in design.encoder.kinds.items():
@@ -115,7 +111,7 @@ def _unseen_levels(design: Design, batch: Batch) -> Mask:
             values, known = variables[variable], set(kind.values)
             coded = values if isinstance(values, Coded) else Coded.of(values[:, 0])
             is_new = np.array([canonical(level) not in known for level in coded.levels.tolist()])
-            unseen[_marks(batch)] |= is_new[coded.codes]
+            unseen[batch.is_used] |= is_new[coded.codes]
     return unseen
 
 

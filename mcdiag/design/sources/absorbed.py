@@ -98,7 +98,13 @@ class _Grouped:
         return _Grouped(list(groups), None if self.weights is None else self.weights[kept], counts), kept, list(gone)
 
     def absorbed_from(self, plain: Design) -> Design:
-        groupings, levels = Groupings(self.codes, self.weights), [groups.levels for groups in self.groups]
+        if plain.counts.used != self.counts.used:
+            raise DataError(
+                "The rows used changed once those alone in a group were dropped. Compute the formula's expressions "
+                "as columns before the fit, and make sure that any chunks are the same on every pass."
+            )
+        groupings = Groupings(self.codes, self.weights)
+        levels = [groups.levels for groups in self.groups]
         self.groups.clear()  # the codes are as large as a column each
         return _absorbed(replace(plain, counts=self.counts), groupings, levels)
 
@@ -109,10 +115,10 @@ def absorbed_in_memory(formula: Formula, table: Table, request: Request, subset:
     grouped, kept, gone = _Grouped.of(formula, batch).in_company(formula, request.weight_kind)
     if gone:
         subset = np.zeros(len(table.index), dtype=bool)
-        subset[slice(None) if batch.keep is None else batch.keep] = kept
+        subset[batch.is_used] = kept
     plain = design_in_memory(formula, table, request, subset)
     grouped = replace(grouped, weights=plain.rows("").weights)  # sampling weights are scaled on the rows that are left
-    return grouped.absorbed_from(_on_the_same_rows(plain, grouped))
+    return grouped.absorbed_from(plain)
 
 
 def absorbed_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> Design:
@@ -125,7 +131,7 @@ def absorbed_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> De
     grouped, _, gone = reading.reduce(job, _Grouped.joined).in_company(formula, request.weight_kind)
     if gone:
         request = replace(request, subset=OutsideLevels(gone, request.subset))
-    return grouped.absorbed_from(_on_the_same_rows(design_in_chunks(formula, chunks, request), grouped))
+    return grouped.absorbed_from(design_in_chunks(formula, chunks, request))
 
 
 def rows_before_effects(source: Source) -> Rows:
@@ -144,15 +150,6 @@ def absorbed_by_codes(plain: Design, codes: Labels) -> Design:
 
 def _groups_of_chunk(formula: Formula, request: Request, learnt: Learnt, table: Table, _: None) -> _Grouped:
     return _Grouped.of(formula, Batch(table, request, learnt=learnt))
-
-
-def _on_the_same_rows(plain: Design, grouped: _Grouped) -> Design:
-    if plain.counts.used != grouped.counts.used:
-        raise DataError(
-            "The rows used changed once those alone in a group were dropped. Compute the formula's expressions as "
-            "columns before the fit, and make sure that any chunks are the same on every pass."
-        )
-    return plain
 
 
 def _absorbed(plain: Design, groupings: Groupings, levels: list[pd.Index]) -> Design:
