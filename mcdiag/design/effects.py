@@ -11,6 +11,7 @@ from mcdiag.core.linalg import Array, Indices, Mask, ratio, triangle
 from mcdiag.core.moments.absorption import Groupings, within
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Labels, Mixing
+from mcdiag.formula.library.periods import ranks_of
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted, listing
 
@@ -88,7 +89,7 @@ class Effects:
         weights = np.append(-slopes, 1.0)
         values = [effect @ weights for effect in self.values]
         values[0] += self.before.means @ weights
-        orders = [_in_order(levels) for levels in self.levels]
+        orders = [ranks_of(levels).argsort() for levels in self.levels]
         for k in range(1, len(values)):
             of_first, sets = self.components[0, k]
             references = values[k][orders[k][np.unique(sets[orders[k]], return_index=True)[1]]]
@@ -123,8 +124,3 @@ class Effects:
 def as_absorbed(moments: Moments, df: int) -> Moments:
     """The moments of absorbed rows, which have no intercept of their own."""
     return replace(moments.uncentred, absorbed_df=df)
-
-
-def _in_order(levels: pd.Index) -> Indices:
-    """Sorted, unless they are of mixed types."""
-    return np.asarray(levels.factorize(sort=True)[0].argsort())

@@ -11,7 +11,7 @@ from mcdiag.core.structure import Grouping, RowStructure
 from mcdiag.data.batch import Batch
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.vector import Vector
-from mcdiag.formula.library.periods import period_numbers, require_one_row_each
+from mcdiag.formula.library.periods import period_numbers, ranks_of, require_one_row_each
 from mcdiag.locking import one_thread_at_a_time
 
 FEWEST_SETS = 5  # fewer can be drawn in at most 35 ways
@@ -71,7 +71,7 @@ def require_two(groups: Grouping, name: str) -> Grouping:
 
 def _grouping(batch: Batch, name: str) -> Grouping:
     codes, labels = batch.stored.groups(name, batch.keep)
-    return Grouping(codes, name, np.asarray(labels.factorize(sort=True)[0]))
+    return Grouping(codes, name, ranks_of(labels))
 
 
 def _periods(batch: Batch, name: str) -> Indices:

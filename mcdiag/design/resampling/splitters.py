@@ -16,7 +16,7 @@ from mcdiag.core.resampling.splits import HELD_OUT, TRAINING, UNUSED, Coverage, 
 from mcdiag.core.rows import Labels
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.locking import one_thread_at_a_time
+from mcdiag.formula.library.periods import ranks_of
 from mcdiag.wording import counted
 
 MOST_SPLITS = 10_000  # or one for each row, if that is more
@@ -180,15 +180,10 @@ def _with_groups(design: Design, folds: SplitterFolds) -> SplitterFolds:
         folds = replace(folds, periods=design.structure.time.codes)
     if effects is None or effects.groupings is None:
         return folds
-    name, groups = effects.names[0], _ranks(effects.levels[0])[effects.groupings.codes[:, 0]]
+    name, groups = effects.names[0], ranks_of(effects.levels[0])[effects.groupings.codes[:, 0]]
     if folds.units is None or not is_nested(groups, folds.units):
         folds = replace(folds, units=groups, noun=f"the groups of {name}")
     return replace(folds, within=name, absorbed=groups, has_more_effects=len(effects.names) > 1)
-
-
-@one_thread_at_a_time()
-def _ranks(labels: pd.Index) -> Indices:
-    return np.asarray(labels.factorize(sort=True)[0])
 
 
 def _is_sklearns(splitter: Any) -> bool:

@@ -11,6 +11,7 @@ from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.operators import described
 from mcdiag.formula.evaluate.vector import LARGEST_EXACT_FLOAT
 from mcdiag.formula.spelling import canonical
+from mcdiag.locking import one_thread_at_a_time
 
 MOST_PERIODS = 2**31  # in a lag
 SPARSEST = 2  # periods in the span for each that has a row. Codes such as 201912 and 20194 leave more empty
@@ -26,6 +27,12 @@ def group_codes(values: "pd.Series[Any]") -> tuple[Indices, pd.Index]:
     return merged[codes], labels
 
 
+@one_thread_at_a_time()
+def ranks_of(labels: pd.Index) -> Indices:
+    """Each label's place once they are sorted."""
+    return np.asarray(labels.factorize(sort=True)[0])
+
+
 def period_numbers(times: "pd.Series[Any]") -> Indices:
     """From 0. Whole numbers step by their greatest common difference; other values by their order."""
     if isinstance(times.dtype, pd.CategoricalDtype) and times.dtype.ordered:
@@ -33,7 +40,7 @@ def period_numbers(times: "pd.Series[Any]") -> Indices:
     codes, labels = group_codes(times)
     if described(labels) == "text":
         _require_sortable(labels.tolist(), str(times.name))
-    ranks = np.asarray(labels.factorize(sort=True)[0])
+    ranks = ranks_of(labels)
     if not len(labels) or labels.dtype.kind not in "iuf":
         return ranks[codes]
     since_first = labels.to_numpy() - labels.min()
