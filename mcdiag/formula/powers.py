@@ -15,7 +15,7 @@ from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.library import functions
 from mcdiag.formula.library.transforms import Center, Poly
 from mcdiag.formula.syntax.translate import as_expression
-from mcdiag.formula.syntax.tree import call_of, readable, slot_for, uses_columns
+from mcdiag.formula.syntax.tree import call_of, function_called, readable, slot_for, uses_columns
 from mcdiag.formula.terms import Formula, Term, typed
 
 Monomial = Counter[str]
@@ -125,7 +125,7 @@ def _atoms(expression: Expression, node: ast.expr, power: int, visit: Visit) -> 
 
 def _call_power(expression: Expression, call: ast.Call) -> int:
     """The power that a call raises its first argument to; 0 if it does something else."""
-    function = _function(expression, call)
+    function = function_called(call, expression.scope)
     if function is np.power and len(call.args) == 2:
         return _whole(expression, call.args[1])
     if function is Poly:
@@ -134,10 +134,6 @@ def _call_power(expression: Expression, call: ast.Call) -> int:
     if function is np.square:
         return 2
     return 1 if function is functions.identity else 0
-
-
-def _function(expression: Expression, node: ast.expr) -> Any:
-    return expression.scope.get(getattr(getattr(node, "func", None), "id", ""))
 
 
 def _constant(expression: Expression, node: ast.expr | None) -> Any:
@@ -166,7 +162,7 @@ def _number(expression: Expression, node: ast.expr) -> float:
 def _raw_degree(variable: Variable) -> int:
     if isinstance(variable, str) or not isinstance(variable.tree, ast.Call):
         return 0
-    return _call_power(variable, variable.tree) if _function(variable, variable.tree) is Poly else 0
+    return _call_power(variable, variable.tree) if function_called(variable.tree, variable.scope) is Poly else 0
 
 
 def _with_lower_powers(term: Term) -> list[Monomial]:

@@ -108,7 +108,7 @@ def among(x: Any, options: Any) -> Any:
 
 def truth(x: Any) -> Any:
     """A condition as booleans."""
-    if kind_of(x) != "b" and not np.isin(x, (0, 1)).all():
+    if not is_condition(x):
         raise TypeError("a condition must be true or false; compare the number with something")
     return x.astype(np.dtype(bool)) if hasattr(x, "astype") else bool(x)
 

@@ -25,10 +25,10 @@ import pandas as pd
 from mcdiag.formula.evaluate import operators
 from mcdiag.formula.evaluate.tracing import AnyColumn, pandas_works_by_row, works_by_row
 from mcdiag.formula.library import functions
-from mcdiag.formula.library.lags import LAGS
+from mcdiag.formula.library.lags import is_lag
 from mcdiag.formula.library.transforms import least_width, stateful, without_learning
 from mcdiag.formula.syntax.calls import OPERATORS, OWN_SCOPE, OperatorsAsCalls
-from mcdiag.formula.syntax.tree import column_slot, uses_columns
+from mcdiag.formula.syntax.tree import column_slot, function_called, uses_columns
 from mcdiag.wording import counted
 
 NAN = "nan"  # stands for any spelling of a missing value
@@ -90,7 +90,7 @@ class Step:
     @property
     def is_lag(self) -> bool:
         """Whether it is our lag() or diff()."""
-        return _is_one_of(self.function, tuple(LAGS.values()))
+        return is_lag(self.function)
 
     def walk(self) -> Iterator["Step"]:
         yield self
@@ -141,9 +141,9 @@ class _Planner:
             return ColumnInput(self.columns[slot], widened)
         if not uses_columns(node):
             return self._step(Rule.CONSTANT, node, None, {})
-        if isinstance(node, ast.Subscript) and self._function_of(node.value) is functions.quantile:
+        if isinstance(node, ast.Subscript) and function_called(node.value, self.scope) is functions.quantile:
             raise SyntaxError("R counts from 1 and Python from 0; name the probability, as in quantile(x, 0.25)")
-        function = self._function_of(node)
+        function = function_called(node, self.scope)
         if isinstance(node, ast.Call) and (guard := self._guard(node, function, widened)) is not None:
             return guard
         is_statistic = _is_statistic(node, function)
@@ -152,9 +152,6 @@ class _Planner:
         self._extract(node, inputs, widened and is_numeric and not _is_one_of(function, _SEE_STORED_VALUES))
         step = self._step(Rule.STATISTIC if is_statistic else Rule.ACROSS_ROWS, node, function, inputs)
         return step if is_statistic else self._narrowed(step)
-
-    def _function_of(self, node: ast.expr) -> Any:
-        return self.scope.get(getattr(getattr(node, "func", None), "id", ""))
 
     def _guard(self, call: ast.Call, function: Any, widened: bool) -> Step | None:
         """The step for logic or a choice. Each operand is an input, under a key that says which it is."""

@@ -12,7 +12,7 @@ from mcdiag.arguments import number, whole
 from mcdiag.formula.evaluate.operators import as_number, described, floats
 from mcdiag.formula.evaluate.vector import FLOAT, Categories, kind_of
 from mcdiag.formula.library.cut import Cut, cut_at
-from mcdiag.formula.library.lags import LAGS
+from mcdiag.formula.library.lags import diff, lag
 from mcdiag.formula.library.splines import NaturalSpline
 from mcdiag.formula.library.transforms import Center, Poly, Scale, Standardize, raw_powers
 from mcdiag.formula.patsy_internals import CategoricalBox
@@ -231,7 +231,8 @@ R_FUNCTIONS: dict[str, Any] = {
     "cbind": cbind,
     "as.numeric": as_numeric,
     "is.na": is_na,
-    **LAGS,
+    "lag": lag,
+    "diff": diff,
 }
 R_CONSTANTS = {
     "TRUE": True,

@@ -30,6 +30,10 @@ def diff(x: Any, k: int = 1, *, _unit: Any = None, _time: Any = None) -> Any:
     return arithmetic("sub", x, lag(x, k, _unit=_unit, _time=_time))
 
 
+def is_lag(function: Any) -> bool:
+    return function is lag or function is diff
+
+
 def _rows_before(k: int, count: int, unit: "pd.Series[Any] | None", time: "pd.Series[Any] | None") -> Indices:
     """The position of the row ``k`` periods before each, or -1."""
     if time is None:
@@ -47,6 +51,3 @@ def _rows_before(k: int, count: int, unit: "pd.Series[Any] | None", time: "pd.Se
     earlier = np.full(count, -1)
     earlier[placed] = np.where((found >= 0) & (periods >= k) & (periods - k < span), placed[found], -1)
     return earlier
-
-
-LAGS = {"lag": lag, "diff": diff}

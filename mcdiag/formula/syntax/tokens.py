@@ -102,15 +102,14 @@ def typed_label(tokens: Sequence[Token], backticks: bool = False) -> str:
 
 def patsy_label(tokens: Sequence[Token]) -> str:
     """An expression spaced as patsy names it."""
-    kinds = (tokenize.OP if token.kind == "op" or token.text[0] == "." else tokenize.NAME for token in tokens)
     pieces = []
-    for kind, token in zip(kinds, tokens, strict=True):
+    for token in tokens:
         if token.kind == "number":
             pieces.append((tokenize.NUMBER, token.text))
-        elif token.kind == "name" and kind == tokenize.OP:
+        elif token.kind == "name" and token.text.startswith("."):
             pieces += [(tokenize.OP, "."), (tokenize.NAME, token.text[1:])]
         else:
-            pieces.append((kind, token.text))
+            pieces.append((tokenize.OP if token.kind == "op" else tokenize.NAME, token.text))
     return str(pretty_untokenize(pieces))
 
 

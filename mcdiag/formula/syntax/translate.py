@@ -21,11 +21,18 @@ from mcdiag.arguments import nearest
 from mcdiag.errors import FormulaError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.library import functions
-from mcdiag.formula.library.lags import LAGS
+from mcdiag.formula.library.lags import is_lag
 from mcdiag.formula.names import ABSENT, Names
 from mcdiag.formula.portable import captured
 from mcdiag.formula.syntax.tokens import Token, patsy_label, pointing, quote, typed_label
-from mcdiag.formula.syntax.tree import PERCENT_OPERATORS, PercentOperators, column_slot, depth, slot_for
+from mcdiag.formula.syntax.tree import (
+    PERCENT_OPERATORS,
+    PercentOperators,
+    column_slot,
+    depth,
+    function_called,
+    slot_for,
+)
 
 _R_OPERATORS = {"^": "**", "&&": "and", "||": "or", "!": "not", **PERCENT_OPERATORS}
 _RESERVED_IN_R = ("TRUE", "FALSE", "NA", "Inf")
@@ -102,15 +109,13 @@ class _Translator:
             raise self._error(f"This expression cannot be used: {error.msg}.") from error
 
     def _hand_timeline_to_lags(self, tree: ast.expr) -> None:
+        timeline = dict(zip(("_time", "_unit"), reversed(self.names.timeline), strict=False))
         for node in ast.walk(tree):
-            function = self.scope.get(getattr(getattr(node, "func", None), "id", ""))
-            if isinstance(node, ast.Call) and any(function is ours for ours in LAGS.values()):
-                places = dict(zip(("_time", "_unit"), reversed(self.names.timeline), strict=False))
-                for word, column in places.items():
+            if isinstance(node, ast.Call) and is_lag(function_called(node, self.scope)):
+                for word, column in timeline.items():
                     if all(word != given.arg for given in node.keywords):
-                        node.keywords.append(
-                            ast.keyword(word, ast.Name(self._column(self.tokens[0], column), ast.Load()))
-                        )
+                        slot = self._column(self.tokens[0], column)
+                        node.keywords.append(ast.keyword(word, ast.Name(slot, ast.Load())))
 
     def _parse(self, python: str) -> ast.expr:
         try:
@@ -201,11 +206,7 @@ class _Translator:
             self.unresolved.setdefault(parts[0], token)
             return token.text if parts[0].isidentifier() else "_"
         self.r_spelling |= token.text in functions.R_CONSTANTS and token.text not in self.names.scope
-        return self._callers(token, value, parts, is_option)
-
-    def _callers(self, token: Token, value: Any, parts: list[str], is_option: bool) -> str:
-        """Capture the object that a dotted name leads to, and no more of what holds it."""
-        for i, part in enumerate(parts):
+        for i, part in enumerate(parts):  # capture what a dotted name leads to, and no more of what holds it
             if i:
                 value = getattr(value, part, ABSENT)
             if value is ABSENT or (self.names.is_per_row(value) and not is_option):

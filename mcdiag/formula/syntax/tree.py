@@ -6,7 +6,8 @@ No name from a table is ever run as code. ``_c0``, ``_c1``, ... are an expressio
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from mcdiag.formula.syntax.tokens import quote
 
@@ -21,6 +22,11 @@ def column_slot(node: ast.AST) -> int | None:
 
 def uses_columns(node: ast.AST) -> bool:
     return any(column_slot(inner) is not None for inner in ast.walk(node))
+
+
+def function_called(node: ast.AST, scope: Mapping[str, Any]) -> Any:
+    """The function that a node calls by its placeholder; None if it does something else."""
+    return scope.get(node.func.id) if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else None
 
 
 def slot_for(name: str) -> str:
