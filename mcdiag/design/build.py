@@ -130,5 +130,5 @@ def auxiliary_design(design: Design, column: int) -> Design:
     new = design.mixed(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
     if design.source.labels is None or design.effects is not None:
         return new if design.covariance.needs_rows else new.without_rows()
-    source = InMemorySource(new.rows(""), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
+    source = InMemorySource(new.rows(), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
     return replace(new, source=source)

@@ -141,7 +141,7 @@ class Predictors:
         """What every summary says first."""
         return list(self.given_facts)
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         return self.source.rows(purpose)
 
     def row_labels(self, purpose: str) -> pd.Index:

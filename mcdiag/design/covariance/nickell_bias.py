@@ -71,7 +71,7 @@ def _effects_per_row(groups: Indices) -> float:
 def _with_effect(design: Design, groups: Indices) -> Design:
     """With one more fixed effect, in place of any whose groups it divides."""
     effects, codes = design.effects, [groups]
-    rows = design.rows("") if effects is None else rows_before_effects(design.source)
+    rows = design.rows() if effects is None else rows_before_effects(design.source)
     if design.groupings is not None:
         codes += [own for own in design.groupings.codes.T if not is_nested(groups, own)]
     moments = design.about_means if effects is None else effects.before

@@ -88,7 +88,7 @@ class Resampling:
         return sum(int((per_row[drawn[np.unique(groups, return_index=True)[1]]] - 1).sum()) for groups in nested)
 
     def _plain(self, source: DrawSource) -> Design:
-        design, rows = self.design, source.rows("")
+        design, rows = self.design, source.rows()
         whole = design.about_means if design.effects is None else design.effects.before
         moments = replace(rows.moments(), stored_rounding=whole.stored_rounding)
         return replace(design, about_means=moments, source=source, effects=None, covariance=Covariance())

@@ -170,7 +170,7 @@ def _without_each_row(
     design: Design, folds: Folds, labels: Labels, loss: Callable[[Design, Design], Array], fits: int
 ) -> Losses:
     """Least squares misses a row that it leaves out by e / (1 - h). Only rows of leverage near 1 need a refit."""
-    rows, estimate = design.rows(""), Estimate.least_squares(design.solution)
+    rows, estimate = design.rows(), Estimate.least_squares(design.solution)
     weights = np.ones(len(labels)) if rows.weights is None else rows.weights
     leverage = weights * design.solution.leverage(rows.predictors)
     errors = weights * (estimate.residuals(rows.matrix) / (1 - np.minimum(leverage, MOST_LEVERAGE))) ** 2

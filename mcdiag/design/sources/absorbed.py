@@ -55,7 +55,7 @@ class AbsorbedSource(DerivedSource, Origin):
 
     @cached_property
     def _rows(self) -> Rows:
-        raw, codes = self.parent.rows(""), self.groupings.codes
+        raw, codes = self.parent.rows(), self.groupings.codes
         matrix = stack_blocks(lambda part: self.effects.absorbed_from(raw.matrix[part], codes[part]), *raw.matrix.shape)
         return replace(raw, matrix=np.asfortranarray(matrix), find_absorbed_leverage=self.groupings.leverage)
 
@@ -117,7 +117,7 @@ def absorbed_in_memory(formula: Formula, table: Table, request: Request, subset:
         subset = np.zeros(len(table.index), dtype=bool)
         subset[batch.is_used] = kept
     plain = design_in_memory(formula, table, request, subset)
-    grouped = replace(grouped, weights=plain.rows("").weights)  # sampling weights are scaled on the rows that are left
+    grouped = replace(grouped, weights=plain.rows().weights)  # sampling weights are scaled on the rows that are left
     return grouped.absorbed_from(plain)
 
 
@@ -138,13 +138,13 @@ def rows_before_effects(source: Source) -> Rows:
     if isinstance(source, MixedSource):
         return source.mixing.rows(rows_before_effects(source.parent))
     assert isinstance(source, AbsorbedSource)
-    return source.parent.rows("")
+    return source.parent.rows()
 
 
 def absorbed_by_codes(plain: Design, codes: Labels) -> Design:
     """With a column of ``codes`` for each effect, which may skip numbers."""
     found, columns = zip(*(np.unique(column, return_inverse=True) for column in codes.T), strict=True)
-    groupings = Groupings(np.array(columns).T, plain.rows("").weights)
+    groupings = Groupings(np.array(columns).T, plain.rows().weights)
     return _absorbed(plain, groupings, [pd.RangeIndex(len(levels)) for levels in found])
 
 

@@ -76,7 +76,7 @@ class ChunkSource(Origin):
             )
         return replace(design, counts=design.counts.with_fills_of(new.counts)).with_columns_of(new)
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         raise DataError(
             f"{purpose} needs individual rows, which a fit from chunks does not keep. Fit a table in memory."
         )

@@ -57,7 +57,7 @@ class CorrelationSource(Origin):
         self.moments.require_means("Placing new rows among the data")
         return new
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         raise self._no_rows(purpose)
 
     def split(self, labels: Labels, count: int) -> list[Moments]:

@@ -54,7 +54,7 @@ class InMemorySource(Origin):
     def labels(self) -> RowLabels:
         return self.row_labels
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         return replace(self.design_rows, matrix=with_response(self.design_rows.matrix, self.has_response))
 
     def table(self, columns: list[str] | None = None) -> Table:
@@ -99,8 +99,17 @@ class InMemorySource(Origin):
                 f"{name!r} is missing in {counted(count, 'row')} of the fit, and a refit keeps the same rows. "
                 f"To drop them, start a new fit with the formula {formula.text(8)!r}."
             )
-        kept: dict[str, Any] = {"row_labels": self.labels, "whole": _copied(whole)}
-        source = replace(self, **(vars(new.source) | kept))
+        made = new.source
+        assert isinstance(made, InMemorySource)
+        source = replace(  # of this one, whose labels and whose way with new rows stay
+            self,
+            design_rows=made.design_rows,
+            has_response=made.has_response,
+            places=made.places,
+            dtypes=made.dtypes,
+            others=made.others,
+            whole=_copied(whole),
+        )
         design = replace(design, counts=design.counts.with_fills_of(new.counts))
         return design.with_columns_of(replace(new, source=source))
 

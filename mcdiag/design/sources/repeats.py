@@ -30,7 +30,7 @@ class DrawSource(Source):
     def part(self) -> Indices:
         return self.positions if self.origins is None else self.origins[self.positions]
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         return self._rows
 
     @cached_property

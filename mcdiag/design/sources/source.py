@@ -51,7 +51,7 @@ class Source:
         """y as it was read, before any effects were absorbed."""
         return self.rows(purpose).matrix[:, -1]
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         """[X, y]."""
         raise DataError(f"{purpose} needs individual rows, which this fit does not hold.")
 
@@ -61,7 +61,7 @@ class Source:
 
     def reduced(self, job: Callable[[Rows, Labels], T], merge: Callable[[Sequence[T]], T], per_row: Labels) -> T:
         """``job`` on each piece of the rows and the same piece of ``per_row``, with the answers merged."""
-        return job(self.rows("This"), per_row)
+        return job(self.rows(), per_row)
 
     def table(self, columns: list[str] | None = None) -> Table:
         """The original columns on the rows used."""
@@ -113,7 +113,7 @@ class DerivedSource(Source):
     def read_response(self, purpose: str) -> Array:
         return self.parent.read_response(purpose)
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         return self._rows if self.has_rows else self.parent.rows(purpose)
 
     def table(self, columns: list[str] | None = None) -> Table:
@@ -146,7 +146,7 @@ class MixedSource(DerivedSource):
 
     @cached_property
     def _rows(self) -> Rows:
-        return self.mixing.rows(self.parent.rows(""))
+        return self.mixing.rows(self.parent.rows())
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,7 +170,7 @@ class FoldSource(Source):
     def read_response(self, purpose: str) -> Array:
         return self.parent.read_response(purpose)[self._taken]
 
-    def rows(self, purpose: str) -> Rows:
+    def rows(self, purpose: str = "This") -> Rows:
         return self.parent.rows(purpose).take(np.flatnonzero(self._taken))
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
