@@ -167,10 +167,6 @@ class Batch:
     def __len__(self) -> int:
         return self.counts.used
 
-    @cached_property
-    def index(self) -> pd.Index:
-        return self.table.index if self.keep is None else self.table.index[self.keep]
-
     @property
     def is_used(self) -> Mask:
         return np.ones(len(self.table.index), dtype=bool) if self.keep is None else self.keep

@@ -36,11 +36,6 @@ class Table:
         self.index: pd.Index = self._data.index if self._is_pandas else pd.RangeIndex(len(self._data))
         self.header = Header(self._data.columns.tolist() if self._is_pandas else self._data.columns, self.index.names)
 
-    @classmethod
-    def of_names(cls, names: list[str]) -> "Table":
-        """A header with no values, to read a formula against."""
-        return cls(pd.DataFrame(np.empty((0, len(names))), columns=names))
-
     @cached_property
     def index_columns(self) -> set[str]:
         """Where Arrow and Parquet keep the index of the pandas table that they were made from."""

@@ -72,6 +72,6 @@ class Variables:
             f"{name} = {batch.kept(batch.table.named(name)).iloc[row]}" for name in expression.columns[:3]
         )
         return DataError(
-            f"{expression} is {what} in {first_row(batch.index, rows)}, where {inputs}. "
+            f"{expression} is {what} in {first_row(batch.kept(batch.table.index), rows)}, where {inputs}. "
             "Change the transform, or leave such rows out with subset=."
         )

@@ -64,8 +64,8 @@ class Source:
         return job(self.rows(), per_row)
 
     def table(self, columns: list[str] | None = None) -> Table:
-        """The original columns on the rows used."""
-        return Table.of_names(self.names)
+        """The original columns on the rows used. With no rows, it is a header to read a formula against."""
+        return Table(pd.DataFrame(np.empty((0, len(self.names))), columns=self.names))
 
     def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
         """Some columns on every row of the table, if they are held so."""
