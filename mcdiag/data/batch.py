@@ -133,7 +133,10 @@ class Batch:
     def __init__(
         self, table: Table, request: Request, subset: Mask | None = None, learnt: Learnt | None = None
     ) -> None:
-        self.table, self.request, self.learns, self.learnt = table, request, learnt is None, learnt or Learnt()
+        self.table = table
+        self.request = request
+        self.learns = learnt is None
+        self.learnt = learnt or Learnt()
         self.blocks = ColumnBlocks(table, request.columns)
         self.stored = StoredColumns(table, self.blocks, self.learnt.column_types)
         self.evaluations = {expression: self._evaluation(expression) for expression in request.expressions}
@@ -194,7 +197,8 @@ class Batch:
 
     def _column_gaps(self, wanted: Mask | None) -> dict[str, Mask]:
         """The wanted rows in which each column that is a variable by itself is missing."""
-        gaps, plain = {}, {*self.request.variables, *self.request.labels} if self.stored.suspects else set()
+        gaps = {}
+        plain = {*self.request.variables, *self.request.labels} if self.stored.suspects else set()
         for name in (name for name in self.stored.suspects if name in plain):
             infinite = None if name in self.blocks.coded else _both(self.blocks.where(np.isinf, name), wanted)
             if infinite is not None and infinite.any():
@@ -264,7 +268,8 @@ def on_every_row(expression: Expression, table: Table, learnt: Learnt | None = N
 
 def first_row(index: pd.Index, marked: Mask) -> str:
     """``row 3 (and 2 more)``."""
-    row, more = f"row {index[[int(marked.argmax())]].tolist()[0]!r}", int(np.count_nonzero(marked)) - 1
+    row = f"row {index[[int(marked.argmax())]].tolist()[0]!r}"
+    more = int(np.count_nonzero(marked)) - 1
     return f"{row} (and {more:,} more)" if more else row
 
 

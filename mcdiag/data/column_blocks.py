@@ -63,7 +63,8 @@ class ColumnBlocks:
             return np.asarray(is_odd(block[:, j]))
         if id(block) not in self._suspect_rows:
             self._suspect_rows[id(block)] = np.flatnonzero(~np.isfinite(np.einsum("ij->i", block)))
-        rows, found = self._suspect_rows[id(block)], np.zeros(len(block), dtype=bool)
+        rows = self._suspect_rows[id(block)]
+        found = np.zeros(len(block), dtype=bool)
         found[rows] = is_odd(block[rows, j])
         return found
 
@@ -104,7 +105,8 @@ def _adjacent(table: Table, names: list[str]) -> list[tuple[list[str], int, str]
     if len(names) < 2 * SHORTEST_RUN:
         return [([name], position, "") for name, position in zip(names, positions, strict=True)]
     order = np.argsort(positions)
-    ordered, kinds = np.array(positions)[order], np.array(table.plain_dtypes())
+    ordered = np.array(positions)[order]
+    kinds = np.array(table.plain_dtypes())
     breaks = np.flatnonzero((np.diff(ordered) != 1) | (kinds[ordered[1:]] != kinds[ordered[:-1]])) + 1
     runs = [run.tolist() for run in np.split(order, breaks)]
     return [([names[i] for i in run], positions[run[0]], str(kinds[positions[run[0]]])) for run in runs]

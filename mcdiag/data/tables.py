@@ -188,7 +188,8 @@ def _from_narwhals(column: Any) -> "pd.Series[Any]":
     if not (is_text and column.implementation.is_polars() and len(column) >= SHORT):
         return _through_numpy(column)
     # Making a Python string is slow, so each is made once.
-    distinct, text = column.unique().sort(nulls_last=True), column.to_native().cast(str)
+    distinct = column.unique().sort(nulls_last=True)
+    text = column.to_native().cast(str)
     known = distinct.to_native().drop_nulls().cast(str)
     positions = text.cast(sys.modules["polars"].Enum(known)).to_physical().cast(int).fill_null(len(known))
     return pd.Series(_through_numpy(distinct).take(positions.to_numpy()).reset_index(drop=True))

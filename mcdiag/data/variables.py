@@ -67,7 +67,8 @@ class Variables:
         return numbers
 
     def _not_a_number(self, expression: Expression, rows: Mask, what: str) -> DataError:
-        batch, row = self.batch, int(rows.argmax())
+        batch = self.batch
+        row = int(rows.argmax())
         inputs = ", ".join(
             f"{name} = {batch.kept(batch.table.named(name)).iloc[row]}" for name in expression.columns[:3]
         )

@@ -104,7 +104,8 @@ def design_in_environment(text: str, data: Any, eval_env: Any, rows: Mapping[str
     scope = None if eval_env is None else given_scope(eval_env)
     if scope is not None and not isinstance(eval_env, int) and isinstance(data, pd.DataFrame):
         require_text(text)
-        names, labels = names_of(Table(data), scope), RowLabels(data.index)
+        names = names_of(Table(data), scope)
+        labels = RowLabels(data.index)
         vectors = [n for n in _names_in(text) if not names.is_column(n) and names.is_per_row(scope.get(n))]
         data = data.assign(**{name: lined_up(scope[name], labels, name).array for name in vectors})
     return build_design(text, data, scope, rows=rows)

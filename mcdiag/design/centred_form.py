@@ -55,11 +55,14 @@ def centred_form(design: Predictors, needs: Indices, moments: Moments) -> Moment
     root = np.column_stack([moments.root[:, :-1], np.zeros(len(moments.root))])
     means = np.append(moments.means[:-1], float(design.effects is None))
     errors = ARITHMETIC_ROUNDING * moments.lengths + moments.rounding * moments.raw_lengths
-    old_errors, new_root, new_means = np.append(errors[:-1], 0.0), moments.root.copy(), moments.means.copy()
+    old_errors = np.append(errors[:-1], 0.0)
+    new_root = moments.root.copy()
+    new_means = moments.means.copy()
     changed = np.zeros(len(columns), dtype=bool)
     for term in np.unique(needs[:, 0]):
         family = Hierarchy(np.arange(len(layout.terms)) == term, needs).required
-        own, sources = layout.columns_of(term), [*np.flatnonzero(family[layout.owners]), *constant]
+        own = layout.columns_of(term)
+        sources = [*np.flatnonzero(family[layout.owners]), *constant]
         weights = _centring([columns[j] for j in own], [columns[j] for j in sources], centres[sources])
         if weights is not None:
             shift = root[:, sources] @ weights

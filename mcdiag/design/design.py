@@ -148,7 +148,9 @@ class Design(Predictors):
 
     def inference(self, estimate: Estimate, mixing: Mixing | None = None) -> Inference:
         """With the design's type of covariance, for a fit to its columns or to a ``mixing`` of them."""
-        covariance, structure, rows = self.covariance, self.structure, None
+        covariance = self.covariance
+        structure = self.structure
+        rows = None
         if covariance.needs_rows:
             rows = self.rows(f"A covariance of the type {covariance.name!r}")
             rows = rows if mixing is None else mixing.rows(rows)
@@ -157,7 +159,8 @@ class Design(Predictors):
 
     def mixed(self, encoder: Encoder, mixing: Mixing) -> "Design":
         """A design whose columns are made from these, with no return to the rows."""
-        moments, source = mixing.moments(self.about_means), MixedSource(self.source, mixing)
+        moments = mixing.moments(self.about_means)
+        source = MixedSource(self.source, mixing)
         effects = None if self.effects is None else self.effects.mixed(mixing)
         return replace(self, layout=encoder, about_means=moments, effects=effects, source=source, history=())
 

@@ -75,7 +75,8 @@ class Predictors:
 
     @cached_property
     def for_collinearity(self) -> CollinearityView:
-        layout, carriers = self.layout, self._carriers()
+        layout = self.layout
+        carriers = self._carriers()
         columns = np.arange(len(layout.names))
         if not len(carriers):
             return CollinearityView(self.solution, columns, np.arange(len(layout.terms)), layout.starts, carriers)

@@ -25,7 +25,9 @@ _OF_EVERY_MODULE = ("__builtins__", "__file__", "__name__", "__package__", "__pa
 
 def without_captured_rows(encoder: Encoder, nobs: int) -> Encoder:
     """An encoder in which each expression that may hold rows has only its name, and can no longer be computed."""
-    formula, states, most = encoder.formula, encoder.learnt.states, min(MOST_CONSTANTS, nobs // 2)
+    formula = encoder.formula
+    states = encoder.learnt.states
+    most = min(MOST_CONSTANTS, nobs // 2)
     emptied = {
         expression: _emptied(expression)
         for expression in [*formula.expressions, *formula.derived.values()]

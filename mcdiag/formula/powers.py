@@ -169,7 +169,8 @@ def _with_lower_powers(term: Term) -> list[Monomial]:
     """A term's monomials: one, or one for each column of a raw polynomial."""
     choices = []
     for variable in term:
-        powers, degree = monomial((variable,)), _raw_degree(variable) or 1
+        powers = monomial((variable,))
+        degree = _raw_degree(variable) or 1
         choices.append([Counter({atom: k // degree * d for atom, k in powers.items()}) for d in range(1, degree + 1)])
     return [sum(parts, Counter[str]()) for parts in itertools.product(*choices)]
 

@@ -68,7 +68,8 @@ def refuse_unsplit_lines(table: Table) -> None:
     """Raise if the only column is whole lines of a file: a separator in its name is in its values too."""
     if len(table.header.names) != 1 or table.column(0).dtype.kind != "O":
         return
-    header, values = table.header.names[0], table.column(0).head(_LINES_SEEN).dropna().astype(str).str.strip()
+    header = table.header.names[0]
+    values = table.column(0).head(_LINES_SEEN).dropna().astype(str).str.strip()
     for separator in SEPARATORS:
         if separator in header.strip() and values.str.contains(separator, regex=False).any():
             raise DataError(separator_advice(header, separator))

@@ -55,7 +55,8 @@ def disguise(name: str, counts: Mapping[Any, int]) -> str | None:
     texts = Counter[str]()
     for value, count in itertools.islice(counts.items(), _MOST_READ):
         texts[str(value).strip()] += count
-    first, half = next(iter(counts)), texts.total() / 2
+    first = next(iter(counts))
+    half = texts.total() / 2
     if isinstance(first, datetime.time):
         return f"times of day, such as {str(first)!r}. Convert it to a number, such as hours since midnight."
     if is_time(first):

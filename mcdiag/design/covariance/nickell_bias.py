@@ -58,7 +58,8 @@ def nickell_bias(design: Design) -> Array:
 
 
 def _is_in_later_half(units: Indices, periods: Indices) -> Indices:
-    sizes, places = np.bincount(units), np.lexsort((periods, units)).argsort()
+    sizes = np.bincount(units)
+    places = np.lexsort((periods, units)).argsort()
     return np.asarray(2 * (places - (sizes.cumsum() - sizes)[units]) // sizes[units])
 
 
@@ -70,7 +71,8 @@ def _effects_per_row(groups: Indices) -> float:
 
 def _with_effect(design: Design, groups: Indices) -> Design:
     """With one more fixed effect, in place of any whose groups it divides."""
-    effects, codes = design.effects, [groups]
+    effects = design.effects
+    codes = [groups]
     rows = design.rows() if effects is None else rows_before_effects(design.source)
     if design.groupings is not None:
         codes += [own for own in design.groupings.codes.T if not is_nested(groups, own)]

@@ -197,7 +197,8 @@ def _autocorrelated(covariance: Covariance, structure: RowStructure, options: di
     kernel = kernel if callable(kernel) else kernel_dict[choice("kernel", kernel, list(kernel_dict))]
     default = {"hac": False, "hac-panel": "hac", "hac-groupsum": "cluster"}[covariance.kind]
     description = f"Standard Errors are robust to autocorrelation (HAC), with {counted(lags, 'lag')}"
-    unit, df = structure.unit, None
+    unit = structure.unit
+    df = None
     if covariance.kind == "hac-groupsum":
         description += ", of each period's sum"
         periods = len(np.unique(require_two(structure.time, "time").codes))

@@ -62,7 +62,8 @@ def code_terms(
     """The terms in design order, and the products of those that are not one numeric variable alone."""
     if not kinds:
         return terms, {term: [tuple(Piece(v, [""]) for v in term)] for term in terms if len(term) > 1}
-    grouped, pieces = families(terms, kinds), functools.cache(lambda v, full: _piece(v, kinds.get(v, 1), full))
+    grouped = families(terms, kinds)
+    pieces = functools.cache(lambda v, full: _piece(v, kinds.get(v, 1), full))
     codings = dict(_codings(grouped, intercept, kinds))
     products = {term: [tuple(pieces(*item) for item in coding.items()) for coding in codings[term]] for term in codings}
     return tuple(term for family in grouped for term in family), products

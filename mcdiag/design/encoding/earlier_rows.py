@@ -82,7 +82,8 @@ def require_training_meaning(design: Design, expression: Expression, new: Table)
         result = on_every_row(expression, Table(frame), design.encoder.learnt).as_in_pandas(frame.index)
         return np.asarray(result.values if isinstance(result, Categories) else result)
 
-    before, count = values(fitted), len(fitted)
+    before = values(fitted)
+    count = len(fitted)
     try:
         alone = values(rows)
     except DataError:

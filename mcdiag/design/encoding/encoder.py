@@ -36,7 +36,8 @@ class Encoder(Layout):
         starts = np.arange(len(terms) + 1)
         if self.products:
             groups = [self._column_names(term) or [label] for term, label in zip(terms, labels, strict=True)]
-            names, starts = [name for group in groups for name in group], np.cumsum([0, *map(len, groups)])
+            names = [name for group in groups for name in group]
+            starts = np.cumsum([0, *map(len, groups)])
         has_intercept = formula.intercept and not formula.effects
         super().__init__(names, labels, starts, formula.intercept_name if has_intercept else None)
         everything = self.param_names

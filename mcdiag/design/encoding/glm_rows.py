@@ -16,7 +16,8 @@ from mcdiag.formula.terms import Formula
 
 def glm_rows(encoder: Encoder, variables: Variables, rows: Rows) -> Rows:
     """Completes freshly encoded rows, in which such a response is still to be filled in."""
-    response, rows = encoder.formula.response, replace(rows, offset=offset_of(encoder.formula, variables))
+    response = encoder.formula.response
+    rows = replace(rows, offset=offset_of(encoder.formula, variables))
     if response is None or response not in encoder.kinds:
         return rows
     if isinstance(kind := encoder.kinds[response], Levels):

@@ -51,7 +51,8 @@ def training_rows(design: Predictors, purpose: str) -> NewRows:
 def rows_for(design: Design, new: Any, purpose: str = "predict() with no new rows") -> NewRows:
     if new is not None:
         return encode_new(design, new)
-    rows, effects = training_rows(design, purpose), design.effects
+    rows = training_rows(design, purpose)
+    effects = design.effects
     if effects is None or effects.groupings is None:
         return rows
     return replace(rows, from_effects=effects.of_the_response(effects.groupings.codes))
@@ -73,7 +74,8 @@ def encode_new(design: Design, new: Any) -> NewRows:
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
     given = table
     table, is_new = with_history(design, encoder.reading_other_rows(), design.source.adapted(table))
-    effects, wanted = design.effects, is_new
+    effects = design.effects
+    wanted = is_new
     if effects is not None:
         codes = _known_groups(effects, table, is_new)
         wanted = codes[:, 0] >= 0
@@ -96,7 +98,8 @@ def groups_of(effects: Effects, table: Table) -> tuple[Indices, Mask]:
 def _known_groups(effects: Effects, table: Table, is_new: Mask | None) -> Indices:
     codes, is_labelled = groups_of(effects, table)
     if is_new is not None:
-        codes[~is_new], is_labelled = -1, is_labelled & is_new
+        codes[~is_new] = -1
+        is_labelled = is_labelled & is_new
     if count := int((is_labelled & (codes[:, 0] < 0)).sum()):
         warn(
             f"The fit has no effect of {listing(effects.names)} for {counted(count, 'new row')}: the group is new, "

@@ -91,7 +91,8 @@ class Observed:
 
     @classmethod
     def of(cls, formula: Formula, variables: Variables) -> "Observed":
-        batch, observed = variables.batch, cls(counts=variables.batch.counts)
+        batch = variables.batch
+        observed = cls(counts=variables.batch.counts)
         if not len(batch):
             return observed
         columns = set(formula.columns) if batch.coded else set()

@@ -32,7 +32,8 @@ class Resampling:
     def __init__(self, design: Design) -> None:
         if design.row_sets is None and design.effects is None:
             design = with_copies_written_out(design, "bootstrap()")
-        self.design, self._rows = design, design.rows("bootstrap()")
+        self.design = design
+        self._rows = design.rows("bootstrap()")
         self.units, self.unit, self.noun, remedy = _units_of(design)
         self.independent = self.units.count // self.units.block
         if self.independent < FEWEST_SETS:
@@ -41,7 +42,8 @@ class Resampling:
                 f"the data hold {self.independent}. {remedy}".strip()
             )
         self._groups = None if design.groupings is None else design.groupings.codes
-        codes, effects = self.units.codes, list[Labels]() if self._groups is None else list(self._groups.T)
+        codes = self.units.codes
+        effects = list[Labels]() if self._groups is None else list(self._groups.T)
         self._is_nested = [codes is not None and is_nested(groups, codes) for groups in effects]
 
     @property
@@ -67,8 +69,10 @@ class Resampling:
         per_row = self.units.per_row(counts)
         positions = np.repeat(np.arange(len(per_row)), per_row)
         if self._groups is None:
-            weights, copies = self._rows.one_copy.weights, per_row * self._copies
-            nobs, log_weight = int(copies.sum()), 0.0 if weights is None else float(copies @ np.log(weights))
+            weights = self._rows.one_copy.weights
+            copies = per_row * self._copies
+            nobs = int(copies.sum())
+            log_weight = 0.0 if weights is None else float(copies @ np.log(weights))
             moments = replace(distinct.about_means, nobs=nobs, log_weight=log_weight, repeats=nobs - len(positions))
             return replace(distinct, about_means=moments, source=DrawSource(self._rows, positions), df_of_copies=0)
         which_copy = np.arange(len(positions)) - np.searchsorted(positions, positions)
@@ -88,7 +92,8 @@ class Resampling:
         return sum(int((per_row[drawn[np.unique(groups, return_index=True)[1]]] - 1).sum()) for groups in nested)
 
     def _plain(self, source: DrawSource) -> Design:
-        design, rows = self.design, source.rows()
+        design = self.design
+        rows = source.rows()
         whole = design.about_means if design.effects is None else design.effects.before
         moments = replace(rows.moments(), stored_rounding=whole.stored_rounding)
         return replace(design, about_means=moments, source=source, effects=None, covariance=Covariance())

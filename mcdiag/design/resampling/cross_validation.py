@@ -170,16 +170,20 @@ def _without_each_row(
     design: Design, folds: Folds, labels: Labels, loss: Callable[[Design, Design], Array], fits: int
 ) -> Losses:
     """Least squares misses a row that it leaves out by e / (1 - h). Only rows of leverage near 1 need a refit."""
-    rows, estimate = design.rows(), Estimate.least_squares(design.solution)
+    rows = design.rows()
+    estimate = Estimate.least_squares(design.solution)
     weights = np.ones(len(labels)) if rows.weights is None else rows.weights
     leverage = weights * design.solution.leverage(rows.predictors)
     errors = weights * (estimate.residuals(rows.matrix) / (1 - np.minimum(leverage, MOST_LEVERAGE))) ** 2
-    totals, degenerate = np.tile(errors[:, None], fits), 0
+    totals = np.tile(errors[:, None], fits)
+    degenerate = 0
     if len(lone := np.flatnonzero(leverage > MOST_LEVERAGE)):
-        cells, each = np.full(len(labels), len(lone)), list(np.arange(len(lone))[:, None])
+        cells = np.full(len(labels), len(lone))
+        each = list(np.arange(len(lone))[:, None])
         cells[lone] = np.arange(len(lone))
         refitted = CrossValidation(design, folds, ([Pass(cells, each, each)], None)).losses(loss)
-        totals[lone], degenerate = refitted.totals, refitted.degenerate
+        totals[lone] = refitted.totals
+        degenerate = refitted.degenerate
     by_fold = np.argsort(labels)
     return Losses(totals[by_fold], weights[by_fold], degenerate)
 

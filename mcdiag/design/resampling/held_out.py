@@ -96,7 +96,8 @@ def _table(design: Design, data: Any) -> Table:
 @one_thread_at_a_time()
 def _adapted(design: Design, given: Table) -> Table:
     """A wrapped fit may make its own columns for the predictors. The response is then taken by name."""
-    table, response = design.source.adapted(given), design.formula.response
+    table = design.source.adapted(given)
+    response = design.formula.response
     if isinstance(response, str) and given.header.find(response) is None:
         raise DataError(f"test needs the response, {response!r}, to judge the predictions by. Add that column.")
     if table is given:
@@ -105,10 +106,12 @@ def _adapted(design: Design, given: Table) -> Table:
 
 
 def _unseen_levels(design: Design, batch: Batch) -> Mask:
-    unseen, variables = np.zeros(len(batch.table.index), dtype=bool), Variables(batch)
+    unseen = np.zeros(len(batch.table.index), dtype=bool)
+    variables = Variables(batch)
     for variable, kind in design.encoder.kinds.items():
         if isinstance(kind, Levels) and variable != design.formula.response and len(batch):
-            values, known = variables[variable], set(kind.values)
+            values = variables[variable]
+            known = set(kind.values)
             coded = values if isinstance(values, Coded) else Coded.of(values[:, 0])
             is_new = np.array([canonical(level) not in known for level in coded.levels.tolist()])
             unseen[batch.is_used] |= is_new[coded.codes]
@@ -139,7 +142,8 @@ def _in_fitted_periods(design: Design, table: Table) -> Mask:
 
 def _fitted_table_at_the_start(design: Design, table: Table) -> Mask:
     """A lag is continued from the fitted table, whose rows are there only for that."""
-    columns, marks = design.formula.columns, np.zeros(len(table.index), dtype=bool)
+    columns = design.formula.columns
+    marks = np.zeros(len(table.index), dtype=bool)
     fitted = design.source.whole_columns(columns)
     if fitted is not None:
         head = table.head(len(fitted))
@@ -150,7 +154,8 @@ def _fitted_table_at_the_start(design: Design, table: Table) -> Mask:
 @one_thread_at_a_time()
 def _fitted_rows(design: Design, table: Table) -> Mask:
     """Rows with the label of a fitted row, provided that all such rows have its values too."""
-    labels, marks = design.source.labels, np.zeros(len(table.index), dtype=bool)
+    labels = design.source.labels
+    marks = np.zeros(len(table.index), dtype=bool)
     if labels is None or not labels.used.is_unique or labels.used.nlevels != table.index.nlevels:
         return marks
     positions = labels.used.get_indexer(table.index)

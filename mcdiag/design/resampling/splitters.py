@@ -150,7 +150,8 @@ def is_splitter(cv: Any) -> bool:
 def read_splitter(design: Design, splitter: Any, seed: int | None) -> Folds:
     if isinstance(splitter, type):
         raise McdiagError(f"cv must be a splitter, not its class. Write {splitter.__name__}().")
-    name, splitter = type(splitter).__name__, copy.deepcopy(splitter)
+    name = type(splitter).__name__
+    splitter = copy.deepcopy(splitter)
     is_seeded = getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None
     if seed is not None and not is_seeded:
         raise McdiagError(f"This {name} is not random, or has its own random_state, so it takes no seed. Leave it out.")

@@ -71,10 +71,14 @@ class InMemorySource(Origin):
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
         roles = replace(design.roles, clusters=())
         names = list(dict.fromkeys([*formula.columns, *roles.timeline]))
-        columns, keep = self._overlaid(names, data, self.labels), self.labels.keep
-        weights, read_whole, whole = self.design_rows.given_weights, _read_on_every_row(formula), {}
+        columns = self._overlaid(names, data, self.labels)
+        keep = self.labels.keep
+        weights = self.design_rows.given_weights
+        read_whole = _read_on_every_row(formula)
+        whole = {}
         if keep is None or not read_whole:
-            table, keep = _table(columns, self.labels.used), None
+            table = _table(columns, self.labels.used)
+            keep = None
         else:
             whole = self._on_every_row(names, data)
             if absent := [name for name in read_whole if name not in whole]:
@@ -84,7 +88,8 @@ class InMemorySource(Origin):
                 )
             nearest = np.maximum(np.cumsum(keep) - 1, 0)  # stands in for a row not used, where nothing reads it
             columns = {name: column.take(nearest) for name, column in columns.items()}
-            table, weights = _table(columns | whole, self.labels.every), None if weights is None else weights[nearest]
+            table = _table(columns | whole, self.labels.every)
+            weights = None if weights is None else weights[nearest]
         refuse_row_order(formula.expressions, table, design.roles, formula.effect_columns)
         new = design_in_memory(
             formula,

@@ -258,7 +258,8 @@ class Evaluation:
             with np.errstate(invalid="call", call=lambda error, _: invalid_operations.append(error)):
                 return _as_vector(self._run(step, values), index, MISSING)
 
-        result, before = run(UNDEFINED), worst_status(_vectors(inputs))
+        result = run(UNDEFINED)
+        before = worst_status(_vectors(inputs))
         if isinstance(result, Vector) and not step.rescues:
             result = _missing_with(result, _vectors(inputs))
         if not isinstance(result, Vector) or result.status is None:

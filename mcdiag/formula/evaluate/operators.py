@@ -89,7 +89,8 @@ def compare(name: str, left: Any, right: Any) -> Any:
 
 def among(x: Any, options: Any) -> Any:
     """R's ``%in%``, for which a missing value is in no list but one that has NA."""
-    x, options = pd.Series(x), [options] if np.ndim(options) == 0 and not isinstance(options, set) else list(options)
+    x = pd.Series(x)
+    options = [options] if np.ndim(options) == 0 and not isinstance(options, set) else list(options)
     present = [option for option in options if not pd.isna(option)]
     if x.notna().any():
         for option in present[:100]:
@@ -174,7 +175,8 @@ def _by_level(column: Any, texts: list[Any], test: Callable[[Any], bool]) -> "pd
     """``test`` on each distinct text. One that nearly is among ``texts`` is probably a slip."""
     column = pd.Series(column)
     codes, found = pd.factorize(column)
-    levels, exact = [canonical(level) for level in found.tolist()], set(map(canonical, texts))
+    levels = [canonical(level) for level in found.tolist()]
+    exact = set(map(canonical, texts))
     meant = {gist(text): text for text in texts if isinstance(text, str)}
     for level in levels:
         if isinstance(level, str) and level not in exact and gist(level) in meant:

@@ -217,7 +217,9 @@ class _Planner:
         """The same step under a narrower rule than reading across rows, if its code shows that one holds."""
         if step.is_lag:
             return step
-        function, rule, width = step.function, step.rule, 1
+        function = step.function
+        rule = step.rule
+        width = 1
         stand_ins = {**self.scope, **{key: AnyColumn() for key in step.inputs}}
 
         def run(called: Any) -> Any:

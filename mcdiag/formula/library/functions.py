@@ -61,7 +61,8 @@ def log(x: Any, base: Any = None) -> Any:
 
 def rounded(x: Any, digits: Any = 0) -> Any:
     """To the nearer of the two candidates as they are stored, and between equals to the even one."""
-    x, scale = as_number(x), 10.0 ** whole("digits", digits, -15, 15)
+    x = as_number(x)
+    scale = 10.0 ** whole("digits", digits, -15, 15)
     if kind_of(x) in "iu" and digits >= 0:
         return x
     low, high = np.floor(x * scale), np.ceil(x * scale)

@@ -28,7 +28,8 @@ class NaturalSpline(Transform):
         self.inner_count = 0 if df is None else int(df) - 1 - bool(intercept)
         if self.inner_count < 0:
             raise ValueError(f"df must be at least {1 + bool(intercept)}")
-        self.values, self.intercept = floats(x), bool(intercept)
+        self.values = floats(x)
+        self.intercept = bool(intercept)
         self.inner = None if knots is None else np.sort(np.ravel(floats(knots)))
         self.ends = None if Boundary_knots is None else np.sort(floats(Boundary_knots))
 
@@ -49,7 +50,8 @@ class NaturalSpline(Transform):
         each = np.eye(len(inner) + _DEGREE + 1)[:, 0 if self.intercept else 1 :]
         curvatures = BSpline(knots, each, _DEGREE)([low, high], nu=2) + 0.0
         straight_ended = np.linalg.qr(curvatures.T, mode="complete")[0][:, 2:]
-        self.curves, self.ends = BSpline(knots, each @ straight_ended, _DEGREE), np.array([low, high])
+        self.curves = BSpline(knots, each @ straight_ended, _DEGREE)
+        self.ends = np.array([low, high])
         del self.values
 
     def apply(self, x: Any, *args: Any, **kwargs: Any) -> Array:

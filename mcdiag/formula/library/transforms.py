@@ -151,7 +151,8 @@ class PatsyTransform(Transform):
     def __init__(self, cls: type, *args: Any, **kwargs: Any) -> None:
         if cls.__module__.startswith("patsy."):
             _check_spline(cls.__name__, args, kwargs)
-        self.learner, self.calls = cls(), [(args, kwargs)]
+        self.learner = cls()
+        self.calls = [(args, kwargs)]
 
     def merge(self, other: "PatsyTransform") -> None:
         self.calls += other.calls

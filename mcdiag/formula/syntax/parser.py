@@ -108,8 +108,10 @@ class _Terms:
 class _Parser:
     def __init__(self, text: str, names: Names, reserved: set[str], old: Formula | None, family: str | None) -> None:
         self.text, self.names, self.reserved, self.old = text, names, reserved, old
-        self.tokens, self.at = _unambiguous_tokens(text, names), 0
-        self.family, self.offsets = family, set(() if old is None else old.offsets)
+        self.tokens = _unambiguous_tokens(text, names)
+        self.at = 0
+        self.family = family
+        self.offsets = set(() if old is None else old.offsets)
         self.comparisons = 0
         self.work = 0
         self.subtracted: set[object] = set()
@@ -214,7 +216,9 @@ class _Parser:
         return text
 
     def _sum(self) -> _Terms:
-        total, first, sign = _Terms(), True, "+"
+        total = _Terms()
+        first = True
+        sign = "+"
         while first or (sign := self._take("+", "-") or ""):
             start = self.at
             while unary := self._take("+", "-"):
@@ -281,7 +285,8 @@ class _Parser:
         start, base = self.at, self._operand()
         if not (operator := self._take("^", "**")):
             return base
-        exponent, typed = self._next, typed_label(self.tokens[start : self.at - 1], backticks=True)
+        exponent = self._next
+        typed = typed_label(self.tokens[start : self.at - 1], backticks=True)
         if exponent.kind != "end":
             self.at += 1
         degree = int(exponent.text[:9]) if exponent.kind == "number" and exponent.text.isdigit() else 0

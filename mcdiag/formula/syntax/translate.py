@@ -60,7 +60,8 @@ def as_expression(variable: Variable) -> Expression:
 
 def embedded(expression: Expression, columns: list[str], scope: dict[str, Any]) -> ast.expr:
     """An expression's tree as part of another, whose ``columns`` and ``scope`` gain what it captured."""
-    tree, suffix = copy.deepcopy(expression.tree), f"_{len(scope)}"
+    tree = copy.deepcopy(expression.tree)
+    suffix = f"_{len(scope)}"
     columns += [name for name in expression.columns if name not in columns]
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and (slot := column_slot(node)) is not None:
