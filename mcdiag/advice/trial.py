@@ -9,9 +9,8 @@ import numpy as np
 from mcdiag.advice.case import Case
 from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Mask
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, Step
 from mcdiag.design.fit import Fit
-from mcdiag.design.history import Step
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.findings import term_pvalues
 from mcdiag.diagnostics.estimable import Estimable

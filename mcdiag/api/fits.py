@@ -12,9 +12,9 @@ from mcdiag.advice.user_code import UserCode
 from mcdiag.api.sources import is_table, read_source
 from mcdiag.arguments import require_known
 from mcdiag.core.search.selection import FROM_EMPTY, SCREENS
+from mcdiag.design.code import literal
 from mcdiag.design.design import Design, require_response
 from mcdiag.design.fit import Fit
-from mcdiag.design.history import literal
 from mcdiag.design.predictors import Predictors
 from mcdiag.design.row_options import ROW_OPTIONS
 from mcdiag.diagnostics.screening import Rules

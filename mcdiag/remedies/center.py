@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from mcdiag.core.linalg import lengths
-from mcdiag.design.design import Design
-from mcdiag.design.history import Step
+from mcdiag.design.design import Design, Step
 from mcdiag.errors import FormulaError
 from mcdiag.formula.powers import centred_formula, uncentred_atoms
 from mcdiag.wording import listing

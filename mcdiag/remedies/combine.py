@@ -9,8 +9,8 @@ import numpy as np
 from mcdiag.arguments import choice, position
 from mcdiag.core.rows import Mixing
 from mcdiag.core.solve.spectrum import decompose
-from mcdiag.design.design import Design
-from mcdiag.design.history import Step, call
+from mcdiag.design.code import call
+from mcdiag.design.design import Design, Step
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.hierarchy import hierarchy

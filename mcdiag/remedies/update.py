@@ -7,8 +7,8 @@ import numpy as np
 
 from mcdiag.core.linalg import TIE
 from mcdiag.data.tables import Table
-from mcdiag.design.design import Design
-from mcdiag.design.history import Step, call
+from mcdiag.design.code import call
+from mcdiag.design.design import Design, Step
 from mcdiag.errors import DataError
 from mcdiag.formula.header import Header
 from mcdiag.formula.names import Names, caller_scope

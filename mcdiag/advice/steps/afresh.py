@@ -8,9 +8,9 @@ import pandas as pd
 
 from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.design.build import build_design
+from mcdiag.design.code import call, literal
 from mcdiag.design.covariance.request import with_default_covariance, with_requested_covariance
 from mcdiag.design.design import Design
-from mcdiag.design.history import call, literal
 from mcdiag.errors import DataError
 
 

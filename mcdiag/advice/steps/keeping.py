@@ -9,8 +9,8 @@ from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
 from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.inference.wald import LEVEL
+from mcdiag.design.code import call
 from mcdiag.design.design import Design
-from mcdiag.design.history import call
 from mcdiag.diagnostics.diagnosis.causes import UNCENTRED, overlapping
 from mcdiag.diagnostics.diagnosis.time_patterns import LAGS
 from mcdiag.errors import McdiagError

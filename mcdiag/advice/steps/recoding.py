@@ -10,9 +10,8 @@ import numpy as np
 from mcdiag.advice.case import Case
 from mcdiag.advice.trial import Trial
 from mcdiag.core.collinearity.inflation import MODERATE
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, Step
 from mcdiag.design.encoding.observed import Levels
-from mcdiag.design.history import Step
 from mcdiag.diagnostics.diagnosis.causes import RARE_REFERENCE, off_centre_atoms
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError

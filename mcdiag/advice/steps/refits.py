@@ -12,7 +12,7 @@ from mcdiag.advice.steps.leaving_out import MOST_LEFT_OUT, Plan, plans
 from mcdiag.advice.trial import Trial
 from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Indices, Mask
-from mcdiag.design.history import Step
+from mcdiag.design.design import Step
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, plain_slopes
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import inflation_by_term

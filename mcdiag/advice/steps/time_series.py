@@ -13,9 +13,9 @@ from mcdiag.advice.steps.afresh import Afresh
 from mcdiag.advice.trial import Trial
 from mcdiag.core.linalg import Mask
 from mcdiag.core.solve.estimate import Estimate
+from mcdiag.design.code import call
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
-from mcdiag.design.history import call
 from mcdiag.diagnostics.diagnosis.causes import variables_of
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.time_patterns import LAGS, TREND, TimePatterns, autocorrelation, columns_named

@@ -16,8 +16,9 @@ from mcdiag.core.search.criteria import PENALISED
 from mcdiag.core.search.selection import SCREENS
 from mcdiag.core.search.stepwise import Levels, Step
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.design import history
+from mcdiag.design.code import call
 from mcdiag.design.design import Design
+from mcdiag.design.design import Step as DesignStep
 from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules, search_terms
@@ -97,7 +98,7 @@ def named_terms(given: Any, terms: list[str]) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class Selector(history.Step):
+class Selector(DesignStep):
     """Applies the rules by least squares. Its tests use the ``covariance``, also in a fold or a draw."""
 
     rules: Rules
@@ -119,7 +120,7 @@ class Selector(history.Step):
             options |= rules.levels._asdict()
         elif rules.criterion in THRESHOLDS and rules.threshold != usual.threshold:
             options["threshold"] = rules.threshold
-        return f"{history.call('.select', rules.criterion, **options)}.results"
+        return f"{call('.select', rules.criterion, **options)}.results"
 
     @property
     def label(self) -> str:

@@ -13,8 +13,8 @@ from mcdiag.arguments import whole
 from mcdiag.core.linalg import Mask
 from mcdiag.core.search.criteria import coefficients, error_variance
 from mcdiag.core.search.subsets import best_of_each_size
-from mcdiag.design.design import Design
-from mcdiag.design.history import Step, call
+from mcdiag.design.code import call
+from mcdiag.design.design import Design, Step
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import marking_vifs

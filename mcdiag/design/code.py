@@ -2,8 +2,6 @@
 
 import json
 
-from mcdiag.design.design import Step as Step
-
 
 def literal(value: object) -> str:
     """As it is typed, with double quotes."""
