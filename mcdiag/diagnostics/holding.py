@@ -3,12 +3,15 @@
 import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from types import MethodType
+from typing import Any, ClassVar, TypeVar
 
 from mcdiag.core.linalg import triangle
 from mcdiag.core.moments.moments import Moments
 from mcdiag.design.sources.source import NoRows, Source
 from mcdiag.report.summary import Result
+
+Holder = TypeVar("Holder")
 
 
 class HoldsRows(Result):
@@ -20,7 +23,14 @@ class HoldsRows(Result):
         """Discard the rows. The summary stays as it is, and any fit that this was made from keeps its own."""
         self.summary()  # whose tests then keep their degrees of freedom
         kept = {name: getattr(self, name) for name in self._from_rows}
-        _replace_attributes(self, _without_rows(_lasting(self) | kept, {}))
+        _replace_attributes(self, _without_rows(lasting(self) | kept, {}))
+
+
+def without_rows(holder: Holder, kept: dict[str, Any]) -> Holder:
+    """A copy that has no way to any rows. What was cached is gone, but for the attributes in ``kept``."""
+    twin = copy.copy(holder)
+    _replace_attributes(twin, _without_rows(lasting(holder) | kept, {}))
+    return twin
 
 
 def _without_rows(value: Any, copies: dict[int, Any]) -> Any:
@@ -35,6 +45,8 @@ def _emptied(value: Any, copies: dict[int, Any]) -> Any:
         return value
     if hasattr(type(value), "without_rows"):
         return value.without_rows()
+    if isinstance(value, MethodType):
+        return MethodType(value.__func__, _without_rows(value.__self__, copies))
     if isinstance(value, Source):
         return NoRows([])
     if isinstance(value, Moments):  # a wide root is the rows but for one reflection
@@ -45,12 +57,12 @@ def _emptied(value: Any, copies: dict[int, Any]) -> Any:
         return getattr(value, "_make", type(value))([_without_rows(item, copies) for item in value])
     if type(value).__module__.startswith("mcdiag.") and hasattr(value, "__dict__"):
         twin = copy.copy(value)
-        _replace_attributes(twin, _without_rows(_lasting(value), copies))
+        _replace_attributes(twin, _without_rows(lasting(value), copies))
         return twin
     return value
 
 
-def _lasting(holder: Any) -> dict[str, Any]:
+def lasting(holder: Any) -> dict[str, Any]:
     """The attributes, less what is cached."""
     kind = type(holder)
     return {
