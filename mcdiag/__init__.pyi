@@ -18,10 +18,8 @@ from .diagnostics.overall import Overall
 from .diagnostics.stability import Stability
 from .diagnostics.vif import VIF
 from .errors import DataError, FormulaError, McdiagError, McdiagWarning
-from .fitting.glm.firth import FirthResults
 from .models.glm.model import GLM
-from .models.glm.results import GLMResults
-from .models.glm.shrunken import ShrunkenGLMResults
+from .models.glm.results import FirthResults, GLMResults
 from .models.ols.model import OLS
 from .models.ols.results import OLSResults
 from .progress import show_progress
@@ -36,7 +34,9 @@ from .results.lasso import Lasso, LassoResults
 from .results.pcr import PCR, PCRResults
 from .results.pls import PLS, PLSResults
 from .results.restricted import RestrictedResults
+from .results.results import Results
 from .results.ridge import Ridge, RidgeResults
+from .results.shrunken import ShrunkenGLMResults
 from .results.sparse_pcr import SparsePCR, SparsePCRResults
 from .results.trace import Trace
 
@@ -71,6 +71,7 @@ __all__ = [
     "PCRResults",
     "PLSResults",
     "RestrictedResults",
+    "Results",
     "Ridge",
     "RidgeResults",
     "Selection",

@@ -20,7 +20,7 @@ T = TypeVar("T")
 ATTRIBUTES = {
     "params": ("coef", "coefs", "coef_", "coefficients", "intercept_", "beta"),
     "resid": ("residuals", "resids"),
-    "resid_response": ("resid", "residuals"),
+    "resid_response": ("residuals", "resids"),
     "fittedvalues": ("fitted", "fitted_values", "yhat"),
     "bse": ("se", "stderr", "std_err"),
     "conf_int": ("confint",),
@@ -48,7 +48,6 @@ FUNCTIONS = {
     "mc.vif(formula, data)": ("variance_inflation_factor",),
     'mc.datasets.load("hald")': ("load", "data", "load_dataset"),
 }
-TESTS = ("pvalues", "tvalues", "conf_int", "t_test", "f_test")
 
 
 class UnknownArgumentError(ArgumentTypeError):
@@ -133,10 +132,9 @@ def missing_function(name: str, known: Collection[str]) -> AttributeError:
 def _in_its_place(owner: object, name: str, known: list[str]) -> str:
     if name == "fit":
         return "It needs no fitting. Leave out .fit()."
-    if ours := _our_word(name, ATTRIBUTES, known):
-        return f"Write .{ours}."
-    if name in TESTS and "bootstrap" in known:
-        return "Its estimates are biased, so the usual tests do not hold. .bootstrap() shows how much they vary."
+    for word, theirs in ATTRIBUTES.items():
+        if name.casefold() in theirs and word in known and hasattr(owner, word):
+            return f"Write .{word}."
     chosen = getattr(owner, "results", None) if "results" in known else None
     if chosen is not None and (ours := name if name in dir(chosen) else _our_word(name, ATTRIBUTES, dir(chosen))):
         return f"The chosen model is its .results, so write .results.{ours}."

@@ -43,6 +43,8 @@ FITS = {
     "poisson": ("events", lambda fit: fit),
     "glm_ridge": ("events", lambda fit: fit.ridge()),
     "glm_pcr": ("success", lambda fit: fit.pcr(cv=3)),
+    "glm_ridge_keep": ("success", lambda fit: fit.ridge(0.05, keep=["a"])),
+    "glm_sparse_pcr": ("events", lambda fit: fit.sparse_pcr(2, penalty=0.3)),
     "firth": ("success", lambda fit: fit.firth()),
     "glm_reduced": ("events", lambda fit: fit.select("p", keep=["a"]).results),
 }
@@ -123,9 +125,7 @@ class TestEveryFit:
     def test_it_predicts_its_fitted_values_and_leaves_its_residuals(self, case):
         fit, response = fitted(case), FITS[case.split("-")[0]][0]
         assert_series_equal(fit.predict(DATA), fit.fittedvalues, check_names=False, rtol=1e-9)
-        if not case.startswith(("glm_ridge", "glm_pcr")):  # which have no residuals
-            residuals = fit.resid_response if response in FAMILIES else fit.resid
-            assert_series_equal(residuals, DATA[response] - fit.fittedvalues, check_names=False, rtol=1e-9)
+        assert_series_equal(fit.resid_response, DATA[response] - fit.fittedvalues, check_names=False, rtol=1e-9)
         weights = DATA.w.to_numpy() if case.endswith("weights") else 1.0
         if response in FAMILIES:
             assert_allclose(fit.deviance, fit.family.deviance(DATA[response], fit.fittedvalues, weights))

@@ -13,7 +13,7 @@ from mcdiag import locking, progress
 from mcdiag.core import threads
 from mcdiag.core.importance.explained import Explained
 from mcdiag.data.batch import Batch
-from mcdiag.results.ridge import RidgeResults
+from mcdiag.fitting.fit import Fit
 from tests.made_up import noise
 
 
@@ -48,8 +48,8 @@ def two_threads():
 @pytest.mark.parametrize(
     ("job", "owner", "name"),
     [
-        (lambda fit, table: mc.compare(fit.ridge(0.1), cv=5), RidgeResults, "loss"),
-        (lambda fit, table: fit.ridge(0.1).bootstrap(5), RidgeResults, "refit"),
+        (lambda fit, table: mc.compare(fit.ridge(0.1), cv=5), Fit, "loss"),
+        (lambda fit, table: fit.ridge(0.1).bootstrap(5), Fit, "refit"),
         (lambda fit, table: fit.importance(orders=10), Explained, "gains"),
         (lambda fit, table: mc.ols("y ~ .", [table] * 5), Batch, "__init__"),
     ],

@@ -111,7 +111,9 @@ def test_every_kind_of_result_is_tried(data):
     tried = {type(MADE[made](FITS[kind](data))) for kind, made in CASES if kind in ("ols", "glm")}
     tried |= {type(make(FITS["glm"](data))) for make in (MADE["refit"], MADE["ridge"])}
     public = [getattr(mc, name) for name in mc.__all__]
-    assert {kind for kind in public if isinstance(kind, type) and issubclass(kind, Result)} <= tried
+    assert {kind for kind in public if isinstance(kind, type) and issubclass(kind, Result)} <= {
+        base for kind in tried for base in kind.__mro__
+    }
 
 
 def test_what_was_worked_out_for_each_row_goes_too(data):

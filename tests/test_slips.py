@@ -79,7 +79,7 @@ def test_dir_leaves_out_what_is_private(names, made):
     result = eval(made, names)
     docs = {name: inspect.getdoc(getattr(type(result), name, None)) or "" for name in dir(type(result))}
     private = {name for name, doc in docs.items() if ":meta private:" in doc}
-    assert private and not private & set(dir(result))
+    assert not {*private, "design", "underlying", "predictors"} & set(dir(result))
     assert {"summary", "to_frame", "remove_data"} <= set(dir(result))
 
 

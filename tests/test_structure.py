@@ -2,6 +2,7 @@
 
 import ast
 import configparser
+import graphlib
 import inspect
 import re
 import subprocess
@@ -13,9 +14,10 @@ import pytest
 import mcdiag as mc
 
 ROOT = Path(__file__).parent.parent
-SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking", "slips", "fitting"}
+SHARED = {"errors", "arguments", "wording", "limits", "progress", "locking", "slips"}
 # Each may import those before it.
-LAYERS = ["core", "formula", "data", "design", "adapters", "report", "diagnostics", "remedies", "advice"]
+LAYERS = ["core", "formula", "data", "design", "adapters", "report", "diagnostics", "fitting", "estimators"]
+LAYERS += ["remedies", "advice", "results", "models", "api"]
 
 
 def imports(path):
@@ -31,11 +33,30 @@ def test_imports_run_one_way():
         allowed = {layer} if layer == "report" else set(LAYERS[: position + 1])
         for path in (ROOT / "mcdiag" / layer).rglob("*.py"):
             for name in imports(path):
-                assert name[0] != "mcdiag" or name[1] in allowed | SHARED, f"{path.name} imports {name}"
+                assert name[0] != "mcdiag" or name == ["mcdiag"] or name[1] in allowed | SHARED, (
+                    f"{path.name} imports {name}"
+                )
                 assert name[0] != "pandas" or layer != "core", f"{path.name} imports pandas"
                 assert name[0] != "patsy" or len(name) < 3 or path.stem == "patsy_internals", (
                     f"{path.name} imports {name}"
                 )
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports for type checking, and those inside functions, count too."""
+    paths = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("mcdiag/**/*.py")}
+    needs = {
+        module: {".".join(part) for name in imports(path) for part in (name, name[:-1])} & paths.keys()
+        for module, path in paths.items()
+    }
+    assert set(graphlib.TopologicalSorter(needs).static_order()) == paths.keys()
+
+
+def test_each_folder_and_file_can_be_taken_in():
+    for folder in (path.parent for path in ROOT.glob("mcdiag/**/__init__.py")):
+        files = list(folder.glob("*.py"))
+        assert len(files) <= 17, folder.name
+        assert max(len(path.read_text(encoding="utf-8").splitlines()) for path in files) <= 450, folder.name
 
 
 def test_no_class_reads_anothers_private_attributes():

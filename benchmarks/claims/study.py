@@ -48,7 +48,7 @@ def holds(limits, truth):
 def covers(fit, name="x1", truth=1.0):
     """For the fit's own interval and, if it checks that, for the one that its summary says to use."""
     own = holds(fit.conf_int().loc[name], truth)
-    return own, own if fit.safer_tests is None else holds(fit.safer_int().loc[name], truth)
+    return own, holds(fit.safer_int().loc[name], truth)
 
 
 def rejects(fit, hypothesis="x1 = 1, x2 = 0"):

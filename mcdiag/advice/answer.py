@@ -1,17 +1,17 @@
 """The opening of a diagnosis: the answer, and what can still be read as it is."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from mcdiag.advice.case import Case
 from mcdiag.advice.steps.recoding import Recoding
 from mcdiag.core.collinearity.inflation import MODERATE
-from mcdiag.core.inference.wald import Inference
-from mcdiag.design.fit import Fit
+from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.diagnostics.diagnosis.findings import Finding
 from mcdiag.diagnostics.diagnosis.verdict import left_without_partners, verdict_of
+from mcdiag.fitting.fit import Fit
 from mcdiag.wording import agreeing, in_prose, listing
 
 MOST_QUOTED, MOST_INTERVALS = 3, 10
@@ -68,9 +68,11 @@ def intervals(case: Case, fit: Fit) -> Iterator[str]:
     """Of the focus. A reduced fit's own take no account of what it left out, so they are its full model's."""
     if case.focus is None:
         return
-    full: Any = fit.design.full_fit or fit
+    full = fit.full or fit
     layout, where = case.predictors.layout, "The" if full is fit else "In the full model, the"
-    limits = full.safer_int().drop(full.not_estimable()).dropna()
+    limits = pd.DataFrame(full.safer_limits(LEVEL), full.design.layout.param_names)[
+        ~full.solved.is_undetermined
+    ].dropna()
     if full is fit and fit.design.selected:
         yield "These terms were selected on the same data, so their intervals are too short."
     names = [layout.names[j] for j in np.flatnonzero(case.focus[layout.owners]) if layout.names[j] in limits.index]

@@ -1,8 +1,7 @@
 """The diagnosis: what is wrong, why, and what to do next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from mcdiag.advice.steps.instruments import steps_for_instruments
 from mcdiag.advice.steps.order import steps_for_a_fit, steps_under_separation
 from mcdiag.advice.steps.recoding import Recoding, try_recoding
 from mcdiag.advice.steps.without_a_fit import steps_without_a_fit
-from mcdiag.advice.trial import Diagnosed, Trial
+from mcdiag.advice.trial import Trial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import whole
 from mcdiag.core.inference.wald import Inference
@@ -25,14 +24,13 @@ from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_cor
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, standing_in, verdict_of, weighted_misses
 from mcdiag.diagnostics.holding import HoldsRows
+from mcdiag.fitting.fit import Fit
 from mcdiag.limits import require_square
 from mcdiag.report.blocks import Block, Facts, Item, Text
 from mcdiag.report.plots import pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_EQUATIONS = 6  # in the summary
 
@@ -62,19 +60,24 @@ class Diagnosis(HoldsRows):
         inference: Inference | None,
         question: Question,
         user_code: UserCode,
-        fit: Diagnosed | None = None,
-        separation: Sequence[Finding] = (),
+        fit: Fit | None = None,
     ) -> None:
         if inference is not None and inference.freedom is not None and not predictors.source.has_rows:
             inference = None  # each new test of CR2's needs the rows
         self._predictors, self._inference, self._user_code, self._fit = predictors, inference, user_code, fit
         focus = question.terms_in_focus(predictors)
+        separation = [] if fit is None else fit.solved.separation
         self.verdict = verdict_of(predictors, focus=focus).level
         self.findings: list[Finding] = [*separation, *find_all(predictors, inference, question.expected_signs, focus)]
         self.dependencies: list[Dependency] = [] if is_saturated(predictors) else dependencies_of(predictors, inference)
         self._case = Case(predictors, focus, self.dependencies)
         self.focus = None if focus is None else self._case.labels(focus)
         self.unaffected = self._case.labels(self._case.unaffected)
+
+    @classmethod
+    def of(cls, fit: Fit, question: Question, user_code: UserCode) -> "Diagnosis":
+        """:meta private:"""
+        return cls(*fit.solved.diagnosed(bool(question.expected_signs)), question, user_code, fit)
 
     @property
     def next_steps(self) -> list[str]:
@@ -105,7 +108,7 @@ class Diagnosis(HoldsRows):
         blocks += [Text("What to do", items=self._steps), self._signs(shown)]
         return Summary("Collinearity Diagnosis", blocks, digits)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The correlation heat map."""
         return pictures.correlations(self.correlations, ax, kind_of_correlation(self._predictors))
 
@@ -141,7 +144,7 @@ class Diagnosis(HoldsRows):
     def _steps(self) -> list[Item]:
         trial = None if self._user_code.setup is None else self._trial
         if self._is_separated:
-            return self._user_code.before(list(steps_under_separation(trial and trial.fit)))
+            return self._user_code.before(list(steps_under_separation(None if trial is None else trial.fit)))
         if self._predictors.weakly_instrumented or (self._predictors.first_stage and self.verdict != "none"):
             return list(steps_for_instruments(self._predictors))
         if self.verdict == "none":
@@ -149,7 +152,7 @@ class Diagnosis(HoldsRows):
         if trial is None:
             return list(steps_without_a_fit(self._case, self._recoding, self._user_code))
         design = trial.design
-        if (design.formula.family is not None or design.covariance.needs_rows) and not design.source.has_rows:
+        if (not trial.fit.family.is_linear or design.covariance.needs_rows) and not design.source.has_rows:
             return [Item("Trying remedies on this fit needs its rows. Fit it again, and diagnose that.")]
         return self._user_code.before(list(steps_for_a_fit(trial, self._recoding)))
 

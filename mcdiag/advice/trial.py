@@ -2,38 +2,18 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, cast
 
 import numpy as np
 
 from mcdiag.advice.case import Case
-from mcdiag.core.inference.wald import LEVEL, Inference
-from mcdiag.core.linalg import Mask
+from mcdiag.core.inference.wald import LEVEL
+from mcdiag.core.linalg import Mask, ratio
 from mcdiag.design.design import Design, Step
-from mcdiag.design.fit import Fit
-from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.findings import term_pvalues
-from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import DataError
+from mcdiag.fitting.fit import Fit
 from mcdiag.wording import in_prose
-
-
-class Diagnosed(Fit, Protocol):
-    """A fit by least squares or by maximum likelihood."""
-
-    @property
-    def predictors(self) -> Predictors: ...
-
-    @property
-    def inference(self) -> Inference: ...
-
-    @property
-    def scale(self) -> float: ...
-
-    def estimable(self) -> Estimable: ...
-
-    def ridge(self) -> Any: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +21,7 @@ class Trial:
     """A ``fit`` that ``code`` gives. The ``case`` is the user's, from which all trials start."""
 
     case: Case
-    fit: Diagnosed
+    fit: Fit
     code: str = "fit"
 
     @property
@@ -51,8 +31,8 @@ class Trial:
     def after(self, step: Step) -> "Trial":
         if not (design := step.applied(self.design)).has_error_df and self.design.has_error_df:
             raise DataError("There are too few rows for these terms.")
-        fit = cast("Diagnosed", self.fit.refit(design))
-        if not fit.converged:
+        fit = self.fit.refit(design)
+        if not fit.solved.converged:
             raise DataError("These terms separate the response.")
         return Trial(self.case, fit, self.code + step.code)
 
@@ -71,23 +51,18 @@ class Trial:
         """The terms that are so alone."""
         return np.asarray(term_pvalues(self.fit.predictors, self.fit.inference) < LEVEL)
 
-    def gain(self, other: Fit, size: float) -> float:
-        """How far C(p), or a GLM's AIC, falls in another fit to these rows, which has ``size`` slopes in effect."""
-        misfit = (other.loss(other.design) - self._loss) / self.fit.scale
-        return float(2 * (self.design.solution.rank - size) - misfit)
+    def gain(self, other: Fit) -> float:
+        """How far C(p), or a GLM's AIC, falls in another fit to these rows."""
+        ours, theirs = self.fit.solved, other.solved
+        return float(2 * (ours.edf - theirs.edf) - ratio(theirs.misfit - ours.misfit, ours.scale))
 
     def gain_in_words(self, gain: float) -> str:
-        criterion = "C(p)" if self.design.formula.family is None else "AIC"
-        return f"the estimated error of the fit falls ({criterion} by {in_prose(gain, 2)})"
+        return f"the estimated error of the fit falls ({self.fit.family.criterion} by {in_prose(gain, 2)})"
 
     def overturns(self, other: Fit) -> bool:
         """Whether another fit takes a significant coefficient out of this one's 95% interval."""
         layout, others = self.design.layout, other.params.to_dict()
-        slopes = layout.slopes_of(np.array(self.fit.params.tolist()))
+        slopes = self.fit.solved.slopes
         margins = layout.slopes_of(self.fit.inference.margins(LEVEL))
         moves = np.abs(np.array([others.get(name, np.nan) for name in layout.names]) - slopes)
         return bool(((np.abs(slopes) > margins) & (moves > margins)).any())
-
-    @cached_property
-    def _loss(self) -> float:
-        return self.fit.loss(self.design)

@@ -7,8 +7,7 @@ from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.components.pca import PCA, pca_of
 from mcdiag.diagnostics.components.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
 from mcdiag.diagnostics.vif import VIF
-from mcdiag.models.auxiliary import least_squares
-from mcdiag.slips import guided
+from mcdiag.slips import Guided, guided
 
 
 @guided
@@ -32,10 +31,11 @@ def vif(source: Any, data: Any = None, by: str | None = None, threshold: float =
     >>> mc.vif(hald[["x1", "x2", "x3"]]).to_frame()["vif"].round(2).tolist()
     [3.25, 1.06, 3.14]
     """
-    if getattr(type(source), "has_shrunken_vif", False) and data is None and not rows:
+    fit = vars(source).get("underlying") if isinstance(source, Guided) else None
+    if fit is not None and fit.estimator.is_shrunken and fit.has_errors and data is None and not rows:
         shrunken: VIF = source.vif("column" if by is None else by, threshold)
         return shrunken
-    return VIF(predictors_from(source, data, rows), least_squares, "term" if by is None else by, threshold)
+    return VIF(predictors_from(source, data, rows), "term" if by is None else by, threshold)
 
 
 @guided

@@ -1,10 +1,9 @@
 """What the public functions that refit or test make of the fits and formulas that they accept."""
 
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 from mcdiag.adapters.kinds import is_outside_fit, kind_of_fit
-from mcdiag.adapters.registry import predictors_of
 from mcdiag.adapters.statsmodels_weighted import GENERALISED, LEAST_SQUARES
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
@@ -14,12 +13,11 @@ from mcdiag.arguments import require_known
 from mcdiag.core.search.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.code import literal
 from mcdiag.design.design import Design, require_response
-from mcdiag.design.fit import Fit
 from mcdiag.design.predictors import Predictors
 from mcdiag.design.row_options import ROW_OPTIONS
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.models.glm.model import GLM
+from mcdiag.fitting.fit import Fit
 from mcdiag.models.glm.results import GLMResults
 from mcdiag.models.glm.wrapping import diagnosis_of_outside_glm, wrapped_glm
 from mcdiag.models.ols.arrays import LazyModel
@@ -28,22 +26,8 @@ from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import CRITERIA, Selector, read_rules
-from mcdiag.results.model import LinearModel
-from mcdiag.results.results import FitResults
-from mcdiag.results.unshrunken import UnshrunkenResults
+from mcdiag.results.results import Results
 from mcdiag.slips import Guided
-
-
-def predictors_of_fit(source: Any) -> Predictors:
-    if isinstance(source, UnshrunkenResults | Selection):
-        return source.predictors
-    if isinstance(source, GLM):
-        raise McdiagError("A GLM's collinearity depends on its fitted weights. Pass the result of its .fit().")
-    if isinstance(source, FitResults | LinearModel | LazyModel):
-        return source.design
-    if isinstance(source, Guided):
-        raise McdiagError("This is a result made from a fit. Pass the fit itself, or its formula and data.")
-    return predictors_of(source)
 
 
 def as_own(result: Any) -> OLSResults | GLMResults:
@@ -56,12 +40,12 @@ def as_own(result: Any) -> OLSResults | GLMResults:
 
 
 def as_fit(result: Any) -> Fit:
-    fit = result.results if isinstance(result, Selection) else result
-    if isinstance(fit, FitResults):
-        return cast("Fit", fit)
-    if isinstance(fit, Guided) or not is_outside_fit(fit):
+    result = result.results if isinstance(result, Selection) else result
+    if isinstance(result, Fit | Results):
+        return result if isinstance(result, Fit) else result.underlying
+    if isinstance(result, Guided) or not is_outside_fit(result):
         raise McdiagError("compare takes fitted models as separate arguments, as in mc.compare(fit, fit.ridge()).")
-    return as_own(fit)
+    return as_own(result).underlying
 
 
 def selection_of(source: Any, data: Any, options: dict[str, Any], rows: dict[str, Any]) -> Selection:
@@ -123,7 +107,7 @@ def _least_squares_fit(design: Design) -> OLSResults:
     """Of the terms that a selection kept. It remembers the fit of them all, if there are rows enough for one."""
     selection = design.history[-1].replay
     if design.full_fit is None and selection is not None and selection.parent.has_error_df:
-        design = replace(design, full_fit=model_for(selection.parent).quiet_fit())
+        design = replace(design, full_fit=model_for(selection.parent).quiet_fit().underlying)
     return model_for(design).fit()
 
 
@@ -136,17 +120,17 @@ def _without_formula(design: Design) -> Predictors:
 
 def diagnosis_of(source: Any, data: Any, question: Question, rows: dict[str, Any]) -> Diagnosis:
     require_known(rows, ROW_OPTIONS)
-    if isinstance(source, FitResults) and source.is_shrunken:
+    if isinstance(source, Results) and source.underlying.estimator.is_shrunken:
         raise McdiagError("A diagnosis describes least squares, not a shrunken fit. Pass its formula and data.")
     if data is None and not rows and (found := _with_tests(source)) is not None:
         fit, setup = found
-        return fit.diagnosis(question, UserCode("fit", setup))
+        return Diagnosis.of(fit.underlying, question, UserCode("fit", setup))
     if data is None and not rows and kind_of_fit(source) in GENERALISED:
         return diagnosis_of_outside_glm(source, question)
     predictors, user_code = read_source(source, data, rows), _user_code(source, rows)
     if isinstance(predictors, Design) and predictors.formula.response is not None:
         if predictors.has_error_df and not predictors.as_fitted.constant[-1]:
-            return model_for(predictors).quiet_fit().diagnosis(question, user_code)
+            return Diagnosis.of(model_for(predictors).quiet_fit().underlying, question, user_code)
     else:
         _refuse_cluster(rows)
     return Diagnosis(predictors, None, question, user_code)

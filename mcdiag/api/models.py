@@ -7,6 +7,7 @@ from mcdiag.api.fits import as_own
 from mcdiag.core.structure import WEIGHT_KINDS
 from mcdiag.design.build import build_design, design_in_environment
 from mcdiag.fitting.glm.families import read_family
+from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.fitting.glm.specification import Specification
 from mcdiag.models.glm.model import GLM
 from mcdiag.models.ols.model import OLS, WLS, model_for
@@ -92,7 +93,7 @@ def glm(formula: str, data: Any, family: Any = "gaussian", **rows: Any) -> GLM:
     """
     family = read_family(family)
     design = build_design(formula, data, family=type(family).__name__, rows=rows)
-    return GLM(design, Specification(family))
+    return GLM(design, GLMFamily(Specification(family)))
 
 
 @guided

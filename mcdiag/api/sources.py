@@ -1,6 +1,6 @@
 """The predictors of anything that a diagnostic accepts. A table or a formula loads no model and no adapter."""
 
-from typing import Any
+from typing import Any, cast
 
 from mcdiag.adapters.kinds import is_outside_fit
 from mcdiag.arguments import require_known
@@ -25,9 +25,13 @@ def read_source(source: Any, data: Any, rows: dict[str, Any]) -> Predictors:
         raise McdiagError("data goes with a formula, and a fit keeps its own rows. Pass the table or the fit alone.")
     if is_table(source):
         return build_design("~ .", source, rows=rows)
-    from mcdiag.api.fits import predictors_of_fit
+    if not isinstance(source, Guided):
+        from mcdiag.adapters.registry import predictors_of
 
-    return predictors_of_fit(source)
+        return predictors_of(source)
+    if not hasattr(type(source), "predictors"):
+        raise McdiagError("This is a result made from a fit. Pass the fit itself, or its formula and data.")
+    return cast("Predictors", cast("Any", source).predictors)
 
 
 def is_table(source: Any) -> bool:

@@ -8,9 +8,15 @@ import pandas as pd
 from mcdiag.core.linalg import TIE
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import encode_new
+from mcdiag.errors import DataError
 
 
 def extrapolation(design: Design, new: Any) -> pd.DataFrame:
+    if design.is_wide:
+        raise DataError(
+            "With more columns than the rows can tell apart, almost every new row lies outside the data, so "
+            "extrapolation() can single none out. Judge the predictions by cross-validation, with mc.compare."
+        )
     solution = design.solution
     largest = solution.leverage(design.rows("extrapolation()").predictors).max()
     rows = encode_new(design, new)

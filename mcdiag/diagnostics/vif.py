@@ -1,18 +1,18 @@
 """Variance inflation factors."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+import mcdiag  # whose names are loaded on first use, since a fit in turn has VIFs
 from mcdiag.arguments import choice, number, position
 from mcdiag.core.collinearity.inflation import MODERATE, SEVERE, inflation, owners, worst_inflation
 from mcdiag.core.linalg import Array, Indices, ratio, triangle
 from mcdiag.core.solve.rank import solve
 from mcdiag.design.build import auxiliary_design
-from mcdiag.design.design import Design, require_formula
-from mcdiag.design.fit import Fit
+from mcdiag.design.design import require_formula
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.like_series import LikeSeries
@@ -122,13 +122,11 @@ class VIF(LikeSeries, HoldsRows):
     def __init__(
         self,
         predictors: Predictors,
-        regress: Callable[[Design], Fit],
         by: str = "term",
         threshold: float = SEVERE,
         shrunken: Array | None = None,
     ) -> None:
         self._predictors = predictors
-        self._regress = regress
         self._shrunken = shrunken is not None
         self.by, self.threshold = choice("by", by, ("term", "column")), number("threshold", threshold)
         if self.by == "term" and shrunken is not None and predictors.layout.has_wide_terms:
@@ -176,7 +174,7 @@ class VIF(LikeSeries, HoldsRows):
     def auxiliary(self, column: str) -> Any:
         """The OLS fit of one design column on the others, whose R-squared is 1 - 1/VIF."""
         design = require_formula(self._predictors, "auxiliary()")
-        return self._regress(auxiliary_design(design, position(column, design.layout.names, "column")))
+        return mcdiag.OLS.quiet_fit_to(auxiliary_design(design, position(column, design.layout.names, "column")))
 
     def summary(self, *, digits: int | None = None) -> Summary:
         """The table, with each term's level and how to read it."""

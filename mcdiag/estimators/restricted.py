@@ -1,141 +1,151 @@
-"""Restrictions substituted into a design, and the ordinary fit of the coefficients that they leave free."""
+"""Linear restrictions: substituted into a design, which leaves the ordinary fit of the coefficients that are free."""
 
-from dataclasses import replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from mcdiag.core.inference import anova
 from mcdiag.core.inference.wald import FTest, Inference
-from mcdiag.core.linalg import Array, Indices, Mask, weighted_sums
+from mcdiag.core.linalg import Array, Indices, Mask, lengths, weighted_sums
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.rank import solve
 from mcdiag.core.solve.restriction import NO_MOVE, free_moments, open_directions, restriction_of
 from mcdiag.design.design import Design
-from mcdiag.design.encoding.patsy_spec import read_hypothesis
-from mcdiag.errors import DataError, McdiagError, warn
-from mcdiag.results.summaries import tables
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.fitting.estimator import Estimator
+from mcdiag.fitting.family import Family
+from mcdiag.fitting.solved import Solved, spreads
 from mcdiag.wording import listing
 
 
-class Substitution:
-    """``solution``, ``estimate`` and ``inference`` are of the free coefficients; the rest is of them all."""
+@dataclass(frozen=True, eq=False)
+class Restricted(Estimator):
+    """``constraints @ params = targets``, with a column for each of the ``names``."""
+
+    names: list[str]
+    constraints: Array
+    targets: Array
+
+    def label(self, family: Family) -> str:
+        return "restricted"
+
+    def solve(self, design: Design, family: Family) -> Solved:
+        """A column that a selection has dropped from these rows has the coefficient 0."""
+        places = {name: j for j, name in enumerate(self.names)}
+        padded = np.column_stack([self.constraints, np.zeros(len(self.targets))])
+        constraints = padded[:, [places.get(name, -1) for name in design.layout.param_names]]
+        return Substitution(design, constraints, self.targets)
+
+
+class Substitution(Solved):
+    """``free``, ``estimate`` and ``inference`` are of the free coefficients; the rest is of them all."""
+
+    from_rows = ("joint_test",)
 
     def __init__(self, design: Design, constraints: Array, targets: Array) -> None:
-        self.design, self._constraints, self._targets = design, constraints, targets
+        names = design.layout.param_names
+        self.equations = [_equation(row, target, names) for row, target in zip(constraints, targets, strict=True)]
         restriction = restriction_of(constraints, targets, design.as_fitted)
         if restriction is None:
             raise DataError(
                 f"The restrictions contradict each other: no coefficients meet {listing(self.equations)}. "
                 "Change one, or leave it out."
             )
-        self.restriction, self.mixing = restriction, restriction.mixing()
-        self.solution = solve(free_moments(restriction, self.mixing, design.about_means))
-        self.estimate = Estimate.least_squares(self.solution)
-
-    def on(self, design: Design) -> "Substitution":
-        """The same restrictions on other rows. A column that a selection has dropped there has the coefficient 0."""
-        places = {name: j for j, name in enumerate(self.design.layout.param_names)}
-        padded = np.column_stack([self._constraints, np.zeros(len(self._targets))])
-        return Substitution(
-            design, padded[:, [places.get(name, -1) for name in design.layout.param_names]], self._targets
-        )
+        self.restriction = restriction
+        self._mixing = restriction.mixing()
+        self.free = solve(free_moments(restriction, self._mixing, design.about_means))
+        self._estimate = Estimate.least_squares(self.free)
+        at_means = self._mixing.apply(np.append(design.as_fitted.means[:-1], 0.0)[None])
+        level = float(self._estimate.predict(at_means[:, :-1])[0] - at_means[0, -1])
+        params = restriction.offset + restriction.spread(self._estimate.params)
+        super().__init__(design, params, level, self._estimate.ssr)
 
     @property
-    def equations(self) -> list[str]:
-        names = self.design.layout.param_names
-        return [_equation(row, target, names) for row, target in zip(self._constraints, self._targets, strict=True)]
+    def estimate(self) -> Estimate:
+        return self._estimate
 
-    @property
-    def params(self) -> Array:
-        return self.restriction.offset + self.restriction.spread(self.estimate.params)
+    @cached_property
+    def inference(self) -> Inference:
+        return self.design.inference(self.estimate, self._mixing)
 
     @cached_property
     def cov_root(self) -> Array:
         return self.restriction.spread(self.estimate.cov_root)
 
-    @property
-    def aliased(self) -> Indices:
-        return self.restriction.free[self.solution.aliased + self.solution.moments.first_slope]
-
-    @cached_property
-    def open_directions(self) -> Array:
-        """A column for each way in which the params can still move with no change to the fit."""
-        return open_directions(self.restriction, self.solution)
-
-    @property
-    def undetermined(self) -> Mask:
-        return np.asarray(self.open_directions.any(axis=1))
-
-    def cannot_predict(self, rows: Array) -> Mask:
-        """The rows of X that break an exact dependence which the restrictions do not settle."""
-        if not len(self.aliased):
-            return np.zeros(len(rows), dtype=bool)
-        columns = np.column_stack([np.ones((len(rows), self.restriction.first_slope)), rows])
-        moves = np.abs(columns @ self.open_directions) > NO_MOVE * (np.abs(columns) @ np.abs(self.open_directions))
-        return np.asarray(moves.any(axis=1) & self.design.solution.breaks_relations(rows).any(axis=1))
-
-    @property
-    def rsquared(self) -> float:
-        return float(1 - self.estimate.ssr / tables.spreads(self.design)[-1] ** 2)
-
-    @cached_property
-    def inference(self) -> Inference:
-        return self.design.inference(self.estimate, self.mixing)
-
-    @cached_property
-    def test(self) -> FTest:
-        """Wald's, of those combinations of the restrictions that the unrestricted fit can estimate."""
-        solution, restriction = self.design.solution, self.restriction
-        unrestricted = self.design.inference(Estimate.least_squares(solution))
-        count = round(self.estimate.df_resid - unrestricted.estimate.df_resid)
-        weights = anova.estimable_combinations(solution, restriction.constraints, count)
-        contrasts = weighted_sums(weights @ restriction.constraints, unrestricted.estimate.cov_root)
-        return unrestricted.on_coordinates(contrasts, weights @ restriction.targets)
+    def contrasts(self, x: Array) -> Array:
+        return super().contrasts(self._mixing.apply(np.column_stack([x, np.zeros(len(x))]))[:, :-1])
 
     def testable(self, constraints: Array, targets: Array, separately: bool) -> tuple[Array, Array]:
-        """A further hypothesis, as one about the free coefficients."""
-        on_free, aims = self.restriction.on_free(constraints, targets)
+        own = self.restriction
+        on_free, aims = own.on_free(constraints, targets)
         is_settled = ~on_free.any(axis=1)
-        both = np.vstack([self._constraints, constraints]), np.append(self._targets, targets)
+        both = np.vstack([own.constraints, constraints]), np.append(own.targets, targets)
         if is_settled.any() if separately else is_settled.all() or not restriction_of(*both, self.design.as_fitted):
             raise McdiagError(
                 "The restrictions already say whether this hypothesis holds. Test it in the unrestricted fit."
             )
         return on_free, aims
 
-    def remove_data(self) -> None:
-        inference, self.design = self.inference, self.design.without_rows()
-        moments = free_moments(self.restriction, self.mixing, self.design.about_means)
-        self.solution = replace(self.solution, moments=moments)
-        self.estimate = Estimate.least_squares(self.solution)
-        self.inference = replace(inference.without_rows(), estimate=self.estimate)
+    @cached_property
+    def bse(self) -> Array:
+        errors = self.inference.errors(self.cov_root)
+        errors[self.aliased] = np.nan
+        return errors
 
+    @property
+    def vif(self) -> Array:
+        """Each slope's variance over what it would be if unrestricted, and uncorrelated with the rest."""
+        first = self.design.layout.first_slope
+        vif = (lengths(self.cov_root[first:].T) * spreads(self.design)[:-1]) ** 2
+        return np.where(self.is_undetermined[first:], np.inf, vif)
 
-def substituted(design: Design, typed: Any) -> Substitution:
-    """The user's restrictions, with the checks and warnings of a fit that was asked for."""
-    names = design.layout.param_names
-    is_blank = typed is None or (isinstance(typed, str | list) and not "".join(map(str, typed)).strip())
-    constraints, targets = (np.zeros(0), np.zeros(0)) if is_blank else read_hypothesis(typed, names)
-    if not constraints.any():
-        raise McdiagError('restrict() needs an equation in the coefficients, such as "x1 = x2".')
-    if not (np.isfinite(constraints).all() and np.isfinite(targets).all()):
-        raise McdiagError("The numbers in a restriction must be finite.")
-    if constraints[:, : design.layout.first_slope].any():
-        design.about_means.require_means("A restriction on the intercept")
-    found = Substitution(design, constraints, targets)
-    if found.solution.moments.constant[-1]:
-        raise DataError("The restrictions alone reproduce the response exactly, so there is nothing left to fit.")
-    if found.test.is_beyond_covariance:
-        reason = design.inference(Estimate.least_squares(design.solution)).why_no_test
-        warn(f"There is no F test of the restrictions: {reason}")
-    if aliased := [names[j] for j in found.aliased]:
-        warn(
-            f"The restrictions leave an exact dependence, so the coefficient of {listing(aliased)} is set to 0. "
-            "Add a restriction, or remove a column."
+    @cached_property
+    def joint_test(self) -> FTest:
+        """Wald's, of those combinations of the restrictions that the unrestricted fit can estimate."""
+        solution, restriction = self.design.solution, self.restriction
+        unrestricted = self.design.inference(Estimate.least_squares(solution))
+        count = round(self.df_resid - unrestricted.estimate.df_resid)
+        weights = anova.estimable_combinations(solution, restriction.constraints, count)
+        contrasts = weighted_sums(weights @ restriction.constraints, unrestricted.estimate.cov_root)
+        return unrestricted.on_coordinates(contrasts, weights @ restriction.targets)
+
+    @property
+    def overall_test(self) -> FTest:
+        """There is one only if the restrictions allow the model with no predictors."""
+        has_constant = self.design.has_constant
+        if self.restriction.targets.any() or self.restriction.keeps_intercept != has_constant:
+            return FTest(math.nan, math.nan, 0, self.df_resid)
+        return self.inference.overall(np.eye(len(self.cov_root.T))[0] if has_constant else None)
+
+    @property
+    def aliased(self) -> Indices:
+        return self.restriction.free[self.free.aliased + self.free.moments.first_slope]
+
+    @property
+    def is_undetermined(self) -> Mask:
+        return np.asarray(self._open_directions.any(axis=1))
+
+    @property
+    def is_fixed(self) -> Mask:
+        return np.asarray(self.bse == 0)
+
+    def cannot_predict(self, x: Array) -> Mask:
+        """Those that break an exact dependence which the restrictions do not settle."""
+        if not (broken := super().cannot_predict(x)).any():
+            return broken
+        columns, directions = (
+            np.column_stack([np.ones((len(x), self.restriction.first_slope)), x]),
+            self._open_directions,
         )
-    return found
+        moves = np.abs(columns @ directions) > NO_MOVE * (np.abs(columns) @ np.abs(directions))
+        return np.asarray(broken & moves.any(axis=1))
+
+    @cached_property
+    def _open_directions(self) -> Array:
+        """A column for each way in which the params can still move with no change to the fit."""
+        return open_directions(self.restriction, self.free)
 
 
 def _equation(weights: Array, target: float, names: list[str]) -> str:

@@ -1,17 +1,16 @@
 """Fits along a path, as arrays with a row for each."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from mcdiag.core.linalg import Array, squared_lengths
-from mcdiag.core.moments.moments import Moments
+from mcdiag.core.linalg import Array
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.core.solve.penalty import press_criterion
 from mcdiag.design.design import Design
-from mcdiag.results.shrunken import refuse_errors, refuse_vif
+from mcdiag.fitting.solved import Solved
 
 
 class Path(Protocol):
@@ -19,6 +18,9 @@ class Path(Protocol):
 
     @property
     def design(self) -> Design: ...
+
+    @property
+    def why_no_errors(self) -> str | None: ...
 
     def params(self) -> Array: ...
 
@@ -38,6 +40,8 @@ class LinearPath:
     design: Design
     basis: Basis
     shares: Array
+
+    why_no_errors = None
 
     def estimates(self) -> Iterator[Estimate]:
         return (Estimate(self.basis, shares) for shares in self.shares)
@@ -68,39 +72,29 @@ class LinearPath:
 
 
 @dataclass(frozen=True, eq=False)
-class NonlinearPath:
-    """Fits that are known by their standardised ``slopes`` alone, and the degrees of freedom that each has ``used``."""
+class SolvedPath:
+    """Fits that were made one by one. The slopes times ``standardising`` are the standardised ones."""
 
     design: Design
-    slopes: Array
-    used: Array
-    more_criteria: dict[str, Array]
-    note: str
+    fits: Sequence[Solved]
+    standardising: Array
+    columns: Mapping[str, Sequence[float] | Array]
+
+    @property
+    def why_no_errors(self) -> str | None:
+        return self.fits[0].why_no_errors
 
     def params(self) -> Array:
-        return params_of(self.design.as_fitted, self.slopes)[:, 1 - self.design.layout.first_slope :]
+        return np.array([fit.params for fit in self.fits])
 
     def std_params(self) -> Array:
-        return self.slopes.copy()
+        return np.array([fit.slopes for fit in self.fits]) * self.standardising
 
     def bse(self) -> Array:
-        refuse_errors("bse")
+        return np.array([fit.bse for fit in self.fits])
 
     def vif(self) -> Array:
-        refuse_vif()
+        return np.array([fit.vif for fit in self.fits])
 
     def criteria(self) -> dict[str, Array]:
-        moments = self.design.as_fitted
-        y, fitted = moments.unit[:, -1:], moments.unit[:, :-1] @ self.slopes.T
-        df = np.where(self.used < moments.df, moments.df - self.used, np.nan)
-        return {
-            "rmse": moments.lengths[-1] * np.sqrt(squared_lengths(y - fitted) / df),
-            "rsquared": self.design.overall_rsquared((fitted * (2 * y - fitted)).sum(axis=0)),
-            **self.more_criteria,
-        }
-
-
-def params_of(moments: Moments, slopes: Array) -> Array:
-    """The intercept and the slopes in original units, for each row of standardised ``slopes``."""
-    slopes = slopes * (moments.lengths[-1] / moments.scales[:-1])
-    return np.column_stack([moments.intercepts(slopes), slopes])
+        return {name: np.asarray(values) for name, values in self.columns.items()}

@@ -1,7 +1,8 @@
 """Choosing a penalty or a number of components by cross-validation, for any estimator and family."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,16 @@ import pandas as pd
 from mcdiag.arguments import flag
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Folds, Losses, best_candidate
-from mcdiag.core.solve.estimate import Basis
+from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
-from mcdiag.design.resampling.cross_validation import CrossValidation, cv_errors, folds_note, read_folds
-from mcdiag.errors import DataError
+from mcdiag.design.resampling.cross_validation import CrossValidation, folds_note, read_folds
+from mcdiag.fitting.family import Family
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable
 from mcdiag.report.plots import curves
+from mcdiag.report.plots.canvas import Axes
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+Paths = Callable[[Iterator[Design]], Iterator[Array]]
 
 _OPTIMISTIC = (
     "The lowest of these errors is optimistic, because it was picked for being lowest; mc.compare(fit, cv=10) "
@@ -49,7 +50,7 @@ class Curve:
         table = PrintedTable("Cross-validation", columns, [_OPTIMISTIC])
         return table.cut(-columns[1].values, "the lowest errors", "cv_table", 15)
 
-    def plot(self, ax: "Axes | None", xlabel: str | None = None) -> "Axes":
+    def plot(self, ax: Axes | None, xlabel: str | None = None) -> Axes:
         return curves.cv_curve(self.to_frame(), self.chosen, ax, "Cross-validation", xlabel)
 
 
@@ -71,35 +72,30 @@ class Tuning:
     def validation(self, design: Design) -> CrossValidation:
         return CrossValidation(design, self.folds)
 
-    def choose(self, design: Design, parameter: str, tried: np.ndarray, losses: Losses) -> Curve:
-        """The values ``tried`` start with the simplest."""
-        _, errors, se = cv_errors(design, losses)
-        return self.curve(design, parameter, tried, tried[best_candidate(errors, se, self.one_se)].item(), losses)
+    def choose(
+        self, validation: CrossValidation, family: Family, parameter: str, tried: np.ndarray, paths: Paths
+    ) -> Curve:
+        """``paths`` gives each training set a row of params for every value ``tried``, the simplest first."""
+        lost = []
 
-    def curve(self, design: Design, parameter: str, tried: np.ndarray, chosen: float, losses: Losses) -> Curve:
-        name, errors, se = cv_errors(design, losses)
+        def trainings() -> Iterator[Design]:
+            for training in validation.training():
+                yield training
+                lost.append(validation.lost_columns(training))
+
+        pairs = zip(paths(trainings()), validation.held_out, strict=True)
+        with single_blas_thread(validation.design.as_fitted.root.size):
+            totals = [family.losses(held_out, params) for params, held_out in pairs]
+        losses = validation.collect(totals, sum(lost))
+        chosen = tried[best_candidate(*family.errors(losses), self.one_se)].item()
+        return self.curve(validation.design, family, parameter, tried, chosen, losses)
+
+    def curve(
+        self, design: Design, family: Family, parameter: str, tried: np.ndarray, chosen: float, losses: Losses
+    ) -> Curve:
+        errors, se = family.errors(losses)
         note = folds_note(self.folds, losses, design.as_fitted.nobs)
-        return Curve(parameter, tried, chosen, {name: errors, "cv_se": se}, note)
+        return Curve(parameter, tried, chosen, {f"cv_{family.error}": errors, "cv_se": se}, note)
 
     def without_rows(self) -> "Tuning":
         return replace(self, folds=self.folds.on(np.arange(0)))
-
-
-def for_comparison(criterion: str, reason: str) -> str:
-    """The title of a curve that had no part in the choice."""
-    return f"{criterion}, for comparison ({reason})"
-
-
-def plot_unused_cv(table: pd.DataFrame | None, given: float, ax: "Axes | None") -> "Axes":
-    """A value that was given, on the curve of a fit that left the choice to cross-validation."""
-    if table is None:
-        raise DataError("No predictor varies, so there is nothing to cross-validate.")
-    what = "the number" if table.index.name == "n_components" else "the penalty"
-    return curves.cv_curve(table, given, ax, for_comparison("Cross-validation", f"{what} was given"))
-
-
-def gcv_curve(basis: Basis, shares: Array, index: pd.Index) -> "pd.Series[float]":
-    """In the units of a trace's ``criteria``."""
-    return pd.Series(
-        basis.moments.lengths[-1] ** 2 * basis.gcv(shares), index, name="GCV (estimated mean squared error)"
-    )

@@ -1,7 +1,6 @@
 """How far a fit moves when its rows are drawn again, and every choice that they made is made again."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,16 +12,15 @@ from mcdiag.core.resampling.folds import LARGEST_SEED
 from mcdiag.design.covariance.safer import with_sandwich_of_draws
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, warn
+from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.safer import SaferTests
-from mcdiag.remedies.draws import Draws, Resampled
+from mcdiag.remedies.draws import Draws
 from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.plots.draws import spread
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, in_prose, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_DRAWS, MOST_VALUES = 1_000_000, 200_000_000
 FEW_UNITS = 30  # below this, percentile intervals are plainly too short
@@ -47,7 +45,7 @@ class Bootstrap(Result):
     'x1'
     """
 
-    def __init__(self, fit: Resampled, n: int, seed: int) -> None:
+    def __init__(self, fit: Fit, n: int, seed: int) -> None:
         self.seed, design, drawing = whole("seed", seed, 0, LARGEST_SEED), fit.design, Draws(fit)
         if not (names := drawing.names):
             raise DataError("The model has no coefficients, so there is nothing to bootstrap.")
@@ -56,14 +54,14 @@ class Bootstrap(Result):
         self.failures: dict[str, int] = dict(drawing.failures.most_common())
         if self._failed > self.n / 2:
             raise DataError(f"{self._failed:,} of the {self.n:,} draws gave no fit. {next(iter(self.failures))}")
-        estimates = dict(zip(design.layout.param_names, np.asarray(fit.params).tolist(), strict=True))
+        estimates = dict(zip(design.layout.param_names, fit.solved.params.tolist(), strict=True))
         self._estimates = np.array([estimates.get(name, 0.0) for name in names])
         is_some_lost = (np.isnan(values).sum(axis=0) > self._failed).any()
         self._rests_on_one = drawing.resting_on_one_unit() if is_some_lost else np.zeros(len(names), dtype=bool)
-        self._is_aliased = np.isin(names, fit.aliased) & ~np.nan_to_num(values).any(axis=0)
+        self._is_aliased = np.isin(names, fit.named(fit.solved.aliased)) & ~np.nan_to_num(values).any(axis=0)
         values[:, self._is_aliased] = np.nan
-        self._is_partner = np.isin(names, fit.not_estimable()) & ~self._is_aliased
-        self._is_fixed = np.isin(names, fit.fixed_params())  # whose draws differ by rounding alone
+        self._is_partner = np.isin(names, fit.named(fit.solved.is_undetermined)) & ~self._is_aliased
+        self._is_fixed = np.isin(names, fit.named(fit.solved.is_fixed))  # whose draws differ by rounding alone
         values = np.where(self._is_fixed & ~np.isnan(values), self._estimates, values)
         self._names, self._values, self._first_slope = np.array(names, dtype=object), values, design.layout.first_slope
         self._is_shrunken, self._resampling = drawing.is_shrunken, drawing.resampling.noun
@@ -127,7 +125,7 @@ class Bootstrap(Result):
         blocks: list[Block] = [facts, table, Text("Reading", items=[Item(sentence) for sentence in reading])]
         return Summary("Bootstrap", blocks if reading else blocks[:-1], digits, width)
 
-    def plot(self, ax: "Axes | None" = None, *, alpha: float = 0.05) -> "Axes":
+    def plot(self, ax: Axes | None = None, *, alpha: float = 0.05) -> Axes:
         """Each standardised slope, with the spread of its draws, which is not a confidence interval."""
         frame, middle = self.to_frame(alpha), self.to_frame(0.5)
         table = frame[["estimate", "lower", "upper"]].assign(first=middle["lower"], third=middle["upper"])
@@ -277,7 +275,7 @@ class Bootstrap(Result):
             )
 
 
-def _unbiased_tests(fit: Resampled, specified: Design) -> SaferTests | None:
+def _unbiased_tests(fit: Fit, specified: Design) -> SaferTests | None:
     try:
         return fit.unbiased_tests(with_sandwich_of_draws(specified))
     except DataError:  # only the shrinkage or the selection made a fit possible

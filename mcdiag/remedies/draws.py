@@ -3,7 +3,6 @@
 import contextlib
 from collections import Counter
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 
@@ -14,54 +13,43 @@ from mcdiag.core.rows import Labels
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
-from mcdiag.design.fit import Fit, is_least_squares
 from mcdiag.design.resampling.bootstrap import Resampling
 from mcdiag.errors import DataError
-from mcdiag.fitting.safer import SaferTests
+from mcdiag.fitting.fit import Fit
 from mcdiag.progress import track
 
 _MOST_IN_A_BATCH = 500
 _COUNTS_IN_A_BATCH, _GRAM_CELLS_IN_A_BATCH = 32_000_000, 1_000_000
 
 
-class Resampled(Fit, Protocol):
-    def refit(self, design: Design) -> "Resampled": ...
-
-    def limiting_params(self) -> Array:
-        """``params``, infinite where the fit improves for ever as one grows."""
-
-    def unbiased_tests(self, design: Design) -> SaferTests | None: ...
-
-
 class Draws:
     """``names`` are the coefficients that a draw can have. ``failures`` counts the draws with none, by reason."""
 
-    def __init__(self, fit: Resampled) -> None:
+    def __init__(self, fit: Fit) -> None:
         self._fit, (self._root, self._replays) = fit, fit.design.lineage()
         self.resampling = Resampling(self._root)
         self._root = self.resampling.design
-        if np.isinf(fit.limiting_params()).any():
+        if not fit.solved.converged:
             raise DataError(
                 "The predictors separate the response, so some coefficients are infinite, here and in every draw. "
                 "Bootstrap fit.firth() or a ridge fit with k above 0, which are finite."
             )
-        self.is_shrunken = fit.is_shrunken
+        self.is_shrunken = fit.estimator.is_shrunken
         self.can_select = self.is_shrunken or bool(self._replays)
-        self._is_least_squares = is_least_squares(fit)
         self.names = self._candidates()
         self.failures = Counter[str]()
 
     def run(self, count: int, seed: int) -> Array:
         """A row for each draw: 0 for a column that was not chosen, and NaN for one that it does not determine."""
         values = np.empty((count, len(self.names)))
-        with single_blas_thread(self._root.rows("").matrix.size):
+        with single_blas_thread(self._root.rows().matrix.size):
             for i, row in enumerate(track(self._each(count, seed), "draws", count)):
                 values[i] = row
         return values
 
     def resting_on_one_unit(self) -> Mask:
         """The coefficients that are lost without some one row or cluster, whose own error no draw can vary."""
-        rows, units = self._root.rows(""), self.resampling.units
+        rows, units = self._root.rows(), self.resampling.units
         leverage = self._root.solution.leverage(rows.predictors) * rows.root_weights() ** 2
         leverage = leverage if units.codes is None else np.bincount(units.codes, leverage).astype(float)
         rests = np.zeros(len(self.names), dtype=bool)
@@ -71,13 +59,10 @@ class Draws:
         return rests
 
     def scales(self) -> Array:
-        """What each slope is multiplied by to standardise it: sd(x) / sd(y), or for a GLM sd(x)."""
+        """What each slope is multiplied by to standardise it."""
         found: dict[str, float] = {}
         for design in (*(replay.parent for replay in self._replays), self._fit.design):
-            moments = design.about_means if design.has_constant else design.as_fitted
-            spreads = np.where(moments.constant, 0.0, moments.deviations)
-            response = spreads[-1] if design.formula.family is None else 1.0
-            found.update(zip(design.layout.names, spreads[:-1] / response, strict=True))
+            found.update(zip(design.layout.names, self._fit.family.standardising(design), strict=True))
         return np.array([found[name] for name in self.names[self._root.layout.first_slope :]])
 
     def _each(self, count: int, seed: int) -> Iterator[Array]:
@@ -92,11 +77,9 @@ class Draws:
                     yield params if is_sound else self._refitted(each)
 
     def _quick_way(self) -> LeastSquaresDraws | None:
-        if not self._is_least_squares or self._replays or not self.resampling.keeps_absorbed_rows:
+        if not self._fit.is_least_squares or self._replays or not self.resampling.keeps_absorbed_rows:
             return None
-        return LeastSquaresDraws(
-            Estimate.least_squares(self._root.solution), self._root.rows(""), self.resampling.units
-        )
+        return LeastSquaresDraws(Estimate.least_squares(self._root.solution), self._root.rows(), self.resampling.units)
 
     def _refitted(self, counts: Labels) -> Array:
         try:
@@ -108,10 +91,10 @@ class Draws:
     def _params(self, counts: Labels) -> Array:
         drawn = self.resampling.distinct(counts)
         design, whole = self._chosen_again(counts, drawn)
-        if self._is_least_squares:
+        if self._fit.is_least_squares:
             params = Estimate.least_squares(design.solution).params
         else:
-            params = self._fit.refit(design).limiting_params()
+            params = self._fit.refit(design).solved.limiting_params
         params = np.where(self._lost(design, whole), np.nan, params)
         if not self._replays:
             return params

@@ -3,16 +3,15 @@
 A reduced fit's own intervals hold only if what was left out has no effect. The full model's hold either way.
 """
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
 from mcdiag.design.design import Design
+from mcdiag.fitting.fit import Fit
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Column, PrintedTable, Text, label_column
 from mcdiag.wording import agreeing, listing
 
-COLUMNS = {"estimate": "full_estimate", "lower": "full_lower", "upper": "full_upper"}
+COLUMNS = ["full_estimate", "full_lower", "full_upper"]
 
 
 def left_out(design: Design) -> list[str]:
@@ -23,18 +22,18 @@ def left_out(design: Design) -> list[str]:
     return [term for term in design.full_fit.design.layout.terms if term not in staying]
 
 
-def with_full_model(frame: pd.DataFrame, design: Design, alpha: float = 0.05) -> pd.DataFrame:
-    """A table of the design's coefficients, with the full model's beside them. They are NaN where it has none."""
-    full: Any = design.full_fit
-    if full is None:
+def with_full_model(frame: pd.DataFrame, fit: Fit, alpha: float = 0.05) -> pd.DataFrame:
+    """A table of the fit's coefficients, with the full model's beside them. They are NaN where it has none."""
+    if (full := fit.full) is None:
         return frame
-    limits = full.safer_int(alpha)
-    table = full.to_frame(alpha).assign(lower=limits[0], upper=limits[1])[list(COLUMNS)].drop(full.not_estimable())
-    return frame.join(table.rename(columns=COLUMNS))
+    values = np.column_stack([full.solved.params, full.safer_limits(alpha)])
+    values[full.solved.is_undetermined] = np.nan
+    return frame.join(pd.DataFrame(values, full.design.layout.param_names, COLUMNS))
 
 
-def full_model_blocks(design: Design, alpha: float) -> list[Block]:
+def full_model_blocks(fit: Fit, alpha: float) -> list[Block]:
     """To follow a table of the fit's own intervals."""
+    design = fit.design
     if design.full_fit is None:
         warning = (
             "The intervals and p-values above take no account of the selection, so they overstate the evidence. With "
@@ -44,7 +43,7 @@ def full_model_blocks(design: Design, alpha: float) -> list[Block]:
     if not (gone := left_out(design)):
         return []
     names = design.layout.param_names
-    estimates, lower, upper = with_full_model(pd.DataFrame(index=names), design, alpha).to_numpy().T
+    estimates, lower, upper = with_full_model(pd.DataFrame(index=names), fit, alpha).to_numpy().T
     columns = [Column("coef", estimates), Column(f"[{alpha / 2:g}", lower), Column(f"{1 - alpha / 2:g}]", upper)]
     them = agreeing(gone, "it", "them")
     note = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,10 +24,8 @@ from mcdiag.formula.expression import columns_of
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 MOST_SHOWN = 30
 STARTS, GRID, MOST_ROUNDS, MOST_CELLS = 2000, 11, 30, 4_000_000
@@ -98,7 +96,7 @@ class SuggestedRows(HoldsRows):
             digits,
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The VIFs before and after."""
         return pictures.dots(self.vif, "VIF", ax, log=True)
 

@@ -1,6 +1,6 @@
 """The exact bias and variance of linear fits along a path."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,8 @@ from mcdiag.fitting.path import LinearPath
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns
 from mcdiag.report.plots import curves
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Result, Summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 
 class BiasVariance(Result, pd.DataFrame):
@@ -55,7 +53,7 @@ class BiasVariance(Result, pd.DataFrame):
         table = PrintedTable("", columns, notes).cut(-self.to_numpy()[:, -1], "the lowest MSE", "to_frame()")
         return Summary("Bias and Variance", [Facts(self.attrs.get("facts", [])), table], digits)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":  # type: ignore[override]
+    def plot(self, ax: Axes | None = None) -> Axes:  # type: ignore[override]
         """Variance, squared bias and their sum along the trace."""
         return curves.bias_variance(self.to_frame(), bool(self.attrs.get("plugged_in")), ax)
 

@@ -8,13 +8,22 @@ import numpy as np
 from statsmodels.stats.contrast import ContrastResults
 
 from mcdiag.core.inference.wald import Inference
-from mcdiag.core.linalg import Array, ratio
+from mcdiag.core.linalg import ratio, weighted_sums
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.errors import warn
+from mcdiag.fitting.solved import Solved
 
 
-def separate_tests(effect: Array, targets: Array, inference: Inference, contrasts: Array) -> Any:
-    """Whether each effect is at its target, by t or by the normal distribution."""
-    errors, df = inference.errors(contrasts), inference.df_of(contrasts)
+def separate_tests(solved: Solved, typed: Any, inference: Inference | None = None) -> Any:
+    """Whether each effect is at its target, by t or by the normal distribution. ``inference`` replaces the fit's."""
+    inference = inference or solved.inference
+    constraints, targets = read_hypothesis(typed, solved.design.layout.param_names)
+    contrasts = weighted_sums(solved.testable(constraints, targets, separately=True)[0], inference.estimate.cov_root)
+    effect, errors, df = (
+        weighted_sums(constraints, solved.params),
+        inference.errors(contrasts),
+        inference.df_of(contrasts),
+    )
     if len(errors) == 1:  # in the shapes that statsmodels gives
         errors, df = errors.reshape(1, 1), float(np.squeeze(df))
     statistic = ratio(effect - targets, errors)
@@ -24,9 +33,17 @@ def separate_tests(effect: Array, targets: Array, inference: Inference, contrast
 
 
 def joint_test(
-    inference: Inference, hypothesis: tuple[Array, Array], use_f: bool, scalar: bool, df: int | None = None
+    solved: Solved,
+    typed: Any,
+    use_f: bool | None,
+    scalar: bool = True,
+    df: int | None = None,
+    inference: Inference | None = None,
 ) -> Any:
     """Wald's test of all the constraints at once, by F or by chi-square. ``df`` overrides their number."""
+    inference = inference or solved.inference
+    use_f = inference.use_t if use_f is None else use_f
+    hypothesis = solved.testable(*read_hypothesis(typed, solved.design.layout.param_names), separately=False)
     test = replace(inference, use_t=use_f).wald(*hypothesis)
     if test.is_beyond_covariance:
         warn(f"This hypothesis cannot be tested: {inference.why_no_test}")

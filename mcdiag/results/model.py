@@ -1,21 +1,29 @@
 """The model that a biased estimator starts from: a design with an intercept, to be centred."""
 
-from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from mcdiag.core.linalg import TIE
 from mcdiag.design.design import Design, require_response
-from mcdiag.errors import FormulaError
+from mcdiag.design.intercept import centred_design
+from mcdiag.errors import McdiagError, warn
+from mcdiag.fitting.estimator import Estimator, PathEstimator
+from mcdiag.fitting.family import Family
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.least_squares import LeastSquares
+from mcdiag.results.trace import Trace
 from mcdiag.slips import Guided
 
 
-class LinearModel(Guided):
-    """A subclass adds ``fit``, which checks its arguments and hands them to its results as one request."""
+class ShrunkenModel(Guided):
+    """A subclass adds ``fit``, which checks its arguments and makes them an estimator."""
 
+    _internal = ("design", "predictors", "family", "title")
     title: ClassVar[str]
 
-    def __init__(self, design: Design) -> None:
-        self.design = require_response(centred_design(design, self.title))
+    def __init__(self, design: Design, family: Family | None = None) -> None:
+        self.design = self.predictors = centred_design(design, self.title)
+        self.family: Family = family or LeastSquares()
+        if self.family.is_linear:
+            require_response(self.design)
 
     @property
     def formula(self) -> str:
@@ -25,15 +33,19 @@ class LinearModel(Guided):
     def __repr__(self) -> str:
         return f"<{self.title} model {self.design.formula.text(8)}; call .fit()>"
 
+    def _fitted(self, estimator: Estimator) -> Fit:
+        fit = Fit.of(self.design, self.family, estimator)
+        if not fit.solved.converged:
+            plain = f" For the plain fit: {fit.solved.cure}" if self.design.has_error_df else ""
+            warn(
+                "The components or terms that have no penalty separate the response, so no finite coefficients fit "
+                f"best. Use fewer of them.{plain}"
+            )
+        return fit
 
-def centred_design(design: Design, title: str) -> Design:
-    """The design with an intercept. A plain column of ones becomes that."""
-    if design.formula.intercept:
-        return design
-    carriers, layout = design.for_collinearity.carriers, design.layout
-    is_one_column = len(carriers) == 1 and layout.names[carriers[0]] == layout.term_of(carriers[0])
-    if not is_one_column or abs(design.about_means.means[carriers[0]] - 1) > TIE:
-        raise FormulaError(f"{title} centres the predictors, so it needs an intercept. Remove the 0 or -1.")
-    name = layout.names[carriers[0]]
-    terms = tuple(term for term, label in zip(design.formula.terms, layout.terms, strict=True) if label != name)
-    return design.respecified(replace(design.formula, terms=terms, intercept=True, intercept_name=name))
+    def _trace(self, estimator: PathEstimator, values: Any) -> Trace:
+        return Trace.of(self.design, self.family, estimator, values)
+
+    def _require_least_squares(self, what: str, remedy: str) -> None:
+        if not self.family.is_linear:
+            raise McdiagError(f"{what} is defined for least squares. For a GLM, {remedy}.")

@@ -1,42 +1,28 @@
-"""Partial least squares."""
+"""Partial least squares: its arguments, and its results."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.linalg import Array
-from mcdiag.core.moments.moments import Moments
-from mcdiag.core.solve.estimate import Estimate
-from mcdiag.core.solve.pls import LatentBasis, latent_basis
+from mcdiag.core.solve.pls import LatentBasis
 from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.pca import read_scale, spectrum_of
 from mcdiag.errors import McdiagError
-from mcdiag.fitting.path import NonlinearPath
+from mcdiag.estimators.pls import PLSEstimator
 from mcdiag.fitting.tuning import Tuning
 from mcdiag.report.blocks import Block, PrintedTable, frame_columns, label_column
-from mcdiag.results.model import LinearModel
-from mcdiag.results.pcr import checked_count, traced_counts, validated_counts
+from mcdiag.results.model import ShrunkenModel
 from mcdiag.results.shrunken import ShrunkenResults
 from mcdiag.results.trace import Trace
 from mcdiag.wording import counted
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 MOST_COMPONENTS = 20  # in the summary
 
 
-@dataclass(frozen=True, eq=False)
-class PLSRequest:
-    count: int | None
-    scale: bool
-
-
-class PLS(LinearModel):
+class PLS(ShrunkenModel):
     """The model that :func:`mcdiag.pls` returns.
 
     Examples
@@ -73,37 +59,23 @@ class PLS(LinearModel):
             raise McdiagError(
                 "cv, seed and one_se choose the number of components. Leave them out, or leave out n_components."
             )
-        count = None if n_components is None else checked_count(self.design, n_components)
-        tuning = Tuning.read(self.design, cv, seed, one_se)
-        return PLSResults(self.design, PLSRequest(count, read_scale(self.design, scale)), tuning)
+        return PLSResults(self._fitted(self._request(scale, cv, seed, one_se).given(self.design, n_components)))
 
     def trace(self, values: Any = None, *, scale: bool = True) -> Trace:
         """Fits for each number of components in ``values``; by default, all from 0."""
-        index = traced_counts(self.design, values)
-        counts = index.to_numpy()
-        basis = latent_basis(self.design.as_fitted, int(counts.max()), read_scale(self.design, scale))
-        shares = basis.leading(counts)
-        path = NonlinearPath(
-            self.design,
-            basis.std_params(shares),
-            shares.sum(axis=1),
-            {"x_variance": shares @ basis.x_shares},
-            _on_scaling(scale),
-        )
-        return Trace("Partial Least Squares Trace", index, path)
+        return self._trace(self._request(scale), values)
+
+    def _request(self, scale: bool, *folds: Any) -> PLSEstimator:
+        self._require_least_squares("PLS", "use pcr() or ridge()")
+        return PLSEstimator(tuning=Tuning.read(self.design, *folds), scale=read_scale(self.design, scale))
 
 
-def _on_scaling(scale: bool) -> str:
-    if scale:
-        return "Components are made from the standardised predictors."
-    return "Components are made from the centred predictors, so they depend on the predictors' units."
-
-
-class PLSResults(ShrunkenResults):
+class PLSResults(ShrunkenResults[PLSEstimator]):
     """A regression on ``n_components`` partial least squares components, turned back into original units.
 
     ``loading_weights`` say how each component is made, ``loadings`` how it shows in each predictor, and
     ``explained`` what it accounts for. All are those of R's ``pls::plsr``. For errors, use :meth:`bootstrap`.
+    ``df_resid`` is usually too large, because the response helped to make the components.
 
     Examples
     --------
@@ -114,26 +86,12 @@ class PLSResults(ShrunkenResults):
     [0.968, 0.982]
     """
 
-    model_type = PLS
-    has_shrunken_vif = False
-    _request: PLSRequest
-
-    @property
-    def label(self) -> str:
-        request = self._request
-        return (
-            f"pls {self._chosen_by if request.count is None else request.count}{'' if request.scale else ', unscaled'}"
-        )
+    _model_type = PLS
 
     @property
     def n_components(self) -> int:
         """Fewer than were asked for, if those already give the least-squares fit."""
         return self._basis.rank
-
-    @property
-    def df_resid(self) -> float:
-        """n - 1 - ``n_components``. It is usually too large, because the response helped to make the components."""
-        return self._estimate.df_resid
 
     @property
     def loading_weights(self) -> pd.DataFrame:
@@ -163,52 +121,31 @@ class PLSResults(ShrunkenResults):
         scores = (rows.matrix - moments.means[:-1]) @ (basis.per_unit * (longest * basis.sizes))
         return pd.DataFrame(rows.padded(scores), rows.index, self._names)
 
-    def trace(self, values: Any = None) -> Trace:
-        """The trace over the number of components, scaled as this fit is; see :meth:`PLS.trace`."""
-        return PLS(self.design).trace(values, scale=self._request.scale)
-
-    def plot(self, ax: "Axes | None" = None) -> Any:
-        """The trace over the number of components, with this fit marked."""
-        return self.trace().plot(ax, mark=self.n_components)
-
     @property
     def _basis(self) -> LatentBasis:
-        return cast("LatentBasis", self._estimate.basis)
+        return cast("LatentBasis", self._solved.estimate.basis)
 
     @property
     def _names(self) -> list[str]:
         return [f"PLS{i + 1}" for i in range(self.n_components)]
 
-    def _plot_rule(self, ax: "Axes | None") -> "Axes":
-        return self._plot_as_if_tuned(self.n_components, ax, count=None)
-
-    def _solve(self) -> Estimate:
-        count = self._by_folds() if self._request.count is None else self._request.count
-        return Estimate.least_squares(latent_basis(self.design.as_fitted, count, self._request.scale))
-
-    def _by_folds(self) -> int:
-        validation = self._tuning.validation(self.design)
-        counts = validated_counts(self.design, validation)
-
-        def fits(training: Moments) -> Array:
-            basis = latent_basis(training, int(counts[-1]), self._request.scale)
-            return basis.params(basis.leading(counts))
-
-        return self._best(validation, "n_components", counts, fits)
+    @property
+    def _title(self) -> str:  # type: ignore[override]
+        return PLS.title
 
     def _facts(self) -> list[Any]:
         return [
             ("Components", f"{self.n_components} of {self.design.rank}"),
-            ("Chosen by", self._chosen_by),
+            ("Chosen by", self._request.chosen_by),
             ("Variance kept", float(self._basis.x_shares.sum())),
         ]
 
     def _notes(self) -> Iterator[str]:
-        yield _on_scaling(self._request.scale)
-        if self.n_components < (self._request.count or 0):
+        yield self._request.note
+        if self.rule is None and self.n_components < self._request.value:
             yield (
                 f"With {counted(self.n_components, 'component')} the fit is already that of least squares, so it "
-                f"has fewer than the {self._request.count} that you asked for."
+                f"has fewer than the {self._request.value} that you asked for."
             )
         elif 0 < self.n_components < self.design.rank:
             yield (
@@ -221,5 +158,5 @@ class PLSResults(ShrunkenResults):
             shares = self.explained.set_axis(["of X", "cumulative X", "of y", "cumulative y"], axis=1)
             table = PrintedTable("Share of variance explained", [label_column(shares.index), *frame_columns(shares)])
             yield table.cut(-np.arange(len(shares)), "the first", "explained", MOST_COMPONENTS)
-        if self._curve is not None:
-            yield self._curve.printed()
+        if self._request.curve is not None:
+            yield self._request.curve.printed()

@@ -1,44 +1,70 @@
-"""What every fitted model has, whatever its estimator."""
+"""The one class that shows a fit, whatever its family and its estimator."""
 
 import copy
-import math
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, ClassVar, Self
 
-import numpy as np
 import pandas as pd
 
-from mcdiag.core.inference.wald import FTest, Inference
-from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.rows import Rows
+from mcdiag.arguments import choice, number
+from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.covariance.nickell_bias import has_nickell_bias
-from mcdiag.design.covariance.safer import needs_no_check, safer_design
 from mcdiag.design.design import Design
-from mcdiag.design.encoding.new_rows import NewRows
-from mcdiag.fitting.safer import Bias, SaferTests
+from mcdiag.design.effects import Effects
+from mcdiag.diagnostics.extrapolation import extrapolation
+from mcdiag.diagnostics.holding import lasting
+from mcdiag.diagnostics.vif import VIF
+from mcdiag.errors import McdiagError, NoSuchResultError
+from mcdiag.fitting import least_squares
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.glm.maximum import Maximum
+from mcdiag.fitting.solved import Solved
 from mcdiag.remedies.bootstrap import Bootstrap
-from mcdiag.remedies.draws import Resampled
+from mcdiag.remedies.comparison.paper import paper_summary
+from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import Block
-from mcdiag.report.summary import Result
+from mcdiag.report.plots.canvas import Axes
+from mcdiag.report.summary import Result, Summary
+from mcdiag.results import hypotheses, prediction
+from mcdiag.results.plots.intervals import plot_intervals
+from mcdiag.results.summaries.coefficients import plain_blocks
+from mcdiag.results.summaries.sas_options import Options, read_options
+from mcdiag.results.summaries.tables import as_correlations, covariance
 
-AS_NORMAL = 1e9  # degrees of freedom
 
+class Results(Result):
+    """What every fit has. A member that has no meaning for one raises its reason, and says what to use.
 
-class FitResults(Result):
-    """A subclass implements the ``Fit`` protocol."""
+    Examples
+    --------
+    >>> fit = mc.ols("y ~ .", hald).fit()
+    >>> [round(each.rsquared, 3) for each in (fit, fit.ridge(0.05), fit.restrict("x2 = x4"))]
+    [0.982, 0.981, 0.584]
+    """
 
-    _internal = ("is_shrunken", "is_plain", "has_shrunken_vif", "model_type", "specification", "move_to")
+    _internal: tuple[str, ...] = ("underlying", "design", "predictors")
+    _title = "Regression Results"
+    _sas_options: ClassVar[tuple[str, ...]] = ()
 
-    is_shrunken = False
-    is_plain = False
-    converged = True
+    def __init__(self, fit: Fit) -> None:
+        self.underlying = fit
 
-    if TYPE_CHECKING:
+    def __getstate__(self) -> dict[str, Any]:
+        return lasting(self)
 
-        @property
-        def design(self) -> Design: ...
+    @property
+    def design(self) -> Design:
+        return self.underlying.design
+
+    @property
+    def predictors(self) -> Design:
+        return self.underlying.predictors
+
+    @property
+    def label(self) -> str:
+        """Its name in a comparison."""
+        return self.underlying.label
 
     @property
     def formula(self) -> str:
@@ -46,24 +72,149 @@ class FitResults(Result):
         return self.design.formula.text()
 
     @property
+    def nobs(self) -> float:
+        """The number of rows used."""
+        return self.design.as_fitted.nobs
+
+    @property
     def missing_counts(self) -> "pd.Series[int]":
         """For each column, in how many of the dropped rows it was missing."""
         return self.design.missing_counts()
 
-    def bootstrap(self, n: int = 1000, seed: int = 0) -> Bootstrap:
-        """Draw the rows with replacement ``n`` times, and each time fit again and make every data-driven choice again.
+    @property
+    def params(self) -> "pd.Series[float]":
+        """Coefficients in original units, any intercept first."""
+        return self.underlying.params
 
-        Clusters are drawn whole; without them, so are the groups of the first fixed effect. A HAC fit draws blocks of
-        ``maxlags + 1`` consecutive rows or periods. A coefficient whose ``same_sign`` is well below 1, or a term whose
-        ``selected`` is far from both 0 and 1, is one that the data do not settle.
+    @property
+    def std_params(self) -> "pd.Series[float]":
+        """Standardised slopes, b_j sd(x_j) / sd(y). A GLM's are b_j sd(x_j), on the scale of its link."""
+        return self.underlying.std_params
 
-        Examples
-        --------
-        >>> frame = mc.ols("y ~ x1 + x2", hald).fit().bootstrap().to_frame()
-        >>> frame["same_sign"].round(2).tolist()
-        [1.0, 1.0, 1.0]
+    @property
+    def fixed_effects(self) -> dict[str, "pd.Series[float]"]:
+        """A Series for each effect after ``|``. The first holds the constant; the others are 0 at their first level."""
+        return self._effects("fixed_effects").estimates(self._solved.slopes)
+
+    @property
+    def aliased(self) -> list[str]:
+        """The columns that others reproduce exactly, and whose coefficients are set to 0. Shrinkage leaves none."""
+        return self.underlying.named(self._solved.aliased)
+
+    @property
+    def converged(self) -> bool:
+        """False if the predictors separate a GLM's response."""
+        return self._solved.converged
+
+    @property
+    def edf(self) -> float:
+        """The effective number of slopes, tr H. The lasso counts those that it keeps, and PLS its components."""
+        return self._solved.edf
+
+    @property
+    def df_resid(self) -> float:
+        """n less the coefficients that are free. For ridge it is n - 1 - tr(2H - H^2)."""
+        return self._solved.df_resid
+
+    @property
+    def ssr(self) -> float:
+        """The sum of squared residuals of a linear model."""
+        return self._of_least_squares("ssr").misfit
+
+    @property
+    def rmse(self) -> float:
+        """sqrt(ssr / df_resid)."""
+        return least_squares.rmse(self._of_least_squares("rmse"))
+
+    @property
+    def rsquared(self) -> float:
+        """1 - ssr over the total sum of squares. Restrictions that are far off can make it negative."""
+        return least_squares.rsquared(self._of_least_squares("rsquared"))
+
+    @property
+    def rsquared_adj(self) -> float:
+        """R-squared, with each sum of squares divided by its degrees of freedom."""
+        return least_squares.adjusted_rsquared(self._of_least_squares("rsquared_adj"))
+
+    @property
+    def rsquared_within(self) -> float:
+        """With fixed effects: the share that the predictors explain of what those leave."""
+        self._effects("rsquared_within")
+        return self._of_least_squares("rsquared_within").explained
+
+    @property
+    def family(self) -> Any:
+        """A GLM's family, which is statsmodels', with its ``link``."""
+        return self._of_a_glm("family").specification.family
+
+    @property
+    def deviance(self) -> float:
+        """A GLM's: twice the log-likelihood that it falls short of a perfect fit by."""
+        return self._of_a_glm("deviance").misfit
+
+    @property
+    def pearson_chi2(self) -> float:
+        """The sum of a GLM's squared Pearson residuals."""
+        return self._of_a_glm("pearson_chi2").pearson_chi2
+
+    def measures(self) -> dict[str, float]:
+        """What ``compare`` shows: ``rmse`` and ``rsquared``, or ``deviance`` and ``edf``; and ``max_vif``."""
+        return self.underlying.measures()
+
+    @property
+    def cov_type(self) -> str:
+        """The type of covariance behind the standard errors."""
+        self.underlying.with_errors("the covariance")
+        return self.design.covariance.name
+
+    @property
+    def use_t(self) -> bool:
+        """Whether tests use t, and not the normal distribution."""
+        self.underlying.with_tests("tests")
+        return self.design.covariance.use_t
+
+    @property
+    def bse(self) -> "pd.Series[float]":
+        """Standard errors; NaN for a coefficient that is aliased, or that separation leaves unknown.
+
+        A shrunken fit's leave out its bias. PLS and the lasso have none.
         """
-        return Bootstrap(cast("Resampled", self), n, seed)
+        return self.underlying.by_param(self.underlying.with_errors("bse").bse)
+
+    def cov_params(self) -> pd.DataFrame:
+        """The covariance matrix of ``params``."""
+        return covariance(self.underlying.with_errors("cov_params()"))
+
+    def corr_params(self) -> pd.DataFrame:
+        """The correlations of ``params``. Near -1, two estimates trade off."""
+        return as_correlations(self.cov_params())
+
+    @property
+    def tvalues(self) -> "pd.Series[float]":
+        """``params / bse``. A shrunken fit has no tests."""
+        return self.underlying.by_param(self.underlying.with_tests("tvalues").tvalues)
+
+    @property
+    def pvalues(self) -> "pd.Series[float]":
+        """Two-sided, of ``tvalues``."""
+        return self.underlying.by_param(self.underlying.with_tests("pvalues").pvalues)
+
+    def conf_int(self, alpha: float = LEVEL) -> pd.DataFrame:
+        """The lower and the upper limit of each coefficient, in the columns 0 and 1."""
+        limits = self.underlying.with_tests("conf_int()").limits(number("alpha", alpha, 0, 1))
+        return pd.DataFrame(limits, self.design.layout.param_names, copy=True)
+
+    def t_test(self, r_matrix: Any) -> Any:
+        """statsmodels' test of each linear hypothesis, such as ``"x1 = x2"``."""
+        return hypotheses.separate_tests(self.underlying.with_tests("t_test()"), r_matrix)
+
+    def wald_test(self, r_matrix: Any, use_f: bool | None = None, scalar: bool = True) -> Any:
+        """A joint test of linear hypotheses: chi-square, or F if ``use_f``, which follows ``use_t`` by default."""
+        return hypotheses.joint_test(self.underlying.with_tests("wald_test()"), r_matrix, use_f, scalar)
+
+    def f_test(self, r_matrix: Any) -> Any:
+        """``wald_test`` with ``use_f=True``."""
+        return hypotheses.joint_test(self.underlying.with_tests("f_test()"), r_matrix, use_f=True)
 
     def safer(self) -> Self:
         """The same fit, with standard errors and tests that hold in small samples.
@@ -78,10 +229,10 @@ class FitResults(Result):
         >>> [round(float(each.bse["hp"]), 4) for each in (fit, fit.safer())]
         [0.007, 0.0078]
         """
-        design = safer_design(self.design)
-        return self if design is self.design else cast("Self", cast("Resampled", self).refit(design))
+        fit = self.underlying.safer()
+        return self if fit is self.underlying else self._showing(fit)
 
-    def safer_int(self, alpha: float = 0.05) -> pd.DataFrame:
+    def safer_int(self, alpha: float = LEVEL) -> pd.DataFrame:
         """``conf_int``, with the summary's safer intervals in place of those that are too short.
 
         They are those of :meth:`safer`, where over 10% wider. They also allow for the bias of a lagged response beside
@@ -94,132 +245,187 @@ class FitResults(Result):
         >>> [limits.loc["hp"].round(3).tolist() for limits in (fit.conf_int(), fit.safer_int())]
         [[-0.045, -0.018], [-0.052, -0.011]]
         """
-        own: pd.DataFrame = cast("Any", self).conf_int(alpha)
-        safer = self.safer_tests
-        return own if safer is None else pd.DataFrame(safer.in_place_of(own.to_numpy(), alpha), own.index)
+        limits = self.underlying.safer_limits(number("alpha", alpha, 0, 1))
+        return pd.DataFrame(limits, self.design.layout.param_names, copy=True)
+
+    def bootstrap(self, n: int = 1000, seed: int = 0) -> Bootstrap:
+        """Draw the rows with replacement ``n`` times, and each time fit again and make every data-driven choice again.
+
+        Clusters are drawn whole; without them, so are the groups of the first fixed effect. A HAC fit draws blocks of
+        ``maxlags + 1`` consecutive rows or periods. A coefficient whose ``same_sign`` is well below 1, or a term whose
+        ``selected`` is far from both 0 and 1, is one that the data do not settle.
+
+        Examples
+        --------
+        >>> frame = mc.ols("y ~ x1 + x2", hald).fit().bootstrap().to_frame()
+        >>> frame["same_sign"].round(2).tolist()
+        [1.0, 1.0, 1.0]
+        """
+        return Bootstrap(self.underlying, n, seed)
+
+    def vif(self, by: str = "column", threshold: float = 10) -> VIF:
+        """Each slope's variance over what it would be in the plain fit, were its column uncorrelated with the rest.
+
+        Shrinkage or restrictions can take it below 1.
+        """
+        if not self.underlying.has_errors:
+            raise NoSuchResultError(
+                f"{self._solved.why_no_errors}, so the coefficients have no VIFs. bootstrap() shows how far they move, "
+                "and mc.vif(fit) gives the VIFs of the predictors themselves."
+            )
+        return VIF(self.design, by, threshold, self._solved.vif)
 
     @cached_property
-    def safer_tests(self) -> SaferTests | None:
-        """What the summary sets beside the fit's own tests; None if those need no check.
+    def fittedvalues(self) -> "pd.Series[float]":
+        """The fitted means of the rows used."""
+        return self.predict()
 
-        :meta private:
+    @cached_property
+    def resid(self) -> "pd.Series[float]":
+        """A linear model's residuals."""
+        return prediction.residuals(self.underlying)
+
+    @property
+    def resid_response(self) -> "pd.Series[float]":
+        """The response less the fitted mean."""
+        return self.resid if self.underlying.family.is_linear else prediction.response_residuals(self.underlying)
+
+    def predict(
+        self,
+        new: Any = None,
+        transform: bool = True,
+        *,
+        exog: Any = None,
+        which: str = "mean",
+        offset: Any = None,
+        exposure: Any = None,
+    ) -> "pd.Series[float]":
+        """The mean for each new row: NaN if an input is missing, or the row breaks an exact dependence.
+
+        Parameters
+        ----------
+        new, exog
+            A table, whose columns are matched by name. The formula's offsets are read from it too.
+        transform : bool
+            If False, the rows are design columns already.
+        which : {"mean", "linear"}
+            ``"linear"`` gives a GLM's linear predictor, such as the log-odds.
+        offset, exposure
+            For a wrapped GLM that had them.
         """
-        design = self.design
-        if design.covariance.needs_rows and not design.source.has_rows:
-            return None
-        twin = self if needs_no_check(design, getattr(self, "predictors", design)) else self.safer()
-        bias = self._bias()
-        if twin is self and bias is None:
-            return None
-        description = None if twin is self else twin.design.covariance.description
-        return replace(twin.own_tests(), joint=twin.printed_test(), covariance=description, bias=bias)
+        rows = prediction.Asked.read(self.design, new, exog, transform, offset, exposure)
+        eta = prediction.linear_predictor(self.underlying, rows)
+        is_mean = choice("which", which, ("mean", "linear")) == "mean"
+        return pd.Series(self.underlying.family.mean(eta) if is_mean else eta, rows.index, copy=False)
 
-    def unbiased_tests(self, design: Design) -> SaferTests | None:
-        """Those of the fit to a design with no shrinkage, if it has one. The design's covariance is a sandwich.
+    def get_prediction(
+        self,
+        new: Any = None,
+        transform: bool = True,
+        weights: Any = None,
+        row_labels: Any = None,
+        *,
+        exog: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+    ) -> Any:
+        """statsmodels' predictions with errors and intervals, one for each new row.
 
-        :meta private:
+        ``weights`` are those of a linear model's new observations: by default, from the fit's column of weights. The
+        other arguments are as in :meth:`predict`. A shrunken fit's errors leave out the bias, and its intervals allow
+        for it.
         """
-        fit = self.unshrunken(design)
-        if fit is None or np.isinf(fit.limiting_params()).any():
-            return None
-        tests = fit.safer_tests or fit.own_tests()
-        return replace(
-            tests, errors=np.where(np.isin(design.layout.param_names, fit.not_estimable()), np.nan, tests.errors)
-        )
+        rows = prediction.Asked.read(self.design, new, exog, transform, offset, exposure)
+        return prediction.with_intervals(self.underlying, rows, weights, row_labels)
 
-    def unshrunken(self, design: Design) -> "FitResults | None":
-        """:meta private:"""
-        return cast("FitResults", cast("Resampled", self).refit(design))
+    def extrapolation(self, new: Any) -> pd.DataFrame:
+        """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.
 
-    def own_tests(self) -> SaferTests:
-        """:meta private:"""
-        params, errors = (getattr(self, name).to_numpy() for name in ("params", "bse"))
-        return SaferTests(params, errors, self.df_of_params())
-
-    def safer_blocks(self, names: Sequence[str], alpha: float, f_pvalue: float = math.nan) -> list[Block]:
-        """:meta private:"""
-        if self.safer_tests is None or self.design.selected:  # then only the full model's intervals hold
-            return []
-        return self.safer_tests.blocks(names, cast("Any", self).conf_int(alpha).to_numpy(), alpha, f_pvalue)
-
-    def df_of_params(self) -> Array | float:
-        """:meta private:"""
-        inference: Inference = cast("Any", self).inference
-        return inference.df_of(inference.estimate.cov_root) if inference.use_t else AS_NORMAL
-
-    def printed_test(self) -> FTest | None:
-        """The joint test that the summary prints.
-
-        :meta private:
+        Inside means a leverage no larger than the largest in training. A row within the range of every variable but
+        not inside breaks the pattern of collinearity: hidden extrapolation. The answer is the same for every fit to
+        these predictors. Outside the data, a biased fit's errors stay small while its bias grows.
         """
-        return None
+        return extrapolation(self.design, new)
 
-    def _bias(self) -> Bias | None:
-        return None
+    def to_frame(self, alpha: float | None = None) -> pd.DataFrame:
+        """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient.
 
-    def _make_own_tests(self) -> None:
-        """Before the rows go, as CR2 and the safer intervals need them."""
-        if self.design.source.has_rows and (self.design.covariance.needs_rows or has_nickell_bias(self.design)):
-            self.summary()
+        A shrunken fit has no tests or limits; PLS and the lasso have ``std_estimate`` in place of ``se`` and ``vif``.
+        Once terms have been left out, ``full_estimate``, ``full_lower`` and ``full_upper`` are those of the model that
+        had them. ``alpha`` is 0.05 by default.
+        """
+        alpha = self._level(alpha, has_intervals=self.underlying.has_tests or self.underlying.full is not None)
+        frame = pd.DataFrame(self.underlying.columns(alpha), self.design.layout.param_names)
+        return with_full_model(frame, self.underlying, alpha)
+
+    def summary(
+        self,
+        *,
+        style: str = "default",
+        alpha: float | None = None,
+        options: str | Sequence[str] | None = None,
+        digits: int | None = None,
+        width: int | None = None,
+    ) -> Summary:
+        """The fit and its coefficients; a journal's table with ``style="paper"``, or SAS's listing with ``"sas"``."""
+        style = choice("style", style, ("default", "sas", "paper"))
+        asked = read_options(style, options, alpha, digits, self._sas_options)
+        self._level(alpha, has_intervals=self.underlying.has_tests and style != "paper")
+        if style == "paper":
+            return paper_summary({self.label: self.underlying}, digits, width)
+        if style == "sas":
+            return Summary("The REG Procedure", self._sas_blocks(asked), None, width)
+        return Summary(self._title, self._blocks(asked.alpha), digits, width)
+
+    def plot(self, ax: Axes | None = None) -> Any:
+        """The standardised slopes with their 95% intervals: those of ``safer_int``.
+
+        A slope in an exact dependence could be anything, so it gets a line across the whole plot. If terms
+        were left out, the full model's intervals are drawn too, on the same scale.
+        """
+        return plot_intervals(self.underlying, ax)
 
     def remove_data(self) -> None:
-        """A subclass replaces whatever holds rows, and does not alter it, since a copy of the fit may share it."""
-        raise NotImplementedError
+        """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""
+        design = self.design
+        if design.source.has_rows and (design.covariance.needs_rows or has_nickell_bias(design)):
+            self.summary()  # whose tests then keep their degrees of freedom
+        self.__dict__ = vars(self._showing(self.underlying.without_rows()))
 
-    def without_rows(self) -> Self:
-        """:meta private:"""
+    def _showing(self, fit: Fit) -> Self:
+        """Results like these, for another fit of the same kind."""
         twin = copy.copy(self)
-        twin.remove_data()
+        twin.underlying = fit
         return twin
 
-    def limiting_params(self) -> Array:
-        """:meta private:"""
-        return np.asarray(cast("Resampled", self).params, dtype=float)
+    def _blocks(self, alpha: float) -> list[Block]:
+        return plain_blocks(self.underlying, alpha)
+
+    def _sas_blocks(self, options: Options) -> list[Block]:
+        raise McdiagError("PROC REG has no listing for this kind of fit. Leave style out.")
 
     @property
-    def aliased(self) -> list[str]:
-        """The columns that others reproduce exactly, and that were set to 0 for it. Shrinkage leaves none."""
-        return []
+    def _solved(self) -> Solved:
+        return self.underlying.solved
 
-    @property
-    def is_perfect(self) -> bool:
-        """:meta private:"""
-        return False
+    def _level(self, alpha: float | None, has_intervals: bool) -> float:
+        if alpha is not None and not has_intervals:
+            raise McdiagError("This table has no intervals, so it takes no alpha. Leave it out.")
+        return LEVEL if alpha is None else number("alpha", alpha, 0, 1)
 
-    @property
-    def kind_of_loss(self) -> Hashable:
-        """:meta private:"""
-        return "squared error"
+    def _effects(self, name: str) -> Effects:
+        if self.design.effects is None:
+            raise NoSuchResultError(f"Only a fit with fixed effects, as in 'y ~ x | firm', has {name}.")
+        return self.design.effects
 
-    def paper_rows(self) -> dict[str, float | str]:
-        """:meta private:"""
-        return {}
+    def _of_least_squares(self, name: str) -> Solved:
+        if not self.underlying.family.is_linear:
+            raise NoSuchResultError(f"A GLM has no {name}. Its measure of fit is .deviance.")
+        return self._solved
 
-    def require_testable(self, name: str) -> None:
-        """:meta private:"""
-
-    def row_losses(self, rows: Rows, eta: Array) -> Array:
-        """:meta private:"""
-        return np.asarray((rows.root_weights() * (rows.matrix[:, -1] - eta)) ** 2)
-
-    def fixed_params(self) -> list[str]:
-        """:meta private:"""
-        return []
-
-    def not_estimable(self) -> list[str]:
-        """The coefficients that an exact dependence leaves arbitrary. Shrinkage leaves none.
-
-        :meta private:
-        """
-        return []
-
-    def cannot_predict(self, rows: Array) -> Mask:
-        """The rows of X whose prediction would depend on such a coefficient.
-
-        :meta private:
-        """
-        return np.zeros(len(rows), dtype=bool)
-
-    def _gaps(self, rows: NewRows) -> Array:
-        """0 for each row, or NaN with a warning for one that cannot be predicted."""
-        return np.zeros(len(rows.matrix))
+    def _of_a_glm(self, name: str) -> Maximum:
+        if not isinstance(self._solved, Maximum):
+            raise NoSuchResultError(
+                f"Only a GLM has {name}. This fit is of a linear model, and has .ssr and .rsquared."
+            )
+        return self._solved

@@ -1,25 +1,14 @@
-"""Regression on sparse principal components."""
+"""Regression on sparse principal components: its arguments, and its results."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, cast
 
 import numpy as np
-import pandas as pd
 
 from mcdiag.arguments import number, whole
-from mcdiag.core.linalg import Indices
-from mcdiag.core.solve.estimate import Estimate
-from mcdiag.core.solve.spectrum import Spectrum
-from mcdiag.core.sparse.zou_hastie import (
-    SparseComponents,
-    Sparsity,
-    for_each_penalty,
-    penalty_grid,
-    score_basis,
-    sparse_components,
-)
+from mcdiag.core.sparse.zou_hastie import SparseComponents
 from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.sparse_pca import (
     DEFAULT_TOL,
@@ -29,37 +18,16 @@ from mcdiag.diagnostics.components.sparse_pca import (
     warn_if_unsettled,
 )
 from mcdiag.errors import McdiagError
+from mcdiag.estimators.pcr import require_error_df
+from mcdiag.estimators.sparse_pcr import SparseEstimator
 from mcdiag.fitting.tuning import Tuning
-from mcdiag.results.model import LinearModel
-from mcdiag.results.pcr import PCRResults, require_error_df
-from mcdiag.results.shrunken import ShrunkenResults
-from mcdiag.results.trace import Trace
+from mcdiag.report.plots.canvas import Axes
+from mcdiag.results.model import ShrunkenModel
+from mcdiag.results.pcr import PCRResults
 from mcdiag.wording import listing
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
-
-@dataclass(frozen=True, eq=False)
-class SparseRequest:
-    """Extract ``count`` components, and regress on the first ``kept``. With no ``sparsity``, CV chooses a penalty."""
-
-    count: int
-    kept: int
-    sparsity: Sparsity | None
-    penalty: Any  # as it was given
-    tol: float
-
-    def with_penalty(self, penalty: float) -> Sparsity:
-        return Sparsity(np.full(self.count, penalty), False, self.tol)
-
-    def regress(self, spectrum: Spectrum, found: SparseComponents) -> tuple[Estimate, Indices]:
-        """The fit, and which of the components are in it."""
-        basis, used, _ = score_basis(spectrum, found.loadings[:, : self.kept])
-        return Estimate.least_squares(basis), used
-
-
-class SparsePCR(LinearModel):
+class SparsePCR(ShrunkenModel):
     """The model that :func:`mcdiag.sparse_pcr` returns.
 
     Examples
@@ -96,8 +64,16 @@ class SparsePCR(LinearModel):
             if sets_folds(cv, seed, one_se):
                 raise McdiagError("cv, seed and one_se apply only when neither penalty nor nonzero is given.")
             sparsity = read_sparsity(design, count, penalty, nonzero, tol)
-        tuning = Tuning.read(design, cv, seed, one_se)
-        results = SparsePCRResults(design, SparseRequest(count, kept, sparsity, penalty, number("tol", tol)), tuning)
+        request = SparseEstimator(
+            tuning=Tuning.read(design, cv, seed, one_se),
+            rule="cv" if sparsity is None else None,
+            count=count,
+            kept=kept,
+            sparsity=sparsity,
+            penalty=penalty,
+            tol=number("tol", tol),
+        )
+        results = SparsePCRResults(self._fitted(request))
         warn_if_unsettled(results.pca)
         return results
 
@@ -111,65 +87,31 @@ class SparsePCRResults(PCRResults):
     [True, True, True, False, False]
     """
 
-    model_type = SparsePCR
+    _model_type = SparsePCR
     _variance_header = "adjusted variance"
-    _request: SparseRequest
-
-    @property
-    def label(self) -> str:
-        return f"sparse pcr {self.n_components}"
 
     @property
     def penalty(self) -> Any:
-        return self._request.penalty if self._curve is None else self._curve.chosen
+        """As it was given, or as cross-validation chose it."""
+        return self._request.penalty
 
     @cached_property
     def pca(self) -> SparsePCA:
         """The components."""
-        return SparsePCA(self.design, self._components)
+        return SparsePCA(self.design, cast("SparseComponents", self._request.found))
 
-    def trace(self, values: Any = None) -> Trace:
-        """The fits on the first few of this fit's sparse components; by default, on each number of them."""
-        return self._own_trace("Sparse Principal Components Trace", values)
-
-    def outest(self) -> pd.DataFrame:
-        """Refused, as SAS has no such rows for sparse components."""
-        return ShrunkenResults.outest(self)
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The sparse loadings."""
         return self.pca.plot_loadings(ax)
 
-    def _plot_rule(self, ax: "Axes | None") -> "Axes":
+    @property
+    def _request(self) -> SparseEstimator:
+        return cast("SparseEstimator", self.underlying.estimator)
+
+    def _plot_rule(self, ax: Axes | None) -> Axes:
         if self.penalty is None or np.ndim(self.penalty) or not self.design.source.has_rows:
             return self._plot_gcv("the sparsity was given", ax)
-        return self._plot_as_if_tuned(float(self.penalty), ax, sparsity=None, penalty=None)
-
-    def _solve(self) -> Estimate:
-        request, spectrum = self._request, self.design.spectrum
-        sparsity = request.sparsity or request.with_penalty(self._best_penalty() if spectrum.rank else 0.0)
-        self._components = sparse_components(spectrum, sparsity)
-        estimate, self._used = request.regress(spectrum, self._components)
-        return estimate
-
-    def _best_penalty(self) -> float:
-        request, grid = self._request, penalty_grid(self.design.spectrum, self._request.count)
-        validation, lost = self._tuning.validation(self.design), []
-
-        def spectra() -> Iterator[Spectrum]:
-            for training in validation.training():
-                lost.append(validation.lost_columns(training))
-                yield training.spectrum
-
-        found = for_each_penalty(spectra(), [request.with_penalty(penalty) for penalty in grid])
-        tests = [held_out.about_means for held_out in validation.held_out for _ in grid]
-        errors = [request.regress(*each)[0].squared_error(test) for each, test in zip(found, tests, strict=True)]
-        losses = validation.collect(list(np.reshape(errors, (-1, len(grid)))), sum(lost))
-        return self._tune("penalty", grid, losses).chosen
-
-    @property
-    def _chosen_by(self) -> str:
-        return "given" if self._curve is None else f"{self._tuning.label} (penalty {self.penalty:.3g})"
+        return self._plot_as_if_tuned(replace(self._request, sparsity=None), float(self.penalty), ax)
 
     def _notes(self) -> Iterator[str]:
         yield "The components are sparse, so each may use only some of the predictors. pca.loadings shows which."

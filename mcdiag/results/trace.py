@@ -1,43 +1,32 @@
 """A table of fits along a path."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from mcdiag import limits
 from mcdiag.arguments import several
-from mcdiag.core.solve.spectrum import Spectrum
+from mcdiag.design.design import Design
 from mcdiag.design.layout import Layout
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import vif_column
 from mcdiag.errors import McdiagError
-from mcdiag.fitting.path import LinearPath, NonlinearPath, Path
+from mcdiag.fitting.estimator import PathEstimator
+from mcdiag.fitting.family import Family
+from mcdiag.fitting.fit import require_errors
+from mcdiag.fitting.path import LinearPath, Path
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Facts, PrintedTable, frame_columns
 from mcdiag.report.plots import curves
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.results.bias_variance import BiasVariance, bias_variance, path_column
-from mcdiag.results.summaries.outest import outest_table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-T = TypeVar("T")
+from mcdiag.results.summaries.outest import outest_table, require_outest
 
 MOST_ROWS, THINNED_ROWS, MOST_SLOPES = 30, 15, 14  # in the summary
-SCALED_NOTE = "Predictors are centred and scaled to length 1."
-
-
-def path_values(values: Any, checked: Callable[[Any], T]) -> list[T]:
-    """The values that the user gives for a trace."""
-    given = several(values[: limits.TRACE + 1] if isinstance(values, range) else values)
-    if not 0 < len(given) <= limits.TRACE:
-        raise McdiagError(f"A trace needs at least one value, and at most {limits.TRACE:,}.")
-    return [checked(value) for value in given]
 
 
 class Trace(HoldsRows):
@@ -55,11 +44,25 @@ class Trace(HoldsRows):
 
     _from_rows = ("criteria",)
 
-    def __init__(
-        self, title: str, index: pd.Index, path: Path, note: str = SCALED_NOTE, xlabel: str | None = None
-    ) -> None:
-        self._note, self._xlabel = note, xlabel
-        self._title, self._index, self._path = title, index, path
+    def __init__(self, estimator: PathEstimator, family: Family, index: pd.Index, path: Path) -> None:
+        self._estimator = estimator
+        self._family = family
+        self._index = index
+        self._path = path
+
+    @classmethod
+    def of(cls, design: Design, family: Family, estimator: PathEstimator, values: Any) -> "Trace":
+        """:meta private:"""
+        if values is None:
+            values = estimator.traced(design, family)
+        else:
+            given = several(values[: limits.TRACE + 1] if isinstance(values, range) else values)
+            if not 0 < len(given) <= limits.TRACE:
+                raise McdiagError(f"A trace needs at least one value, and at most {limits.TRACE:,}.")
+            values = np.array([estimator.checked(design, value) for value in given])
+        return cls(
+            estimator, family, pd.Index(values, name=estimator.parameter), estimator.path(design, family, values)
+        )
 
     @property
     def params(self) -> pd.DataFrame:
@@ -74,11 +77,13 @@ class Trace(HoldsRows):
     @property
     def bse(self) -> pd.DataFrame:
         """Standard errors. PLS and the lasso have none."""
+        require_errors(self._path.why_no_errors, "bse")
         return pd.DataFrame(self._path.bse(), self._index, self._layout.param_names)
 
     @property
     def vif(self) -> pd.DataFrame:
         """diag(C). PLS and the lasso have none."""
+        require_errors(self._path.why_no_errors, "its VIFs")
         return pd.DataFrame(self._path.vif(), self._index, self._layout.names)
 
     @cached_property
@@ -92,9 +97,8 @@ class Trace(HoldsRows):
 
     def outest(self) -> pd.DataFrame:
         """The rows of SAS's OUTEST= data set."""
-        path = self._path
-        if not isinstance(path, LinearPath) or not isinstance(path.basis, Spectrum):
-            raise McdiagError("SAS's OUTEST= has rows only for linear ridge and ordinary components. Use to_frame().")
+        require_outest(self._estimator, self._family)
+        path = cast("LinearPath", self._path)
         return outest_table(path.design, str(self._index.name), zip(self._index, path.estimates(), strict=True))
 
     def bias_variance(self, beta: Any = None, sigma: float | None = None) -> BiasVariance:
@@ -115,12 +119,9 @@ class Trace(HoldsRows):
         """The criteria and the coefficients along the path."""
         index, first = path_column(self._index), self._layout.first_slope
         columns = [index, *frame_columns(self.criteria, {"nonzero": numbers.count})]
-        if isinstance(self._path, NonlinearPath):
-            note = self._path.note
-        else:
+        if self._path.why_no_errors is None:
             columns.append(vif_column("max VIF", self._path.vif().max(axis=1)))
-            note = self._note
-        criteria = PrintedTable("Criteria", columns, [note])
+        criteria = PrintedTable("Criteria", columns, [self._estimator.note])
         largest = np.sort(np.argsort(-np.abs(self._path.std_params()).max(axis=0))[:MOST_SLOPES])
         columns = [index, *frame_columns(self.params.iloc[:, [*range(first), *(largest + first)]])]
         notes = []
@@ -128,12 +129,13 @@ class Trace(HoldsRows):
             notes.append(f"Showing the {MOST_SLOPES} largest of {len(self._layout.names):,} slopes.")
         coefficients = PrintedTable("Coefficients in original units", columns, notes)
         tables = [self._thinned(criteria, "criteria"), self._thinned(coefficients, "params")]
-        return Summary(self._title, [Facts(self._path.design.facts()), *tables], digits)
+        return Summary(self._estimator.trace_title, [Facts(self._path.design.facts()), *tables], digits)
 
-    def plot(self, ax: "Axes | None" = None, mark: float | None = None) -> Any:
+    def plot(self, ax: Axes | None = None, mark: float | None = None) -> Any:
         """The coefficient trace over any VIF trace, with a line at ``mark``. Given ``ax``, only the first."""
-        vif = None if isinstance(self._path, NonlinearPath) else self.vif
-        return curves.trace(self.std_params, vif, mark, ax, self._title.capitalize(), self._xlabel)
+        vif = None if self._path.why_no_errors else self.vif
+        title = self._estimator.trace_title.capitalize()
+        return curves.trace(self.std_params, vif, mark, ax, title, self._estimator.axis(self._family))
 
     @property
     def _layout(self) -> Layout:

@@ -1,57 +1,47 @@
-"""The diagnostics and refits that every fit by least squares or by maximum likelihood has as methods."""
+"""The diagnostics and remedies, as the methods of a fit by least squares or by maximum likelihood."""
 
-import copy
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Self, cast
+from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import several
-from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.resampling.bootstrap import undetermined
+from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.design import Design
-from mcdiag.design.encoding.new_rows import NewRows
-from mcdiag.design.fit import Fit
-from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.components.pca import PCA, pca_of
 from mcdiag.diagnostics.components.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
 from mcdiag.diagnostics.correlation import correlation_table
-from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
-from mcdiag.diagnostics.importance.players import Players, read_players
-from mcdiag.diagnostics.importance.shares import Importance, Measure, rsquared_measure
-from mcdiag.diagnostics.screening import Rules
+from mcdiag.diagnostics.estimable import Estimable
+from mcdiag.diagnostics.importance.players import read_players
+from mcdiag.diagnostics.importance.shares import Importance
 from mcdiag.diagnostics.vif import VIF
-from mcdiag.errors import McdiagError, warn
-from mcdiag.models.auxiliary import least_squares
+from mcdiag.errors import McdiagError
 from mcdiag.remedies.center import Center
 from mcdiag.remedies.combine import read_combine
+from mcdiag.remedies.selection.by_likelihood import selector_for
 from mcdiag.remedies.selection.result import Selection
-from mcdiag.remedies.selection.selector import Selector, read_rules
+from mcdiag.remedies.selection.selector import read_rules
 from mcdiag.remedies.selection.subsets import Subsets
 from mcdiag.remedies.update import Update, only_drops_terms
-from mcdiag.results.results import FitResults
-from mcdiag.wording import counted
+from mcdiag.report.plots.canvas import Axes
+from mcdiag.results.lasso import Lasso, LassoResults
+from mcdiag.results.pcr import PCR, PCRResults
+from mcdiag.results.plots.ellipse import plot_ellipse
+from mcdiag.results.plots.pairs import plot_pairs
+from mcdiag.results.pls import PLS, PLSResults
+from mcdiag.results.restricted import RestrictedResults, restricted
+from mcdiag.results.results import Results
+from mcdiag.results.ridge import Ridge, RidgeResults
+from mcdiag.results.sparse_pcr import SparsePCR
 
 
-class UnshrunkenResults(FitResults):
-    """A subclass gives ``design``, ``diagnosis`` and ``_fit_to``."""
-
-    @property
-    def predictors(self) -> Predictors:
-        """:meta private:"""
-        return self.design
-
-    @property
-    def aliased(self) -> list[str]:
-        """The columns that earlier ones reproduce exactly. Their coefficients are 0, and their SEs NaN."""
-        return [self.design.layout.names[j] for j in self.design.solution.aliased]
+class UnshrunkenResults(Results):
+    """What a fit by least squares or by maximum likelihood adds: the diagnostics, and the remedies."""
 
     def corr(self) -> pd.DataFrame:
         """Pearson's correlations of the design columns and, last, the response, on the rows used.
@@ -68,7 +58,7 @@ class UnshrunkenResults(FitResults):
 
     def vif(self, by: str = "term", threshold: float = 10) -> VIF:
         """Variance inflation factors; see :func:`mcdiag.vif`."""
-        return VIF(self.predictors, least_squares, by, threshold)
+        return VIF(self.predictors, by, threshold)
 
     def collin(self, center: bool = False, threshold: float = 30, proportion: float = 0.5) -> Collin:
         """Condition indices and variance proportions; see :func:`mcdiag.collin`."""
@@ -88,11 +78,11 @@ class UnshrunkenResults(FitResults):
         self, expected_signs: Mapping[str, Any] | None = None, *, focus: Sequence[str] | None = None
     ) -> Diagnosis:
         """What is wrong, why, and what to do next; see :func:`mcdiag.diagnose`."""
-        return self.diagnosis(Question(expected_signs, focus), UserCode())
+        return Diagnosis.of(self.underlying, Question(expected_signs, focus), UserCode())
 
-    def diagnosis(self, question: Question, user_code: UserCode) -> Diagnosis:
-        """:meta private:"""
-        raise NotImplementedError
+    def estimable(self) -> Estimable:
+        """What the data do determine: the effects of moving collinear predictors together, on any link's scale."""
+        return self.underlying.estimable()
 
     def importance(
         self, groups: Mapping[str, Sequence[str]] | None = None, *, orders: int | None = None, seed: int | None = None
@@ -122,7 +112,7 @@ class UnshrunkenResults(FitResults):
         {'silicates': 0.561, 'x1': 0.275, 'x3': 0.146}
         """
         players = read_players(self.design, groups)
-        return Importance(self.design, players, self._measure(players), orders, seed)
+        return Importance(self.design, players, self.underlying.family.importance(self._solved, players), orders, seed)
 
     def select(
         self,
@@ -137,7 +127,7 @@ class UnshrunkenResults(FitResults):
     ) -> Selection:
         """Choose terms, and fit them on the same rows; see :func:`mcdiag.select`."""
         rules = read_rules(self.design.layout.terms, criterion, direction, threshold, keep, prefer, enter, stay)
-        return Selection(self.design, self._selector(rules), self._reduced_to)
+        return Selection(self.design, selector_for(self.underlying, rules), self._reduced_to)
 
     def subsets(self, best: int = 1, max_size: int | None = None, keep: Sequence[str] = ()) -> Subsets:
         """For each number of terms, the subsets with the largest R-squared, by an exact search. For least squares.
@@ -159,9 +149,9 @@ class UnshrunkenResults(FitResults):
         >>> mc.ols("y ~ .", hald).fit().subsets(max_size=2).to_frame()["terms"].tolist()
         [(), ('x4',), ('x1', 'x2')]
         """
-        if self.design.formula.family is not None:
+        if not self.underlying.family.is_linear:
             raise McdiagError('Best subsets are for least squares. For a GLM, use select("aic", direction="stepwise").')
-        return Subsets(self._remembered_by(self.design), type(cast("Any", self).model), best, max_size, keep)
+        return Subsets(self._remembered_by(self.design), self._showing(self.underlying)._fit_to, best, max_size, keep)
 
     def update(self, formula: str, data: Any = None) -> Self:
         """Refit on the same rows, with ``.`` for what was there: ``". ~ . - x4"``. A new column needs ``data``."""
@@ -178,39 +168,74 @@ class UnshrunkenResults(FitResults):
         """Refit with ``terms`` replaced by the sign-aligned mean of their z-scores, or by ``method="pc1"``."""
         return self._fit_to(read_combine(self.design, several(terms), name, method).applied(self.design))
 
-    def not_estimable(self) -> list[str]:
-        """:meta private:"""
-        if not self.aliased:
-            return []
-        moments = self.design.as_fitted
-        return list(itertools.compress(self.design.layout.param_names, undetermined(moments, np.arange(moments.width))))
+    def restrict(self, restrictions: Any) -> RestrictedResults:
+        """Refit subject to linear equations in the coefficients, written as for ``t_test``.
 
-    def cannot_predict(self, rows: Array) -> Mask:
-        """:meta private:"""
-        return np.asarray(self.design.solution.breaks_relations(rows).any(axis=1))
+        Knowledge from outside the data, such as ``"labour + capital = 1"``, can do what collinear data cannot, and may
+        even settle an exact dependence. Separate several equations by commas.
 
-    def _gaps(self, rows: NewRows) -> Array:
-        if (broken := self.cannot_predict(rows.matrix)).any():
-            first = self.design.solution.breaks_relations(rows.matrix[broken]).any(axis=0).argmax()
-            warn(
-                f"The data always had {exact_equations(self.design)[first]}, so they say nothing about "
-                f"{counted(int(broken.sum()), 'new row')} where it fails. The prediction is NaN."
-            )
-        return np.where(broken, np.nan, 0.0)
+        Examples
+        --------
+        >>> fit = mc.ols("bodyfat ~ .", mc.datasets.load("bodyfat")).fit().restrict("thigh = midarm")
+        >>> round(fit.restriction_test.pvalue, 2)
+        0.52
+        """
+        return restricted(self.design, self.underlying.family, restrictions)
+
+    def ridge(self, k: float | str | None = None, **options: Any) -> RidgeResults:
+        """Ridge regression on the same design, with the arguments of :meth:`Ridge.fit`."""
+        return Ridge(self.design, self.underlying.family).fit(k, **options)
+
+    def pcr(self, n_components: int | None = None, **options: Any) -> PCRResults:
+        """Principal components regression on the same design, with the arguments of :meth:`PCR.fit`."""
+        return PCR(self.design, self.underlying.family).fit(n_components, **options)
+
+    def sparse_pcr(self, n_components: int, **options: Any) -> PCRResults:
+        """Regression on sparse components of the same design, with the arguments of :meth:`SparsePCR.fit`."""
+        return SparsePCR(self.design, self.underlying.family).fit(n_components, **options)
+
+    def pls(self, n_components: int | None = None, **options: Any) -> PLSResults:
+        """Partial least squares on the same design, with the arguments of :meth:`PLS.fit`."""
+        return PLS(self.design, self.underlying.family).fit(n_components, **options)
+
+    def lasso(self, penalty: float | None = None, **options: Any) -> LassoResults:
+        """The lasso or the elastic net on the same design, with the arguments of :meth:`Lasso.fit`."""
+        return Lasso(self.design, self.underlying.family).fit(penalty, **options)
+
+    def plot_pairs(self, columns: Sequence[str] | None = None) -> Any:
+        """A Figure with the scatterplot matrix of the design columns and the response, and their correlations.
+
+        ``columns`` names up to 15 columns, or terms that stand for theirs. By default a model of over 7 columns shows
+        those with the largest VIFs, and the columns of factors and splines get only the room that is left. Many rows
+        are thinned where they are dense, but the correlations and histograms use them all.
+
+        Examples
+        --------
+        >>> len(mc.ols("y ~ .", hald).fit().plot_pairs(["x2", "x4"]).axes)
+        9
+        """
+        return plot_pairs(self.design, columns)
+
+    def plot_ellipse(self, a: str, b: str, ax: Axes | None = None, *, alpha: float = LEVEL) -> Axes:
+        """The joint confidence region of two coefficients, the box of their separate intervals, and the origin.
+
+        The region holds the pairs of values that a joint test with the fit's covariance does not reject at ``alpha``.
+        Collinearity makes it long and thin, so that the origin can be inside the box and far outside the ellipse.
+        If an exact dependence leaves only one combination of the two known, the region is an endless band.
+
+        Examples
+        --------
+        >>> mc.ols("y ~ .", hald).fit().plot_ellipse("x2", "x4").get_xlabel()
+        'coefficient of x2'
+        """
+        return plot_ellipse(self.underlying, a, b, ax, alpha)
 
     def _reduced_to(self, design: Design) -> Self:
         return self._fit_to(self._remembered_by(design))
 
     def _remembered_by(self, design: Design) -> Design:
-        """A copy, which keeps its rows if this fit discards them."""
-        return design if design.full_fit is not None else replace(design, full_fit=cast("Fit", copy.copy(self)))
-
-    def _measure(self, players: Players) -> Measure:
-        return rsquared_measure(self.design, players)
-
-    def _selector(self, rules: Rules) -> Selector:
-        return Selector(rules)
+        return design if design.full_fit is not None else replace(design, full_fit=self.underlying)
 
     def _fit_to(self, design: Design) -> Self:
-        """As ``refit``, with the checks and warnings of a fit that the user asks for."""
+        """The same kind of fit, with the checks and warnings of one that the user asks for."""
         raise NotImplementedError

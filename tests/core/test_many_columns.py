@@ -57,4 +57,4 @@ def test_errors_of_the_leading_directions():
     matrix, counts = graded(1e3), np.array([0, 1, 35, 70, 75])
     basis, others = spectrum.decompose(reduce_rows(matrix[:300])), reduce_rows(matrix[300:], np.linspace(1, 2, 100))
     expected = others.squared_errors(basis.params(basis.leading(counts)).T)
-    assert_allclose(basis.errors_of_leading(counts, others), expected, rtol=1e-10)
+    assert_allclose(others.squared_errors(basis.params_of_leading(counts).T), expected, rtol=1e-10)

@@ -120,10 +120,11 @@ def test_effects_out_of_reach_are_said_to_be(monkeypatch):
     ],
 )
 def test_the_summary_outlives_the_rows(make):
-    fit, text = make(panel(60, 2)), str(make(panel(60, 2)))
+    fit, printed = make(panel(60, 2)), make(panel(60, 2))
+    text = str(printed)
     fit.remove_data()
     stored = pickle.dumps(fit)
-    assert str(pickle.loads(stored)) == text and len(stored) < len(pickle.dumps(make(panel(60, 2)))) - 5000
+    assert str(pickle.loads(stored)) == text and len(stored) < len(pickle.dumps(printed)) - 5000
 
 
 def test_a_new_test_needs_the_rows():

@@ -8,7 +8,8 @@ from numpy.testing import assert_allclose
 import mcdiag as mc
 from mcdiag.core import rows
 from mcdiag.core.moments.reduction import reduce_rows
-from mcdiag.design.resampling import cross_validation
+from mcdiag.fitting.fit import Fit
+from mcdiag.remedies.comparison import on_folds
 
 
 def made(count):
@@ -27,7 +28,7 @@ def test_leaving_out_each_row_of_least_squares(monkeypatch, formula, weights, co
     table, labels = made(count), np.random.default_rng(0).permutation(count)
     fit, other = (mc.ols(each, table, weights=weights).fit() for each in (formula, "y ~ c"))
     found = mc.compare(fit, fit, other.ridge(0.1), cv=labels)
-    monkeypatch.setattr(cross_validation, "MOST_LEVERAGE", -1.0)
+    monkeypatch.setattr(on_folds, "MOST_LEVERAGE", -1.0)
     expected = mc.compare(fit, fit, other.ridge(0.1), cv=labels)
     assert_allclose(found.criteria, expected.criteria, rtol=1e-9)
     assert str(found) == str(expected)
@@ -35,8 +36,8 @@ def test_leaving_out_each_row_of_least_squares(monkeypatch, formula, weights, co
 
 def test_only_a_row_that_stands_alone_is_refitted(monkeypatch):
     fit, refits = mc.ols("y ~ a + g", made(5000)).fit(), []
-    refit = type(fit).refit
-    monkeypatch.setattr(type(fit), "refit", lambda *given: refits.append(1) or refit(*given))
+    refit = Fit.refit
+    monkeypatch.setattr(Fit, "refit", lambda *given: refits.append(1) or refit(*given))
     assert "In 1 case a column was constant or aliased" in " ".join(str(mc.compare(fit, cv="loo")).split())
     assert len(refits) == 1
 

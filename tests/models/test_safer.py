@@ -140,7 +140,7 @@ def test_a_logits_bias_is_near_what_firths_penalty_removes():
     fit = mc.glm("y ~ .", table.assign(y=rng.logistic(size=600) < 2 * table.x0), "binomial").fit()
     shrunken = (fit.safer_int() / fit.conf_int()).loc["x0"]
     assert_allclose(shrunken, [(fit.firth().params / fit.params)["x0"], 1], rtol=0.02)
-    assert fit.firth().safer_tests is None and "few rows or events" in words(fit)
+    assert fit.firth().underlying.safer_tests is None and "few rows or events" in words(fit)
     printed = str(fit)
     fit = fit.update(". ~ .")
     fit.remove_data()

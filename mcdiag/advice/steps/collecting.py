@@ -56,7 +56,7 @@ def _could_exist(case: Case, design: Design) -> bool:
         return False
     if any(isinstance(kind, Levels) and len(kind.labels) > MOST_LEVELS for kind in design.encoder.kinds.values()):
         return False
-    rows = design.rows("").predictors
+    rows = design.rows().predictors
     counts_rows = (np.ptp(np.diff(rows, axis=0), axis=0) == 0).any()
     measured = rows[:, (case.vifs >= MODERATE)[design.layout.owners] & plain_slopes(design)].T
     if counts_rows or any(autocorrelation(column) >= SERIES for column in measured):

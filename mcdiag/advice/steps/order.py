@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -16,12 +15,12 @@ from mcdiag.advice.steps.time_series import about_a_trend, errors_wander, sums_o
 from mcdiag.advice.steps.units import about_units, unit_dummies
 from mcdiag.advice.trial import Trial
 from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
-from mcdiag.core.glm.likelihood import has_firth_fit
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.diagnosis.causes import DUMMY_TRAP
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.fit import Fit
 from mcdiag.remedies.update import Update
 from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, listing
@@ -61,12 +60,12 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
         yield from _prediction(own.design) if case.focus is None else ()
 
 
-def steps_under_separation(fit: Any) -> Iterator[Item]:
+def steps_under_separation(fit: Fit | None) -> Iterator[Item]:
     """``fit`` is None if it is not one that the calls can go on from."""
     firth = "Firth's penalised likelihood gives every coefficient a finite estimate and an interval."
     if fit is None or not fit.design.source.has_rows:
         yield Item(f"{firth} It is the method firth() of a logit, probit or Poisson fit by mc.glm that holds its rows.")
-    elif has_firth_fit(fit.family):
+    elif fit.family.has_firth_fit:
         yield Item(firth, "fit.firth()")
     yield Item("Merge the levels that separate the response, if your question allows it.")
 
@@ -104,7 +103,7 @@ def _exact(start: Trial) -> Iterator[Item]:
         yield Item(
             f"Some coefficients of {listing(terms)} cannot be estimated, as when levels never occur together or "
             "one factor is nested in another. Merge levels, or test each term as a whole.",
-            "fit.anova(typ=2)" if design.formula.family is None else "fit.wald_test_terms()",
+            f"fit{start.fit.family.test_of_terms}",
         )
     else:
         yield from cannot_separate(case)

@@ -13,10 +13,13 @@ from mcdiag.advice.trial import Trial
 from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Indices, Mask
 from mcdiag.design.design import Step
+from mcdiag.design.intercept import centred_design
 from mcdiag.diagnostics.diagnosis.findings import HIGH_CORRELATION, plain_slopes
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
+from mcdiag.estimators.ridge import RidgeEstimator
+from mcdiag.fitting.fit import Fit
 from mcdiag.remedies.combine import read_combine
 from mcdiag.remedies.selection.selector import Selector
 from mcdiag.remedies.update import LeaveOut
@@ -42,7 +45,7 @@ def fewer_terms(start: Trial, keep: Mask) -> Iterator[Item]:
         plan.terms: plan for plan in plans(start.fit.predictors, keep, case.goal) if case.helps(plan.largest_vif)
     }
     steps: list[Step] = [leaving_out(start, plan.terms) for plan in sorted(helpful.values(), key=merit)[:MOST_PLANS]]
-    if case.largest > SEVERE and start.design.formula.family is None:
+    if case.largest > SEVERE and start.fit.family.is_linear:
         steps.append(
             Selector(Rules(keep=tuple(_labels(start, keep & (inflation_by_term(start.fit.predictors) > SEVERE)))))
         )
@@ -72,11 +75,13 @@ def combine(start: Trial) -> Iterator[Item]:
 def ridge(start: Trial) -> Iterator[Item]:
     """At the k that it chooses for itself."""
     with contextlib.suppress(McdiagError):
-        shrunken = start.fit.ridge()
-        if (gain := start.gain(shrunken, shrunken.edf)) >= WORTH_SHRINKING and not start.overturns(shrunken):
+        design, family = centred_design(start.design, "Ridge"), start.fit.family
+        request = RidgeEstimator.by_rule(design, family).tuned(design, family)
+        shrunken = Fit(family, request, request.solve(design, family))
+        if (gain := start.gain(shrunken)) >= WORTH_SHRINKING and not start.overturns(shrunken):
             yield Item(
                 "To keep every term, use ridge regression. It steadies the coefficients by shrinking them, so they are "
-                f"biased and have no tests. At the k that it chooses, {in_prose(shrunken.k)}, "
+                f"biased and have no tests. At the k that it chooses, {in_prose(request.value)}, "
                 f"{start.gain_in_words(gain)}.",
                 f"{start.code}.ridge()",
             )
@@ -84,7 +89,7 @@ def ridge(start: Trial) -> Iterator[Item]:
 
 def _outcome(start: Trial, trial: Trial) -> str:
     """What a smaller fit achieves; empty if it does not help, or does harm."""
-    gain = start.gain(trial.fit, trial.design.solution.rank)
+    gain = start.gain(trial.fit)
     if not (trial.helps and gain >= 0) or start.overturns(trial.fit):
         return ""
     clause = start.case.vif_after(trial.largest_vif)

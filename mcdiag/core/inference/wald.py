@@ -5,7 +5,7 @@ is never formed on the way to a test.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -88,10 +88,6 @@ class Inference:
     def margins(self, alpha: float) -> Array:
         """Half the width of each confidence interval."""
         return self.critical_values(alpha, self.estimate.cov_root) * self.bse
-
-    def without_rows(self) -> "Inference":
-        """Any test that has been made keeps its degrees of freedom."""
-        return self if self.freedom is None else replace(self, freedom=self.freedom.without_rows())
 
     def errors(self, contrasts: Array) -> Array:
         """The standard error of each row's combination of the coordinates."""

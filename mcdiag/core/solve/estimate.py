@@ -26,6 +26,12 @@ from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.moments.moments import Moments
 
 
+def params_of(moments: Moments, std_slopes: Array) -> Array:
+    """The intercept and the slopes in original units, for some standardised slopes or for each row of them."""
+    slopes = std_slopes * (moments.lengths[-1] / moments.scales[:-1])
+    return np.concatenate([moments.intercepts(slopes)[..., None], slopes], axis=-1)
+
+
 @dataclass(frozen=True, eq=False)
 class Basis:
     """Directions G, the unit response's coordinates on the scores ZG, and the length left over.
@@ -56,19 +62,14 @@ class Basis:
 
     def params(self, shares: Array) -> Array:
         """Coefficients in original units, after the intercept (0 for a fit through the origin)."""
-        moments = self.moments
-        slopes = self.std_params(shares) * (moments.lengths[-1] / moments.scales[:-1])
-        return np.concatenate([moments.intercepts(slopes)[..., None], slopes], axis=-1)
+        return params_of(self.moments, self.std_params(shares))
 
-    def errors_of_leading(self, counts: Indices, others: Moments) -> Array:
-        """On other rows, the sum of squared residuals of the fit that keeps the first directions, for each count."""
-        rows = np.vstack([others.root, math.sqrt(others.weight) * (others.means - self.moments.means)])
-        residuals = np.empty((self.rank + 1, len(rows)))
-        residuals[0] = rows[:, -1]
-        np.matmul(self.directions.T, (rows[:, :-1] / self.moments.scales[:-1]).T, out=residuals[1:])
-        residuals[1:] *= -self.moments.lengths[-1] * self.effects[:, None]
-        errors = lengths(np.cumsum(residuals, axis=0, out=residuals).T) ** 2
-        return errors[np.minimum(counts, self.rank)]
+    def params_of_leading(self, counts: Indices) -> Array:
+        """The same for the shares that are ``leading``, by a running sum."""
+        params = np.zeros((self.moments.width + 1, self.rank + 1))
+        np.cumsum(self.per_unit * (self.effects * self.moments.lengths[-1]), axis=1, out=params[1:, 1:])
+        params[0] = self.moments.intercepts(params[1:].T)
+        return params.take(np.minimum(counts, self.rank), axis=1).T
 
     def unexplained(self, shares: Array) -> Array:
         """1 - R^2."""
@@ -199,10 +200,6 @@ class Estimate:
     def residuals(self, rows: Array) -> Array:
         """For rows of [X, y]."""
         return self._about_means(rows, np.append(-self.slopes, 1.0))
-
-    def squared_error(self, others: Moments) -> float:
-        """The sum of squared residuals on other rows, from their moments."""
-        return float(others.squared_errors(self.basis.params(self.shares)[:, None])[0])
 
     @property
     def coordinate_shares(self) -> Array:

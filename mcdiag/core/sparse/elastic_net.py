@@ -23,7 +23,7 @@ from scipy.linalg import lapack
 
 from mcdiag.core.linalg import TINY, Array, Indices, Mask, svd, triangle
 from mcdiag.core.moments.moments import Moments
-from mcdiag.core.solve.estimate import Basis, Estimate
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.rank import Solution
 from mcdiag.core.sparse.active_columns import ActiveColumns
 from mcdiag.core.sparse.lars import WIDEST_STACKED, LassoStack, gram_segment, path_at
@@ -103,17 +103,6 @@ class ElasticNet:
             return float(np.count_nonzero(slopes))
         eigenvalues = svd(self._z[:, slopes != 0])[1] ** 2
         return float((eigenvalues / (eigenvalues + penalty * self._k_per_penalty)).sum())
-
-    def estimate(self, slopes: Array) -> Estimate:
-        """The slopes as a share of their own direction."""
-        fitted = self._z @ slopes
-        if fitted @ self._y <= 0:
-            return Estimate(Basis(self.moments, np.zeros((len(slopes), 0)), np.zeros(0), 1.0), np.zeros(0))
-        size = float(np.linalg.norm(fitted))
-        effect = float(fitted @ self._y) / size
-        remainder = float(np.linalg.norm(self._y - effect / size * fitted))
-        basis = Basis(self.moments, slopes[:, None] / size, np.array([effect]), remainder)
-        return Estimate(basis, np.array([size / effect]))
 
     @cached_property
     def _z(self) -> Array:

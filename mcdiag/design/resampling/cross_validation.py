@@ -21,10 +21,8 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.resampling.folds import DEFAULT_FOLDS, LARGEST_SEED, Folds, Losses
 from mcdiag.core.resampling.splits import Coverage, Pass, merged, ready_to_join
 from mcdiag.core.rows import Labels
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.effects import as_absorbed
-from mcdiag.design.fit import Fit, is_least_squares
 from mcdiag.design.resampling.nesting import Nest, OtherFolds
 from mcdiag.design.resampling.splitters import SplitterFolds, is_splitter, read_splitter
 from mcdiag.design.sources.repeats import with_copies_written_out
@@ -34,8 +32,6 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.progress import track
 from mcdiag.wording import counted
 
-MOST_LEVERAGE = 0.99  # beyond it, 1 - h has lost two digits
-
 Dealt = tuple[list[Pass], Coverage | None]
 
 
@@ -43,8 +39,8 @@ class CrossValidation:
     """The folds of one design. A comparison has ``dealt`` them already, once for all its designs."""
 
     def __init__(self, design: Design, folds: Folds, dealt: Dealt | None = None) -> None:
-        self._design = design = _as_dealt(design, folds)
-        passes, self._coverage = dealt or _deal(design, folds)
+        self.design = design = as_dealt(design, folds)
+        passes, self._coverage = dealt or deal(design, folds)
         others = None if dealt else _other_folds(design, folds)
         self._others = others if others is design.source else None  # the same folds, and the same columns
         if self._others is None:
@@ -75,15 +71,15 @@ class CrossValidation:
 
     def collect(self, totals: Sequence[Array], degenerate: int) -> Losses:
         weights = np.array([held_out.about_means.weight for held_out in self.held_out])
-        every = self._design.about_means
+        every = self.design.about_means
         weights *= 1 - every.absorbed_df / every.nobs  # what absorbing leaves of each row's error
         return Losses(np.array(totals), weights, degenerate, self._coverage)
 
     def lost_columns(self, training: Design) -> int:
         """How many columns are constant or aliased in a training set only, other than for want of rows."""
-        whole, part = self._design.as_fitted, training.as_fitted
+        whole, part = self.design.as_fitted, training.as_fitted
         constant = int(part.constant[:-1].sum() - whole.constant[:-1].sum())
-        return max(constant, min(self._design.rank, part.df) - training.rank, 0)
+        return max(constant, min(self.design.rank, part.df) - training.rank, 0)
 
     def _training_in(self, each: Pass, moments: list[Moments]) -> Iterator[Design]:
         def without(left_out: list[Indices]) -> Iterator[Design]:
@@ -93,7 +89,7 @@ class CrossValidation:
         return without(each.left_out) if self._others is None else self._others.training(without)
 
     def _part(self, cells: Labels, chosen: Indices, moments: Moments, inside: bool) -> Design:
-        design, every = self._design, self._design.about_means
+        design, every = self.design, self.design.about_means
         source = FoldSource(design.source, cells, chosen, inside)
         if self._nest is not None and not inside:
             source = OtherFolds(design.source, cells, chosen, inside, self._nest)
@@ -115,13 +111,13 @@ def _other_folds(design: Design, folds: Folds) -> OtherFolds | None:
     return others if others is not None and folds.is_like(others.nest.folds) else None
 
 
-def _as_dealt(design: Design, folds: Folds) -> Design:
+def as_dealt(design: Design, folds: Folds) -> Design:
     """Folds that deal single rows deal each copy of one on its own."""
     deals_rows = folds.units is None and not isinstance(folds, SplitterFolds)
     return with_copies_written_out(design, "Cross-validation") if deals_rows else design
 
 
-def _deal(design: Design, folds: Folds) -> Dealt:
+def deal(design: Design, folds: Folds) -> Dealt:
     if isinstance(folds, SplitterFolds):
         return folds.passes(design)
     if (others := _other_folds(design, folds)) is not None:
@@ -136,65 +132,6 @@ def _deal(design: Design, folds: Folds) -> Dealt:
     if not labels.any():
         raise DataError("Cross-validation needs at least two folds. Give more rows, or more distinct fold labels.")
     return [Pass.of_labels(labels)], None
-
-
-def cross_validate(fits: dict[str, Fit], folds: Folds) -> Losses:
-    """Each fit made again in each fold, from the design that the user specified. Fits to one design share its work."""
-    by_root: dict[int, list[str]] = {}
-    for name, fit in fits.items():
-        root = fit.design.lineage()[0]
-        by_root.setdefault(id(root), []).append(name)
-    dealt = _deal(_as_dealt(root, folds), folds)
-    totals, degenerate = dict[str, Array](), 0
-    for names in by_root.values():
-        losses = _sharing_a_root({name: fits[name] for name in names}, folds, dealt)
-        totals.update(zip(names, losses.totals.T, strict=True))
-        degenerate += losses.degenerate
-    return replace(losses, totals=np.column_stack([totals[name] for name in fits]), degenerate=degenerate)
-
-
-def _sharing_a_root(fits: dict[str, Fit], folds: Folds, dealt: Dealt) -> Losses:
-    def loss(training: Design, held_out: Design) -> Array:
-        return np.array([_loss_of(name, fit, training, held_out) for name, fit in fits.items()])
-
-    root = _as_dealt(next(iter(fits.values())).design.lineage()[0], folds)
-    passes, coverage = dealt
-    are_least_squares = all(is_least_squares(fit) and not fit.design.last_choice for fit in fits.values())
-    is_row_by_row = coverage is None and passes[0].count == root.about_means.nobs
-    if are_least_squares and is_row_by_row and root.source.has_rows and root.effects is None:
-        return _without_each_row(root, folds, passes[0].cells, loss, len(fits))
-    return CrossValidation(root, folds, dealt).losses(loss)
-
-
-def _without_each_row(
-    design: Design, folds: Folds, labels: Labels, loss: Callable[[Design, Design], Array], fits: int
-) -> Losses:
-    """Least squares misses a row that it leaves out by e / (1 - h). Only rows of leverage near 1 need a refit."""
-    rows = design.rows()
-    estimate = Estimate.least_squares(design.solution)
-    weights = np.ones(len(labels)) if rows.weights is None else rows.weights
-    leverage = weights * design.solution.leverage(rows.predictors)
-    errors = weights * (estimate.residuals(rows.matrix) / (1 - np.minimum(leverage, MOST_LEVERAGE))) ** 2
-    totals = np.tile(errors[:, None], fits)
-    degenerate = 0
-    if len(lone := np.flatnonzero(leverage > MOST_LEVERAGE)):
-        cells = np.full(len(labels), len(lone))
-        each = list(np.arange(len(lone))[:, None])
-        cells[lone] = np.arange(len(lone))
-        refitted = CrossValidation(design, folds, ([Pass(cells, each, each)], None)).losses(loss)
-        totals[lone] = refitted.totals
-        degenerate = refitted.degenerate
-    by_fold = np.argsort(labels)
-    return Losses(totals[by_fold], weights[by_fold], degenerate)
-
-
-def _loss_of(name: str, fit: Fit, training: Design, held_out: Design) -> float:
-    try:
-        for chosen, mixing in training.replayed(fit.design.lineage()[1]):
-            training, held_out = chosen, held_out.mixed(chosen.encoder, mixing)
-        return fit.refit(training).loss(held_out)
-    except DataError as error:
-        raise DataError(f"{name!r} cannot be refitted without one of the folds. {error}") from error
 
 
 def read_folds(design: Design, cv: Any, seed: int | None) -> Folds:
@@ -259,13 +196,6 @@ def has_dependent_rows(design: Design) -> bool:
     """Whether rows are grouped or ordered, so that one which is left out alone says little about new ones."""
     has_groups = design.effects is not None and len(design.effects.levels[0]) >= FEWEST_SETS
     return design.source.has_rows and (design.row_sets is not None or has_groups)
-
-
-def cv_errors(design: Design, losses: Losses) -> tuple[str, Array, Array]:
-    """What the errors are called, their values and their standard errors."""
-    if design.formula.family is None:
-        return "cv_rmse", losses.rmse, losses.se
-    return "cv_deviance", losses.mean, losses.se_of_mean
 
 
 def sets_folds(cv: Any, seed: int | None, one_se: bool) -> bool:

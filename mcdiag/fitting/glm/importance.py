@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,11 +13,9 @@ from mcdiag.core.solve.rank import solve
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError
+from mcdiag.fitting.glm.maximum import Maximum
 from mcdiag.progress import track
 from mcdiag.wording import listing
-
-if TYPE_CHECKING:
-    from mcdiag.models.glm.results import GLMResults
 
 DEVIANCE_ERROR = 1e-10  # a decrement is the deviance still to be gained, and no coefficient is needed
 _NEIGHBOURING = 2  # the most terms in which a model may differ from the last, and still start from its fit
@@ -27,12 +24,12 @@ _NEIGHBOURING = 2  # the most terms in which a model may differ from the last, a
 class DevianceExplained:
     """The game whose value is 1 - deviance / null deviance. The offset, and any constant, are in every model."""
 
-    def __init__(self, fit: "GLMResults", players: Players) -> None:
+    def __init__(self, fit: Maximum, players: Players) -> None:
         self._x = fit.design.rows("importance() of a GLM").predictors
-        self._moments, self._likelihood = baseline_moments(fit.design), fit.specification.likelihood(fit.design)
+        self._moments, self._likelihood = baseline_moments(fit.design), fit.likelihood
         self._players = players
         self._last: tuple[set[int], Point | None] = (set(), None)
-        self._deviances = {frozenset(range(len(players.names))): fit.deviance}
+        self._deviances = {frozenset(range(len(players.names))): fit.misfit}
         self._null = self._deviance(np.arange(0))
         if not math.isfinite(self._null):
             raise DataError("With this link there is no model of no terms to start from. Add an intercept.")
@@ -74,9 +71,9 @@ class DevianceExplained:
         return point.deviance
 
 
-def deviance_measure(fit: "GLMResults", players: Players) -> Measure:
+def deviance_measure(fit: Maximum, players: Players) -> Measure:
     game, moments = DevianceExplained(fit, players), baseline_moments(fit.design)
-    linear = moments.root[:, :-1] @ fit.design.layout.slopes_of(np.asarray(fit.params, dtype=float))
+    linear = moments.root[:, :-1] @ fit.slopes
     structure = ratio(linear @ moments.unit[:, :-1], lengths(linear[:, None]))
     notes = ["The deviance explained is 1 - deviance / null deviance, which is a GLM's counterpart of R-squared."]
     if not fit.design.has_constant:

@@ -54,7 +54,7 @@ def limiting_inference(
         use_t = working.covariance.use_t
         return LimitingInference(Estimate.least_squares(solution), nothing_known, 1, use_t, nothing_known)
     rest = _on_rows(working, ~perfect)
-    rows = rest.rows("")
+    rows = rest.rows()
     upper = triangle(orthonormal_rows(solution, rows))
     turn, seen = _by_length(upper[:, first:])
     basis = replace(solution, directions=solution.directions @ turn.T, effects=turn @ solution.effects)

@@ -35,7 +35,7 @@ class WorkingSource(DerivedSource):
 
     @cached_property
     def _rows(self) -> Rows:
-        rows = self.parent.rows("")
+        rows = self.parent.rows()
         matrix = rows.matrix.copy(order="F")
         matrix[:, -1] = self.response
         return Rows(matrix, self.weights, copies=rows.copies)
@@ -52,13 +52,13 @@ def working_design(
     residuals = score / weights
     source = WorkingSource(design.source, eta + residuals, weights)
     if slopes is None or not design.formula.intercept:
-        moments = reduce_rows(source.rows("").matrix, weights)
+        moments = reduce_rows(source.rows().matrix, weights)
     else:
-        moments = reduce_rows(design.rows("").predictors, weights)
+        moments = reduce_rows(design.rows().predictors, weights)
         root = np.column_stack([moments.root, moments.root @ slopes])
         root = np.vstack([root, np.append(np.zeros(len(slopes)), math.sqrt(score @ residuals))])
         moments = replace(moments, means=np.append(moments.means, weights @ eta / moments.weight), root=root)
     weighting = f"the fit's {'observed' if observed else 'expected'} information"
-    moments = replace(design.rows(""), weights=weights).counted(moments)
+    moments = replace(design.rows(), weights=weights).counted(moments)
     moments = replace(moments, stored_rounding=design.about_means.stored_rounding)
     return replace(design, about_means=moments, source=source, weighting=weighting)

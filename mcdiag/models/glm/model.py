@@ -1,13 +1,17 @@
 """The model that mc.glm returns."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
-from mcdiag.fitting.glm.specification import Specification
-from mcdiag.models.glm.results import GLMResults, checked_design, checked_fit
-from mcdiag.models.glm.shrunken import ShrunkenGLMResults, pcr, ridge
+from mcdiag.errors import NoSuchResultError
+from mcdiag.fitting.estimator import Plain
+from mcdiag.fitting.glm.family import GLMFamily
+from mcdiag.models.glm.checks import checked_design, checked_fit
+from mcdiag.models.glm.results import GLMResults
+from mcdiag.results.pcr import PCR, PCRResults
+from mcdiag.results.ridge import Ridge, RidgeResults
 from mcdiag.slips import Guided
 
 
@@ -20,8 +24,16 @@ class GLM(Guided):
     <Poisson GLM carb ~ hp + wt; call .fit()>
     """
 
-    def __init__(self, design: Design, specification: Specification) -> None:
-        self.design, self.specification = checked_design(design, specification), specification
+    _internal = ("design",)
+
+    def __init__(self, design: Design, family: GLMFamily) -> None:
+        self.design = checked_design(design, family)
+        self._family = family
+
+    @property
+    def predictors(self) -> NoReturn:
+        """:meta private:"""
+        raise NoSuchResultError("A GLM's collinearity depends on its fitted weights. Pass the result of its .fit().")
 
     def __repr__(self) -> str:
         return f"<{self.design.formula.family} GLM {self.design.formula.text(8)}; call .fit()>"
@@ -35,16 +47,13 @@ class GLM(Guided):
         """
         if use_t is None and not self.design.covariance.needs_rows and "use_t" not in (cov_kwds or {}):
             use_t = False
-        return checked_fit(with_requested_covariance(self.design, cov_type, cov_kwds, use_t), self.specification)
+        design = with_requested_covariance(self.design, cov_type, cov_kwds, use_t)
+        return GLMResults(checked_fit(design, self._family, Plain()))
 
-    def ridge(
-        self, k: float | str | None = None, *, cv: Any = None, seed: int | None = None, one_se: bool = False
-    ) -> ShrunkenGLMResults:
-        """As :meth:`GLMResults.ridge`, with no need of an unpenalised fit: there may be more columns than rows."""
-        return ridge(self.design, self.specification, k, cv=cv, seed=seed, one_se=one_se)
+    def ridge(self, k: float | str | None = None, **options: Any) -> RidgeResults:
+        """As :meth:`Ridge.fit`, with no need of an unpenalised fit: there may be more columns than rows."""
+        return Ridge(self.design, self._family).fit(k, **options)
 
-    def pcr(
-        self, n_components: int | None = None, *, cv: Any = None, seed: int | None = None, one_se: bool = False
-    ) -> ShrunkenGLMResults:
-        """As :meth:`GLMResults.pcr`, with no need of an unpenalised fit."""
-        return pcr(self.design, self.specification, n_components, cv=cv, seed=seed, one_se=one_se)
+    def pcr(self, n_components: int | None = None, **options: Any) -> PCRResults:
+        """As :meth:`PCR.fit`, likewise."""
+        return PCR(self.design, self._family).fit(n_components, **options)

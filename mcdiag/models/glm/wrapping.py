@@ -3,7 +3,7 @@
 import copy
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -20,11 +20,16 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.estimator import Plain
+from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.families import read_family
+from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.fitting.glm.specification import Specification
+from mcdiag.fitting.solved import Solved
 from mcdiag.formula.syntax.tokens import quote
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.models.glm.results import GLMResults, checked_design, checked_fit
+from mcdiag.models.glm.checks import checked_design, checked_fit
+from mcdiag.models.glm.results import GLMResults
 from mcdiag.models.ols.wrapping import ACCURATE_CONDITION, covariance_keywords
 
 AGREEMENT = 1e-3  # in standard errors: statsmodels stops its iteration sooner
@@ -34,7 +39,9 @@ AGREEMENT = 1e-3  # in standard errors: statsmodels stops its iteration sooner
 def wrapped_glm(result: Any) -> GLMResults:
     """The same rows, columns, family and covariance; or an error, if the fit is not the one that they give."""
     fit = _reproduced(result)
-    return checked_fit(fit.design, fit.specification) if fit.aliased or not fit.converged else fit
+    if len(fit.solved.aliased) or not fit.solved.converged:
+        fit = checked_fit(fit.design, cast("GLMFamily", fit.family), Plain())
+    return GLMResults(fit)
 
 
 @one_thread_at_a_time()
@@ -45,16 +52,20 @@ def diagnosis_of_outside_glm(result: Any, question: Question) -> Diagnosis:
     except McdiagError:
         predictors, user_code = predictors_of(result), UserCode("fit", None)
         try:
-            fit = GLMResults(*_model_of(result))
+            fit = _fit(*_model_of(result))
         except McdiagError:
             return Diagnosis(predictors, None, question, user_code)
-        if fit.separation:
-            return fit.diagnosis(question, user_code)
+        if fit.solved.separation:
+            return Diagnosis.of(fit, question, user_code)
         return Diagnosis(predictors, None, question, user_code)
-    return fit.diagnosis(question, UserCode("fit", "fit = mc.wrap(fit)"))
+    return Diagnosis.of(fit, question, UserCode("fit", "fit = mc.wrap(fit)"))
 
 
-def _reproduced(result: Any) -> GLMResults:
+def _fit(design: Design, specification: Specification) -> Fit:
+    return Fit.of(design, GLMFamily(specification), Plain())
+
+
+def _reproduced(result: Any) -> Fit:
     if hasattr(result, "fit"):
         raise McdiagError("This model has not been fitted. Pass the result of its .fit().")
     design, specification = _model_of(result)
@@ -67,8 +78,8 @@ def _reproduced(result: Any) -> GLMResults:
     cov_type = "HC0" if result.cov_type.lower() in HETEROSCEDASTIC else result.cov_type
     design = with_requested_covariance(design, cov_type, covariance_keywords(result), bool(result.use_t))
     for observed in (specification.observed, not specification.observed):
-        fit = GLMResults(design, replace(specification, observed=observed))
-        if _agree(fit, result):
+        fit = _fit(design, replace(specification, observed=observed))
+        if _agree(fit.solved, result):
             return fit
     raise McdiagError(
         "This fit's coefficients or standard errors are not those of maximum likelihood on its columns: it may not "
@@ -93,7 +104,7 @@ def _model_of(result: Any) -> tuple[Design, Specification]:
     design = design_from_formula_model(model, weights if np.any(weights != 1) else None, response=True, reread=True)
     design = replace(design, layout=design.encoder.for_formula(replace(design.formula, family=type(family).__name__)))
     specification = Specification(family, name == "Probit", offset, exposure, trials)
-    return checked_design(design, specification), specification
+    return checked_design(design, GLMFamily(specification)), specification
 
 
 def _per_row(values: Any, used: Mask) -> Array | None:
@@ -120,7 +131,7 @@ def _with_one_response(model: Any, is_share: bool) -> Any:
     return twin
 
 
-def _agree(ours: GLMResults, theirs: Any) -> bool:
+def _agree(ours: Solved, theirs: Any) -> bool:
     """Under separation, aliasing or ill conditioning, statsmodels' numbers are too arbitrary to check ours against.
 
     Its own word that it converged is then taken.
@@ -129,10 +140,8 @@ def _agree(ours: GLMResults, theirs: Any) -> bool:
         return True
     if not np.isclose(getattr(theirs, "scale", 1.0), ours.scale, rtol=AGREEMENT) and ours.scale == 1:
         return False
-    if ours.aliased or np.linalg.cond(ours.predictors.about_means.with_ones().root[:, :-1]) > ACCURATE_CONDITION:
+    if len(ours.aliased) or np.linalg.cond(ours.predictors.about_means.with_ones().root[:, :-1]) > ACCURATE_CONDITION:
         return bool(getattr(theirs, "mle_retvals", {}).get("converged", getattr(theirs, "converged", True)))
-    errors = ours.bse.to_numpy()
-    gaps = np.maximum(
-        np.abs(ours.params.to_numpy() - np.asarray(theirs.params)), np.abs(errors - np.asarray(theirs.bse))
-    )
+    errors = ours.bse
+    gaps = np.maximum(np.abs(ours.params - np.asarray(theirs.params)), np.abs(errors - np.asarray(theirs.bse)))
     return not (gaps > AGREEMENT * errors).any()

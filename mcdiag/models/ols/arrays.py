@@ -9,13 +9,12 @@ from statsmodels.base.data import PandasData
 
 from mcdiag.core.inference.hat import orthonormal_rows
 from mcdiag.core.linalg import Array, svd
-from mcdiag.core.moments.reduction import LARGE
 from mcdiag.core.rows import Rows
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.core.solve.refinement import refined
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.encoding.patsy_spec import design_info
 from mcdiag.errors import DataError
+from mcdiag.fitting.least_squares import ordinary_estimate
 from mcdiag.wording import listing
 
 
@@ -175,11 +174,7 @@ class LazyModel:
 
     @cached_property
     def estimate(self) -> Estimate:
-        design = self.design
-        estimate = Estimate.least_squares(design.solution)
-        is_small = design.as_fitted.nobs * design.as_fitted.width <= LARGE
-        is_shown = design.source.labels is not None  # a fold's digits are never seen
-        return refined(estimate, design.rows("")) if is_small and is_shown else estimate
+        return ordinary_estimate(self.design)
 
     @cached_property
     def normalized_cov_params(self) -> Array:

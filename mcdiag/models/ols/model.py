@@ -16,10 +16,12 @@ from mcdiag.design.design import Design, refuse_effects, require_response
 from mcdiag.design.sources.in_memory import on_other_rows
 from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.fitting.estimator import Plain
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.least_squares import LeastSquares
 from mcdiag.models.ols.arrays import LazyModel, ModelData
 from mcdiag.models.ols.regularized import regularized
 from mcdiag.models.ols.results import OLSResults
-from mcdiag.models.ols.statistics import Statistics
 from mcdiag.slips import Guided
 from mcdiag.wording import counted
 
@@ -67,6 +69,11 @@ class _LeastSquares(LazyModel, Guided):
         if isinstance(formula, TrainedFormula):
             return model_for(on_other_rows(formula.design, Table(data), rows.get("weights")))
         return model_for(design_in_environment(formula, data, eval_env, {"subset": subset, **rows}))
+
+    @property
+    def predictors(self) -> Design:
+        """:meta private:"""
+        return self.design
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} model {self.design.formula.text(8)}; call .fit()>"
@@ -121,7 +128,7 @@ class _LeastSquares(LazyModel, Guided):
                 f"Too few rows: {counted(design.as_fitted.nobs, 'row')} for {counted(count, 'coefficient')}, and OLS "
                 f"needs more rows than coefficients. Use fewer terms, or mc.ridge or mc.pcr.{design.counts.shortage()}"
             )
-        return OLSResults(Statistics(self, design))
+        return OLSResults(Fit.of(design, LeastSquares(), Plain()), self)
 
     def _get_init_kwds(self) -> dict[str, Any]:
         keywords: dict[str, Any] = {"formula": TrainedFormula(self.design)}
@@ -138,6 +145,11 @@ class OLS(_LeastSquares, linear_model.OLS):
     >>> mc.OLS.from_formula("y ~ x1", hald).fit().params.round(2).tolist()
     [81.48, 1.87]
     """
+
+    @staticmethod
+    def quiet_fit_to(design: Design) -> OLSResults:
+        """:meta private:"""
+        return model_for(design).quiet_fit()
 
 
 class WLS(_LeastSquares, linear_model.WLS):

@@ -12,39 +12,33 @@ from mcdiag.core.inference.sandwich import CLUSTERED
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import TINY, Array, lengths, ratio, weighted_sums
 from mcdiag.core.moments.moments import Moments
-from mcdiag.core.search.criteria import log_likelihood
 from mcdiag.design.covariance.request import with_covariance
-from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.errors import McdiagError
-from mcdiag.models import absorbing
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.least_squares import rsquared
 from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.influence import Influence
 from mcdiag.results.hypotheses import joint_test, separate_tests
+from mcdiag.results.prediction import Asked, linear_predictor, residuals
 
 
 class Statistics(linear_model.OLSResults):
     """The unlabelled results that statsmodels' wrapper dresses in pandas."""
 
-    def __init__(self, model: LazyModel, design: Design) -> None:
-        self.model, self.design, self.cov_type = model, design, design.covariance.name
+    def __init__(self, model: LazyModel, fit: Fit) -> None:
+        self.model = model
+        self._fit = fit
         self._cache: dict[str, Any] = {}
-        self.inference = design.inference(model.estimate)
-        self.params, self.k_constant = model.estimate.params, model.k_constant
-        self.df_model, self.df_resid = model.df_model, model.df_resid
+        self.design = fit.design
+        self.inference = fit.inference
+        self.params = fit.solved.params
+        self.cov_type = fit.design.covariance.name
+        self.k_constant, self.df_model, self.df_resid = model.k_constant, model.df_model, model.df_resid
         if self.inference.clustered_df is not None:
             self.df_resid_inference = self.inference.clustered_df
-
-    def __getstate__(self) -> dict[str, Any]:
-        lazy = {name for name, member in vars(Statistics).items() if isinstance(member, cached_property)}
-        return {name: value for name, value in vars(self).items() if name not in lazy} | {"_cache": {}}
-
-    def move_to(self, design: Design) -> None:
-        """Take the same design without its rows, and forget what was worked out from them."""
-        self.design, self.model, self.inference = design, self.model.over(design), self.inference.without_rows()
-        self.__dict__ = self.__getstate__()
 
     @property
     def cov_kwds(self) -> dict[str, Any]:
@@ -105,24 +99,11 @@ class Statistics(linear_model.OLSResults):
 
     @property
     def rsquared(self) -> float:
-        design, estimate = self.design, self.inference.estimate
-        if design.formula.intercept or not self.k_constant:
-            return float(design.overall_rsquared(estimate.rsquared))
-        return float(
-            1 - estimate.unexplained * ratio(design.as_fitted.lengths[-1], design.about_means.lengths[-1]) ** 2
-        )
-
-    @property
-    def rsquared_within(self) -> float:
-        return absorbing.rsquared_within(self.design, self.inference.estimate)
-
-    @property
-    def fixed_effects(self) -> dict[str, Any]:
-        return absorbing.fixed_effects(self.design, self.inference.estimate)
+        return rsquared(self._fit.solved)
 
     @property
     def llf(self) -> float:
-        return float(log_likelihood(self.design.as_fitted, self.inference.estimate.unexplained))
+        return self._fit.solved.llf
 
     @property
     def bse(self) -> Array:
@@ -137,8 +118,7 @@ class Statistics(linear_model.OLSResults):
         return self.inference.pvalues
 
     def conf_int(self, alpha: float = 0.05, cols: Any = None) -> Array:
-        margins = self.inference.margins(alpha)
-        limits = np.column_stack([self.params - margins, self.params + margins])
+        limits = self._fit.solved.limits(alpha)
         return limits if cols is None else limits[np.asarray(cols)]
 
     @cached_property
@@ -155,12 +135,11 @@ class Statistics(linear_model.OLSResults):
 
     @cached_property
     def fittedvalues(self) -> Array:
-        rows = rows_for(self.design, None, "fittedvalues")
-        return self.inference.estimate.predict(rows.matrix) + rows.from_effects
+        return linear_predictor(self._fit, Asked(rows_for(self.design, None, "fittedvalues"), are_new=False))
 
     @cached_property
     def resid(self) -> Array:
-        return self.inference.estimate.residuals(self.design.rows("resid").matrix)
+        return np.asarray(residuals(self._fit), dtype=float)
 
     @cached_property
     def wresid(self) -> Array:
@@ -211,10 +190,8 @@ class Statistics(linear_model.OLSResults):
 
     def t_test(self, r_matrix: Any, cov_p: Any = None, use_t: bool | None = None) -> Any:
         """statsmodels' t test of each linear hypothesis."""
-        constraints, targets = read_hypothesis(r_matrix, self.model.exog_names)
-        effect = weighted_sums(constraints, self.params)
         inference = replace(self._inference_with(cov_p), use_t=self.use_t if use_t is None else use_t)
-        return separate_tests(effect, targets, inference, weighted_sums(constraints, inference.estimate.cov_root))
+        return separate_tests(self._fit.solved, r_matrix, inference)
 
     def wald_test(
         self,
@@ -226,11 +203,11 @@ class Statistics(linear_model.OLSResults):
         scalar: bool | None = True,
     ) -> Any:
         """statsmodels' Wald test, with an answer that does not depend on the units."""
-        hypothesis = read_hypothesis(r_matrix, self.model.exog_names)
         if invcov is not None:
+            hypothesis = read_hypothesis(r_matrix, self.model.exog_names)
             return super().wald_test(hypothesis, cov_p, invcov, use_f, df_constraints, scalar=scalar is not False)
-        use_f = self.use_t if use_f is None else use_f
-        return joint_test(self._inference_with(cov_p), hypothesis, use_f, scalar is not False, df_constraints)
+        inference = self._inference_with(cov_p)
+        return joint_test(self._fit.solved, r_matrix, use_f, scalar is not False, df_constraints, inference)
 
     def _inference_with(self, cov_p: Any) -> Inference:
         """The inference behind a covariance matrix: one of our own if it is that, since B M B' has lost digits."""

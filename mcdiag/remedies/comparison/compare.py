@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,22 +11,21 @@ from mcdiag.arguments import choice, several
 from mcdiag.core.inference.paired_test import lead_on_folds
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
-from mcdiag.design.fit import Fit
-from mcdiag.design.resampling.cross_validation import cross_validate, cv_errors, folds_note, read_folds
+from mcdiag.design.resampling.cross_validation import folds_note, read_folds
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.fitting.fit import Fit
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.remedies.comparison.holdout import Holdout, judged_on
+from mcdiag.remedies.comparison.on_folds import cross_validate
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.comparison.ranking import ranked
 from mcdiag.remedies.comparison.same_rows import have_same_order, have_same_rows
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _IN_A_PAPER = {
     "cv_rmse": "CV RMSE",
@@ -60,9 +59,10 @@ class Comparison(HoldsRows):
         if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
             raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
         self._fits = dict(zip(labels, fits, strict=True))
+        self._family = fits[0].family
         if cv is None and seed is not None:
             raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
-        if (cv is not None or test is not None) and len({fit.kind_of_loss for fit in fits}) > 1:
+        if (cv is not None or test is not None) and len({fit.family.kind_of_loss for fit in fits}) > 1:
             raise McdiagError(
                 "These fits have different families, so their losses do not compare. "
                 f"Leave out {'test' if cv is None else 'cv' if test is None else 'cv and test'}."
@@ -86,8 +86,8 @@ class Comparison(HoldsRows):
         ranking = ranked(list(self._fits), lead, "CV error", "folds", len(losses.weights))
         self.best, self.tied = ranking.best, ranking.tied
         self._on_folds = [f"{note} All tuning and selection is redone inside each fold.", *ranking.reading]
-        column, errors, se = cv_errors(next(iter(self._fits.values())).design, losses)
-        return {column: errors, "cv_se": se}
+        errors, se = self._family.errors(losses)
+        return {f"cv_{self._family.error}": errors, "cv_se": se}
 
     @one_thread_at_a_time()
     def _tabulate(self, fold_errors: dict[str, Array]) -> None:
@@ -98,14 +98,8 @@ class Comparison(HoldsRows):
         if "rmse" in self.criteria:  # of a row of mean weight, as the errors beside it are
             self.criteria["rmse"] /= np.sqrt([fit.design.about_means.mean_weight for fit in self._fits.values()])
         self.criteria = self.criteria.assign(**fold_errors)
-        if self._holdout is not None and self._are_linear:
-            self.criteria["test_rmse"] = np.sqrt(self._holdout.mean)
-        elif self._holdout is not None:
-            self.criteria["test_deviance"] = self._holdout.mean
-
-    @property
-    def _are_linear(self) -> bool:
-        return next(iter(self._fits.values())).design.formula.family is None
+        if self._holdout is not None:
+            self.criteria[f"test_{self._family.error}"] = self._holdout.errors
 
     def to_frame(self) -> pd.DataFrame:
         """The same as ``params``."""
@@ -142,7 +136,7 @@ class Comparison(HoldsRows):
             width,
         )
 
-    def plot(self, ax: "Axes | None" = None) -> Any:
+    def plot(self, ax: Axes | None = None) -> Any:
         """The standardised slopes, beside any CV or test error. Given ``ax``, only the slopes."""
         if ax is not None or (not self._on_folds and self._holdout is None):
             return pictures.dots(self.std_params, "standardised coefficient", ax)
@@ -186,7 +180,7 @@ def _default_names(fits: Sequence[Fit]) -> list[str]:
     for fit in fits:
         name = fit.label
         if made := fit.design.last_choice:
-            name = made if fit.is_plain else f"{made}, {name}"
+            name = made if fit.estimator.is_plain else f"{made}, {name}"
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names

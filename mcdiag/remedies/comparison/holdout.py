@@ -10,18 +10,18 @@ from mcdiag.core.inference.paired_test import lead_of
 from mcdiag.core.linalg import TIE, Array, Mask
 from mcdiag.core.resampling.folds import DEFAULT_FOLDS, Folds, Losses
 from mcdiag.core.rows import Labels
-from mcdiag.design.fit import Fit
 from mcdiag.design.resampling.held_out import IN_ORDER, HeldOut, read_held_out
 from mcdiag.errors import DataError
+from mcdiag.fitting.fit import Fit
 from mcdiag.remedies.comparison.ranking import Ranking, ranked
 from mcdiag.wording import counted, listing
 
 
 @dataclass(frozen=True, eq=False)
 class Holdout:
-    """Each fit's mean loss, and what that shows. It holds no rows."""
+    """Each fit's error, and what that shows. It holds no rows."""
 
-    mean: Array
+    errors: Array
     note: str
     ranking: Ranking
 
@@ -43,7 +43,8 @@ def judged_on(fits: Mapping[str, Fit], test: Any) -> Holdout:
     units, noun = _units(tables, used)
     totals = _by_unit(losses, targets[0][1], units)
     note = _rows_note(used, reasons, np.logical_or.reduce([table.repeated for table in tables]))
-    return Holdout(totals.mean, note, ranked(list(fits), lead_of(totals), "test error", noun, len(totals.weights)))
+    errors = next(iter(fits.values())).family.errors(totals)[0]
+    return Holdout(errors, note, ranked(list(fits), lead_of(totals), "test error", noun, len(totals.weights)))
 
 
 def _require_one_response(fits: Mapping[str, Fit]) -> None:
@@ -55,7 +56,7 @@ def _require_one_response(fits: Mapping[str, Fit]) -> None:
                 "Compare fits of one response at a time."
             )
     for name, fit in fits.items():
-        fit.require_testable(name)
+        fit.family.require_testable(name)
 
 
 def _shared_rows(fits: Mapping[str, Fit], tables: list[HeldOut]) -> tuple[Mask, str]:
@@ -64,7 +65,7 @@ def _shared_rows(fits: Mapping[str, Fit], tables: list[HeldOut]) -> tuple[Mask, 
     for fit, table in zip(fits.values(), tables, strict=True):
         if table.keep.any():
             broken = np.zeros_like(table.keep)
-            broken[table.keep] = fit.cannot_predict(table.rows.predictors)
+            broken[table.keep] = fit.solved.cannot_predict(table.rows.predictors)
             reasons.append(("in which an exact dependence of the fitted rows fails", broken))
     used, counts = np.ones_like(tables[0].keep), dict[str, int]()
     for reason, marks in reasons:
@@ -80,9 +81,7 @@ def _response_and_weights(table: HeldOut, used: Mask) -> Array:
 
 def _losses(fit: Fit, table: HeldOut) -> Array:
     """Each row's weighted squared error, or its deviance."""
-    rows, params, first = table.rows, fit.params.to_numpy(), fit.design.layout.first_slope
-    eta = rows.predictors @ params[first:] + params[:first].sum() + table.from_effects
-    return fit.row_losses(rows, eta)
+    return fit.family.row_losses(table.rows, fit.solved.linear_predictor(table.rows.predictors) + table.from_effects)
 
 
 def _rows_note(used: Mask, reasons: str, repeated: Mask) -> str:

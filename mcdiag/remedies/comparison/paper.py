@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from mcdiag.design.fit import Fit
+from mcdiag.core.linalg import Array
 from mcdiag.design.overview import response_label
+from mcdiag.fitting.fit import Fit
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable, label_column
 from mcdiag.report.numbers import Marked
@@ -63,60 +64,62 @@ def _coefficient_names(fits: Mapping[str, Fit]) -> list[str]:
     """In order of appearance, with any intercept first."""
     layouts = [fit.design.layout for fit in fits.values()]
     intercepts = [layout.intercept for layout in layouts if layout.intercept is not None]
-    return list(dict.fromkeys([*intercepts, *(name for fit in fits.values() for name in fit.params.index)]))
+    return list(
+        dict.fromkeys([*intercepts, *(name for fit in fits.values() for name in fit.design.layout.param_names)])
+    )
 
 
 def _estimates(fit: Fit, names: list[str]) -> Iterator[Marked | str]:
-    params, errors, aliased = fit.params.to_dict(), _errors(fit).to_dict(), set(fit.aliased)
-    pvalues = {} if _why_biased(fit) or fit.is_perfect else _pvalues(fit).to_dict()
+    places, solved = {name: j for j, name in enumerate(fit.design.layout.param_names)}, fit.solved
+    errors = np.full(len(places), np.nan) if _why_biased(fit) else solved.bse
+    stars = (_pvalues(fit)[:, None] < STAR_LEVELS).sum(axis=1) if _has_stars(fit) else np.zeros(len(places), dtype=int)
+    aliased = set(fit.named(solved.aliased))
     for name in names:
-        if name not in params or name in aliased:
+        if (j := places.get(name)) is None or name in aliased:
             yield from ("aliased" if name in aliased else "", "")
             continue
-        stars = sum(pvalues.get(name, 1.0) < level for level in STAR_LEVELS)
-        yield Marked(params[name], after="*" * stars)
-        yield "" if math.isnan(error := errors.get(name, math.nan)) else Marked(error, "(", ")")
+        yield Marked(float(solved.params[j]), after="*" * stars[j])
+        yield "" if math.isnan(errors[j]) else Marked(float(errors[j]), "(", ")")
 
 
-def _errors(fit: Any) -> "pd.Series[float]":
-    return pd.Series(dtype=float) if _why_biased(fit) else pd.Series(fit.bse)
-
-
-def _pvalues(fit: Any) -> "pd.Series[float]":
+def _pvalues(fit: Fit) -> Array:
     """None for a coefficient in an exact dependence, which is not its column's own."""
-    pvalues, safer = pd.Series(fit.pvalues), fit.safer_tests
-    if safer is not None:
-        level = STAR_LEVELS[0]
-        pvalues = pd.Series(safer.pvalues(pvalues.to_numpy(), fit.conf_int(level).to_numpy(), level), pvalues.index)
-    return pvalues.drop(fit.not_estimable())
+    pvalues, level = fit.solved.pvalues, STAR_LEVELS[0]
+    if fit.safer_tests is not None:
+        pvalues = fit.safer_tests.pvalues(pvalues, fit.solved.limits(level), level)
+    return np.where(fit.solved.is_undetermined, np.nan, pvalues)
 
 
-def _has_safer_stars(fit: Any) -> bool:
-    return not (_why_biased(fit) or fit.is_perfect) and not fit.safer_int().equals(fit.conf_int())
+def _has_stars(fit: Fit) -> bool:
+    return not (_why_biased(fit) or fit.solved.is_perfect)
+
+
+def _has_safer_stars(fit: Fit) -> bool:
+    if not _has_stars(fit) or fit.safer_tests is None:
+        return False
+    return not np.array_equal(fit.safer_limits(STAR_LEVELS[0]), fit.solved.limits(STAR_LEVELS[0]), equal_nan=True)
 
 
 def _why_biased(fit: Fit) -> str | None:
-    if fit.is_shrunken:
+    if not fit.has_tests:
         return "shrinking"
     return "selection on the same data" if fit.design.selected else None
 
 
-def _measures(fit: Any) -> dict[str, Any]:
-    design, own = fit.design, fit.measures()
+def _measures(fit: Fit) -> dict[str, Any]:
+    design = fit.design
     covariance, clusters = design.covariance, design.structure.cluster_columns
-    found = {
+    found: dict[str, Any] = {
         "Dep. variable": response_label(design.encoder),
         "N": int(design.as_fitted.nobs),
-        "R-squared" if design.has_constant else "R-squared (uncentred)": own.get("rsquared"),
-        "Deviance": own.get("deviance"),
-        "Largest VIF": own.get("max_vif"),
+        "Largest VIF": fit.measures().get("max_vif"),
         "Weights": design.weighting,
+        **fit.family.paper_rows(fit.solved),
     }
-    if len(_errors(fit)):
+    if not _why_biased(fit):
         found["Covariance"] = f"{covariance.name} ({listing(clusters)})" if clusters else covariance.name
     if design.effects is not None:
-        found |= {"Within R-squared": fit.rsquared_within, "Fixed effects": ", ".join(design.effects.names)}
-    found |= fit.paper_rows()
+        found["Fixed effects"] = ", ".join(design.effects.names)
     return {name: value for name, value in found.items() if value is not None}
 
 
@@ -128,16 +131,16 @@ def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
     if None in biases.values():
         yield "Standard errors are in brackets."
     with_tests = {name: fit for name, fit in fits.items() if biases[name] is None}
-    if not all(fit.is_perfect for fit in with_tests.values()):
+    if not all(fit.solved.is_perfect for fit in with_tests.values()):
         yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(STAR_LEVELS, 1)) + "."
     if safer := [name for name, fit in fits.items() if _has_safer_stars(fit)]:
         yield f"Some stars{named(safer)} follow small-sample tests, as the usual ones would overstate the evidence."
-    if perfect := [name for name, fit in with_tests.items() if fit.is_perfect]:
+    if perfect := [name for name, fit in with_tests.items() if fit.solved.is_perfect]:
         yield f"There are no stars{named(perfect)}, as the usual tests do not hold for a perfect fit."
     for cause in filter(None, dict.fromkeys(biases.values())):
         names = [name for name, own in biases.items() if own == cause]
         yield f"There are no standard errors or stars{named(names)}, as they would leave out the bias from {cause}."
-    if not all(fit.converged for fit in fits.values()):
+    if not all(fit.solved.converged for fit in fits.values()):
         yield "Under separation, a value with no standard error is not an estimate, but only where the fitting stopped."
-    if any(fit.aliased for fit in fits.values()):
+    if any(len(fit.solved.aliased) for fit in fits.values()):
         yield "An aliased column is reproduced by others, whose coefficients include its effect and so get no stars."

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,10 +21,8 @@ from mcdiag.remedies.selection.sas import is_sas, selection_listing
 from mcdiag.remedies.selection.selector import Selector, with_terms
 from mcdiag.remedies.selection.summary import selection_blocks
 from mcdiag.report.plots import screening
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _NO_RESPONSE = (
     "These terms were chosen with no response, so there is no fit. Fit a model to the terms in .kept, or select "
@@ -149,7 +147,7 @@ class Selection(HoldsRows):
         """
         if is_sas(style, digits):
             design = self._predictors
-            if self.criterion in SCREENS or not isinstance(design, Design) or design.formula.family is not None:
+            if self.criterion in SCREENS or not isinstance(design, Design) or self._misfit != Selector.misfit:
                 raise McdiagError(
                     'PROC REG selects only for least squares, so style="sas" goes with such a fit and the criterion '
                     '"p", "aic", "bic" or "cp". Leave style out.'
@@ -163,12 +161,12 @@ class Selection(HoldsRows):
         blocks = selection_blocks(self, self._predictors, self._narrowed, self._rules, misfit, self._can_refit)
         return Summary("Selection of Terms", blocks, digits)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The criterion at each step, against any threshold, beside any root MSE or deviance after the step."""
         misfit = None if self._misfit is None else self._misfit[1]
         return screening.steps(self.steps, self.criterion, self._limits(), misfit, ax)
 
-    def plot_clusters(self, ax: "Axes | None" = None) -> "Axes":
+    def plot_clusters(self, ax: Axes | None = None) -> Axes:
         """A dendrogram of the terms, with those kept marked.
 
         Two groups join at the weakest correlation between their members (complete linkage), so all the terms

@@ -1,9 +1,9 @@
 """The best subsets of each size, with what they score."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +26,9 @@ from mcdiag.remedies.selection.selector import named_terms
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, label_column
 from mcdiag.report.plots import screening
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import agreeing, counted, listing
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _HEADERS = {
     "rsquared": "R2",
@@ -94,9 +92,13 @@ class Subsets(HoldsRows):
     {'Intercept': 52.58, 'x1': 1.47, 'x2': 0.66}
     """
 
-    def __init__(self, design: Design, model_type: Any, best: int, max_size: int | None, keep: Any) -> None:
+    def __init__(
+        self, design: Design, refit: Callable[[Design], Any], best: int, max_size: int | None, keep: Any
+    ) -> None:
         labels = design.layout.terms
-        self._design, self._model_type, self._keep = design, model_type, named_terms(keep, labels)
+        self._design = design
+        self._refit = refit
+        self._keep = named_terms(keep, labels)
         self._best = whole("best", best, 1, limits.BEST_SUBSETS)
         smallest = int(Rules(keep=self._keep).over(design).hierarchy.required.sum())
         largest = len(labels) if max_size is None else whole("max_size", max_size)
@@ -132,7 +134,7 @@ class Subsets(HoldsRows):
             remedy = f" Ask for subsets(best={place})." if len(self._found[size]) == self._best else ""
             raise McdiagError(f"The table has only {counted(len(self._found[size]), 'subset')} of that size.{remedy}")
         design = _Place(self._keep, size, place).narrowed(self._design, self._found[size][place - 1])
-        return self._model_type.over(design).fit()
+        return self._refit(design)
 
     def summary(self, *, style: str = "default", digits: int | None = None) -> Summary:
         """The table, and the subset that each criterion prefers; or PROC REG's listing, with ``style="sas"``."""
@@ -140,7 +142,7 @@ class Subsets(HoldsRows):
             return subsets_listing(self._design, self._scores, "R-Square")
         return Summary("Best Subsets", self._blocks(), digits)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """C(p) against p, the number of coefficients, with the line C(p) = p."""
         frame = self.to_frame()
         if frame["cp"].isna().any():

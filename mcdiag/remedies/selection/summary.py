@@ -1,9 +1,10 @@
 """What a selection prints: the answer first, then the reasons."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from mcdiag.core.search.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.design import Design
@@ -16,17 +17,32 @@ from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.wording import counted, in_prose, listing
 
-if TYPE_CHECKING:
-    from mcdiag.remedies.selection.result import Selection
-
 MOST_NAMED, MOST_ROWS = 40, 30
 POORLY_EXPLAINED = 0.5  # an R-squared on the terms kept
 _NAMES = {"vif": "VIF", "aic": "AIC", "bic": "BIC", "cp": "C(p)"}
 
 
+class Outcome(Protocol):
+    """What the summary reads of a selection."""
+
+    criterion: str
+    direction: str
+    kept: list[str]
+    dropped: list[str]
+
+    @property
+    def predictors(self) -> Predictors: ...
+    @property
+    def results(self) -> Any: ...
+    @property
+    def steps(self) -> pd.DataFrame: ...
+    @property
+    def representation(self) -> pd.DataFrame: ...
+
+
 @one_thread_at_a_time()
 def selection_blocks(
-    selection: "Selection",
+    selection: Outcome,
     predictors: Predictors,
     narrowed: Predictors,
     rules: Rules,
@@ -47,7 +63,7 @@ def selection_blocks(
 
 
 def _answer(
-    selection: "Selection", predictors: Predictors, narrowed: Predictors, rules: Rules, can_refit: bool
+    selection: Outcome, predictors: Predictors, narrowed: Predictors, rules: Rules, can_refit: bool
 ) -> Iterator[str]:
     kept, left_out = selection.kept, set(selection.dropped)
     dropped = [term for term in predictors.layout.terms if term in left_out]
@@ -78,7 +94,7 @@ def _answer(
         yield from _as_written(selection, narrowed, largest["vif"], can_refit)
 
 
-def _as_written(selection: "Selection", narrowed: Predictors, centred: float, can_refit: bool) -> Iterator[str]:
+def _as_written(selection: Outcome, narrowed: Predictors, centred: float, can_refit: bool) -> Iterator[str]:
     """What a table of the chosen model's VIFs will show, and how to centre it if that can be done."""
     written = in_prose(float(term_inflation(selection.predictors)[2].max()))
     if written == in_prose(centred):
@@ -134,7 +150,7 @@ def _method(rules: Rules) -> str:
     return f"{start}. {moves}."
 
 
-def _steps(selection: "Selection", rules: Rules, misfit: str | None) -> PrintedTable:
+def _steps(selection: Outcome, rules: Rules, misfit: str | None) -> PrintedTable:
     steps, name = selection.steps, _NAMES.get(rules.criterion, rules.criterion)
     headers = ["action", "term", name] if misfit is None else ["action", "term", name, misfit]
     styles = {"action": numbers.plain, "term": numbers.plain, "p": numbers.p_value}
@@ -155,7 +171,7 @@ def _steps(selection: "Selection", rules: Rules, misfit: str | None) -> PrintedT
     )
 
 
-def _dropped(selection: "Selection", predictors: Predictors) -> PrintedTable:
+def _dropped(selection: Outcome, predictors: Predictors) -> PrintedTable:
     frame = selection.representation
     columns = [
         label_column(frame.index, "left out"),
@@ -180,7 +196,7 @@ def _dropped(selection: "Selection", predictors: Predictors) -> PrintedTable:
     return table.cut(-frame["r_squared"].fillna(1), "the terms least well explained", "representation", MOST_ROWS)
 
 
-def _notes(selection: "Selection", predictors: Predictors, misfit: str | None) -> Iterator[str]:
+def _notes(selection: Outcome, predictors: Predictors, misfit: str | None) -> Iterator[str]:
     criterion = selection.criterion
     if predictors.first_stage and selection.dropped:
         yield "Leaving out a regressor does not cure weak instruments, and can make valid instruments invalid."

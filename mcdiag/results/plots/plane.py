@@ -14,7 +14,7 @@ from mcdiag.design.design import Design
 from mcdiag.diagnostics.pivotal import pivotal_rows
 from mcdiag.errors import McdiagError
 from mcdiag.report.plots import planes
-from mcdiag.results.plots.pairs import PARALLEL, free_directions
+from mcdiag.results.plots.ellipse import PARALLEL, free_directions
 
 MOST_POINTS, MOST_PLANES = 300, 25
 TILTS = np.linspace(-1, 1, 5)  # of a fan's planes: the most that a corner moves, in ranges of the heights

@@ -1,7 +1,7 @@
 """The numbers behind the plots of the residuals."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,16 +17,14 @@ from mcdiag.design.sources.repeats import with_copies_written_out
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report.plots import canvas, residuals
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from mcdiag.report.plots.canvas import Axes
 
 PANELS = ("fitted", "normal", "spread", "leverage")
 MOST_SMOOTHED = 5000  # rows
 FEWEST_SMOOTHED = 10  # distinct fitted values
 
 
-def plot_residuals(design: Design, estimate: Estimate, which: str | None, ax: "Axes | None") -> Any:
+def plot_residuals(design: Design, estimate: Estimate, which: str | None, ax: Axes | None) -> Any:
     if which is None and ax is not None:
         raise McdiagError('ax holds one of the four plots. Say which, as in plot_residuals("fitted", ax=ax).')
     panels = PANELS if which is None else (choice("which", which, PANELS),)

@@ -1,56 +1,96 @@
-"""The printed table of coefficients, which every fit makes from the columns of its ``to_frame()``."""
+"""The printed table of coefficients, which every fit makes from the columns that it has, and the facts above it."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from mcdiag.core.inference.wald import Inference
+from mcdiag.core.inference.wald import LEVEL
 from mcdiag.core.linalg import Array
-from mcdiag.design.design import Design
+from mcdiag.core.solve.estimate import Estimate
+from mcdiag.design.overview import response_label
 from mcdiag.diagnostics.vif import vif_column
-from mcdiag.fitting.tuning import Curve
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.glm.family import GLMFamily
+from mcdiag.fitting.least_squares import rmse, rsquared
+from mcdiag.remedies.full_model import full_model_blocks
 from mcdiag.report import numbers
-from mcdiag.report.blocks import MOST_COEFFICIENTS, Column, PrintedTable, label_column
+from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Column, Facts, PrintedTable, label_column
 from mcdiag.results.summaries.notes import covariance_notes
 
 
-def arrays_of(frame: pd.DataFrame) -> dict[str, Array]:
-    return {str(name): column.to_numpy() for name, column in frame.items()}
+def fit_facts(fit: Fit, own: Sequence[Any] = ()) -> list[Any]:
+    """The response and the measures of fit, about an estimator's ``own`` facts."""
+    design, solved = fit.design, fit.solved
+    if isinstance(fit.family, GLMFamily):
+        family = fit.family.specification.family
+        return [
+            ("Dep. Variable", response_label(design.encoder)),
+            ("Family", type(family).__name__),
+            ("Link", type(family.link).__name__),
+            *([("Covariance Type", design.covariance.name)] if fit.has_errors else []),
+            ("Deviance", solved.misfit),
+            *own,
+        ]
+    return [
+        ("Dep. Variable", str(design.formula.response)),
+        *own,
+        ("R-squared", rsquared(solved)),
+        ("Root MSE", rmse(solved)),
+        ("Df Residuals", solved.df_resid, numbers.count),
+        *([] if design.effects is None else [("Within R-squared", solved.explained)]),
+    ]
 
 
-def tested_table(
-    design: Design,
-    values: Mapping[str, Array],
+def plain_blocks(fit: Fit, alpha: float) -> list[Block]:
+    """For an estimator that has no words of its own."""
+    facts = Facts(fit.design.facts(), fit_facts(fit))
+    if not fit.has_tests:
+        return [facts, shrunken_table(fit, [])]
+    return [facts, *tested_blocks(fit, alpha, covariance_notes(fit))]
+
+
+def tested_blocks(
+    fit: Fit,
     alpha: float,
-    use_t: bool,
     notes: Sequence[str],
     names: Sequence[str] = (),
     remarks: Sequence[str] = (),
-) -> PrintedTable:
-    """``names`` replace the coefficients' own. ``remarks`` has a word for each, if any has one."""
-    columns = _columns(values, names or design.layout.param_names, alpha, "t" if use_t else "z")
+    f_pvalue: float = math.nan,
+) -> list[Block]:
+    """The table, then any safer intervals, then the full model's.
+
+    ``names`` replace the coefficients' own. ``remarks`` has a word for each, if any has one. ``f_pvalue`` is that
+    of an overall test that is printed above.
+    """
+    layout, values = fit.design.layout, fit.columns(alpha)
+    names = names or layout.param_names
+    columns = _columns(values, names, alpha, "t" if fit.inference.use_t else "z")
     if remarks:
         columns.append(Column("", remarks, numbers.plain, left=True))
     table = PrintedTable("", columns, notes)
-    return table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=design.layout.in_wide_terms())
+    blocks: list[Block] = [table.cut(values["vif"], "the largest VIFs", "to_frame()", dummies=layout.in_wide_terms())]
+    if fit.safer_tests is not None and not fit.design.selected:  # then only the full model's intervals hold
+        blocks += fit.safer_tests.blocks(names, fit.solved.limits(alpha), alpha, f_pvalue)
+    return blocks + full_model_blocks(fit, alpha)
 
 
-def shrunken_table(
-    design: Design, values: Mapping[str, Array], inference: Inference | None, notes: Iterable[str], curve: Curve | None
-) -> PrintedTable:
-    """The ``values`` have ``std_estimate``, and may have the coefficients of ``ols``."""
-    if inference is None:
-        bias = ["The estimates are biased, and no formula gives their standard errors. bootstrap() estimates those."]
-    else:
+def shrunken_table(fit: Fit, notes: Iterable[str]) -> PrintedTable:
+    """With the standardised slopes, and beside those of least squares if there are any."""
+    design, layout = fit.design, fit.design.layout
+    values = fit.columns(LEVEL) | {"std_estimate": layout.per_param(fit.std_slopes)}
+    if fit.family.is_linear and design.has_error_df:
+        values["ols"] = Estimate.least_squares(design.solution).params
+    if fit.has_errors:
         bias = [
             "The estimates are biased, and the standard errors leave that out, so there are no p-values or intervals.",
-            *covariance_notes(design, inference, design.layout.param_names),
+            *covariance_notes(fit),
         ]
-    table = PrintedTable(
-        "", _columns(values, design.layout.param_names), [*bias, *notes, *([] if curve is None else [curve.note])]
-    )
-    sizes, dummies = np.abs(values["std_estimate"]), design.layout.in_wide_terms()
+    else:
+        bias = ["The estimates are biased, and no formula gives their standard errors. bootstrap() estimates those."]
+    table = PrintedTable("", _columns(values, layout.param_names), [*bias, *notes])
+    sizes, dummies = np.abs(values["std_estimate"]), layout.in_wide_terms()
     return table.cut(sizes, "the largest standardised coefficients", "to_frame()", MOST_COEFFICIENTS, dummies)
 
 

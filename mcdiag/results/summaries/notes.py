@@ -10,6 +10,7 @@ from mcdiag.core.inference.wald import Inference
 from mcdiag.design.covariance.nickell_bias import has_nickell_bias, lagged_responses
 from mcdiag.design.covariance.safer import FIXED_SCALE
 from mcdiag.design.design import Design
+from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.safer import TOO_SHORT
 from mcdiag.wording import in_prose, listing
 
@@ -20,22 +21,24 @@ VIFS_BY_COLUMN = (
 )
 
 
-def covariance_notes(design: Design, inference: Inference, names: Sequence[str]) -> list[str]:
-    """What kind the standard errors are, what they assume, and why any is not there."""
+def covariance_notes(fit: Fit, names: Sequence[str] = ()) -> list[str]:
+    """What kind the standard errors are, what they assume, and why any is not there. ``names`` replace the params'."""
+    design, inference, solved = fit.design, fit.inference, fit.solved
+    names = names or design.layout.param_names
     if design.covariance.kind == "nonrobust":
-        return list(assumption_notes(design, inference))
-    notes = [design.covariance.description.rstrip(".") + ".", *assumption_notes(design, inference)]
+        return list(_assumption_notes(design, inference))
+    notes = [design.covariance.description.rstrip(".") + ".", *_assumption_notes(design, inference)]
     if inference.freedom is not None and not inference.freedom.has_all_leverage:
         notes.append(
             "The fixed effects that span clusters have too many levels for their leverage to be found, so CR2 works on "
             "the absorbed columns."
         )
-    if absent := np.flatnonzero(np.isnan(inference.bse) & inference.estimate.cov_root.any(axis=1)).tolist():
+    if absent := np.flatnonzero(np.isnan(solved.bse) & solved.cov_root.any(axis=1)).tolist():
         notes.append(f"There is no standard error for {listing(names[j] for j in absent)}: {inference.why_no_error}")
     return notes
 
 
-def assumption_notes(design: Design, inference: Inference) -> Iterator[str]:
+def _assumption_notes(design: Design, inference: Inference) -> Iterator[str]:
     """The assumptions that such rows are known to break. A shrunken fit has no tests to rest on them."""
     if (inference.estimate.shares < 1).any():
         return

@@ -8,11 +8,22 @@ import pandas as pd
 from mcdiag.core.linalg import Array, lengths
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design, refuse_effects
+from mcdiag.errors import McdiagError
+from mcdiag.fitting.estimator import PathEstimator
+from mcdiag.fitting.family import Family
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable
 from mcdiag.report.sas import formats
 
 MOST_COLUMNS = 40
+
+
+def require_outest(estimator: PathEstimator, family: Family) -> None:
+    if not (estimator.is_in_sas and family.is_linear):
+        raise McdiagError(
+            "SAS's OUTEST= has rows only for a linear ridge that penalises every term, and for the largest components "
+            "of the correlation matrix. Use to_frame()."
+        )
 
 
 def outest_table(design: Design, parameter: str, fits: Iterable[tuple[float, Estimate]]) -> pd.DataFrame:

@@ -1,94 +1,59 @@
 """The summaries of a restricted fit."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from dataclasses import replace
+from typing import Any
 
 from mcdiag.core.inference.wald import LEVEL, FTest
-from mcdiag.design.design import Design
 from mcdiag.estimators.restricted import Substitution
-from mcdiag.remedies.full_model import full_model_blocks
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.least_squares import adjusted_rsquared, rmse, rsquared
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text
 from mcdiag.report.sas import formats
-from mcdiag.results.summaries import sas, tables
-from mcdiag.results.summaries.coefficients import arrays_of, tested_table
-from mcdiag.results.summaries.notes import assumption_notes
+from mcdiag.results.summaries import sas
+from mcdiag.results.summaries.coefficients import tested_blocks
+from mcdiag.results.summaries.notes import covariance_notes
 from mcdiag.results.summaries.sas_options import MOST_LISTED, Options
 from mcdiag.wording import degrees, in_prose, listing, probability
 
-if TYPE_CHECKING:
-    from mcdiag.results.restricted import RestrictedResults
 
-
-def default_blocks(fit: "RestrictedResults", free: Substitution, alpha: float) -> list[Block]:
-    design, layout, frame = fit.design, fit.design.layout, fit.to_frame(alpha)
+def default_blocks(fit: Fit, solved: Substitution, alpha: float) -> list[Block]:
+    design = fit.design
     pairs: list[Any] = [
         ("Dep. Variable", str(design.formula.response)),
-        ("No. Observations", fit.nobs),
-        ("Df Residuals", int(fit.df_resid)),
-        ("Covariance Type", fit.cov_type),
-        ("R-squared" if design.has_constant else "R-squared (uncentred)", fit.rsquared),
-        ("Adj. R-squared", fit.rsquared_adj),
-        ("Root MSE", fit.rmse),
+        ("No. Observations", design.as_fitted.nobs),
+        ("Df Residuals", int(solved.df_resid)),
+        ("Covariance Type", design.covariance.name),
+        ("R-squared" if design.has_constant else "R-squared (uncentred)", rsquared(solved)),
+        ("Adj. R-squared", adjusted_rsquared(solved)),
+        ("Root MSE", rmse(solved)),
     ]
     if design.effects is not None:
-        pairs.append(("Within R-squared", fit.rsquared_within))
-    return [
-        Facts([*design.facts(), _restrictions(fit)], pairs),
-        tested_table(design, arrays_of(frame), alpha, free.inference.use_t, _notes(fit, free)),
-        *fit.safer_blocks(layout.param_names, alpha),
-        *full_model_blocks(design, alpha),
-        _test_of_restrictions(fit),
-    ]
+        pairs.append(("Within R-squared", solved.explained))
+    facts = Facts([*design.facts(), _restrictions(solved)], pairs)
+    return [facts, *tested_blocks(fit, alpha, _notes(fit)), _test_of_restrictions(fit, solved)]
 
 
-def _test_of_restrictions(fit: "RestrictedResults") -> Text:
+def _test_of_restrictions(fit: Fit, solved: Substitution) -> Text:
     safer = fit.safer_tests
     if safer is None or safer.joint is None:
-        return Text("Test of the restrictions", [_verdict(fit.restriction_test)])
+        return Text("Test of the restrictions", [_verdict(solved.joint_test)])
     return Text("Test of the restrictions, with the errors of .safer()", [_verdict(safer.joint)])
 
 
-def sas_blocks(fit: "RestrictedResults", free: Substitution, options: Options) -> list[Block]:
-    design, layout, test = fit.design, fit.design.layout, fit.restriction_test
-    top, frame = sas.heading(design, str(design.formula.response), options), fit.to_frame(options.alpha)
-    degrees = np.where(free.undetermined, "B", "1")
-    degrees[free.aliased] = "0"
-    more = options.columns({"stb": layout.per_param(np.asarray(fit.std_params, dtype=float), 0.0)})
-    table = sas.estimates_table(frame, layout.param_names, degrees.tolist(), more, options, free.inference.use_t)
-    table = replace(table, notes=_notes(fit, free))
+def sas_blocks(fit: Fit, solved: Substitution, options: Options) -> list[Block]:
+    design, layout = fit.design, fit.design.layout
+    top = sas.heading(design, str(design.formula.response), options)
+    more = options.columns({"stb": layout.per_param(fit.std_slopes, 0.0)})
+    table = replace(sas.estimates_table(fit, layout.param_names, more, options), notes=_notes(fit))
     return [
-        replace(top, wide=[*top.wide, _restrictions(fit)]),
-        *sas.overall_fit(_overall(fit, free)),
-        table.cut(frame["vif"], "the largest VIFs", "to_frame()", MOST_LISTED, layout.in_wide_terms()),
-        *sas.covariance_tables(fit.cov_params, layout.param_names, options),
-        _test_table(test),
+        replace(top, wide=[*top.wide, _restrictions(solved)]),
+        *sas.overall_fit(solved, solved.overall_test),
+        table.cut(layout.per_param(solved.vif), "the largest VIFs", "to_frame()", MOST_LISTED, layout.in_wide_terms()),
+        *sas.covariance_tables(solved, layout.param_names, options),
+        _test_table(solved.joint_test),
     ]
-
-
-@dataclass(frozen=True)
-class _Overall:
-    design: Design
-    df_model: float
-    df_resid: float
-    ess: float
-    ssr: float
-    rsquared: float
-    rsquared_adj: float
-    fvalue: float
-    f_pvalue: float
-
-
-def _overall(fit: "RestrictedResults", free: Substitution) -> _Overall:
-    """There is an F test only if the restrictions allow the model with no predictors."""
-    design, fvalue, pvalue = fit.design, math.nan, math.nan
-    if not free.restriction.targets.any() and free.restriction.keeps_intercept == design.has_constant:
-        fvalue, pvalue = free.inference.overall(np.eye(len(free.cov_root.T))[0] if design.has_constant else None)[:2]
-    df_model, ess = fit.nobs - design.has_constant - fit.df_resid, tables.spreads(design)[-1] ** 2 - fit.ssr
-    return _Overall(design, df_model, fit.df_resid, ess, fit.ssr, fit.rsquared, fit.rsquared_adj, fvalue, pvalue)
 
 
 def _test_table(test: FTest) -> PrintedTable:
@@ -102,21 +67,16 @@ def _test_table(test: FTest) -> PrintedTable:
     return PrintedTable("Test of the Restrictions", columns, [_verdict(test)] if math.isnan(test.fvalue) else [], True)
 
 
-def _restrictions(fit: "RestrictedResults") -> tuple[str, str]:
-    return "Restrictions", listing(fit.restrictions)
+def _restrictions(solved: Substitution) -> tuple[str, str]:
+    return "Restrictions", listing(solved.equations)
 
 
-def _notes(fit: "RestrictedResults", free: Substitution) -> list[str]:
-    notes = ["The standard errors and tests assume that the restrictions are true."]
-    if fit.design.covariance.kind != "nonrobust":
-        notes.append(fit.design.covariance.description.rstrip(".") + ".")
-    notes += assumption_notes(fit.design, free.inference)
-    if absent := [name for name in fit.bse.index[fit.bse.isna()] if name not in fit.aliased]:
-        notes.append(f"There is no standard error for {listing(absent)}: {free.inference.why_no_error}")
-    if fit.aliased:
+def _notes(fit: Fit) -> list[str]:
+    notes = ["The standard errors and tests assume that the restrictions are true.", *covariance_notes(fit)]
+    if aliased := fit.named(fit.solved.aliased):
         notes.append(
-            f"An exact dependence remains, so the coefficient of {listing(fit.aliased)} is set to 0. "
-            f"Those of {listing(fit.params.index[free.undetermined])} are not separately estimable."
+            f"An exact dependence remains, so the coefficient of {listing(aliased)} is set to 0. "
+            f"Those of {listing(fit.named(fit.solved.is_undetermined))} are not separately estimable."
         )
     return notes
 

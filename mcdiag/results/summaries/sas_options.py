@@ -51,12 +51,12 @@ class Options:
         return [Column(head, values[name], formats.general) for name, head in COLUMN_HEADINGS.items() if name in self]
 
 
-def read_options(
-    style: str, typed: Any, alpha: float | None, digits: int | None, offered: Sequence[str] = OPTIONS
-) -> Options:
+def read_options(style: str, typed: Any, alpha: float | None, digits: int | None, offered: Sequence[str]) -> Options:
     """From text as it stands after the slash of a MODEL statement, or from a list of names."""
     if typed is not None and style != "sas":
         raise McdiagError('options are those of SAS\'s listing. Add style="sas".')
+    if typed is not None and not offered:
+        raise McdiagError("This fit's listing takes no options. Leave them out.")
     words = [] if typed is None else [word for part in several(typed) for word in re.findall(r"[^\s,/;]+", str(part))]
     if any(word.casefold().startswith("alpha") for word in words):
         raise McdiagError('alpha is an argument of its own, as in summary(style="sas", options="clb", alpha=0.1).')

@@ -4,21 +4,11 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.inference import anova
-from mcdiag.core.linalg import Array, ratio
+from mcdiag.core.linalg import ratio
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
+from mcdiag.fitting.solved import Solved, spreads
 from mcdiag.limits import require_square
-
-
-def standardised(design: Design, slopes: Array) -> "pd.Series[float]":
-    """b_j sd(x_j) / sd(y); about 0 in place of the means, if the model has no constant."""
-    lengths = spreads(design)
-    return pd.Series(slopes * lengths[:-1] / lengths[-1], design.layout.names)
-
-
-def spreads(design: Design) -> Array:
-    """The lengths of the columns of [X, y], centred if the model has a constant."""
-    return (design.about_means if design.has_constant else design.as_fitted).lengths
 
 
 def extra_squares(design: Design, estimate: Estimate) -> pd.DataFrame:
@@ -63,6 +53,12 @@ def swept_crossproducts(design: Design, estimate: Estimate) -> pd.DataFrame:
     names, params = [*design.layout.param_names, str(design.formula.response)], estimate.params[:, None]
     matrix = np.block([[estimate.cov_root @ estimate.cov_root.T, params], [params.T, np.array([[estimate.ssr]])]])
     return pd.DataFrame(matrix, names, names)
+
+
+def covariance(solved: Solved) -> pd.DataFrame:
+    names = solved.design.layout.param_names
+    require_square(len(names), "The covariance matrix", "bse has the roots of its diagonal.")
+    return pd.DataFrame(solved.inference.covariance(solved.cov_root, solved.cov_root), names, names)
 
 
 def as_correlations(covariance: pd.DataFrame) -> pd.DataFrame:

@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import cast
 
 import numpy as np
 from scipy import special
@@ -14,25 +14,42 @@ from mcdiag.core.glm.likelihood import has_unit_scale
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.search.criteria import PENALISED
 from mcdiag.core.search.hierarchy import toggled
+from mcdiag.core.search.selection import SCREENS
 from mcdiag.core.search.stepwise import Step, Trials
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import term_inflation
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.estimator import Estimator
+from mcdiag.fitting.family import Family
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.glm.maximum import MaximumLikelihood
 from mcdiag.remedies.selection.selector import Selector
 from mcdiag.remedies.selection.wald_steps import Candidate
 
-if TYPE_CHECKING:
-    from mcdiag.models.glm.results import GLMResults
-
 NO_GAIN = 1e-7  # a rise in the criterion that is more than rounding
+
+FitTerms = Callable[..., MaximumLikelihood]  # takes the terms, and any fit to start from
+
+
+def selector_for(fit: Fit, rules: Rules) -> Selector:
+    if fit.family.is_linear:
+        return Selector(rules)
+    if not fit.estimator.is_plain and rules.criterion not in SCREENS:
+        raise McdiagError(
+            f"criterion={rules.criterion!r} compares fits by maximum likelihood. Select from the fit without "
+            'firth(), and call firth() on its results. Or use criterion="vif".'
+        )
+    fit.design.rows("select")
+    return LikelihoodSelector(rules, fit.family, fit.estimator)
 
 
 @dataclass(frozen=True)
 class LikelihoodSelector(Selector):
     """VIFs are those of each candidate's own fit. Correlations are the predictors', which no fit weights."""
 
-    refit: Callable[[Design], "GLMResults"]
+    family: Family
+    estimator: Estimator
 
     misfit = ("deviance", "deviance")
 
@@ -49,18 +66,23 @@ class LikelihoodSelector(Selector):
         elif search.is_by_preference:
             steps = search.admissions(_RefittedGate(fit_terms, search.hierarchy.required, search.threshold))
         else:
-            narrowed = functools.partial(self.narrowed, design)
-            model = _RefittedModel(fit_terms(search.start()), narrowed, search.start(), search.criterion)
+            model = _RefittedModel(fit_terms, search.start(), search.criterion)
             moves = search.moves(model)
             return model.active, list(_until_no_gain(moves, model) if search.criterion in PENALISED else moves)
         return search.outcome(steps), list(_with_deviance(steps, search.start(), fit_terms))
 
     def _candidate(self, design: Design) -> Candidate:
-        fit = self.refit(design)
-        return Candidate(design.layout, fit.inference if fit.converged else None, fit.deviance)
+        fit = self._solved(design)
+        return Candidate(design.layout, fit.inference if fit.converged else None, fit.misfit)
 
-    def _fit_terms(self, design: Design, terms: Mask) -> "GLMResults":
-        return self.refit(self.narrowed(design, terms))
+    def _fit_terms(self, design: Design, terms: Mask, near: MaximumLikelihood | None = None) -> MaximumLikelihood:
+        return self._solved(self.narrowed(design, terms), near)
+
+    def _solved(self, design: Design, near: MaximumLikelihood | None = None) -> MaximumLikelihood:
+        is_plain, family = self.estimator.is_plain, self.family
+        return cast(
+            "MaximumLikelihood", family.maximum(design, near) if is_plain else self.estimator.solve(design, family)
+        )
 
 
 def _until_no_gain(moves: Iterator[Step], model: "_RefittedModel") -> Iterator[Step]:
@@ -74,19 +96,19 @@ def _until_no_gain(moves: Iterator[Step], model: "_RefittedModel") -> Iterator[S
         before = after
 
 
-def _with_deviance(steps: list[Step], active: Mask, fit_terms: Callable[[Mask], "GLMResults"]) -> Iterator[Step]:
-    deviance = fit_terms(active).deviance
+def _with_deviance(steps: list[Step], active: Mask, fit_terms: FitTerms) -> Iterator[Step]:
+    deviance = fit_terms(active).misfit
     for step in steps:
         if step.term is not None and active[step.term] != step.added:
             active = toggled(active, step.term)
-            deviance = fit_terms(active).deviance
+            deviance = fit_terms(active).misfit
         yield replace(step, misfit=deviance)
 
 
 class _RefittedGate:
     """Its criterion is the largest adjusted VIF, other than of required terms that start above the threshold."""
 
-    def __init__(self, fit_terms: Callable[[Mask], "GLMResults"], required: Mask, threshold: float) -> None:
+    def __init__(self, fit_terms: FitTerms, required: Mask, threshold: float) -> None:
         self._fit_terms, self._admitted, self._tried = fit_terms, required, required
         self._exempt = _inflation(fit_terms(required), required) > threshold
 
@@ -101,22 +123,25 @@ class _RefittedGate:
 class _RefittedModel:
     """The terms now in a GLM. Its tests are those of the likelihood ratio, and its AIC and BIC those of R's step."""
 
-    def __init__(self, fit: "GLMResults", narrowed: Callable[[Mask], Design], active: Mask, criterion: str) -> None:
-        self.active, self._fit, self._narrowed, self._criterion = active, fit, narrowed, criterion
+    def __init__(self, fit_terms: FitTerms, active: Mask, criterion: str) -> None:
+        self.active = active
+        self._fit_terms = fit_terms
+        self._fit = fit_terms(active)
+        self._criterion = criterion
 
     @property
     def misfit(self) -> float:
-        return self._fit.deviance
+        return self._fit.misfit
 
     @property
     def information(self) -> float:
         if self._criterion not in PENALISED:
             return math.nan
-        return _misfit(self._fit) + self._price * (self._fit.df_model + 1)
+        return _misfit(self._fit) + self._price * (self._fit.edf + self._fit.design.layout.first_slope)
 
     def move(self, term: int) -> None:
         self.active[term] ^= True
-        self._fit = self._fit.neighbour(self._narrowed(self.active))
+        self._fit = self._fit_terms(self.active, self._fit)
 
     def redundant(self, terms: Indices) -> Indices:
         return terms[:0]
@@ -128,11 +153,11 @@ class _RefittedModel:
         change, values, ratios = np.zeros((3, len(terms)))
         information = self.information
         for i, term in enumerate(terms.tolist()):
-            other = self._fit.neighbour(self._narrowed(toggled(self.active, term)))
+            other = self._fit_terms(toggled(self.active, term), self._fit)
             smaller, larger = (self._fit, other) if adding else (other, self._fit)
             change[i] = smaller.df_resid - larger.df_resid
             if self._criterion == "p":
-                ratios[i] = max(smaller.deviance - larger.deviance, 0.0) / larger.scale
+                ratios[i] = max(smaller.misfit - larger.misfit, 0.0) / larger.scale
                 values[i] = special.chdtrc(change[i], ratios[i])
             else:
                 values[i] = information + self._rise_to(other)
@@ -140,31 +165,35 @@ class _RefittedModel:
 
     @property
     def _price(self) -> float:
-        return 2.0 if self._criterion == "aic" else math.log(self._fit.nobs)
+        return 2.0 if self._criterion == "aic" else math.log(self._fit.design.as_fitted.nobs)
 
-    def _rise_to(self, other: "GLMResults") -> float:
+    def _rise_to(self, other: MaximumLikelihood) -> float:
         """In the criterion, with the dispersion held at this fit's. Only the Gaussian's is estimated again."""
         fit = self._fit
-        if isinstance(fit.family, families.Gaussian):
+        if isinstance(fit.specification.family, families.Gaussian):
             misfit = _misfit(other) - _misfit(fit)
         else:
-            misfit = float(ratio(other.deviance - fit.deviance, fit.scale))
-        return misfit + self._price * (other.df_model - fit.df_model)
+            misfit = float(ratio(other.misfit - fit.misfit, fit.scale))
+        return misfit + self._price * (other.edf - fit.edf)
 
 
-def _misfit(fit: "GLMResults") -> float:
+def _misfit(fit: MaximumLikelihood) -> float:
     """-2 log-likelihood, as R finds it: at the dispersion deviance / n, and with 2 added for that unless Gaussian."""
-    if has_unit_scale(fit.family):
+    if has_unit_scale(fit.specification.family):
         return -2 * fit.llf
-    likelihood = fit.specification.likelihood(fit.design)
-    loglike = functools.partial(fit.family.loglike, likelihood.response, fit.fittedvalues.to_numpy())
+    likelihood = fit.likelihood
+    loglike = functools.partial(
+        fit.specification.family.loglike, likelihood.response, likelihood.mean(fit.point("select").eta)
+    )
     with np.errstate(all="ignore"):
-        if isinstance(fit.family, families.Gaussian):
-            return float(-2 * loglike(scale=fit.deviance / fit.nobs, **fit.specification.weights_of(fit.design)))
-        return float(2 - 2 * loglike(scale=fit.deviance / likelihood.weights.sum(), freq_weights=likelihood.weights))
+        if isinstance(fit.specification.family, families.Gaussian):
+            return float(
+                -2 * loglike(scale=fit.misfit / fit.design.as_fitted.nobs, **fit.specification.weights_of(fit.design))
+            )
+        return float(2 - 2 * loglike(scale=fit.misfit / likelihood.weights.sum(), freq_weights=likelihood.weights))
 
 
-def _inflation(fit: "GLMResults", active: Mask) -> Array:
+def _inflation(fit: MaximumLikelihood, active: Mask) -> Array:
     """The adjusted VIF of each term of the full model, in the centred form; 0 for one that is not in this fit."""
     vif = np.zeros(len(active))
     terms, _, adjusted = term_inflation(Rules("vif").judged(fit.predictors, fit.design))

@@ -1,0 +1,86 @@
+"""What a family is: a loss, and the way to its minimum in any basis."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, ClassVar, Protocol
+
+from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Losses
+from mcdiag.core.rows import Rows
+from mcdiag.core.solve.estimate import Basis
+from mcdiag.design.design import Design
+from mcdiag.design.encoding.new_rows import NewRows
+from mcdiag.diagnostics.importance.players import Players
+from mcdiag.diagnostics.importance.shares import Measure
+from mcdiag.fitting.path import Path, SolvedPath
+from mcdiag.fitting.solved import Solved
+
+
+class Family(Protocol):
+    """Least squares, or a GLM's likelihood.
+
+    An estimator asks for a fit by a basis, and by the share f of each direction that least squares would keep. That
+    is a penalty of 1 / f - 1 on its squared coordinate, which any loss can take. Params that are handed over in rows
+    start with an intercept, which is 0 if the model has none.
+    """
+
+    is_linear: ClassVar[bool]  # if so the moments alone give its fits, and its weights do not depend on them
+    error: ClassVar[str]  # what the loss on other rows is called: "rmse" or "deviance"
+    criterion: ClassVar[str]  # the estimated error of a fit: "C(p)" or "AIC"
+    test_of_terms: ClassVar[str]  # the call on a fit that tests each term as a whole
+
+    @property
+    def has_firth_fit(self) -> bool: ...
+
+    @property
+    def kind_of_loss(self) -> Hashable:
+        """Only losses of one kind compare."""
+
+    def maximum(self, design: Design, near: Solved | None = None) -> Solved:
+        """The fit with no penalty. It may start from one that is ``near``: to the same rows, with other columns."""
+
+    def in_basis(self, design: Design, basis: Basis, shares: Array) -> Solved: ...
+
+    def along(self, design: Design, basis: Basis, shares: Array) -> Array:
+        """The params for each row of ``shares``."""
+
+    def path(self, design: Design, basis: Basis, shares: Array) -> Path:
+        """The same fits, with all that a trace shows."""
+
+    def losses(self, held_out: Design, params: Array) -> Array:
+        """The total loss on other rows of the same columns, for each row of ``params``."""
+
+    def errors(self, losses: Losses) -> tuple[Array, Array]:
+        """The ``error`` of each fit, and its standard error."""
+
+    def require_testable(self, name: str) -> None:
+        """Refuse if a test table cannot give all that predictions need."""
+
+    def row_losses(self, rows: Rows, eta: Array) -> Array:
+        """The loss in each test row, given its linear predictor without the offset."""
+
+    def offsets(self, design: Design, new: NewRows | None, offset: Any, exposure: Any) -> Array | float:
+        """What is added to the linear predictor of each of the ``new`` rows, or else of the design's own."""
+
+    def mean(self, eta: Array) -> Array: ...
+
+    def standardising(self, design: Design) -> Array:
+        """What each slope is multiplied by to standardise it."""
+
+    def fitted_quantity(self, design: Design) -> str:
+        """What the linear predictor is, in words."""
+
+    def measures(self, solved: Solved) -> dict[str, float]:
+        """How a fit does on its own rows."""
+
+    def paper_rows(self, solved: Solved) -> dict[str, float | str]:
+        """The same, below the coefficients in a journal's table."""
+
+    def importance(self, solved: Solved, players: Players) -> Measure:
+        """What the terms of a plain fit share out."""
+
+
+def path_of(family: Family, fits: Sequence[Solved], **more: Sequence[float] | Array) -> SolvedPath:
+    """Fits to one design, with the family's measures and any ``more`` as their criteria."""
+    design, measures = fits[0].design, [family.measures(fit) for fit in fits]
+    criteria = {name: [each[name] for each in measures] for name in measures[0]}
+    return SolvedPath(design, fits, family.standardising(design), criteria | more)

@@ -1,0 +1,168 @@
+"""The family whose loss is a GLM's deviance."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+import numpy as np
+
+from mcdiag.core.blocks import map_blocks
+from mcdiag.core.glm.likelihood import Likelihood, has_firth_fit, link_name, mean_of
+from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.folds import Losses
+from mcdiag.core.rows import Rows
+from mcdiag.core.solve.estimate import Basis
+from mcdiag.data.alignment import RowLabels, lined_up
+from mcdiag.data.variables import Variables
+from mcdiag.design.design import Design
+from mcdiag.design.encoding.glm_rows import offset_of
+from mcdiag.design.encoding.new_rows import NewRows
+from mcdiag.diagnostics.importance.players import Players
+from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
+from mcdiag.errors import DataError, McdiagError
+from mcdiag.fitting.family import Family, path_of
+from mcdiag.fitting.glm.importance import deviance_measure
+from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, at_point
+from mcdiag.fitting.glm.penalised import Maxima
+from mcdiag.fitting.glm.specification import Specification
+from mcdiag.fitting.least_squares import NO_OFFSETS
+from mcdiag.fitting.path import Path
+from mcdiag.fitting.solved import Solved
+from mcdiag.wording import listing
+
+_FITTED = {"logit": "the log-odds of", "log": "the log of the fitted", "identity": "the fitted"}
+
+
+@dataclass(frozen=True, eq=False)
+class GLMFamily(Family):
+    specification: Specification
+
+    is_linear = False
+    error = "deviance"
+    criterion = "AIC"
+    test_of_terms = ".wald_test_terms()"
+
+    @property
+    def has_firth_fit(self) -> bool:
+        return has_firth_fit(self.specification.family)
+
+    @property
+    def kind_of_loss(self) -> Hashable:
+        """With the parameter that the negative binomial's deviance has, or Tweedie's."""
+        family = self.specification.family
+        return type(family).__name__, getattr(family, "alpha", None), getattr(family, "var_power", None)
+
+    def maximum(self, design: Design, near: Solved | None = None) -> MaximumLikelihood:
+        def is_separated(eta: Array) -> bool:
+            return bool(self.specification.separation(design, eta).rows_separated(design.solution.kept).any())
+
+        start = None if near is None else cast("Maximum", near).point("A refit")
+        scoring = self.specification.scoring(design, design.solution)
+        point = scoring.maximum_near(start, np.zeros(scoring.scores.shape[1]), is_separated)
+        return MaximumLikelihood(design, self.specification, point)
+
+    def in_basis(self, design: Design, basis: Basis, shares: Array) -> Solved:
+        maxima = Maxima(design, self.specification, basis)
+        return maxima.solved(shares, maxima.at(shares))
+
+    def along(self, design: Design, basis: Basis, shares: Array) -> Array:
+        return np.array(
+            [at_point(basis, point)[1] for point in Maxima(design, self.specification, basis).along(shares)]
+        )
+
+    def path(self, design: Design, basis: Basis, shares: Array) -> Path:
+        maxima, fits, left_out = Maxima(design, self.specification, basis), list[Solved](), []
+        for each, point in zip(shares, maxima.along(shares), strict=True):
+            fits.append(maxima.solved(each, point).without_rows())
+            left_out.append(maxima.leave_one_out(each, point)[0])
+        return replace(path_of(self, fits, loo_deviance=left_out), design=design)
+
+    def losses(self, held_out: Design, params: Array) -> Array:
+        x, likelihood = held_out.rows("Cross-validation").predictors, self.specification.likelihood(held_out)
+
+        def of_block(part: slice) -> Array:
+            etas = params[:, 1:] @ x[part].T + params[:, :1]
+            return np.array([likelihood.at(eta, part).deviance.sum() for eta in etas])
+
+        return _without_nan(np.sum(map_blocks(of_block, len(x), max(x.shape[1], 1)), axis=0))
+
+    def errors(self, losses: Losses) -> tuple[Array, Array]:
+        return losses.mean, losses.se_of_mean
+
+    def require_testable(self, name: str) -> None:
+        if self.specification.offset_arguments or self.specification.trials is not None:
+            raise DataError(
+                f"{name!r} was given its offset, exposure or trials as vectors, which the test rows do not have. "
+                "Fit it with mc.glm, and write offset() or cbind() in the formula."
+            )
+
+    def row_losses(self, rows: Rows, eta: Array) -> Array:
+        y, name = rows.matrix[:, -1], type(self.specification.family).__name__
+        is_too_low = y <= 0 if name in ("Gamma", "InverseGaussian") else y < 0
+        if (name != "Gaussian" and is_too_low.any()) or (name == "Binomial" and y.max() > 1):
+            raise DataError(
+                f"In test the response runs from {y.min():g} to {y.max():g}, which the {name} family cannot give. "
+                "Code it as in the fitted table."
+            )
+        offset = np.zeros(len(y)) if rows.offset is None else rows.offset
+        return _without_nan(Likelihood(self.specification.family, y, rows.root_weights() ** 2, offset).at(eta).deviance)
+
+    def offsets(self, design: Design, new: NewRows | None, offset: Any, exposure: Any) -> Array | float:
+        """Under the log link an exposure may be given as its log, and the other way round."""
+        needed = [] if new is None else self.specification.offset_arguments
+        if (offset is not None) + (exposure is not None) != len(needed):
+            if not needed:
+                raise McdiagError(NO_OFFSETS)
+            arguments = listing(f"{name}=" for name in needed)
+            raise McdiagError(f"This fit was given {arguments}, so new rows need the same. Pass {arguments}.")
+        if new is None:
+            return self.specification.likelihood(design).offset
+        if exposure is not None and link_name(self.specification.family) != "log":
+            raise McdiagError("An exposure goes only with the log link. This fit had an offset, so pass offset=.")
+        exposures = _per_new_row(exposure, 1.0, new, "exposure")
+        if np.any(exposures <= 0):
+            raise DataError("exposure must be positive.")
+        return _in_the_formula(design, new) + _per_new_row(offset, 0.0, new, "offset") + np.log(exposures)
+
+    def mean(self, eta: Array) -> Array:
+        return mean_of(self.specification.family, eta)
+
+    def standardising(self, design: Design) -> Array:
+        moments = baseline_moments(design)
+        return np.where(moments.constant, 0.0, moments.deviations)[:-1]
+
+    def fitted_quantity(self, design: Design) -> str:
+        scale = _FITTED.get(link_name(self.specification.family), "the linear predictor of")
+        return f"{scale} {design.formula.response}"
+
+    def measures(self, solved: Solved) -> dict[str, float]:
+        return {"deviance": solved.misfit, "edf": solved.edf}
+
+    def paper_rows(self, solved: Solved) -> dict[str, float | str]:
+        family = f"{solved.design.formula.family} ({link_name(self.specification.family)})"
+        rows: dict[str, float | str] = {"Deviance": solved.misfit, "Family": family}
+        if isinstance(solved, MaximumLikelihood) and solved.null_deviance:
+            rows["Deviance R-squared"] = 1 - solved.misfit / solved.null_deviance
+        return rows
+
+    def importance(self, solved: Solved, players: Players) -> Measure:
+        return deviance_measure(cast("Maximum", solved), players)
+
+
+def _without_nan(deviance: Array) -> Array:
+    """NaN stands for a mean that the family cannot have."""
+    return np.where(np.isnan(deviance), np.inf, deviance)
+
+
+def _in_the_formula(design: Design, new: NewRows) -> Array | float:
+    if not design.formula.offsets:
+        return 0.0
+    if new.batch is None:
+        raise DataError("The formula has an offset, which design columns do not give. Pass a table with named columns.")
+    return new.padded(cast("Array", offset_of(design.formula, Variables(new.batch))))
+
+
+def _per_new_row(values: Any, default: float, rows: NewRows, name: str) -> Array | float:
+    if np.ndim(values) == 0:
+        return default if values is None else float(values)
+    return lined_up(values, RowLabels(rows.index), name).to_numpy(dtype=float)

@@ -1,0 +1,35 @@
+"""The refusals and warnings of a GLM that the user asks for."""
+
+from mcdiag.core.glm.likelihood import has_unit_scale
+from mcdiag.design.design import Design, require_response
+from mcdiag.diagnostics.diagnosis.dependencies import warn_of_aliasing
+from mcdiag.errors import DataError, McdiagError, warn
+from mcdiag.fitting.estimator import Estimator
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.glm.families import require_plain_weights, require_suitable_response
+from mcdiag.fitting.glm.family import GLMFamily
+from mcdiag.wording import counted
+
+
+def checked_design(design: Design, family: GLMFamily) -> Design:
+    if design.formula.response is None or not design.formula.offsets:
+        require_response(design)
+    require_suitable_response(design, family.specification.family)
+    require_plain_weights(design, family.specification.family)
+    if not design.solution.rank and not design.formula.intercept:
+        raise McdiagError("The model has no terms and no intercept, so there is nothing to fit.")
+    return design
+
+
+def checked_fit(design: Design, family: GLMFamily, estimator: Estimator) -> Fit:
+    """A saturated table of counts is allowed."""
+    if design.is_wide or not (design.has_error_df or has_unit_scale(family.specification.family)):
+        raise DataError(
+            f"Too few rows: {counted(design.as_fitted.nobs, 'row')} for "
+            f"{counted(len(design.layout.param_names), 'coefficient')}. Use fewer terms, or mc.glm(...).ridge()."
+        )
+    fit = Fit.of(design, family, estimator)
+    warn_of_aliasing(design)
+    for finding in fit.solved.separation[:1]:
+        warn(f"{finding.message} {fit.solved.cure}")
+    return fit
