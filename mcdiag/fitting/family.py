@@ -1,6 +1,6 @@
 """What a family is: a loss, and the way to its minimum in any basis."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, Protocol
 
 from mcdiag.core.linalg import Array
@@ -13,6 +13,9 @@ from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure
 from mcdiag.fitting.path import Path, SolvedPath
 from mcdiag.fitting.solved import Solved
+
+Solve = Callable[[Design], Solved]
+Penalty = Callable[[Array], float]  # of the slopes
 
 
 class Family(Protocol):
@@ -45,6 +48,13 @@ class Family(Protocol):
 
     def path(self, design: Design, basis: Basis, shares: Array) -> Path:
         """The same fits, with all that a trace shows."""
+
+    def by_least_squares(self, design: Design, solve: Solve, penalty: Penalty | None = None) -> Solved:
+        """The minimum of the loss plus any ``penalty``, for a fit that no basis describes.
+
+        ``solve`` minimises the same with the sum of squares as the loss, under any constraints. The design that it
+        is given has these columns, but may have another response and other weights.
+        """
 
     def losses(self, held_out: Design, params: Array) -> Array:
         """The total loss on other rows of the same columns, for each row of ``params``."""

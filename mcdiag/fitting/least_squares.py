@@ -21,7 +21,7 @@ from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, rsquared_measure
 from mcdiag.errors import McdiagError
-from mcdiag.fitting.family import Family
+from mcdiag.fitting.family import Family, Penalty, Solve
 from mcdiag.fitting.path import LinearPath, Path
 from mcdiag.fitting.safer import Bias
 from mcdiag.fitting.solved import Solved, spreads
@@ -51,6 +51,9 @@ class LeastSquares(Family):
 
     def path(self, design: Design, basis: Basis, shares: Array) -> Path:
         return LinearPath(design, basis, shares)
+
+    def by_least_squares(self, design: Design, solve: Solve, penalty: Penalty | None = None) -> Solved:
+        return solve(design)
 
     def losses(self, held_out: Design, params: Array) -> Array:
         return held_out.about_means.squared_errors(params.T)

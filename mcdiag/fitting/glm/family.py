@@ -20,10 +20,11 @@ from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.fitting.family import Family, path_of
+from mcdiag.fitting.family import Family, Penalty, Solve, path_of
 from mcdiag.fitting.glm.importance import deviance_measure
 from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, at_point
 from mcdiag.fitting.glm.penalised import Maxima
+from mcdiag.fitting.glm.reweighted import reweighted
 from mcdiag.fitting.glm.specification import Specification
 from mcdiag.fitting.least_squares import NO_OFFSETS
 from mcdiag.fitting.path import Path
@@ -66,9 +67,11 @@ class GLMFamily(Family):
         return maxima.solved(shares, maxima.at(shares))
 
     def along(self, design: Design, basis: Basis, shares: Array) -> Array:
-        return np.array(
-            [at_point(basis, point)[1] for point in Maxima(design, self.specification, basis).along(shares)]
-        )
+        found = [at_point(basis, point) for point in Maxima(design, self.specification, basis).along(shares)]
+        return np.array([np.append(level - slopes @ basis.moments.means[:-1], slopes) for level, slopes in found])
+
+    def by_least_squares(self, design: Design, solve: Solve, penalty: Penalty | None = None) -> Solved:
+        return reweighted(design, self.specification, solve, penalty)
 
     def path(self, design: Design, basis: Basis, shares: Array) -> Path:
         maxima, fits, left_out = Maxima(design, self.specification, basis), list[Solved](), []

@@ -37,13 +37,13 @@ _UNWEIGHTED = "The fit gives no weight to rows that it fits perfectly, so collin
 
 
 class Maximum(Solved):
-    """The ``point`` has coordinates on the leading directions of ``basis``."""
+    """The ``point`` has each row's linear predictor, score and information."""
 
     from_rows: tuple[str, ...] = ("pearson_chi2", "limiting_params")
 
-    def __init__(self, design: Design, specification: Specification, basis: Basis, point: Point) -> None:
-        level, params = at_point(basis, point)
-        super().__init__(design, params[1 - design.layout.first_slope :], level, point.deviance)
+    def __init__(self, design: Design, specification: Specification, point: Point, level: float, slopes: Array) -> None:
+        params = design.layout.per_param(slopes, float(level - slopes @ design.as_fitted.means[:-1]))
+        super().__init__(design, params, level, point.deviance)
         self.specification = specification
         self.converged = not point.is_separated
         self.cure = cure_for_separation(specification.family)
@@ -102,11 +102,11 @@ class Maximum(Solved):
 
 
 def at_point(basis: Basis, point: Point) -> tuple[float, Array]:
-    """The linear predictor at the means; and the params, after an intercept that is 0 if there is none."""
+    """The linear predictor at the means and the slopes, from coordinates on the basis's leading directions."""
     moments, first = basis.moments, basis.moments.first_slope
     slopes = basis.per_unit[:, : len(point.coordinates) - first] @ point.coordinates[first:]
     level = float(point.coordinates[0] / math.sqrt(moments.weight)) if first else 0.0
-    return level, np.append(level - slopes @ moments.means[:-1], slopes)
+    return level, slopes
 
 
 class PenalisedMaximum(Maximum):
@@ -115,7 +115,7 @@ class PenalisedMaximum(Maximum):
     def __init__(
         self, design: Design, specification: Specification, basis: Basis, penalty: Array, point: Point
     ) -> None:
-        super().__init__(design, specification, basis, point)
+        super().__init__(design, specification, point, *at_point(basis, point))
         self._directions = basis.per_unit[:, : len(penalty)]
         self._penalty = penalty
 
@@ -139,7 +139,7 @@ class MaximumLikelihood(Maximum):
     from_rows = (*Maximum.from_rows, "predictors", "llf", "null_deviance", "separation")
 
     def __init__(self, design: Design, specification: Specification, point: Point) -> None:
-        super().__init__(design, specification, design.solution, point)
+        super().__init__(design, specification, point, *at_point(design.solution, point))
         self.solution = design.solution
 
     @property
