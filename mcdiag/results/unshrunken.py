@@ -11,7 +11,7 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import several
 from mcdiag.core.inference.wald import LEVEL
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.components.pca import PCA, pca_of
 from mcdiag.diagnostics.components.sparse_pca import DEFAULT_TOL, SparsePCA, sparse_pca_of
@@ -19,6 +19,7 @@ from mcdiag.diagnostics.correlation import correlation_table
 from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.importance.players import read_players
 from mcdiag.diagnostics.importance.shares import Importance
+from mcdiag.diagnostics.stability import Stability
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError
 from mcdiag.remedies.center import Center
@@ -27,12 +28,15 @@ from mcdiag.remedies.selection.by_likelihood import selector_for
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import read_rules
 from mcdiag.remedies.selection.subsets import Subsets
+from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.remedies.update import Update, only_drops_terms
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.results.lasso import Lasso, LassoResults
 from mcdiag.results.pcr import PCR, PCRResults
 from mcdiag.results.plots.ellipse import plot_ellipse
 from mcdiag.results.plots.pairs import plot_pairs
+from mcdiag.results.plots.plane import plot_plane
+from mcdiag.results.plots.residuals import plot_residuals
 from mcdiag.results.pls import PLS, PLSResults
 from mcdiag.results.restricted import RestrictedResults, restricted
 from mcdiag.results.results import Results
@@ -229,6 +233,53 @@ class UnshrunkenResults(Results):
         'coefficient of x2'
         """
         return plot_ellipse(self.underlying, a, b, ax, alpha)
+
+    def stability(self) -> Stability:
+        """What leaving out each row, or each term, does to the coefficients and the VIFs."""
+        self._refuse_glm("stability()")
+        return Stability(self.design, self.underlying.inference)
+
+    def suggest_rows(self, n: int, *, bounds: Mapping[str, Any] | None = None, candidates: Any = None) -> SuggestedRows:
+        """Where ``n`` new rows would raise det X'X the most.
+
+        ``bounds`` maps a variable to ``(low, high)``, or a factor to its allowed levels. Or
+        ``candidates`` is a table of possible rows, of which each is chosen at most once.
+        """
+        self._refuse_glm("suggest_rows()")
+        refuse_effects(self.design, "suggest_rows()")
+        return SuggestedRows(self.design, n, bounds, candidates)
+
+    def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
+        """The data under the fitted plane for two columns, with the planes that leave out one row each.
+
+        Other columns are held at their means. If either column is in an exact dependence, no one plane is best, and the
+        plot shows a fan of planes that fit equally well.
+
+        Examples
+        --------
+        >>> mc.ols("y ~ x2 + x4", hald).fit().plot_plane("x2", "x4").get_title()
+        'The plane rests only where there are data'
+        """
+        self._refuse_glm("plot_plane()")
+        return plot_plane(self.design, self._solved.estimate, x1, x2, ax)
+
+    def plot_residuals(self, which: str | None = None, ax: Axes | None = None) -> Any:
+        """A Figure of the four usual checks on the residuals, with up to three extreme rows named in each.
+
+        Look for a curve in ``"fitted"``, points off the line in ``"normal"``, a rising or falling ``"spread"``, and
+        rows beyond a Cook's distance of 0.5 in ``"leverage"``. ``which`` draws just one, and returns its Axes.
+
+        Examples
+        --------
+        >>> mc.ols("y ~ .", hald).fit().plot_residuals("normal").get_title()
+        'Normal quantiles'
+        """
+        self._refuse_glm("plot_residuals()")
+        return plot_residuals(self.design, self._solved.estimate, which, ax)
+
+    def _refuse_glm(self, what: str) -> None:
+        if not self.underlying.family.is_linear:
+            raise McdiagError(f"{what} is for least squares. For a GLM, use diagnose().")
 
     def _reduced_to(self, design: Design) -> Self:
         return self._fit_to(self._remembered_by(design))

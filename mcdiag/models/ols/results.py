@@ -1,7 +1,7 @@
 """The results of least squares: statsmodels' with mcdiag's methods."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -13,8 +13,7 @@ from statsmodels.tools.sm_exceptions import ValueWarning
 from mcdiag.arguments import choice, flag, several, whole
 from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance.request import with_covariance
-from mcdiag.design.design import Design, refuse_effects
-from mcdiag.diagnostics.stability import Stability
+from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.fit import Fit
 from mcdiag.models.ols.anova import anova_table, term_tests
@@ -22,11 +21,7 @@ from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.influence import press
 from mcdiag.models.ols.statistics import Statistics
 from mcdiag.remedies.comparison.paper import paper_summary
-from mcdiag.remedies.suggest_rows import SuggestedRows
-from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
-from mcdiag.results.plots.plane import plot_plane
-from mcdiag.results.plots.residuals import plot_residuals
 from mcdiag.results.summaries import tables
 from mcdiag.results.summaries.ols import default_blocks
 from mcdiag.results.summaries.sas import sas_blocks
@@ -199,45 +194,6 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         """The same fit with another covariance."""
         design = with_covariance(self.design, cov_type, cov_kwds, self.use_t if use_t is None else use_t)
         return OLSResults(self.underlying.refit(design), self._model)
-
-    def stability(self) -> Stability:
-        """What leaving out each row, or each term, does to the coefficients and the VIFs."""
-        return Stability(self.design, self.underlying.inference)
-
-    def suggest_rows(self, n: int, *, bounds: Mapping[str, Any] | None = None, candidates: Any = None) -> SuggestedRows:
-        """Where ``n`` new rows would raise det X'X the most.
-
-        ``bounds`` maps a variable to ``(low, high)``, or a factor to its allowed levels. Or
-        ``candidates`` is a table of possible rows, of which each is chosen at most once.
-        """
-        refuse_effects(self.design, "suggest_rows()")
-        return SuggestedRows(self.design, n, bounds, candidates)
-
-    def plot_plane(self, x1: str, x2: str, ax: Any = None) -> Any:
-        """The data under the fitted plane for two columns, with the planes that leave out one row each.
-
-        Other columns are held at their means. If either column is in an exact dependence, no one plane is best, and the
-        plot shows a fan of planes that fit equally well.
-
-        Examples
-        --------
-        >>> mc.ols("y ~ x2 + x4", hald).fit().plot_plane("x2", "x4").get_title()
-        'The plane rests only where there are data'
-        """
-        return plot_plane(self.design, self._solved.estimate, x1, x2, ax)
-
-    def plot_residuals(self, which: str | None = None, ax: Axes | None = None) -> Any:
-        """A Figure of the four usual checks on the residuals, with up to three extreme rows named in each.
-
-        Look for a curve in ``"fitted"``, points off the line in ``"normal"``, a rising or falling ``"spread"``, and
-        rows beyond a Cook's distance of 0.5 in ``"leverage"``. ``which`` draws just one, and returns its Axes.
-
-        Examples
-        --------
-        >>> mc.ols("y ~ .", hald).fit().plot_residuals("normal").get_title()
-        'Normal quantiles'
-        """
-        return plot_residuals(self.design, self._solved.estimate, which, ax)
 
     def _showing(self, fit: Fit) -> Self:
         return type(self)(fit, self._model.over(fit.design))
