@@ -42,6 +42,7 @@ class Solved:
         self.level = level
         self.misfit = misfit
         self.solution = solution
+        self.on_bound: Mask = np.zeros(len(params), dtype=bool)  # an estimator that has bounds sets it
 
     @property
     def slopes(self) -> Array:

@@ -89,7 +89,11 @@ def shrunken_table(fit: Fit, notes: Iterable[str]) -> PrintedTable:
         ]
     else:
         bias = ["The estimates are biased, and no formula gives their standard errors. bootstrap() estimates those."]
-    table = PrintedTable("", _columns(values, layout.param_names), [*bias, *notes])
+    columns = _columns(values, layout.param_names)
+    if fit.solved.on_bound.any():
+        marks = ["on its bound" if is_on else "" for is_on in fit.solved.on_bound]
+        columns.append(Column("", marks, numbers.plain, left=True))
+    table = PrintedTable("", columns, [*bias, *notes])
     sizes, dummies = np.abs(values["std_estimate"]), layout.in_wide_terms()
     return table.cut(sizes, "the largest standardised coefficients", "to_frame()", MOST_COEFFICIENTS, dummies)
 
