@@ -20,6 +20,11 @@ jobs <- list(
     fit <- glmnet::cv.glmnet(x, data$y, foldid = (seq_len(nrow(data)) - 1) %% 10 + 1)
     c(sqrt(min(fit$cvm)), as.numeric(coef(fit, s = "lambda.min"))[-1])
   },
+  cv_logistic_lasso = function() {
+    x <- as.matrix(data[names(data) != "y"], rownames.force = FALSE)
+    fit <- glmnet::cv.glmnet(x, data$y, family = "binomial", foldid = (seq_len(nrow(data)) - 1) %% 10 + 1)
+    c(min(fit$cvm), as.numeric(coef(fit, s = "lambda.min"))[-1])
+  },
   boot_lm = function() {
     x <- cbind(1, as.matrix(data[names(data) != "y"], rownames.force = FALSE))
     set.seed(0)
