@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from mcdiag.core.linalg import TINY, Array, Mask
+from mcdiag.core.linalg import TINY, Array, Indices, Mask
 
 AT_THE_EDGE = 1e-6  # a fitted mean this close to a response of 0 or 1 may be on its way there
 _COUNTS = ("Poisson", "NegativeBinomial")
@@ -43,7 +43,7 @@ class Likelihood:
     def has_unit_scale(self) -> bool:
         return has_unit_scale(self.family)
 
-    def take(self, rows: slice) -> "Likelihood":
+    def take(self, rows: slice | Indices) -> "Likelihood":
         return Likelihood(self.family, *(v[rows].copy() for v in (self.response, self.weights, self.offset)))
 
     def mean(self, eta: Array) -> Array:
@@ -72,6 +72,23 @@ class Likelihood:
             deviance = np.where(self._is_possible(mean), self.family.resid_dev(y, mean) ** 2, np.nan)
             information = slope * (slope / variance)
             return Derivatives(weights * deviance, weights * (y - mean) * (slope / variance), weights * information)
+
+    def score(self, eta: Array, part: slice = slice(None)) -> Array:
+        """That of ``at``, sooner. It is not finite for a mean that the family cannot have."""
+        if self._kind not in (("Binomial", "logit"), ("Poisson", "log")):
+            deviance, score, _ = self.at(eta, part)
+            return np.where(np.isfinite(deviance), score, np.nan)
+        with np.errstate(all="ignore"):
+            if self._kind[1] == "log":
+                mean = np.exp(eta + self.offset[part])
+            else:
+                mean = np.subtract(-self.offset[part], eta)
+                np.exp(mean, out=mean)
+                mean += 1
+                np.divide(1.0, mean, out=mean)
+            np.subtract(self.response[part], mean, out=mean)
+            mean *= self.weights[part]
+        return np.asarray(mean)
 
     def observed_information(self, eta: Array) -> Array:
         family, mean = self.family, self.mean(eta)
