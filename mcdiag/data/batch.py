@@ -97,6 +97,7 @@ class RowCounts:
     incomplete: int = 0
     missing: dict[str, int] = field(default_factory=dict)
     singletons: int = 0  # alone in a group of a fixed effect, which is known only of all the rows together
+    unvarying: int = 0  # likewise, in a group whose response is always at one end of a GLM's range
     filled: dict[str, int] = field(default_factory=dict)  # by expression, the gaps that a user's function gave a value
 
     def __add__(self, other: "RowCounts") -> "RowCounts":

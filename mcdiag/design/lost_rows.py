@@ -10,7 +10,7 @@ from mcdiag.errors import warn
 
 def warn_of_lost_rows(design: Design, data: Any) -> None:
     counts = design.counts
-    wanted = counts.used + counts.singletons + counts.incomplete
+    wanted = counts.used + counts.singletons + counts.unvarying + counts.incomplete
     if 2 * counts.incomplete <= wanted:
         return
     message = (

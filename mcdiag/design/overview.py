@@ -49,6 +49,8 @@ def _rows(counts: RowCounts, is_weighted: bool) -> str:
         dropped.append(f"{counts.incomplete:,} dropped for missing values{where}")
     if counts.singletons:
         dropped.append(f"{counts.singletons:,} dropped as alone in a group")
-    if left_out := counts.read - counts.used - counts.incomplete - counts.singletons:
+    if counts.unvarying:
+        dropped.append(f"{counts.unvarying:,} dropped in groups whose response does not vary")
+    if left_out := counts.read - counts.used - counts.incomplete - counts.singletons - counts.unvarying:
         dropped.append(f"{left_out:,} outside the subset{' or of weight 0' if is_weighted else ''}")
     return f"{counts.used:,} used, {', '.join(dropped) or 'none dropped'}"
