@@ -165,21 +165,21 @@ class FoldSource(Source):
     @property
     def part(self) -> Indices:
         outer = self.parent.part
-        return np.flatnonzero(self._taken) if outer is None else outer[self._taken]
+        return np.flatnonzero(self.taken) if outer is None else outer[self.taken]
 
     def read_response(self, purpose: str) -> Array:
-        return self.parent.read_response(purpose)[self._taken]
+        return self.parent.read_response(purpose)[self.taken]
 
     def rows(self, purpose: str = "This") -> Rows:
-        return self.parent.rows(purpose).take(np.flatnonzero(self._taken))
+        return self.parent.rows(purpose).take(np.flatnonzero(self.taken))
 
     def split(self, labels: Labels, count: int) -> list[Moments]:
         padded = np.full(len(self.cells), -1, dtype=labels.dtype)
-        padded[self._taken] = labels
+        padded[self.taken] = labels
         return self.parent.split(padded, count)
 
     @property
-    def _taken(self) -> Mask:
+    def taken(self) -> Mask:
         if len(self.chosen) == 1:
             return np.asarray((self.cells == int(self.chosen[0])) == self.inside)
         return np.isin(self.cells, self.chosen, invert=not self.inside)
