@@ -42,6 +42,10 @@ class Formula:
     offsets: tuple[Variable, ...] = ()
 
     @property
+    def is_binomial(self) -> bool:
+        return self.family in ("Binomial", "QuasiBinomial")
+
+    @property
     def effect_names(self) -> list[str]:
         return term_labels(self.effects)
 

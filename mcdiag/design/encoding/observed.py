@@ -153,7 +153,7 @@ class Observed:
         found = dict(self.found)
         found.update((name, tally) for name, tally in self.texts.items() if name in plain)
         response = None
-        if formula.response in found and not (formula.family == "Binomial" and _is_pair(found[formula.response])):
+        if formula.response in found and not (formula.is_binomial and _is_pair(found[formula.response])):
             response = found.pop(formula.response)
         if isinstance(response, int):
             raise DataError(f"The response {formula.response} has {response} columns. Fit one response at a time.")
