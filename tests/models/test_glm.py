@@ -273,7 +273,6 @@ def test_wrap_refuses_what_it_would_change(data):
         ("cbind(yes, hit) ~ x1", "binomial", "no successes and no failures"),
         ("count ~ x1:offset(time)", "poisson", "interaction"),
         ("count ~ x1 + offset(g)", "poisson", "one number"),
-        ("count ~ x1 | unit", "poisson", "effects"),
         ("count ~ x1", "logit", "family must be"),
     ],
 )

@@ -65,6 +65,11 @@ class Likelihood:
                 deviance = 2 * (np.log1p(odds) - miss * eta - self._entropy[part])
                 residual, information = miss + np.copysign(rarer, eta), rarer * (1 - rarer)
                 return Derivatives(weights * deviance, weights * residual, weights * information)
+            if self._kind == ("Poisson", "log"):
+                mean = np.exp(eta)
+                residual = y - mean
+                deviance = 2 * (y * (np.log(np.maximum(y, TINY)) - eta) - residual)
+                return Derivatives(weights * np.maximum(deviance, 0), weights * residual, weights * mean)
             mean = mean_of(self.family, eta)
             slope, variance = self.family.link.inverse_deriv(eta), np.maximum(self.family.variance(mean), TINY)
             if self._kind[1] in _BOUNDED_LINKS:
@@ -140,7 +145,16 @@ def has_unit_scale(family: Any) -> bool:
 def has_firth_fit(family: Any) -> bool:
     """Whether Firth's penalty keeps its coefficients finite, and gives intervals that are known to cover."""
     name, link = _kind_of(family)
-    return link in _BENDS and name == ("Poisson" if link == "log" else "Binomial")
+    return has_unit_scale(family) and link in _BENDS and name == ("Poisson" if link == "log" else "Binomial")
+
+
+def distribution_name(family: Any) -> str:
+    """That of the family whose deviance it has, such as "Poisson" for the quasi-Poisson."""
+    return type(family).__name__.removeprefix("Quasi")
+
+
+def has_likelihood(family: Any) -> bool:
+    return distribution_name(family) == type(family).__name__
 
 
 def link_name(family: Any) -> str:
@@ -149,7 +163,7 @@ def link_name(family: Any) -> str:
 
 
 def _kind_of(family: Any) -> tuple[str, str]:
-    return type(family).__name__, link_name(family)
+    return distribution_name(family), link_name(family)
 
 
 def mean_of(family: Any, eta: Array) -> Array:

@@ -15,7 +15,7 @@ import numpy as np
 
 from mcdiag.core.blocks import map_blocks, stack_blocks
 from mcdiag.core.glm.likelihood import Likelihood
-from mcdiag.core.linalg import TINY, Array
+from mcdiag.core.linalg import TINY, Array, Mask
 from mcdiag.errors import DataError
 
 MOST_STEPS, MOST_HALVINGS = 200, 40
@@ -51,6 +51,7 @@ class Point(NamedTuple):
     gradient: Array  # without the penalty's
     hessian: Array | None = None  # Q'WQ, here or nearby
     is_separated: bool = False
+    perfect: Mask | None = None  # with fixed effects, any rows whose eta would run off for ever
 
 
 @dataclass(frozen=True, eq=False)

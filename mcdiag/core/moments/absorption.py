@@ -40,6 +40,25 @@ def without_singletons(codes: Labels, copies: Array | None = None) -> Mask:
     return kept
 
 
+def without_unvarying(codes: Labels, ends: Sequence[Mask], copies: Array | None) -> tuple[Mask, int]:
+    """The rows that are left once none is alone in a group, and no group lies wholly at one of the response's
+    ``ends``, as its effect would be infinite. Also how many went for the second reason.
+    """
+    kept, count = without_singletons(codes, copies), 0
+    while kept.any():
+        stuck = np.zeros(len(codes), dtype=bool)
+        for end, column in itertools.product(ends, codes.T):
+            stuck |= (np.bincount(column, kept & ~end) == 0)[column]
+        if not (stuck := stuck & kept).any():
+            break
+        count += int(stuck.sum())
+        kept &= ~stuck
+        if codes.shape[1] == 1:
+            break
+        kept[kept] = without_singletons(codes.T[:, kept].T, None if copies is None else copies[kept])
+    return kept, count
+
+
 def group_sums(sizes: Sequence[int], means: Array, rows: Rows, codes: Labels) -> list[Array]:
     """For each grouping, the weighted sum of each column about its mean: a row for each level."""
     sums = [np.empty((size, rows.matrix.shape[1]), order="F") for size in sizes]
@@ -119,7 +138,6 @@ class Groupings:
         first, *others = self._largest_first
         found = {first: sums[first] / self.totals[first][:, None]}
         if others:
-            self._require_workable_weights()
             scales = np.where(sizes > 0, sizes, 1.0)
             left_over = np.vstack([sums[k] for k in others]) - self._crossed.T @ found[first]
             solution = self._solved(left_over / scales) * scales
@@ -130,6 +148,12 @@ class Groupings:
     def of_some(self, rows: Mask | slice, groupings: Sequence[int] | slice = slice(None)) -> Groupings:
         columns = [np.unique(column, return_inverse=True)[1] for column in self.codes[rows].T[groupings]]
         return Groupings(np.array(columns).T, None if self.weights is None else self.weights[rows])
+
+    def linked_as(self, other: Groupings | None) -> Groupings:
+        """Weights do not change which levels are connected, so take that from any ``other`` with the same codes."""
+        if other is not None:
+            vars(self)["components"] = other.components
+        return self
 
     def absorbed_from(self, matrix: Array) -> Array:
         """What they leave of columns that are weighted already, as those of an orthonormal basis are."""
@@ -250,9 +274,13 @@ class Groupings:
             )
         return solution
 
-    def _require_workable_weights(self) -> None:
+    def require_workable_weights(self) -> None:
         """A link between groups that is far lighter than the groups is lost in rounding."""
-        if self.weights is not None and self.weights.max() > limits.WEIGHT_RATIO * self.weights.min():
+        if (
+            len(self.sizes) > 1
+            and self.weights is not None
+            and self.weights.max() > limits.WEIGHT_RATIO * self.weights.min()
+        ):
             raise DataError(
                 f"With two or more fixed effects, the largest weight may be at most {limits.WEIGHT_RATIO:g} times the "
                 "smallest. Give the lightest rows the weight 0, or write all but one effect as C() terms."

@@ -77,7 +77,7 @@ def encode_new(design: Design, new: Any) -> NewRows:
     effects = design.effects
     wanted = is_new
     if effects is not None:
-        codes = _known_groups(effects, table, is_new)
+        codes = _known_groups(effects, table, is_new, formula.family is not None)
         wanted = codes[:, 0] >= 0
     batch = Batch(table, Request(formula.variables), wanted, encoder.learnt)
     matrix = encoder.encode(Variables(batch))
@@ -95,15 +95,16 @@ def groups_of(effects: Effects, table: Table) -> tuple[Indices, Mask]:
     return codes, is_labelled
 
 
-def _known_groups(effects: Effects, table: Table, is_new: Mask | None) -> Indices:
+def _known_groups(effects: Effects, table: Table, is_new: Mask | None, is_glm: bool) -> Indices:
     codes, is_labelled = groups_of(effects, table)
+    dropped = "was alone or had a response that never varied" if is_glm else "was alone"
     if is_new is not None:
         codes[~is_new] = -1
         is_labelled = is_labelled & is_new
     if count := int((is_labelled & (codes[:, 0] < 0)).sum()):
         warn(
             f"The fit has no effect of {listing(effects.names)} for {counted(count, 'new row')}: the group is new, "
-            "was alone and so dropped, or is not linked to the row's other groups. The result there is NaN."
+            f"{dropped} and so dropped, or is not linked to the row's other groups. The result there is NaN."
         )
     return codes
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from mcdiag.core.blocks import map_blocks, stack_blocks
 from mcdiag.core.linalg import Array, Mask, ratio
-from mcdiag.core.moments.absorption import ABSORBED_ROUNDING, Groupings, group_sums, without_singletons
+from mcdiag.core.moments.absorption import ABSORBED_ROUNDING, Groupings, group_sums, without_unvarying
 from mcdiag.core.moments.moments import ARITHMETIC_ROUNDING, Moments, merge
 from mcdiag.core.resampling.folds import merge_by_fold
 from mcdiag.core.rows import Labels, Rows
@@ -23,11 +23,13 @@ from mcdiag.data.chunks import Chunks
 from mcdiag.data.groups import Groups, OutsideLevels
 from mcdiag.data.passes import Passes
 from mcdiag.data.tables import Table
+from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, Origin, rebuilt_from, require_rows
 from mcdiag.design.effects import Effects, as_absorbed
+from mcdiag.design.encoding.glm_rows import response_ends
 from mcdiag.design.sources.chunked import PASS_A_FUNCTION, design_in_chunks, encoder_for_chunks
 from mcdiag.design.sources.in_memory import design_in_memory
-from mcdiag.design.sources.source import DerivedSource, MixedSource, Source
+from mcdiag.design.sources.source import DerivedSource, FoldSource, MixedSource, Source
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula
 from mcdiag.wording import listing
@@ -51,7 +53,7 @@ class AbsorbedSource(DerivedSource, Origin):
         )
 
     def rebuilt(self, design: Design, formula: Formula, data: Table | None) -> Design:
-        return _absorbed(rebuilt_from(self.parent, design, formula, data), self.groupings, self.effects.levels)
+        return absorbed_design(rebuilt_from(self.parent, design, formula, data), self.groupings, self.effects.levels)
 
     @cached_property
     def _rows(self) -> Rows:
@@ -82,19 +84,28 @@ class _Grouped:
     def codes(self) -> Labels:
         return np.array([groups.codes for groups in self.groups]).T
 
-    def in_company(self, formula: Formula, weight_kind: str | None) -> tuple["_Grouped", Mask, list[pd.Index]]:
-        """Without the rows that are alone in a group; which rows are left; and the levels that went."""
+    def in_company(
+        self, formula: Formula, weight_kind: str | None, ends: Sequence[Mask] = ()
+    ) -> tuple["_Grouped", Mask, list[pd.Index]]:
+        """Without the rows that their effects would fit exactly; which rows are left; and the levels that went."""
         require_rows(self.counts)
-        kept = without_singletons(self.codes, self.weights if weight_kind == FREQUENCY else None)
+        kept, unvarying = without_unvarying(self.codes, ends, self.weights if weight_kind == FREQUENCY else None)
         if kept.all():
             return self, kept, []
+        if unvarying and not kept.any():
+            raise DataError(
+                f"{formula.response} does not vary within the groups of {listing(formula.effect_names)}, so the "
+                "effects would fit every row exactly. Use fewer or wider groups."
+            )
         if not kept.any():
             raise DataError(
                 f"Every row is alone in a group of {listing(formula.effect_names)}, or becomes so once such rows are "
                 "dropped. The effects would fit them all exactly: use fewer or wider groups."
             )
         groups, gone = zip(*(each.on(kept) for each in self.groups), strict=True)
-        counts = replace(self.counts, used=int(kept.sum()), singletons=int((~kept).sum()))
+        counts = replace(
+            self.counts, used=int(kept.sum()), singletons=int((~kept).sum()) - unvarying, unvarying=unvarying
+        )
         return _Grouped(list(groups), None if self.weights is None else self.weights[kept], counts), kept, list(gone)
 
     def absorbed_from(self, plain: Design) -> Design:
@@ -104,19 +115,30 @@ class _Grouped:
                 "as columns before the fit, and make sure that any chunks are the same on every pass."
             )
         groupings = Groupings(self.codes, self.weights)
+        groupings.require_workable_weights()
         levels = [groups.levels for groups in self.groups]
         self.groups.clear()  # the codes are as large as a column each
-        return _absorbed(replace(plain, counts=self.counts), groupings, levels)
+        return absorbed_design(replace(plain, counts=self.counts), groupings, levels)
 
 
 def absorbed_in_memory(formula: Formula, table: Table, request: Request, subset: Mask | None) -> Design:
     request = replace(request, groupings=formula.effect_columns)
     batch = Batch(table, request, subset)
-    grouped, kept, gone = _Grouped.of(formula, batch).in_company(formula, request.weight_kind)
+    require_rows(batch.counts)
+    ends = response_ends(formula, Variables(batch))
+    grouped, kept, gone = _Grouped.of(formula, batch).in_company(formula, request.weight_kind, ends)
     if gone:
         subset = np.zeros(len(table.index), dtype=bool)
         subset[batch.is_used] = kept
+    del batch
     plain = design_in_memory(formula, table, request, subset)
+    if gone and ends and plain.counts.used == grouped.counts.used:
+        is_zero = plain.rows().matrix[:, -1] == 0
+        if not any(np.array_equal(is_zero, end[kept]) for end in ends):
+            raise DataError(
+                f"{formula.response} changed once the groups in which it does not vary were dropped, because it "
+                "depends on the other rows. Compute it as a column before the fit."
+            )
     grouped = replace(grouped, weights=plain.rows().weights)  # sampling weights are scaled on the rows that are left
     return grouped.absorbed_from(plain)
 
@@ -137,22 +159,44 @@ def absorbed_in_chunks(formula: Formula, chunks: Chunks, request: Request) -> De
 def rows_before_effects(source: Source) -> Rows:
     if isinstance(source, MixedSource):
         return source.mixing.rows(rows_before_effects(source.parent))
+    if isinstance(source, FoldSource):
+        return rows_before_effects(source.parent).take(np.flatnonzero(source.taken))
     assert isinstance(source, AbsorbedSource)
     return source.parent.rows()
+
+
+def response_before_effects(source: Source) -> Rows:
+    """The same, with no predictors."""
+    if isinstance(source, MixedSource):
+        return response_before_effects(source.parent)
+    if isinstance(source, FoldSource):
+        return response_before_effects(source.parent).take(np.flatnonzero(source.taken))
+    rows = rows_before_effects(source)
+    return replace(rows, matrix=rows.matrix[:, -1:])
+
+
+def group_codes(source: Source) -> Labels:
+    """A column for each effect. A fold numbers its own groups."""
+    if isinstance(source, MixedSource):
+        return group_codes(source.parent)
+    if isinstance(source, FoldSource):
+        return Groupings(group_codes(source.parent), None).of_some(source.taken).codes
+    assert isinstance(source, AbsorbedSource)
+    return source.groupings.codes
 
 
 def absorbed_by_codes(plain: Design, codes: Labels) -> Design:
     """With a column of ``codes`` for each effect, which may skip numbers."""
     found, columns = zip(*(np.unique(column, return_inverse=True) for column in codes.T), strict=True)
     groupings = Groupings(np.array(columns).T, plain.rows().weights)
-    return _absorbed(plain, groupings, [pd.RangeIndex(len(levels)) for levels in found])
+    return absorbed_design(plain, groupings, [pd.RangeIndex(len(levels)) for levels in found])
 
 
 def _groups_of_chunk(formula: Formula, request: Request, learnt: Learnt, table: Table, _: None) -> _Grouped:
     return _Grouped.of(formula, Batch(table, request, learnt=learnt))
 
 
-def _absorbed(plain: Design, groupings: Groupings, levels: list[pd.Index]) -> Design:
+def absorbed_design(plain: Design, groupings: Groupings, levels: list[pd.Index]) -> Design:
     before, codes, source = plain.about_means, groupings.codes, plain.source
     sums = source.reduced(functools.partial(group_sums, groupings.sizes, before.means), _add_sums, codes)
     arithmetic = ARITHMETIC_ROUNDING if len(levels) == 1 else ABSORBED_ROUNDING

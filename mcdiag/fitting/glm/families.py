@@ -1,16 +1,46 @@
 """Reading a family, and checking that a response suits it."""
 
 import copy
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from statsmodels.genmod import families
 
 from mcdiag.core.glm.likelihood import has_firth_fit, has_unit_scale
 from mcdiag.design.design import Design
-from mcdiag.errors import DataError, McdiagError
+from mcdiag.errors import DataError, McdiagError, NoSuchResultError
+from mcdiag.fitting.glm.effects import response_rows
 
-_BY_NAME = {"binomial": families.Binomial, "poisson": families.Poisson, "gaussian": families.Gaussian}
+NO_LIKELIHOOD = (
+    "A quasi family has no likelihood, and so no AIC or BIC. Choose terms with select('p'), test them with "
+    "wald_test_terms(), or compare fits with mc.compare(..., cv=10)."
+)
+
+
+class _Quasi:
+    """The mean and the variance of another family, times a dispersion that is estimated."""
+
+    def loglike(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NoSuchResultError(NO_LIKELIHOOD)
+
+    loglike_obs = get_distribution = loglike
+
+
+class QuasiPoisson(_Quasi, families.Poisson):  # type: ignore[misc]
+    pass
+
+
+class QuasiBinomial(_Quasi, families.Binomial):  # type: ignore[misc]
+    pass
+
+
+_BY_NAME = {
+    "binomial": families.Binomial,
+    "poisson": families.Poisson,
+    "gaussian": families.Gaussian,
+    "quasibinomial": QuasiBinomial,
+    "quasipoisson": QuasiPoisson,
+}
 _POSITIVE = (families.Gamma, families.InverseGaussian)
 _KNOWN = (*_BY_NAME.values(), *_POSITIVE, families.NegativeBinomial, families.Tweedie)
 
@@ -21,8 +51,8 @@ def read_family(family: Any) -> Any:
         return _BY_NAME[family.casefold()]()
     if type(family) not in _KNOWN:
         raise McdiagError(
-            f"family must be 'binomial', 'poisson', 'gaussian' or one of statsmodels' families, such as "
-            f"sm.families.Gamma(), not {family!r}."
+            f"family must be 'binomial', 'poisson', 'gaussian', 'quasibinomial', 'quasipoisson' or one of "
+            f"statsmodels' families, such as sm.families.Gamma(), not {family!r}."
         )
     return with_trials(family, None)
 
@@ -34,15 +64,15 @@ def with_trials(family: Any, trials: np.ndarray | None) -> Any:
     return family
 
 
-def cure_for_separation(family: Any) -> str:
-    if has_firth_fit(family):
+def cure_for_separation(family: Any, has_effects: bool = False) -> str:
+    if has_firth_fit(family) and not has_effects:
         return "fit.firth() gives every coefficient a finite estimate, by Firth's penalised likelihood."
     return "Leave out the separating terms, or merge their levels."
 
 
 def require_plain_weights(design: Design, family: Any) -> None:
     """With no dispersion to take up their size, what bare ``weights`` mean decides the standard errors."""
-    rows = design.rows("A GLM")
+    rows = response_rows(design)
     if design.structure.weight_kind != "weights" or not has_unit_scale(family) or rows.weights is None:
         return
     if rows.trials is not None and rows.trials.max() > 1:
@@ -62,7 +92,7 @@ def require_plain_weights(design: Design, family: Any) -> None:
 
 
 def require_suitable_response(design: Design, family: Any) -> None:
-    values, name = design.rows("A GLM").matrix[:, -1], design.formula.response
+    values, name = response_rows(design).matrix[:, -1], design.formula.response
     low, high = values.min(), values.max()
     if isinstance(family, families.Binomial) and (low < 0 or high > 1):
         raise DataError(

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.glm.likelihood import Likelihood, has_firth_fit, link_name, mean_of
+from mcdiag.core.glm.likelihood import Likelihood, distribution_name, has_firth_fit, link_name, mean_of
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
@@ -21,6 +21,7 @@ from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family, Penalty, Solve, path_of
+from mcdiag.fitting.glm.effects import profiled_losses
 from mcdiag.fitting.glm.importance import deviance_measure
 from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, at_point
 from mcdiag.fitting.glm.penalised import Maxima
@@ -51,15 +52,15 @@ class GLMFamily(Family):
     def kind_of_loss(self) -> Hashable:
         """With the parameter that the negative binomial's deviance has, or Tweedie's."""
         family = self.specification.family
-        return type(family).__name__, getattr(family, "alpha", None), getattr(family, "var_power", None)
+        return distribution_name(family), getattr(family, "alpha", None), getattr(family, "var_power", None)
 
     def maximum(self, design: Design, near: Solved | None = None) -> MaximumLikelihood:
         def is_separated(eta: Array) -> bool:
             return bool(self.specification.separation(design, eta).rows_separated(design.solution.kept).any())
 
         start = None if near is None else cast("Maximum", near).point("A refit")
-        scoring = self.specification.scoring(design, design.solution)
-        point = scoring.maximum_near(start, np.zeros(scoring.scores.shape[1]), is_separated)
+        scoring = self.specification.maximiser(design, design.solution)
+        point = scoring.maximum_near(start, np.zeros(design.solution.rank + design.layout.first_slope), is_separated)
         return MaximumLikelihood(design, self.specification, point)
 
     def in_basis(self, design: Design, basis: Basis, shares: Array) -> Solved:
@@ -81,6 +82,8 @@ class GLMFamily(Family):
         return replace(path_of(self, fits, loo_deviance=left_out), design=design)
 
     def losses(self, held_out: Design, params: Array) -> Array:
+        if held_out.effects is not None:
+            return _without_nan(profiled_losses(held_out, self.specification.likelihood(held_out), params[:, 1:]))
         x, likelihood = held_out.rows("Cross-validation").predictors, self.specification.likelihood(held_out)
 
         def of_block(part: slice) -> Array:
@@ -100,7 +103,7 @@ class GLMFamily(Family):
             )
 
     def row_losses(self, rows: Rows, eta: Array) -> Array:
-        y, name = rows.matrix[:, -1], type(self.specification.family).__name__
+        y, name = rows.matrix[:, -1], distribution_name(self.specification.family)
         is_too_low = y <= 0 if name in ("Gamma", "InverseGaussian") else y < 0
         if (name != "Gaussian" and is_too_low.any()) or (name == "Binomial" and y.max() > 1):
             raise DataError(

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.glm.absorbed_scoring import AbsorbedScoring
 from mcdiag.core.glm.scoring import NotConvergedError, Point, Scoring
 from mcdiag.core.importance.orders import Orders, Sets
 from mcdiag.core.linalg import Array, Indices, lengths, ratio
 from mcdiag.core.solve.rank import solve
+from mcdiag.design.sources.absorbed import group_codes
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError
@@ -22,12 +24,13 @@ _NEIGHBOURING = 2  # the most terms in which a model may differ from the last, a
 
 
 class DevianceExplained:
-    """The game whose value is 1 - deviance / null deviance. The offset, and any constant, are in every model."""
+    """The game of 1 - deviance / null deviance. Every model has the offset, and any constant or effects."""
 
     def __init__(self, fit: Maximum, players: Players) -> None:
         self._x = fit.design.rows("importance() of a GLM").predictors
         self._moments, self._likelihood = baseline_moments(fit.design), fit.likelihood
         self._players = players
+        self._codes = None if fit.design.effects is None else group_codes(fit.design.source)
         self._last: tuple[set[int], Point | None] = (set(), None)
         self._deviances = {frozenset(range(len(players.names))): fit.misfit}
         self._null = self._deviance(np.arange(0))
@@ -61,12 +64,15 @@ class DevianceExplained:
     def _fitted(self, players: Indices) -> float:
         columns = np.sort(np.concatenate([np.arange(0), *(self._players.columns[player] for player in players)]))
         basis, x = solve(self._moments.take(columns)), self._x
-        if not basis.rank and not self._moments.centred:
+        if not basis.rank and not self._moments.centred and self._codes is None:
             return float(self._likelihood.at(np.zeros(len(x))).deviance.sum())
         scores = stack_blocks(lambda part: basis.scores(x[part, columns]), len(x), len(columns))
         these, (others, last) = set(players.tolist()), self._last
         neighbour = last if len(these ^ others) <= _NEIGHBOURING else None
-        point = Scoring(scores, self._likelihood, DEVIANCE_ERROR).maximum_near(neighbour, np.zeros(scores.shape[1]))
+        scoring: Scoring | AbsorbedScoring = Scoring(scores, self._likelihood, DEVIANCE_ERROR)
+        if self._codes is not None:
+            scoring = AbsorbedScoring(scores, np.eye(basis.rank), self._codes, self._likelihood, DEVIANCE_ERROR)
+        point = scoring.maximum_near(neighbour, np.zeros(scores.shape[1]))
         self._last = these, None if self._likelihood.at_the_edge(point.eta).any() else point
         return point.deviance
 
@@ -76,6 +82,8 @@ def deviance_measure(fit: Maximum, players: Players) -> Measure:
     linear = moments.root[:, :-1] @ fit.slopes
     structure = ratio(linear @ moments.unit[:, :-1], lengths(linear[:, None]))
     notes = ["The deviance explained is 1 - deviance / null deviance, which is a GLM's counterpart of R-squared."]
+    if fit.design.effects is not None:
+        notes.append("The null model has the fixed effects, so the shares are of the deviance that those leave.")
     if not fit.design.has_constant:
         notes.append("The model has no constant, so the null model has none, and correlations are measured about 0.")
     if not fit.converged:

@@ -60,7 +60,8 @@ def limiting_inference(
     basis = replace(solution, directions=solution.directions @ turn.T, effects=turn @ solution.effects)
     axes, rank = _by_length(np.column_stack([upper[:, :first], upper[:, first:] @ turn.T]))
     whole, blind = Estimate.least_squares(basis), axes[rank:]
-    moments = rows.counted(replace(basis.moments, nobs=len(rows.matrix)))
+    absorbed_df = 0 if rest.groupings is None else rest.groupings.df
+    moments = rows.counted(replace(basis.moments, nobs=len(rows.matrix), absorbed_df=absorbed_df))
     remaining = Estimate(replace(basis, moments=moments), basis.leading(seen))
     if rest.covariance.needs_rows and (remaining.df_resid <= 0 or rest.covariance.df == 0):
         return LimitingInference(whole, nothing_known, 1, rest.covariance.use_t, nothing_known, has_other_gaps=True)
@@ -83,4 +84,7 @@ def _on_rows(working: Design, chosen: Mask) -> Design:
     if covariance.df is not None and working.structure.clusters:
         fewest = min(clusters.count for clusters in working.structure.on(source.part).clusters)
         covariance = replace(covariance, df=fewest - 1)
-    return replace(working, source=source, covariance=covariance)
+    effects = working.effects
+    if effects is not None and effects.groupings is not None:
+        effects = replace(effects, groupings=effects.groupings.of_some(chosen))
+    return replace(working, source=source, covariance=covariance, effects=effects)

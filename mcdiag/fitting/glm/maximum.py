@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from mcdiag.core.glm.likelihood import Likelihood, has_unit_scale, link_name
+from mcdiag.core.glm.absorbed_scoring import AbsorbedScoring
+from mcdiag.core.glm.likelihood import Likelihood, has_likelihood, has_unit_scale, link_name
 from mcdiag.core.glm.scoring import Point, Scoring
 from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.core.inference.wald import Inference
@@ -18,10 +19,13 @@ from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.core.resampling.bootstrap import undetermined
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.design.design import Design
+from mcdiag.design.sources.absorbed import absorbed_by_codes, group_codes, rows_before_effects
+from mcdiag.design.sources.repeats import DrawSource
 from mcdiag.diagnostics.diagnosis.findings import Finding
-from mcdiag.errors import DataError
+from mcdiag.errors import DataError, NoSuchResultError
 from mcdiag.fitting.glm.bias import NOTABLE_BIAS, first_order_bias, is_negligible
-from mcdiag.fitting.glm.families import cure_for_separation, with_trials
+from mcdiag.fitting.glm.effects import with_effects_of
+from mcdiag.fitting.glm.families import NO_LIKELIHOOD, cure_for_separation, with_trials
 from mcdiag.fitting.glm.limit import limiting_inference, without_weight
 from mcdiag.fitting.glm.specification import Specification
 from mcdiag.fitting.glm.working import working_design
@@ -43,10 +47,10 @@ class Maximum(Solved):
 
     def __init__(self, design: Design, specification: Specification, point: Point, level: float, slopes: Array) -> None:
         params = design.layout.per_param(slopes, float(level - slopes @ design.as_fitted.means[:-1]))
-        super().__init__(design, params, level, point.deviance)
+        super().__init__(with_effects_of(design, point.eta), params, level, point.deviance)
         self.specification = specification
         self.converged = not point.is_separated
-        self.cure = cure_for_separation(specification.family)
+        self.cure = cure_for_separation(specification.family, design.effects is not None)
         self._point: Point | None = point
 
     def point(self, purpose: str) -> Point:
@@ -73,7 +77,10 @@ class Maximum(Solved):
             return self.params
         # What runs off is what the rows that are not fitted perfectly leave undetermined.
         design = self.design
-        others = reduce_rows(design.rows().matrix[~self._perfect_rows()])
+        rest = ~self._perfect_rows()
+        if design.effects is not None:
+            return np.where(_open_beside_effects(design, rest), np.copysign(np.inf, self.params), self.params)
+        others = reduce_rows(design.rows().matrix[rest])
         others = replace(others, stored_rounding=design.about_means.stored_rounding)
         runs_off = undetermined(others if design.as_fitted.centred else others.uncentred, design.solution.kept)
         return np.where(runs_off, np.copysign(np.inf, self.params), self.params)
@@ -85,6 +92,8 @@ class Maximum(Solved):
 
     def _perfect_rows(self) -> Mask:
         """Those that separation fits perfectly."""
+        if (perfect := self.point("separation").perfect) is not None:
+            return perfect
         separation = self.specification.separation(self.design, self.point("separation").eta)
         return separation.rows_separated(self.design.solution.kept)
 
@@ -99,6 +108,18 @@ class Maximum(Solved):
             scale = self._dispersion(estimate.df_resid)
             covariance = Covariance(kind="fixed scale", use_t=covariance.use_t, scale=scale)
         return working.with_covariance(covariance).inference(estimate)
+
+
+def _open_beside_effects(design: Design, rest: Mask) -> Mask:
+    """The slopes that the ``rest`` of the rows leave undetermined, once their own effects are absorbed."""
+    if not rest.any():
+        return np.isin(np.arange(design.as_fitted.width), design.solution.kept)
+    plain = rows_before_effects(design.source).take(np.flatnonzero(rest))
+    source = DrawSource(plain, np.arange(len(plain.matrix)))
+    others = absorbed_by_codes(
+        replace(design, about_means=plain.moments(), source=source), group_codes(design.source)[rest]
+    )
+    return undetermined(others.as_fitted, design.solution.kept)
 
 
 def at_point(basis: Basis, point: Point) -> tuple[float, Array]:
@@ -136,11 +157,20 @@ class PenalisedMaximum(Maximum):
 
 
 class MaximumLikelihood(Maximum):
-    from_rows = (*Maximum.from_rows, "predictors", "llf", "null_deviance", "separation")
+    from_rows = (
+        *Maximum.from_rows,
+        "predictors",
+        "null_deviance",
+        "baseline_deviance",
+        "separation",
+        "rows_per_effect",
+    )
 
     def __init__(self, design: Design, specification: Specification, point: Point) -> None:
         super().__init__(design, specification, point, *at_point(design.solution, point))
         self.solution = design.solution
+        if has_likelihood(specification.family):
+            self.from_rows = (*self.from_rows, "llf")
 
     @property
     def edf(self) -> float:
@@ -164,6 +194,8 @@ class MaximumLikelihood(Maximum):
     @cached_property
     def llf(self) -> float:
         """The log-likelihood, as statsmodels defines it."""
+        if not has_likelihood(self.specification.family):
+            raise NoSuchResultError(NO_LIKELIHOOD)
         specification, likelihood, family = self.specification, self.likelihood, self.specification.family
         is_linear = self.design.formula.family == "Gaussian" and link_name(family) == "identity"
         scale = self.misfit / self.design.as_fitted.nobs if is_linear else self.scale
@@ -179,12 +211,31 @@ class MaximumLikelihood(Maximum):
         return Scoring(ones, self.likelihood).maximum(np.zeros(1)).deviance
 
     @cached_property
+    def baseline_deviance(self) -> float:
+        """Of the same model with no slopes: any fixed effects stay."""
+        if self.design.effects is None:
+            return self.null_deviance
+        scoring = AbsorbedScoring.of_effects_alone(group_codes(self.design.source), self.likelihood)
+        return scoring.maximum(np.zeros(0)).deviance
+
+    @cached_property
+    def rows_per_effect(self) -> float:
+        """Each of a binomial's trials counts as a row."""
+        moments = self.design.as_fitted
+        if not moments.absorbed_df:
+            return math.inf
+        trials, copies = (
+            self.specification.trials_of(self.design),
+            self.specification.weights_of(self.design)["freq_weights"],
+        )
+        return (moments.nobs if trials is None else float(trials @ copies)) / moments.absorbed_df
+
+    @cached_property
     def separation(self) -> list[Finding]:
         if self.converged:
             return []
         layout, findings = self.design.layout, list[Finding]()
-        separation = self.specification.separation(self.design, self.point("separation").eta)
-        for numbers, count in separation.culprits(layout.owners):
+        for numbers, count in self._culprits():
             terms = [layout.terms[term] for term in numbers]
             message = (
                 f"{listing(terms)} {'predicts' if len(terms) == 1 else 'together predict'} "
@@ -196,9 +247,10 @@ class MaximumLikelihood(Maximum):
         return findings
 
     def bias(self) -> Bias | None:
-        if self._point is None or not self.converged or not has_unit_scale(self.specification.family):
+        has_short_groups = self.design.effects is not None and self.design.formula.is_binomial
+        if self._point is None or not self.converged:
             return None
-        if is_negligible(self.predictors):
+        if not has_short_groups and (not has_unit_scale(self.specification.family) or is_negligible(self.predictors)):
             return None
         bias = first_order_bias(self.predictors, self.likelihood, self._point.eta)
         shares = np.where(np.abs(bias) > NOTABLE_BIAS * self.bse, ratio(bias, self.params), 0.0).clip(0, 1)
@@ -218,6 +270,12 @@ class MaximumLikelihood(Maximum):
         if self.specification.observed and design.source.has_rows:
             inference = self._inference(self.predictors, Estimate.least_squares(self.predictors.solution))
         return replace(self.predictors, notes=(*design.notes, _ONE_STEP)), inference
+
+    def _culprits(self) -> list[tuple[list[int], int]]:
+        owners = self.design.layout.owners
+        if self.design.effects is None:
+            return self.specification.separation(self.design, self.point("separation").eta).culprits(owners)
+        return [(np.unique(owners[np.isinf(self.limiting_params)]).tolist(), int(self._perfect_rows().sum()))]
 
     def _working(self, observed: bool) -> Design:
         point = self.point("The information")

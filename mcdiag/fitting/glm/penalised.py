@@ -20,7 +20,7 @@ class Maxima:
         self._design = design
         self._specification = specification
         self._basis = basis
-        self.scoring = specification.scoring(design, basis)
+        self.scoring = specification.maximiser(design, basis)
 
     def at(self, shares: Array, start: Point | None = None, tolerance: float = CONVERGED) -> Point:
         penalty = self._penalty(shares)

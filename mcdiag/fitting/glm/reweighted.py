@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from mcdiag.core.glm.absorbed_scoring import RUNNING_OFF
 from mcdiag.core.glm.likelihood import Likelihood
-from mcdiag.core.glm.scoring import CONVERGED_IF_LARGE, MOST_HALVINGS, MOST_STEPS, NEAR, NotConvergedError, Point
+from mcdiag.core.glm.scoring import CONVERGED_IF_LARGE, FLAT, MOST_HALVINGS, MOST_STEPS, NEAR, NotConvergedError, Point
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.design.design import Design
@@ -17,19 +18,19 @@ from mcdiag.fitting.glm.specification import Specification
 from mcdiag.fitting.glm.working import working_design
 from mcdiag.fitting.solved import Solved
 
-RUNNING_OFF = 0.01  # a last step in a linear predictor that no longer lowers the deviance
-
 
 def reweighted(design: Design, specification: Specification, solve: Solve, penalty: Penalty | None) -> "Reweighted":
     likelihood, x = specification.likelihood(design), design.rows("A GLM").predictors
     point, slopes, least = _at(likelihood, likelihood.start()), np.zeros(x.shape[1]), np.inf
     for _ in range(MOST_STEPS):
-        linear = solve(working_design(design, likelihood, point, observed=False))
-        move = linear.linear_predictor(x) - point.eta
+        linear = solve(working := working_design(design, likelihood, point, observed=False))
+        move = _fitted(working, linear, x) - point.eta
         scale = 1.0 if likelihood.has_unit_scale else point.deviance / len(x)
         decrement = float(point.information @ move**2)
-        if least < np.inf and decrement <= CONVERGED_IF_LARGE * scale:
-            if np.abs(move[likelihood.at_the_edge(point.eta)]).max(initial=0.0) > RUNNING_OFF:
+        runs_off = decrement <= FLAT * scale and (np.abs(move[likelihood.at_the_edge(point.eta)]) > RUNNING_OFF).any()
+        is_flat = decrement <= CONVERGED_IF_LARGE * scale or (runs_off and design.effects is not None)
+        if least < np.inf and is_flat:
+            if runs_off and (design.effects is None or np.abs(x @ (linear.slopes - slopes)).max() > RUNNING_OFF):
                 raise DataError(
                     "The terms that are left free separate the response, so no finite coefficients fit best."
                 )
@@ -43,6 +44,12 @@ def reweighted(design: Design, specification: Specification, solve: Solve, penal
             raise NotConvergedError
         point, slopes, least = new, new_slopes, objective
     raise NotConvergedError
+
+
+def _fitted(working: Design, linear: Solved, x: Array) -> Array:
+    if working.effects is None or working.groupings is None:
+        return linear.linear_predictor(x)
+    return linear.linear_predictor(working.rows().predictors) + working.effects.of_the_response(working.groupings.codes)
 
 
 def _at(likelihood: Likelihood, eta: Array) -> Point:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from mcdiag.core.blocks import stack_blocks
+from mcdiag.core.glm.absorbed_scoring import AbsorbedScoring
 from mcdiag.core.glm.likelihood import Likelihood
 from mcdiag.core.glm.scoring import Scoring
 from mcdiag.core.glm.separation import Separation
 from mcdiag.core.linalg import Array
 from mcdiag.core.solve.estimate import Basis
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
+from mcdiag.fitting.glm.effects import absorbed_scoring, likelihood_of, response_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,9 @@ class Specification:
         return [name for name, values in (("offset", self.offset), ("exposure", self.exposure)) if values is not None]
 
     def likelihood(self, design: Design) -> Likelihood:
-        rows = design.rows("A GLM")
+        rows = response_rows(design)
+        if design.effects is not None:
+            return likelihood_of(self.family, rows)
         count = len(rows.matrix)
         offset = self.offset_of(design)
         if self.exposure is not None:
@@ -41,26 +45,32 @@ class Specification:
 
     def offset_of(self, design: Design) -> Array:
         """The formula's and a wrapped fit's, without the exposure."""
-        rows = design.rows("A GLM")
+        rows = response_rows(design)
         offset = np.zeros(len(rows.matrix)) if rows.offset is None else rows.offset
         return offset if self.offset is None else offset + _on_rows_of(design, self.offset)
 
     def trials_of(self, design: Design) -> Array | None:
         """Those of a pair of counts or, for a share, its ``weights``."""
-        rows = design.rows("A GLM")
+        rows = response_rows(design)
         if self.trials is not None:
             return _on_rows_of(design, self.trials)
-        is_share = design.formula.family == "Binomial" and design.structure.weight_kind == "weights"
+        is_share = design.formula.is_binomial and design.structure.weight_kind == "weights"
         return rows.weights if is_share and rows.trials is None else rows.trials
 
     def weights_of(self, design: Design) -> dict[str, Array]:
         """statsmodels' two kinds, neither of which counts the trials."""
-        rows, trials = design.rows("A GLM"), self.trials_of(design)
+        rows, trials = response_rows(design), self.trials_of(design)
         copies = np.ones(len(rows.matrix)) if rows.copies is None else rows.copies
         weights = copies if rows.weights is None else rows.weights
         return {"var_weights": weights / copies / (1.0 if trials is None else trials), "freq_weights": copies}
 
+    def maximiser(self, design: Design, basis: Basis) -> Scoring | AbsorbedScoring:
+        if design.effects is None:
+            return self.scoring(design, basis)
+        return absorbed_scoring(design, basis, self.likelihood(design))
+
     def scoring(self, design: Design, basis: Basis) -> Scoring:
+        refuse_effects(design, "This kind of fit")
         x = design.rows("A GLM").predictors
         return Scoring(stack_blocks(lambda part: basis.scores(x[part]), *x.shape), self.likelihood(design))
 

@@ -149,8 +149,6 @@ class _Parser:
 
     def _for_glm(self, formula: Formula, start: int) -> Formula:
         """With the offsets set apart from the terms."""
-        if formula.effects:
-            raise self._error("A GLM cannot absorb fixed effects. Write them as factors, as in y ~ x + C(firm).", start)
         offsets = [term for term in formula.terms if self.offsets.intersection(term)]
         if any(len(term) > 1 for term in offsets):
             raise self._error("An offset cannot be part of an interaction. Add it on its own.", start)

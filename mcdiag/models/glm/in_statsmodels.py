@@ -16,6 +16,7 @@ FROM_STATSMODELS = frozenset(
     "resid_pearson resid_deviance resid_working resid_anscombe resid_anscombe_scaled resid_anscombe_unscaled "
     "get_influence get_hat_matrix_diag get_margeff get_distribution".split()
 )
+NEED_DUMMIES = frozenset(("model", "llnull", "pseudo_rsquared", "get_influence", "get_hat_matrix_diag", "get_margeff"))
 
 
 @one_thread_at_a_time()
@@ -31,6 +32,8 @@ def statsmodels_results(fit: MaximumLikelihood) -> Any:
     if trials is not None:
         endog = _counts(y, trials, exog.index)
     offset, family = fit.specification.offset_of(design), with_trials(fit.specification.family, None)
+    if design.effects is not None:
+        offset = offset + fit.point("statsmodels").eta - fit.linear_predictor(design.rows().predictors)
     offsets = {"offset": offset if offset.any() else None, "exposure": fit.specification.exposure}
     model = sm_glm.GLM(endog, exog, family, **fit.specification.weights_of(design), **offsets)
     model.df_model, model.df_resid = design.as_fitted.nobs - fit.df_resid - 1, fit.df_resid

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NoReturn
 
+from mcdiag.core.glm.likelihood import has_likelihood
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.errors import NoSuchResultError
@@ -43,10 +44,11 @@ class GLM(Guided):
     ) -> GLMResults:
         """Fit by maximum likelihood. The arguments are as for :func:`mcdiag.ols`, but tests are z by default.
 
-        Of columns in an exact dependence the last is aliased, with a warning. Separation gives a warning too.
+        A quasi family's are t, as in R. Of columns in an exact dependence the last is aliased, with a warning.
+        Separation gives a warning too.
         """
         if use_t is None and not self.design.covariance.needs_rows and "use_t" not in (cov_kwds or {}):
-            use_t = False
+            use_t = not has_likelihood(self._family.specification.family)
         design = with_requested_covariance(self.design, cov_type, cov_kwds, use_t)
         return GLMResults(checked_fit(design, self._family, Plain()))
 

@@ -11,15 +11,15 @@ from mcdiag.core.collinearity.inflation import spans
 from mcdiag.core.inference import anova
 from mcdiag.core.solve.rank import Solution
 from mcdiag.core.structure import SAMPLING
-from mcdiag.design.design import Design
+from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.diagnosis.findings import Finding
 from mcdiag.errors import McdiagError, NoSuchResultError
 from mcdiag.estimators.firth import Firth
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.fitting.glm.maximum import MaximumLikelihood
-from mcdiag.models.glm.checks import checked_design, checked_fit
-from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, statsmodels_results
+from mcdiag.models.glm.checks import checked_design, checked_fit, require_varying_groups
+from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, NEED_DUMMIES, statsmodels_results
 from mcdiag.report.blocks import Block
 from mcdiag.results.summaries.glm import glm_blocks
 from mcdiag.results.unshrunken import UnshrunkenResults
@@ -44,6 +44,8 @@ class GLMResults(UnshrunkenResults):
         if name not in FROM_STATSMODELS:
             return missing_attribute(self, name)
         self._solved.point(name)
+        if name in NEED_DUMMIES:
+            refuse_effects(self.design, f"statsmodels' {name}")
         if name == "get_margeff" and not self.design.structure.has_precisions:
             raise NoSuchResultError(
                 "statsmodels' marginal effects would count each row once, whatever its weight. Take the weighted mean "
@@ -56,7 +58,7 @@ class GLMResults(UnshrunkenResults):
 
     @property
     def df_model(self) -> float:
-        """The number of coefficients that are not aliased, less 1."""
+        """The number of coefficients that are not aliased, with any fixed effects, less 1."""
         return self.nobs - self.df_resid - 1
 
     @property
@@ -86,15 +88,18 @@ class GLMResults(UnshrunkenResults):
 
     @property
     def llr(self) -> float:
-        """The likelihood-ratio statistic for all the slopes: the fall in deviance over ``scale``."""
-        return (self.null_deviance - self.deviance) / self.scale
+        """The likelihood-ratio statistic for all the slopes: the fall in deviance over ``scale``.
+
+        Any fixed effects are in both models.
+        """
+        return (self._solved.baseline_deviance - self.deviance) / self.scale
 
     @property
     def llr_pvalue(self) -> float:
-        """Of ``llr``, from chi-square on ``df_model`` degrees of freedom."""
+        """Of ``llr``, from chi-square with a degree of freedom for each slope."""
         if self.design.structure.weight_kind == SAMPLING:
             raise NoSuchResultError("A likelihood ratio has no p-value with sampling_weights. Use wald_test().")
-        return float(special.chdtrc(self.df_model, self.llr))
+        return float(special.chdtrc(self.df_model if self.design.effects is None else self.edf, self.llr))
 
     @property
     def prsquared(self) -> float:
@@ -130,6 +135,7 @@ class GLMResults(UnshrunkenResults):
                 f"Poisson fit with the log link. This fit is {self.design.formula.family}, with the "
                 f"{type(self.family.link).__name__} link."
             )
+        refuse_effects(self.design, "firth(), whose penalty is on the effects too,")
         self._solved.point("firth()")
         return FirthResults(Fit.of(self.design, self.underlying.family, Firth()))
 
@@ -151,6 +157,8 @@ class GLMResults(UnshrunkenResults):
                 "The trials of this wrapped fit belong to its response. For another response, start a new fit with "
                 "mc.glm, and write any counts as cbind(successes, failures)."
             )
+        if design.formula.response != self.design.formula.response:
+            require_varying_groups(design, family)
         return self._showing(checked_fit(checked_design(design, family), family, self.underlying.estimator))
 
 

@@ -1,5 +1,6 @@
 """A GLM's summary, in the manner of statsmodels."""
 
+from mcdiag.core.glm.likelihood import has_likelihood
 from mcdiag.diagnostics.diagnosis.verdict import in_brief
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import MaximumLikelihood
@@ -15,10 +16,9 @@ def glm_blocks(fit: Fit, solved: MaximumLikelihood, alpha: float, test_notes: li
         ("Df Residuals", solved.df_resid),
         ("Df Model", fit.design.as_fitted.nobs - solved.df_resid - 1),
         ("Scale", solved.scale),
-        ("Log-Likelihood", solved.llf),
-        ("AIC", solved.aic),
-        ("BIC", solved.bic),
     ]
+    if has_likelihood(solved.specification.family):
+        own += [("Log-Likelihood", solved.llf), ("AIC", solved.aic), ("BIC", solved.bic)]
     if solved.separation:
         ending = Text("Separation", [*(found.message for found in solved.separation), solved.cure])
     else:
