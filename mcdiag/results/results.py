@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import pandas as pd
@@ -12,7 +11,6 @@ from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.covariance.nickell_bias import has_nickell_bias
 from mcdiag.design.design import Design
 from mcdiag.design.effects import Effects
-from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.diagnostics.holding import lasting
 from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError, NoSuchResultError
@@ -25,15 +23,16 @@ from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import Block
 from mcdiag.report.plots.canvas import Axes
-from mcdiag.report.summary import Result, Summary
-from mcdiag.results import hypotheses, prediction
+from mcdiag.report.summary import Summary
+from mcdiag.results import hypotheses
 from mcdiag.results.plots.intervals import plot_intervals
+from mcdiag.results.predicting import Predicting
 from mcdiag.results.summaries.coefficients import plain_blocks
 from mcdiag.results.summaries.sas_options import Options, read_options
 from mcdiag.results.summaries.tables import as_correlations, covariance
 
 
-class Results(Result):
+class Results(Predicting):
     """What every fit has. A member that has no meaning for one raises its reason, and says what to use.
 
     Examples
@@ -274,78 +273,6 @@ class Results(Result):
                 "and mc.vif(fit) gives the VIFs of the predictors themselves."
             )
         return VIF(self.design, by, threshold, self._solved.vif)
-
-    @cached_property
-    def fittedvalues(self) -> "pd.Series[float]":
-        """The fitted means of the rows used."""
-        return self.predict()
-
-    @cached_property
-    def resid(self) -> "pd.Series[float]":
-        """A linear model's residuals."""
-        return prediction.residuals(self.underlying)
-
-    @property
-    def resid_response(self) -> "pd.Series[float]":
-        """The response less the fitted mean."""
-        return self.resid if self.underlying.family.is_linear else prediction.response_residuals(self.underlying)
-
-    def predict(
-        self,
-        new: Any = None,
-        transform: bool = True,
-        *,
-        exog: Any = None,
-        which: str = "mean",
-        offset: Any = None,
-        exposure: Any = None,
-    ) -> "pd.Series[float]":
-        """The mean for each new row: NaN if an input is missing, or the row breaks an exact dependence.
-
-        Parameters
-        ----------
-        new, exog
-            A table, whose columns are matched by name. The formula's offsets are read from it too.
-        transform : bool
-            If False, the rows are design columns already.
-        which : {"mean", "linear"}
-            ``"linear"`` gives a GLM's linear predictor, such as the log-odds.
-        offset, exposure
-            For a wrapped GLM that had them.
-        """
-        rows = prediction.Asked.read(self.design, new, exog, transform, offset, exposure)
-        eta = prediction.linear_predictor(self.underlying, rows)
-        is_mean = choice("which", which, ("mean", "linear")) == "mean"
-        return pd.Series(self.underlying.family.mean(eta) if is_mean else eta, rows.index, copy=False)
-
-    def get_prediction(
-        self,
-        new: Any = None,
-        transform: bool = True,
-        weights: Any = None,
-        row_labels: Any = None,
-        *,
-        exog: Any = None,
-        offset: Any = None,
-        exposure: Any = None,
-    ) -> Any:
-        """statsmodels' predictions with errors and intervals, one for each new row.
-
-        ``weights`` are those of a linear model's new observations: by default, from the fit's column of weights. The
-        other arguments are as in :meth:`predict`. A shrunken fit's errors leave out the bias, and its intervals allow
-        for it.
-        """
-        rows = prediction.Asked.read(self.design, new, exog, transform, offset, exposure)
-        return prediction.with_intervals(self.underlying, rows, weights, row_labels)
-
-    def extrapolation(self, new: Any) -> pd.DataFrame:
-        """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.
-
-        Inside means a leverage no larger than the largest in training. A row within the range of every variable but
-        not inside breaks the pattern of collinearity: hidden extrapolation. The answer is the same for every fit to
-        these predictors. Outside the data, a biased fit's errors stay small while its bias grows.
-        """
-        return extrapolation(self.design, new)
 
     def to_frame(self, alpha: float | None = None) -> pd.DataFrame:
         """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient.
