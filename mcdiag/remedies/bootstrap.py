@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import number, whole
+from mcdiag.arguments import flag, number, whole
 from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.core.resampling.bootstrap import deviations, percentiles
 from mcdiag.core.resampling.folds import LARGEST_SEED
 from mcdiag.design.covariance.safer import with_sandwich_of_draws
 from mcdiag.design.design import Design
-from mcdiag.errors import DataError, warn
+from mcdiag.errors import DataError, McdiagError, warn
 from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.ratios import baselines_of, ratio_blocks, ratio_frame, ratio_name
 from mcdiag.fitting.safer import SaferTests
 from mcdiag.remedies.draws import Draws
 from mcdiag.report import numbers
@@ -69,6 +70,11 @@ class Bootstrap(Result):
         self._selects = drawing.can_select and bool((values[:, self._is_slope] == 0).any())
         self._dummies = design.lineage()[0].layout.in_wide_terms(names)
         self._scales = drawing.scales()
+        self._baselines = baselines_of([fit])
+        try:  # now, as the fit and its rows are not kept
+            self._ratio, self._why_no_ratio = ratio_name(fit), ""
+        except McdiagError as error:
+            self._ratio, self._why_no_ratio = "", str(error)
         specified = design.lineage()[0]
         self._unbiased_names, self._unbiased = specified.layout.param_names, _unbiased_tests(fit, specified)
         label = ", then ".join([*(entry.label for entry in design.history if entry.label), fit.label])
@@ -81,7 +87,7 @@ class Bootstrap(Result):
         """A row for each draw, and a column for each coefficient that a draw can have."""
         return pd.DataFrame(self._values, pd.RangeIndex(self.n, name="draw"), self._names.tolist(), copy=True)
 
-    def to_frame(self, alpha: float = 0.05) -> pd.DataFrame:
+    def to_frame(self, alpha: float = 0.05, *, exp: bool = False) -> pd.DataFrame:
         """``estimate``, ``se``, ``lower``, ``upper``, ``selected``, ``same_sign``, ``safe_lower`` and ``safe_upper``.
 
         ``se`` is the standard deviation of the finite draws, or infinite if over 1% are. The interval runs from the
@@ -91,6 +97,8 @@ class Bootstrap(Result):
 
         The draws' range shows how the estimate moves. The confidence interval is the safe one: that of the model with
         no shrinkage or selection, with CR2 errors over whatever is drawn. It is NaN if that model cannot give one.
+
+        ``exp=True`` gives the estimates and limits as ratios, as a fit's ``to_frame`` does.
         """
         tail = number("alpha", alpha, 0, 1) / 2
         values = np.where(self._is_unsettled, np.nan, self._values)
@@ -105,10 +113,13 @@ class Bootstrap(Result):
             "same_sign": self._share_with_sign(np.sign(self._estimates)),
         }
         columns["safe_lower"], columns["safe_upper"] = self._safe_limits(alpha).T
-        return pd.DataFrame(columns, self._names.tolist())
+        frame = pd.DataFrame(columns, self._names.tolist())
+        return ratio_frame(frame, self._ratio_name()) if flag("exp", exp) else frame
 
-    def summary(self, *, alpha: float = 0.05, digits: int | None = None, width: int | None = None) -> Summary:
-        """The table, and which signs and choices do not hold from draw to draw."""
+    def summary(
+        self, *, alpha: float = 0.05, exp: bool = False, digits: int | None = None, width: int | None = None
+    ) -> Summary:
+        """The table, and which signs and choices do not hold from draw to draw. ``exp=True`` shows ratios."""
         frame = self.to_frame(alpha)
         shown = frame.rename(columns={"estimate": "coef", "se": "std err", "same_sign": "same sign"})
         shown = shown.rename(columns={"safe_lower": f"[{alpha / 2:g}", "safe_upper": f"{1 - alpha / 2:g}]"})
@@ -123,6 +134,8 @@ class Bootstrap(Result):
         reading = [*self._on_signs(alpha), *self._on_choices(frame), *self._on_links(sizes), *self._on_losses()]
         facts = Facts(self._facts, [("Draws", f"{self.n:,}"), ("Seed", self.seed, numbers.plain)])
         blocks: list[Block] = [facts, table, Text("Reading", items=[Item(sentence) for sentence in reading])]
+        if flag("exp", exp):
+            blocks = ratio_blocks(blocks, self._ratio_name(), self._baselines)
         return Summary("Bootstrap", blocks if reading else blocks[:-1], digits, width)
 
     def plot(self, ax: Axes | None = None, *, alpha: float = 0.05) -> Axes:
@@ -134,6 +147,11 @@ class Bootstrap(Result):
             size=self._sizes(frame), flips=(self._flips(alpha) | self._unconfirmed(alpha))[self._first_slope :]
         )
         return spread(table, frame["selected"].iloc[self._first_slope :] if self._selects else None, 1 - alpha, ax)
+
+    def _ratio_name(self) -> str:
+        if self._why_no_ratio:
+            raise McdiagError(self._why_no_ratio)
+        return self._ratio
 
     @property
     def _failed(self) -> int:

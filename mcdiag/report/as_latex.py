@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from mcdiag.report.alignment import at_the_point, missing_characters, spaced
 from mcdiag.report.blocks import STRONG, Column, Item, PrintedTable, panels
 from mcdiag.report.markup import Markup
+from mcdiag.report.numbers import Interval
 
 _POWER = re.compile(r"e([-+]\d+)")
 
@@ -79,8 +80,10 @@ class Latex(Markup):
             [part[0] if part and text != "inf" else None for text, part in zip(texts, parts, strict=True)]
         )
         cells = []
-        for text, part, mark, blank in zip(texts, parts, column.marks(), blanks, strict=True):
-            if part is None:
+        for value, text, part, mark, blank in zip(column.values, texts, parts, column.marks(), blanks, strict=True):
+            if isinstance(value, Interval):
+                cells.append(_number(text, False, sas))
+            elif part is None:
                 cells.append(self.strong(self.escape(text)) if mark >= STRONG else self.escape(text))
             else:
                 cells.append(_phantom(blank) + _number(text, mark >= STRONG, sas))

@@ -54,7 +54,14 @@ class Marked(NamedTuple):
     after: str = ""
 
 
+class Interval(NamedTuple):
+    lower: float
+    upper: float
+
+
 def in_a_paper(value: Any, digits: int) -> str:
+    if isinstance(value, Interval):
+        return f"[{significant(value.lower, digits)}, {significant(value.upper, digits)}]"
     if isinstance(value, Marked):
         return value.before + significant(value.value, digits) + value.after
     return by_type(value, digits)

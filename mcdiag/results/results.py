@@ -1,12 +1,12 @@
 """The one class that shows a fit, whatever its family and its estimator."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import pandas as pd
 
-from mcdiag.arguments import choice, number
+from mcdiag.arguments import choice, flag, number
 from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.covariance.nickell_bias import has_nickell_bias
 from mcdiag.design.design import Design
@@ -17,9 +17,11 @@ from mcdiag.errors import McdiagError, NoSuchResultError
 from mcdiag.fitting import least_squares
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import Maximum
+from mcdiag.fitting.ratios import baselines_of, ratio_blocks, ratio_frame, ratio_name
 from mcdiag.fitting.solved import Solved
 from mcdiag.remedies.bootstrap import Bootstrap
 from mcdiag.remedies.comparison.paper import paper_summary
+from mcdiag.remedies.comparison.paper_options import read_paper_options
 from mcdiag.remedies.full_model import with_full_model
 from mcdiag.report.blocks import Block
 from mcdiag.report.plots.canvas import Axes
@@ -274,16 +276,26 @@ class Results(Predicting):
             )
         return VIF(self.design, by, threshold, self._solved.vif)
 
-    def to_frame(self, alpha: float | None = None) -> pd.DataFrame:
+    def to_frame(self, alpha: float | None = None, *, exp: bool = False) -> pd.DataFrame:
         """``estimate``, ``se``, ``t``, ``p``, ``lower``, ``upper`` and ``vif`` for each coefficient.
 
         A shrunken fit has no tests or limits; PLS and the lasso have ``std_estimate`` in place of ``se`` and ``vif``.
         Once terms have been left out, ``full_estimate``, ``full_lower`` and ``full_upper`` are those of the model that
         had them. ``alpha`` is 0.05 by default.
+
+        ``exp=True`` gives the estimates and limits as odds ratios, rate ratios or the like, for a logit or a log link
+        or a response ``log(y)``. ``columns.name`` says which. ``se`` becomes ``se_of_log``, as it keeps its scale.
+
+        Examples
+        --------
+        >>> logit = mc.glm("am ~ mpg", mc.datasets.load("mtcars"), family="binomial").fit()
+        >>> logit.to_frame(exp=True).loc["mpg", ["estimate", "lower", "upper"]].round(2).tolist()
+        [1.36, 1.09, 1.7]
         """
         alpha = self._level(alpha, has_intervals=self.underlying.has_tests or self.underlying.full is not None)
         frame = pd.DataFrame(self.underlying.columns(alpha), self.design.layout.param_names)
-        return with_full_model(frame, self.underlying, alpha)
+        frame = with_full_model(frame, self.underlying, alpha)
+        return ratio_frame(frame, ratio_name(self.underlying)) if flag("exp", exp) else frame
 
     def summary(
         self,
@@ -291,18 +303,28 @@ class Results(Predicting):
         style: str = "default",
         alpha: float | None = None,
         options: str | Sequence[str] | None = None,
+        exp: bool = False,
+        intervals: bool = False,
+        labels: Mapping[str, str] | None = None,
+        hide: Sequence[str] | None = None,
+        caption: str | None = None,
         digits: int | None = None,
         width: int | None = None,
     ) -> Summary:
-        """The fit and its coefficients; a journal's table with ``style="paper"``, or SAS's listing with ``"sas"``."""
+        """The fit and its coefficients; a journal's table with ``style="paper"``, or SAS's listing with ``"sas"``.
+
+        ``exp`` is as in :meth:`to_frame`. ``intervals``, ``labels``, ``hide`` and ``caption`` are for a journal's
+        table, as in :meth:`Comparison.summary`.
+        """
         style = choice("style", style, ("default", "sas", "paper"))
         asked = read_options(style, options, alpha, digits, self._sas_options)
-        self._level(alpha, has_intervals=self.underlying.has_tests and style != "paper")
+        paper = read_paper_options(style, exp, intervals, labels, hide, caption, alpha)
+        self._level(alpha, has_intervals=self.underlying.has_tests)
         if style == "paper":
-            return paper_summary({self.label: self.underlying}, digits, width)
+            return paper_summary({self.label: self.underlying}, paper, digits, width)
         if style == "sas":
             return Summary("The REG Procedure", self._sas_blocks(asked), None, width)
-        return Summary(self._title, self._blocks(asked.alpha), digits, width)
+        return Summary(self._title, self._on_scale(self._blocks(asked.alpha), exp), digits, width)
 
     def plot(self, ax: Axes | None = None) -> Any:
         """The standardised slopes with their 95% intervals: those of ``safer_int``.
@@ -327,6 +349,10 @@ class Results(Predicting):
 
     def _blocks(self, alpha: float) -> list[Block]:
         return plain_blocks(self.underlying, alpha)
+
+    def _on_scale(self, blocks: list[Block], exp: bool) -> list[Block]:
+        fit = self.underlying
+        return ratio_blocks(blocks, ratio_name(fit), baselines_of([fit])) if exp else blocks
 
     def _sas_blocks(self, options: Options) -> list[Block]:
         raise McdiagError("PROC REG has no listing for this kind of fit. Leave style out.")

@@ -1,7 +1,8 @@
 """The results of least squares: statsmodels' with mcdiag's methods."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self, cast
 
@@ -21,6 +22,7 @@ from mcdiag.models.ols.arrays import LazyModel
 from mcdiag.models.ols.influence import press
 from mcdiag.models.ols.statistics import Statistics
 from mcdiag.remedies.comparison.paper import paper_summary
+from mcdiag.remedies.comparison.paper_options import read_paper_options
 from mcdiag.report.summary import Summary
 from mcdiag.results.summaries import tables
 from mcdiag.results.summaries.ols import default_blocks
@@ -97,6 +99,11 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         *,
         style: str = "default",
         options: str | Sequence[str] | None = None,
+        exp: bool = False,
+        intervals: bool = False,
+        labels: Mapping[str, str] | None = None,
+        hide: Sequence[str] | None = None,
+        caption: str | None = None,
         digits: int | None = None,
         width: int | None = None,
     ) -> Summary:
@@ -104,22 +111,30 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
 
         ``options`` are those of SAS's MODEL statement, as text or a list: ``stb clb ss1 ss2 pcorr1 pcorr2 scorr1
         scorr2 covb corrb xpx i``. The listing always has what ``vif tol collin collinoint`` ask for.
+
+        ``exp=True`` gives ratios of geometric means, for a response ``log(y)``. ``intervals``, ``labels``, ``hide`` and
+        ``caption`` are for ``style="paper"``, as in :meth:`Comparison.summary`.
         """
         fit, names = self.underlying, self.design.encoder.param_names
         if xname is not None and len(names := several(xname)) != len(self.params):
             raise McdiagError(f"xname must have {len(self.params)} names, one for each coefficient, not {len(names)}.")
-        yname = str(yname or self.design.formula.response)
+        response = str(self.design.formula.response)
+        yname = str(yname or response)
         style = choice("style", style, ("default", "sas", "paper"))
         asked = read_options(style, options, alpha, digits, self._sas_options)
+        paper = read_paper_options(style, exp, intervals, labels, hide, caption, alpha)
         if style == "paper":
-            if xname is not None or alpha is not None or slim:
-                raise McdiagError('style="paper" takes no xname, alpha or slim. Leave them out.')
-            return paper_summary({self.label: fit}, digits, width, title=title or f"Dependent variable: {yname}")
+            if xname is not None or slim:
+                raise McdiagError('style="paper" takes no xname or slim. It has labels and hide in their place.')
+            if title and caption:
+                raise McdiagError("title and caption both head the table. Give only one.")
+            paper = replace(paper, caption=title or caption, labels={response: yname, **paper.labels})
+            return paper_summary({self.label: fit}, paper, digits, width)
         if style == "sas":
             if slim:
                 raise McdiagError('SAS\'s listing has its own formats, so style="sas" takes no slim.')
             return Summary(title or "The REG Procedure", sas_blocks(fit, yname, names, asked), digits, width)
-        blocks = default_blocks(fit, yname, names, asked.alpha, flag("slim", slim))
+        blocks = self._on_scale(default_blocks(fit, yname, names, asked.alpha, flag("slim", slim)), exp)
         return Summary(title or f"{type(self._model).__name__} Regression Results", blocks, digits, width)
 
     def cov_params(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, several
+from mcdiag.arguments import choice, flag, several
 from mcdiag.core.inference.paired_test import lead_on_folds
 from mcdiag.core.linalg import Array
 from mcdiag.design.design import Design
@@ -16,16 +16,19 @@ from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.ratios import baseline_notes, baselines_of, exponentiated, ratio_name
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.remedies.comparison.holdout import Holdout, judged_on
 from mcdiag.remedies.comparison.on_folds import cross_validate
 from mcdiag.remedies.comparison.paper import paper_summary
+from mcdiag.remedies.comparison.paper_options import read_paper_options
 from mcdiag.remedies.comparison.ranking import ranked
 from mcdiag.remedies.comparison.same_rows import have_same_order, have_same_rows
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
+from mcdiag.wording import listing
 
 _IN_A_PAPER = {
     "cv_rmse": "CV RMSE",
@@ -101,19 +104,57 @@ class Comparison(HoldsRows):
         if self._holdout is not None:
             self.criteria[f"test_{self._family.error}"] = self._holdout.errors
 
-    def to_frame(self) -> pd.DataFrame:
-        """The same as ``params``."""
-        return self.params.copy()
+    def to_frame(self, *, exp: bool = False) -> pd.DataFrame:
+        """The same as ``params``; or with ``exp=True`` their ratios, which ``columns.name`` names."""
+        if not flag("exp", exp):
+            return self.params.copy()
+        kinds = list(dict.fromkeys(map(ratio_name, self._fits.values())))
+        if len(kinds) > 1:
+            raise McdiagError(
+                f"These fits give {listing(f'{kind}s' for kind in kinds)}, which cannot share a heading. "
+                'summary(style="paper", exp=True) names the kind in each column.'
+            )
+        ratios: pd.DataFrame = exponentiated(self.params)
+        return ratios.rename_axis(columns=kinds[0])
 
-    def summary(self, *, style: str = "default", digits: int | None = None, width: int | None = None) -> Summary:
+    def summary(
+        self,
+        *,
+        style: str = "default",
+        alpha: float | None = None,
+        exp: bool = False,
+        intervals: bool = False,
+        labels: Mapping[str, str] | None = None,
+        hide: Sequence[str] | None = None,
+        caption: str | None = None,
+        digits: int | None = None,
+        width: int | None = None,
+    ) -> Summary:
         """The coefficients, the criteria and what they show.
 
         ``style="paper"`` is a journal's table: every coefficient with its error in brackets, stars where the tests
-        hold, and then each model's size, fit and covariance type.
+        hold, and then each model's size, fit and covariance type. All the options below but ``exp`` need it.
+
+        Parameters
+        ----------
+        exp
+            Whether to show odds ratios, rate ratios or the like, in place of the coefficients.
+        intervals, alpha
+            Whether the brackets hold the intervals of ``safer_int(alpha)``, in place of standard errors.
+        labels
+            What to print for a coefficient, a factor or the response.
+        hide
+            Coefficients or whole terms to leave out of the table. A note names them.
+        caption
+            The table's heading.
         """
-        if choice("style", style, ("default", "paper")) == "paper":
+        style = choice("style", style, ("default", "paper"))
+        paper = read_paper_options(style, exp, intervals, labels, hide, caption, alpha)
+        if style == "paper":
             errors = {row: self.criteria[name].tolist() for name, row in _IN_A_PAPER.items() if name in self.criteria}
-            return paper_summary(self._fits, digits, width, errors)
+            return paper_summary(self._fits, paper, digits, width, errors)
+        if alpha is not None:
+            raise McdiagError('This table has no intervals, so it takes no alpha. Add style="paper", intervals=True.')
         designs = {name: fit.design for name, fit in self._fits.items()}
         first = next(iter(designs.values()))
         facts = first.facts()
@@ -122,10 +163,13 @@ class Comparison(HoldsRows):
             for name, d in designs.items()
             if d.formula.terms != first.formula.terms or d.formula.response != first.formula.response
         ]
-        columns = [label_column(self.params.index), *frame_columns(self.params)]
+        params = self.to_frame(exp=exp)
+        title = f"{params.columns.name}s".capitalize() if exp else "Coefficients"
+        notes = baseline_notes(baselines_of(self._fits.values())) if exp else []
+        columns = [label_column(params.index), *frame_columns(params)]
         size = self._largest_std_params
         dummies = np.any([design.layout.in_wide_terms(self.params.index) for design in designs.values()], axis=0)
-        coefficients = PrintedTable("Coefficients in original units", columns).cut(
+        coefficients = PrintedTable(f"{title} in original units", columns, notes).cut(
             size, "the largest standardised coefficients", "params", MOST_COEFFICIENTS, dummies
         )
         columns = [label_column(self.criteria.index), *marking_vifs(frame_columns(self.criteria), "max_vif")]

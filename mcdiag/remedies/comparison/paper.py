@@ -1,23 +1,27 @@
 """Fits as a journal prints them: a column for each, with errors in brackets and no advice."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from mcdiag.core.linalg import Array
 from mcdiag.design.overview import response_label
+from mcdiag.errors import McdiagError
 from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.ratios import baseline_notes, baselines_of, exponentiated, ratio_name
+from mcdiag.remedies.comparison.paper_options import PaperOptions
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, PrintedTable, label_column
-from mcdiag.report.numbers import Marked
+from mcdiag.report.numbers import Interval, Marked
 from mcdiag.report.summary import Summary
-from mcdiag.wording import listing
+from mcdiag.wording import in_prose, listing
 
 STAR_LEVELS = (0.05, 0.01, 0.001)
 _MEASURES = (
     "Dep. variable",
+    "Estimates",
     "N",
     "R-squared",
     "R-squared (uncentred)",
@@ -35,51 +39,65 @@ _IF_ABSENT = {"Fixed effects": "none", "Weights": "none"}
 
 def paper_summary(
     fits: Mapping[str, Fit],
+    options: PaperOptions,
     digits: int | None = None,
     width: int | None = None,
     errors: Mapping[str, Any] | None = None,
-    title: str | None = None,
 ) -> Summary:
     """``errors`` are further rows, each with a value for each fit."""
-    names = _coefficient_names(fits)
-    measures = [_measures(fit) for fit in fits.values()]
+    labels, rows, hidden = options.shown(fit.design for fit in fits.values())
+    if options.intervals and all(map(_why_biased, fits.values())):
+        raise McdiagError(
+            "No interval holds after shrinking or selection, so leave out intervals. The summary of bootstrap() has "
+            "those of the full model."
+        )
+    measures = [_measures(fit, labels, options.exp) for fit in fits.values()]
     responses = {each["Dep. variable"] for each in measures}
     shown = [name for name in _MEASURES if any(name in each for each in measures)]
-    if len(responses) == 1:
-        title = title or f"Dependent variable: {responses.pop()}"
+    title = options.caption
+    if title is None and len(responses) == 1:
+        title = f"Dependent variable: {responses.pop()}"
         shown.remove("Dep. variable")
     errors = errors or {}
-    columns = [label_column([*(label for name in names for label in (name, "")), *shown, *errors])]
+    columns = [label_column([*(text for label in rows.values() for text in (label, "")), *shown, *errors])]
     for i, (header, fit) in enumerate(fits.items()):
         below = [
             *(measures[i].get(name, _IF_ABSENT.get(name, "")) for name in shown),
             *(float(row[i]) for row in errors.values()),
         ]
-        columns.append(Column(header, [*_estimates(fit, names), *below], numbers.in_a_paper, centred=True))
-    table = PrintedTable("", columns, [" ".join(_notes(fits))], first_measure=2 * len(names))
+        columns.append(Column(header, [*_estimates(fit, rows, options), *below], numbers.in_a_paper, centred=True))
+    notes = list(_notes(fits, options))
+    if options.exp:
+        notes += baseline_notes([rows[name] for name in baselines_of(fits.values()) if name in rows])
+    if hidden:
+        notes.append(f"Fitted but not shown: {listing(hidden, most=len(hidden))}.")
+    table = PrintedTable("", columns, [" ".join(notes)], first_measure=2 * len(rows))
     return Summary(title or "Regression Results", [table], digits, width)
 
 
-def _coefficient_names(fits: Mapping[str, Fit]) -> list[str]:
-    """In order of appearance, with any intercept first."""
-    layouts = [fit.design.layout for fit in fits.values()]
-    intercepts = [layout.intercept for layout in layouts if layout.intercept is not None]
-    return list(
-        dict.fromkeys([*intercepts, *(name for fit in fits.values() for name in fit.design.layout.param_names)])
-    )
-
-
-def _estimates(fit: Fit, names: list[str]) -> Iterator[Marked | str]:
+def _estimates(fit: Fit, names: Iterable[str], options: PaperOptions) -> Iterator[Marked | Interval | str]:
     places, solved = {name: j for j, name in enumerate(fit.design.layout.param_names)}, fit.solved
-    errors = np.full(len(places), np.nan) if _why_biased(fit) else solved.bse
+    params = exponentiated(solved.params) if options.exp else solved.params
+    brackets = _brackets(fit, options)
     stars = (_pvalues(fit)[:, None] < STAR_LEVELS).sum(axis=1) if _has_stars(fit) else np.zeros(len(places), dtype=int)
     aliased = set(fit.named(solved.aliased))
     for name in names:
         if (j := places.get(name)) is None or name in aliased:
             yield from ("aliased" if name in aliased else "", "")
             continue
-        yield Marked(float(solved.params[j]), after="*" * stars[j])
-        yield "" if math.isnan(errors[j]) else Marked(float(errors[j]), "(", ")")
+        yield Marked(float(params[j]), after="*" * stars[j])
+        yield brackets[j]
+
+
+def _brackets(fit: Fit, options: PaperOptions) -> list[Marked | Interval | str]:
+    """What stands under each coefficient."""
+    if _why_biased(fit):
+        return [""] * len(fit.solved.params)
+    if not options.intervals:
+        return ["" if math.isnan(error) else Marked(error, "(", ")") for error in fit.solved.bse.tolist()]
+    limits = np.where(fit.solved.is_undetermined[:, None], np.nan, fit.safer_limits(options.alpha))
+    limits = exponentiated(limits) if options.exp else limits
+    return ["" if np.isnan(pair).any() else Interval(*pair) for pair in limits.tolist()]
 
 
 def _pvalues(fit: Fit) -> Array:
@@ -106,11 +124,13 @@ def _why_biased(fit: Fit) -> str | None:
     return "selection on the same data" if fit.design.selected else None
 
 
-def _measures(fit: Fit) -> dict[str, Any]:
+def _measures(fit: Fit, labels: Mapping[str, str], exp: bool) -> dict[str, Any]:
     design = fit.design
     covariance, clusters = design.covariance, design.structure.cluster_columns
+    response = labels.get(str(design.formula.response), response_label(design.encoder))
     found: dict[str, Any] = {
-        "Dep. variable": response_label(design.encoder),
+        "Dep. variable": response,
+        "Estimates": f"{ratio_name(fit)}s" if exp else None,
         "N": int(design.as_fitted.nobs),
         "Largest VIF": fit.measures().get("max_vif"),
         "Weights": design.weighting,
@@ -123,24 +143,28 @@ def _measures(fit: Fit) -> dict[str, Any]:
     return {name: value for name, value in found.items() if value is not None}
 
 
-def _notes(fits: Mapping[str, Fit]) -> Iterator[str]:
+def _notes(fits: Mapping[str, Fit], options: PaperOptions) -> Iterator[str]:
     def named(names: list[str]) -> str:
         return "" if len(fits) == 1 else f" for {listing(names, most=len(fits))}"
 
     biases = {name: _why_biased(fit) for name, fit in fits.items()}
-    if None in biases.values():
-        yield "Standard errors are in brackets."
+    bracketed = "interval" if options.intervals else "standard error"
+    if options.intervals:
+        yield f"{in_prose(100 * (1 - options.alpha), 6)}% confidence intervals are in brackets."
+    elif None in biases.values():
+        yield f"Standard errors{' of the log ratios' if options.exp else ''} are in brackets."
     with_tests = {name: fit for name, fit in fits.items() if biases[name] is None}
     if not all(fit.solved.is_perfect for fit in with_tests.values()):
         yield ", ".join(f"{'*' * count} p < {level:g}" for count, level in enumerate(STAR_LEVELS, 1)) + "."
     if safer := [name for name, fit in fits.items() if _has_safer_stars(fit)]:
-        yield f"Some stars{named(safer)} follow small-sample tests, as the usual ones would overstate the evidence."
+        what = "stars and intervals" if options.intervals else "stars"
+        yield f"Some {what}{named(safer)} follow small-sample tests, as the usual ones would overstate the evidence."
     if perfect := [name for name, fit in with_tests.items() if fit.solved.is_perfect]:
         yield f"There are no stars{named(perfect)}, as the usual tests do not hold for a perfect fit."
     for cause in filter(None, dict.fromkeys(biases.values())):
         names = [name for name, own in biases.items() if own == cause]
-        yield f"There are no standard errors or stars{named(names)}, as they would leave out the bias from {cause}."
+        yield f"There are no {bracketed}s or stars{named(names)}, as they would leave out the bias from {cause}."
     if not all(fit.solved.converged for fit in fits.values()):
-        yield "Under separation, a value with no standard error is not an estimate, but only where the fitting stopped."
+        yield f"Under separation, a value with no {bracketed} is not an estimate, but only where the fitting stopped."
     if any(len(fit.solved.aliased) for fit in fits.values()):
         yield "An aliased column is reproduced by others, whose coefficients include its effect and so get no stars."
