@@ -1,23 +1,26 @@
 """The lasso and the elastic net."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, cast
 
 import numpy as np
 
 from mcdiag.arguments import number
 from mcdiag.core.linalg import Array
-from mcdiag.core.solve.estimate import params_of
-from mcdiag.core.sparse.elastic_net import ElasticNet
+from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError
+from mcdiag.estimators.bounds import Bounds
+from mcdiag.estimators.lasso_paths import LinearNets, Nets, NetsOnTheRows, ReweightedNets, response_deviation
+from mcdiag.estimators.ridge import columns_of
 from mcdiag.fitting.estimator import PathEstimator
 from mcdiag.fitting.family import Family, path_of
-from mcdiag.fitting.least_squares import SlopesAlone
+from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.fitting.path import Path
 from mcdiag.fitting.solved import Solved
-from mcdiag.wording import in_prose
+from mcdiag.wording import in_prose, listing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,10 +28,14 @@ class LassoEstimator(PathEstimator):
     parameter = "penalty"
 
     l1_ratio: float = 1.0
-    found: Array | None = None  # the standardised slopes, if tuning came upon them
+    keep: tuple[str, ...] = ()  # the terms that have no penalty
+    bounds: Bounds = field(default_factory=Bounds)
+    in_a_glm: bool = False  # for the note alone
+    found: Array | None = None  # the intercept and the slopes, if tuning came upon them
 
     def label(self, family: Family) -> str:
-        return f"{self.name.lower()} {self.chosen_by if self.rule else in_prose(self.value)}"
+        label = f"{self.name.lower()} {self.chosen_by if self.rule else in_prose(self.value)}"
+        return label + (f", keep {listing(self.keep)}" if self.keep else "") + (", bounded" if self.bounds else "")
 
     @property
     def name(self) -> str:
@@ -36,48 +43,70 @@ class LassoEstimator(PathEstimator):
 
     @property
     def note(self) -> str:
-        sklearn = "scikit-learn's alpha after scaling, and " if self.l1_ratio == 1 else ""
+        if self.keep:
+            return f"The penalty is on predictors of variance 1. There is none on {listing(self.keep)}."
+        sklearn = "scikit-learn's alpha after scaling, and " if self.l1_ratio == 1 and not self.in_a_glm else ""
         return f"The penalty is on predictors of variance 1. It is {sklearn}glmnet's lambda."
 
     def checked(self, design: Design, value: Any) -> float:
         penalty = number("penalty", value)
         if penalty == 0 and not (design.has_error_df and design.rank == design.as_fitted.width):
+            plain = "least squares" if design.formula.family is None else "maximum likelihood"
             raise DataError(
-                "penalty=0 is least squares, which needs more rows than coefficients and no exact dependence. "
+                f"penalty=0 is {plain}, which needs more rows than coefficients and no exact dependence. "
                 "Use a positive penalty, or leave it out."
             )
         return penalty
 
     def grid(self, design: Design, family: Family) -> Array:
-        return self._net(design).grid(design.solution if design.has_error_df else None)
+        return self._nets(design, family).grid()
 
     def tuned(self, design: Design, family: Family) -> Self:
-        """The path on all the rows is each fold's first guess."""
         if self.rule is None:
             return self
-        grid = self.grid(design, family)
-        whole = self._net(design).path(grid)
+        validation = self.tuning.validation(design)
+        nets = self._nets(validation.design, family)
+        grid = (nets if validation.design is design else self._nets(design, family)).grid()
 
         def paths(trainings: Iterator[Design]) -> Iterator[Array]:
-            return (params_of(each.as_fitted, self._net(each).path(grid, whole)) for each in trainings)
+            return nets.in_folds(trainings, grid)
 
-        curve = self.tuning.choose(self.tuning.validation(design), family, self.parameter, grid, paths)
-        return replace(self, value=curve.chosen, curve=curve, found=whole[curve.place])
+        curve = self.tuning.choose(validation, family, self.parameter, grid, paths)
+        return replace(
+            self, value=curve.chosen, curve=curve, found=None if nets.whole is None else nets.whole[curve.place]
+        )
 
     def solve(self, design: Design, family: Family) -> Solved:
-        net = self._net(design)
-        slopes = net.at(np.array([self.value]))[0] if self.found is None else self.found
-        return _solved(design, net, slopes, self.value)
+        nets = self._nets(design, family)
+        is_found = self.found is not None and self.rule is not None
+        solved = nets.near(cast("Array", self.found), self.value) if is_found else next(nets.at(np.array([self.value])))
+        solved.on_bound = self.bounds.reached(design, solved.slopes)
+        return solved
 
     def path(self, design: Design, family: Family, values: np.ndarray) -> Path:
-        net = self._net(design)
-        path = net.at(values)
-        fits = [_solved(design, net, slopes, penalty) for slopes, penalty in zip(path, values, strict=True)]
-        return path_of(family, fits, edf=[fit.edf for fit in fits], nonzero=np.count_nonzero(path, axis=1))
+        fits = [fit if family.is_linear else fit.without_rows() for fit in self._nets(design, family).at(values)]
+        nonzero = [int(np.count_nonzero(fit.slopes)) for fit in fits]
+        return replace(path_of(family, fits, edf=[fit.edf for fit in fits], nonzero=nonzero), design=design)
 
-    def _net(self, design: Design) -> ElasticNet:
-        return ElasticNet(design.as_fitted, self.l1_ratio)
+    def _nets(self, design: Design, family: Family) -> Nets:
+        def unit_of(part: Design) -> NetPenalty:
+            return self._unit(part, family)
 
+        if family.is_linear:
+            return LinearNets(design, unit_of)
+        if design.effects is not None:
+            return ReweightedNets(design, unit_of, family)
+        return NetsOnTheRows(design, unit_of, cast("GLMFamily", family).specification)
 
-def _solved(design: Design, net: ElasticNet, slopes: Array, penalty: float) -> Solved:
-    return SlopesAlone(design, slopes, net.edf(slopes, penalty), "The lasso is not linear in y")
+    def _unit(self, design: Design, family: Family) -> NetPenalty:
+        """A penalty of 1 in original units, as it is added to half the sum of squares or half the deviance."""
+        moments = design.as_fitted
+        sizes = np.where(moments.constant, 1.0, moments.lengths)[:-1]
+        if self.keep:
+            sizes[columns_of(design, self.keep)] = 0.0
+        absolute = self.l1_ratio * math.sqrt(moments.weight) * sizes
+        squared = np.zeros(len(sizes))
+        if self.l1_ratio < 1:
+            squared = (1 - self.l1_ratio) / response_deviation(design, family) * sizes * sizes
+        unit = NetPenalty(absolute, squared, *self.bounds.on(design))
+        return unit.holding(moments.constant[:-1]) if moments.constant[:-1].any() else unit

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from mcdiag.core.sparse import elastic_net
+from mcdiag.core.sparse import active_set, elastic_net
 from mcdiag.core.sparse.active_columns import ActiveColumns
 from mcdiag.core.sparse.lars import path_at
 from tests.made_up import conditioned
@@ -59,7 +59,7 @@ def test_the_quick_ways_change_nothing(slower, condition, l1_ratio, monkeypatch)
     model = mc.lasso("y ~ .", conditioned(60, 12, condition))
     quick = model.fit(l1_ratio=l1_ratio, cv=3)
     for name, value in slower.items():
-        monkeypatch.setattr(elastic_net, name, value)
+        monkeypatch.setattr(active_set if name.endswith("RCOND") else elastic_net, name, value)
     slow = model.fit(l1_ratio=l1_ratio, cv=3)
     assert_allclose(quick.cv_table, slow.cv_table, rtol=1e-7)
     assert_allclose(quick.params, slow.params, rtol=1e-7)

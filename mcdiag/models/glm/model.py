@@ -11,6 +11,7 @@ from mcdiag.fitting.estimator import Plain
 from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.models.glm.checks import checked_design, checked_fit
 from mcdiag.models.glm.results import GLMResults
+from mcdiag.results.lasso import Lasso, LassoResults
 from mcdiag.results.pcr import PCR, PCRResults
 from mcdiag.results.ridge import Ridge, RidgeResults
 from mcdiag.slips import Guided
@@ -59,3 +60,7 @@ class GLM(Guided):
     def pcr(self, n_components: int | None = None, **options: Any) -> PCRResults:
         """As :meth:`PCR.fit`, likewise."""
         return PCR(self.design, self._family).fit(n_components, **options)
+
+    def lasso(self, penalty: float | None = None, **options: Any) -> LassoResults:
+        """As :meth:`Lasso.fit`, likewise."""
+        return Lasso(self.design, self._family).fit(penalty, **options)
