@@ -11,6 +11,7 @@ from mcdiag.core.rows import Mixing
 from mcdiag.core.solve.spectrum import decompose
 from mcdiag.design.code import call
 from mcdiag.design.design import Design, Step
+from mcdiag.design.intercept import has_centred_columns
 from mcdiag.errors import DataError, FormulaError, McdiagError
 from mcdiag.formula.expression import Expression, Variable
 from mcdiag.formula.hierarchy import hierarchy
@@ -49,8 +50,8 @@ def read_combine(design: Design, terms: list[str], name: str, method: str) -> Co
         raise McdiagError("combine needs at least two different terms.")
     if not isinstance(name, str) or not name.strip() or name in (*design.formula.columns, *encoder.terms):
         raise McdiagError(f"name must be text that is not yet a column or a term of the model, not {name!r}.")
-    if not design.has_constant:
-        raise FormulaError("An index of z-scores needs a model with an intercept.")
+    if not design.has_constant and not has_centred_columns(design):
+        raise FormulaError("An index of z-scores needs a model with an intercept, or one of centred columns.")
     needed = set(hierarchy(design.formula, encoder.factors)[:, 1].tolist())
     for term in chosen:
         variables = design.formula.terms[term]
@@ -63,6 +64,12 @@ def read_combine(design: Design, terms: list[str], name: str, method: str) -> Co
     constant = [encoder.terms[term] for term in chosen if design.about_means.constant[encoder.starts[term]]]
     if constant:
         raise DataError(f"{listing(constant)} is constant, so it has no z-score.")
+    carrying = set(encoder.owners[design.for_collinearity.carriers].tolist())
+    if carriers := [encoder.terms[term] for term in chosen if term in carrying]:
+        raise FormulaError(
+            f"Combining {listing(carriers)} would take the constant out of this model. Add an intercept first, with "
+            'fit.update(". ~ . + 1").'
+        )
     first = encoder.terms[position(terms[0], encoder.terms, "term")]
     return Combine((first, *(encoder.terms[t] for t in chosen if encoder.terms[t] != first)), name, method)
 

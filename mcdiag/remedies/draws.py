@@ -63,7 +63,7 @@ class Draws:
         found: dict[str, float] = {}
         for design in (*(replay.parent for replay in self._replays), self._fit.design):
             found.update(zip(design.layout.names, self._fit.family.standardising(design), strict=True))
-        return np.array([found[name] for name in self.names[self._root.layout.first_slope :]])
+        return np.array([found[name] for name in self.names[self._fit.design.layout.first_slope :]])
 
     def _each(self, count: int, seed: int) -> Iterator[Array]:
         units, generator, quick = self.resampling.units, np.random.default_rng(seed), self._quick_way()
@@ -126,7 +126,7 @@ class Draws:
         """The fit's coefficients, with each that a selection dropped put back after its neighbour."""
         names = list(self._fit.design.layout.param_names)
         for replay in reversed(self._replays):
-            place = 0
+            place = self._fit.design.layout.first_slope
             for j, name in enumerate(replay.parent.layout.param_names, -replay.parent.layout.first_slope):
                 if j >= 0 and j not in replay.mixing.columns:
                     names.insert(place, name)
