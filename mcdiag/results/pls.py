@@ -6,6 +6,7 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
+from mcdiag.core.linalg import ratio
 from mcdiag.core.solve.pls import LatentBasis
 from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.design.resampling.cross_validation import sets_folds
@@ -13,7 +14,7 @@ from mcdiag.diagnostics.components.pca import read_scale, spectrum_of
 from mcdiag.errors import McdiagError
 from mcdiag.estimators.pls import PLSEstimator
 from mcdiag.fitting.tuning import Tuning
-from mcdiag.report.blocks import Block, PrintedTable, frame_columns, label_column
+from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Column, PrintedTable, frame_columns, label_column
 from mcdiag.results.model import ShrunkenModel
 from mcdiag.results.shrunken import ShrunkenResults
 from mcdiag.results.trace import Trace
@@ -114,6 +115,23 @@ class PLSResults(ShrunkenResults[PLSEstimator]):
         x, y = self._basis.x_shares, self._basis.effects**2
         return pd.DataFrame({"x": x, "cumulative_x": x.cumsum(), "y": y, "cumulative_y": y.cumsum()}, self._names)
 
+    @property
+    def vip(self) -> "pd.Series[float]":
+        """Variable importance in projection: sqrt(p sum_a s_a w_ja^2 / sum_a s_a), for p columns.
+
+        w are the ``loading_weights``, and s the shares of y that the components explain. The squares average 1, so a
+        column above 1 counts for more than most. It is not a test. With no components it is NaN.
+
+        Examples
+        --------
+        >>> vip = mc.pls("y ~ .", hald).fit(2).vip
+        >>> round(float((vip**2).mean()), 6), vip.idxmax()
+        (1.0, 'x4')
+        """
+        weights, shares = self._basis.weights, self._basis.effects**2
+        squares = ratio(len(weights) * weights**2 @ shares, shares.sum())
+        return pd.Series(np.sqrt(squares), self.design.layout.names, name="vip")
+
     def transform(self, new: Any = None) -> pd.DataFrame:
         """The scores of new rows, from the original columns; NaN where an input is missing."""
         basis, moments, rows = self._basis, self.design.as_fitted, rows_for(self.design, new)
@@ -158,5 +176,16 @@ class PLSResults(ShrunkenResults[PLSEstimator]):
             shares = self.explained.set_axis(["of X", "cumulative X", "of y", "cumulative y"], axis=1)
             table = PrintedTable("Share of variance explained", [label_column(shares.index), *frame_columns(shares)])
             yield table.cut(-np.arange(len(shares)), "the first", "explained", MOST_COMPONENTS)
+            yield self._vip_table()
         if self._request.curve is not None:
             yield self._request.curve.printed()
+
+    def _vip_table(self) -> PrintedTable:
+        vip = self.vip
+        note = (
+            "A predictor with a VIP above 1 has more than an average part in the components that explain the "
+            "response. That does not show an effect of its own: a predictor that is correlated with a cause scores too."
+        )
+        columns = [label_column(vip.index), Column("VIP", vip.to_numpy())]
+        table = PrintedTable("Variable importance in projection", columns, [note])
+        return table.cut(vip, "the largest", "vip", MOST_COEFFICIENTS)
