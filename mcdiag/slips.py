@@ -8,7 +8,7 @@ import functools
 import inspect
 import typing
 from collections.abc import Callable, Collection, Mapping
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 from mcdiag.arguments import TRACED, SeveralValuesError, nearest
 from mcdiag.errors import ArgumentTypeError
@@ -48,6 +48,63 @@ FUNCTIONS = {
     "mc.vif(formula, data)": ("variance_inflation_factor",),
     'mc.datasets.load("hald")': ("load", "data", "load_dataset"),
 }
+
+
+class Elsewhere(NamedTuple):
+    """What mcdiag leaves to other libraries, and the names by which people ask for it, without their underscores."""
+
+    advice: str
+    names: str
+    arguments: str = ""
+
+
+ELSEWHERE = {
+    "instruments": Elsewhere(
+        "For instrumental variables, use linearmodels' IV2SLS or pyfixest's feols, and pass that fit to mc.diagnose().",
+        "iv ivreg ivregress iv2sls tsls twosls ivgmm liml",
+        "iv instrument instruments",
+    ),
+    "survival": Elsewhere(
+        "For survival models, use lifelines' CoxPHFitter, and pass that fit to mc.diagnose().",
+        "cox coxph coxphfitter phreg surv survreg survival",
+        "durationcol eventcol",
+    ),
+    "mixed": Elsewhere(
+        "There are no random effects: use statsmodels' mixedlm, and pass that fit to mc.diagnose(). Fixed effects go "
+        "last, as in y ~ x | firm.",
+        "lmer glmer lme mixed mixedlm randomeffects",
+        "random reformula vcformula",
+    ),
+    "responses": Elsewhere(
+        "Fit one response at a time. For several together, use statsmodels' MANOVA or scikit-learn's PLSRegression.",
+        "manova mlm multivariate multivariateols mgaussian pls2 sur",
+    ),
+    "slopes": Elsewhere(
+        "To absorb varying slopes, use R's fixest. Here, write them as a term before any '|', such as C(g):x.",
+        "",
+    ),
+    "group lasso": Elsewhere(
+        "For the group lasso, use skglm's GroupLasso. fit.select() also keeps or drops whole terms.",
+        "grouplasso grplasso gglasso grpreg",
+    ),
+    "reading": Elsewhere(
+        "To read a file, use pandas, as in pandas.read_csv(path), and pass the table.",
+        "read readcsv readexcel readtable readsas readstata readspss readparquet loadcsv",
+    ),
+    "saving": Elsewhere(
+        "To save a result, use Python's pickle; or pandas for its table, as in .to_frame().to_csv(path).",
+        "save saverds readrds dump export write writecsv tocsv toexcel tojson topickle readpickle savemodel loadmodel",
+    ),
+}
+
+
+def elsewhere(name: str) -> str | None:
+    """The advice for a function, method or family that belongs to another library."""
+    return next((each.advice for each in ELSEWHERE.values() if _bare(name) in each.names.split()), None)
+
+
+def _bare(name: str) -> str:
+    return name.casefold().replace("_", "")
 
 
 class UnknownArgumentError(ArgumentTypeError):
@@ -126,7 +183,9 @@ def missing_attribute(owner: object, name: str) -> Any:
 
 def missing_function(name: str, known: Collection[str]) -> AttributeError:
     call = _our_word(name, FUNCTIONS, FUNCTIONS)
-    return AttributeError(f"mcdiag has no {name!r}. {f'Write {call}.' if call else nearest(name, known)}")
+    return AttributeError(
+        f"mcdiag has no {name!r}. {f'Write {call}.' if call else elsewhere(name) or nearest(name, known)}"
+    )
 
 
 def _in_its_place(owner: object, name: str, known: list[str]) -> str:
@@ -138,6 +197,8 @@ def _in_its_place(owner: object, name: str, known: list[str]) -> str:
     chosen = getattr(owner, "results", None) if "results" in known else None
     if chosen is not None and (ours := name if name in dir(chosen) else _our_word(name, ATTRIBUTES, dir(chosen))):
         return f"The chosen model is its .results, so write .results.{ours}."
+    if advice := elsewhere(name):
+        return advice
     if close := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.75):
         return f"Did you mean .{close[0]}?"
     return "dir() lists what it has."
@@ -160,7 +221,10 @@ def _right_argument(function: Callable[..., Any], known: list[str], name: str, v
         if ours == "k":
             return f"The penalty is k: write {where}(k=...). Other libraries scale theirs differently; see its help()."
         return f"Write {where}({ours}={shown})."
-    return nearest(name, known)
+    if name in ("group", "groups") and ("l1_ratio" in known or "l1_ratio" in later):
+        return ELSEWHERE["group lasso"].advice
+    advice = (each.advice for each in ELSEWHERE.values() if _bare(name) in each.arguments.split())
+    return next(advice, None) or nearest(name, known)
 
 
 def _name_of(function: Callable[..., Any]) -> str:

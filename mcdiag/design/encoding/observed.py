@@ -24,6 +24,7 @@ from mcdiag.formula.portable import Portable
 from mcdiag.formula.spelling import canonical
 from mcdiag.formula.syntax.tokens import quote
 from mcdiag.formula.terms import Formula
+from mcdiag.slips import ELSEWHERE
 from mcdiag.wording import listing
 
 _MAKE_TEXT = frozenset({"apply", "astype", "dt", "map", "str"})
@@ -156,7 +157,7 @@ class Observed:
         if formula.response in found and not (formula.is_binomial and _is_pair(found[formula.response])):
             response = found.pop(formula.response)
         if isinstance(response, int):
-            raise DataError(f"The response {formula.response} has {response} columns. Fit one response at a time.")
+            raise DataError(f"The response {formula.response} has {response} columns. {ELSEWHERE['responses'].advice}")
         if response is not None and not response.boolean:
             raise DataError(
                 f"The response {formula.response} holds categories such as {next(iter(response.counts))!r}. "

@@ -10,6 +10,7 @@ from mcdiag.core.glm.likelihood import has_firth_fit, has_unit_scale
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError, NoSuchResultError
 from mcdiag.fitting.glm.effects import response_rows
+from mcdiag.slips import elsewhere
 
 NO_LIKELIHOOD = (
     "A quasi family has no likelihood, and so no AIC or BIC. Choose terms with select('p'), test them with "
@@ -49,6 +50,8 @@ def read_family(family: Any) -> Any:
     """A copy, since statsmodels keeps the trials of the last model on the family."""
     if isinstance(family, str) and family.casefold() in _BY_NAME:
         return _BY_NAME[family.casefold()]()
+    if isinstance(family, str) and (advice := elsewhere(family)):
+        raise McdiagError(advice)
     if type(family) not in _KNOWN:
         raise McdiagError(
             f"family must be 'binomial', 'poisson', 'gaussian', 'quasibinomial', 'quasipoisson' or one of "

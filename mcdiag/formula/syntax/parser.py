@@ -16,9 +16,11 @@ from mcdiag.formula.expression import Variable, columns_of
 from mcdiag.formula.names import Names
 from mcdiag.formula.spelling import folded
 from mcdiag.formula.syntax.effects import read_effects
+from mcdiag.formula.syntax.other_models import refuse_other_models
 from mcdiag.formula.syntax.tokens import Token, change_of_depth, in_backticks, pointing, read_tokens, typed_label
 from mcdiag.formula.syntax.translate import as_expression, translate
 from mcdiag.formula.terms import Formula, Term, typed_term
+from mcdiag.slips import ELSEWHERE
 
 _ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
 _LOOSE = {"<", ">", "<=", ">=", "==", "!=", "&", "&&", "||"}
@@ -109,6 +111,7 @@ class _Parser:
     def __init__(self, text: str, names: Names, reserved: set[str], old: Formula | None, family: str | None) -> None:
         self.text, self.names, self.reserved, self.old = text, names, reserved, old
         self.tokens = _unambiguous_tokens(text, names)
+        refuse_other_models(self.tokens, text, names)
         self.at = 0
         self.family = family
         self.offsets = set(() if old is None else old.offsets)
@@ -334,11 +337,7 @@ class _Parser:
         if len(tokens) > 1:
             outer_texts = {token.text for token in self._outer(start, self.at)}
             if outer_texts & {"|", ","}:
-                raise self._error(
-                    "Join terms with '+'. There are no random effects: fixed ones go last, as in y ~ x | firm. "
-                    "For 'or', use I(a | b).",
-                    start,
-                )
+                raise self._error(f"Join terms with '+'. {ELSEWHERE['mixed'].advice} For 'or', use I(a | b).", start)
             self.comparisons += bool(outer_texts & _LOOSE)
         is_offset = [token.text for token in self._outer(start, self.at)] == ["offset", "(", ")"]
         variable = self._offset(tokens) if is_offset and self.family else translate(tokens, self.text, self.names)
