@@ -191,7 +191,7 @@ def _minimise(spectrum: RidgeBasis, criterion: Criterion, above_ssr: bool = Fals
     inner = np.flatnonzero((grid > 0) & (grid < np.inf))
     neighbours = np.column_stack([np.append(inner[:1], inner[:-1]), np.append(inner[1:], inner[-1:])])
     for i, near in zip(inner, neighbours, strict=True):
-        rise = values[near].max() - values[i]
+        rise = values[near].max() - values[i] if math.isfinite(values[i]) else math.inf
         if values[i] <= values[near].min() and math.isfinite(rise) and values[i] - rise / 2 < best[0]:
             best = min(best, _bottom_of_dip(criterion, grid[near]))
     return Choice(best[1], at_limit=limited and best[1] == grid[0])
