@@ -18,6 +18,7 @@ DEGREE = 30  # of poly() and bs()
 SPLINE_COLUMNS = 1_000
 TRACE = 100_000  # values along a path
 SUBSET_TERMS, SUBSET_COLUMNS = 50, 300  # that an exact search chooses among
+GLM_SUBSET_TERMS = 20  # the same, where each subset must be fitted
 UNBOUNDED_SUBSETS = 1_000_000  # to try one by one, where the full model fits perfectly and so gives no bound
 BEST_SUBSETS = 1_000  # listed for each size
 SUGGESTED_ROWS = 1_000

@@ -134,10 +134,10 @@ class UnshrunkenResults(Results):
         return Selection(self.design, selector_for(self.underlying, rules), self._reduced_to)
 
     def subsets(self, best: int = 1, max_size: int | None = None, keep: Sequence[str] = ()) -> Subsets:
-        """For each number of terms, the subsets with the largest R-squared, by an exact search. For least squares.
+        """For each number of terms, the subsets with the largest R-squared or the least deviance, by an exact search.
 
         Whole terms are chosen, and a subset with an interaction or a power has the terms that it builds on.
-        There may be at most 50 terms besides those in ``keep``.
+        There may be at most 50 terms besides those in ``keep``, or 20 in a GLM.
 
         Parameters
         ----------
@@ -153,9 +153,13 @@ class UnshrunkenResults(Results):
         >>> mc.ols("y ~ .", hald).fit().subsets(max_size=2).to_frame()["terms"].tolist()
         [(), ('x4',), ('x1', 'x2')]
         """
-        if not self.underlying.family.is_linear:
-            raise McdiagError('Best subsets are for least squares. For a GLM, use select("aic", direction="stepwise").')
-        return Subsets(self._remembered_by(self.design), self._showing(self.underlying)._fit_to, best, max_size, keep)
+        fit = self.underlying
+        if not fit.estimator.is_plain:
+            raise McdiagError(
+                "subsets() compares fits by maximum likelihood. Call it on the fit without firth(), and call firth() "
+                "on the subset that you choose."
+            )
+        return Subsets(self._remembered_by(self.design), fit.family, self._showing(fit)._fit_to, best, max_size, keep)
 
     def update(self, formula: str, data: Any = None) -> Self:
         """Refit on the same rows, with ``.`` for what was there: ``". ~ . - x4"``. A new column needs ``data``."""

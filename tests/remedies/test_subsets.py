@@ -191,8 +191,6 @@ def test_refusals(hald, cars):
         (lambda: fit.subsets(max_size=2).fit(3), "from 0 to 2"),
         (lambda: fit.subsets().fit(2, 2), "best=2"),
         (lambda: fit.select("p", "exhaustive"), "score for each subset"),
-        (logit.subsets, "least squares"),
-        (lambda: logit.select("aic", "exhaustive"), "least squares"),
         (lambda: logit.select("cp"), "least squares"),
     ]:
         with pytest.raises(mc.McdiagError, match=words):

@@ -10,12 +10,11 @@ import numpy as np
 from scipy import special
 from statsmodels.genmod import families
 
-from mcdiag.core.glm.likelihood import has_unit_scale
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.search.criteria import PENALISED
 from mcdiag.core.search.hierarchy import toggled
 from mcdiag.core.search.selection import SCREENS
-from mcdiag.core.search.stepwise import Step, Trials
+from mcdiag.core.search.stepwise import Step, Trials, down_to
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import term_inflation
@@ -24,6 +23,7 @@ from mcdiag.fitting.estimator import Estimator
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import MaximumLikelihood
+from mcdiag.remedies.selection.glm_subsets import information, least_information, minus_twice_llf, price
 from mcdiag.remedies.selection.selector import Selector
 from mcdiag.remedies.selection.wald_steps import Candidate
 
@@ -57,10 +57,12 @@ class LikelihoodSelector(Selector):
         search, fit_terms = self.rules.over(design), functools.partial(self._fit_terms, design)
         if search.criterion == "cp":
             raise McdiagError('C(p) is defined for least squares. For a GLM, use criterion="aic".')
-        if search.direction == "exhaustive":
-            raise McdiagError('An exhaustive search is for least squares. For a GLM, use direction="stepwise".')
         if design.layout.intercept is None and not search.keep.any():
             raise McdiagError("With no intercept, the selection could leave nothing to fit. Name a term in keep.")
+        if search.direction == "exhaustive":
+            chosen = least_information(design, self.family, search.hierarchy, search.criterion)
+            model = _RefittedModel(fit_terms, search.start(), search.criterion)
+            return chosen, list(down_to(model, search.hierarchy, chosen))
         if search.criterion == "correlation":
             steps = super()._search(design)[1]
         elif search.is_by_preference:
@@ -137,7 +139,7 @@ class _RefittedModel:
     def information(self) -> float:
         if self._criterion not in PENALISED:
             return math.nan
-        return _misfit(self._fit) + self._price * (self._fit.edf + self._fit.design.layout.first_slope)
+        return information(self._fit, self._criterion)
 
     def move(self, term: int) -> None:
         self.active[term] ^= True
@@ -151,7 +153,7 @@ class _RefittedModel:
 
     def trials(self, terms: Indices, adding: bool) -> Trials:
         change, values, ratios = np.zeros((3, len(terms)))
-        information = self.information
+        now = self.information
         for i, term in enumerate(terms.tolist()):
             other = self._fit_terms(toggled(self.active, term), self._fit)
             smaller, larger = (self._fit, other) if adding else (other, self._fit)
@@ -160,37 +162,17 @@ class _RefittedModel:
                 ratios[i] = max(smaller.misfit - larger.misfit, 0.0) / larger.scale
                 values[i] = special.chdtrc(change[i], ratios[i])
             else:
-                values[i] = information + self._rise_to(other)
+                values[i] = now + self._rise_to(other)
         return Trials(change, values, ratios)
-
-    @property
-    def _price(self) -> float:
-        return 2.0 if self._criterion == "aic" else math.log(self._fit.design.as_fitted.nobs)
 
     def _rise_to(self, other: MaximumLikelihood) -> float:
         """In the criterion, with the dispersion held at this fit's. Only the Gaussian's is estimated again."""
         fit = self._fit
         if isinstance(fit.specification.family, families.Gaussian):
-            misfit = _misfit(other) - _misfit(fit)
+            misfit = minus_twice_llf(other) - minus_twice_llf(fit)
         else:
             misfit = float(ratio(other.misfit - fit.misfit, fit.scale))
-        return misfit + self._price * (other.edf - fit.edf)
-
-
-def _misfit(fit: MaximumLikelihood) -> float:
-    """-2 log-likelihood, as R finds it: at the dispersion deviance / n, and with 2 added for that unless Gaussian."""
-    if has_unit_scale(fit.specification.family):
-        return -2 * fit.llf
-    likelihood = fit.likelihood
-    loglike = functools.partial(
-        fit.specification.family.loglike, likelihood.response, likelihood.mean(fit.point("select").eta)
-    )
-    with np.errstate(all="ignore"):
-        if isinstance(fit.specification.family, families.Gaussian):
-            return float(
-                -2 * loglike(scale=fit.misfit / fit.design.as_fitted.nobs, **fit.specification.weights_of(fit.design))
-            )
-        return float(2 - 2 * loglike(scale=fit.misfit / likelihood.weights.sum(), freq_weights=likelihood.weights))
+        return misfit + price(fit.design, self._criterion) * (other.edf - fit.edf)
 
 
 def _inflation(fit: MaximumLikelihood, active: Mask) -> Array:

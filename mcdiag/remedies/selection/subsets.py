@@ -19,7 +19,9 @@ from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.fitting.family import Family
 from mcdiag.locking import one_thread_at_a_time
+from mcdiag.remedies.selection.glm_subsets import glm_scores, least_deviances
 from mcdiag.remedies.selection.sas import is_sas, subsets_listing
 from mcdiag.remedies.selection.scores import scores
 from mcdiag.remedies.selection.selector import named_terms
@@ -33,6 +35,7 @@ from mcdiag.wording import agreeing, counted, listing
 _HEADERS = {
     "rsquared": "R2",
     "rsquared_adj": "adj. R2",
+    "deviance": "deviance",
     "cp": "C(p)",
     "aic": "AIC",
     "bic": "BIC",
@@ -47,6 +50,7 @@ WIDEST_BESIDE = 18  # characters of terms that fit beside the numbers
 class _Place(Step):
     """The subset that ranks so among those of its size, on whichever rows."""
 
+    family: Family
     keep: tuple[str, ...]
     size: int
     place: int
@@ -66,14 +70,16 @@ class _Place(Step):
         return design.after(self, *design.with_terms(chosen))
 
     def applied(self, design: Design) -> Design:
-        found = _search(design, self.keep, self.place, self.size)[self.size :]
+        found = _search(design, self.family, self.keep, self.place, self.size)[self.size :]
         if not found or len(found[0]) < self.place:
             raise DataError(f"These rows are too few to fit {counted(self.size, 'term')}. Take a smaller subset.")
         return self.narrowed(design, found[0][self.place - 1])
 
 
-def _search(design: Design, keep: tuple[str, ...], best: int, max_size: int) -> list[list[Mask]]:
+def _search(design: Design, family: Family, keep: tuple[str, ...], best: int, max_size: int) -> list[list[Mask]]:
     search = Rules(keep=keep).over(design)
+    if not family.is_linear:
+        return least_deviances(design, family, search.hierarchy, best, max_size)
     return best_of_each_size(design.as_fitted, search.starts, search.hierarchy, best, max_size)
 
 
@@ -82,6 +88,8 @@ class Subsets(HoldsRows):
 
     Mallows's C(p) is SSE / s^2 - n + 2p, where s^2 is the full model's mean squared error and p counts the subset's
     coefficients. A subset that lacks nothing important has a C(p) near p or below it.
+
+    A GLM's subsets are those with the least deviance.
 
     Examples
     --------
@@ -93,10 +101,11 @@ class Subsets(HoldsRows):
     """
 
     def __init__(
-        self, design: Design, refit: Callable[[Design], Any], best: int, max_size: int | None, keep: Any
+        self, design: Design, family: Family, refit: Callable[[Design], Any], best: int, max_size: int | None, keep: Any
     ) -> None:
         labels = design.layout.terms
         self._design = design
+        self._family = family
         self._refit = refit
         self._keep = named_terms(keep, labels)
         self._best = whole("best", best, 1, limits.BEST_SUBSETS)
@@ -104,14 +113,18 @@ class Subsets(HoldsRows):
         largest = len(labels) if max_size is None else whole("max_size", max_size)
         if largest < smallest:
             raise McdiagError(f"max_size counts the terms that must stay, so it must be at least {smallest}.")
-        self._found = _search(design, self._keep, self._best, largest)
+        self._found = _search(design, family, self._keep, self._best, largest)
         if design.layout.intercept is None and design.effects is None:
             self._found[0] = []  # there would be nothing to fit
         listed = list(itertools.chain.from_iterable(self._found))
         if not listed:
             raise McdiagError("With no intercept, a subset needs a term. Give max_size of at least 1.")
-        variance = error_variance(design.as_fitted)
-        self._scores = [scores(design, chosen, variance) for chosen in listed]
+        self._scores: list[Any]
+        if family.is_linear:
+            variance = error_variance(design.as_fitted)
+            self._scores = [scores(design, chosen, variance) for chosen in listed]
+        else:
+            self._scores = [glm_scores(design, family, chosen) for chosen in listed]
 
     @one_thread_at_a_time()
     def to_frame(self) -> pd.DataFrame:
@@ -119,6 +132,9 @@ class Subsets(HoldsRows):
 
         The columns are ``size``, ``terms``, ``rsquared``, ``rsquared_adj``, ``cp``, ``aic``, ``bic``, ``press`` and
         ``max_vif``. ``press`` is NaN if the fit holds no rows, and ``cp`` if the full model is perfect.
+
+        A GLM has ``size``, ``terms``, ``deviance``, ``aic``, ``bic``, ``max_vif`` and ``separated``. Its ``aic`` and
+        ``bic`` are those of ``select``, and NaN for a quasi family. A separated subset has no ``max_vif``.
         """
         return pd.DataFrame(self._scores).drop(columns="rank")
 
@@ -133,28 +149,36 @@ class Subsets(HoldsRows):
         if place > len(self._found[size]):
             remedy = f" Ask for subsets(best={place})." if len(self._found[size]) == self._best else ""
             raise McdiagError(f"The table has only {counted(len(self._found[size]), 'subset')} of that size.{remedy}")
-        design = _Place(self._keep, size, place).narrowed(self._design, self._found[size][place - 1])
+        design = _Place(self._family, self._keep, size, place).narrowed(self._design, self._found[size][place - 1])
         return self._refit(design)
 
     def summary(self, *, style: str = "default", digits: int | None = None) -> Summary:
         """The table, and the subset that each criterion prefers; or PROC REG's listing, with ``style="sas"``."""
         if is_sas(style, digits):
+            if not self._family.is_linear:
+                raise McdiagError("PROC REG lists subsets only for least squares. Leave style out.")
             return subsets_listing(self._design, self._scores, "R-Square")
         return Summary("Best Subsets", self._blocks(), digits)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """C(p) against p, the number of coefficients, with the line C(p) = p."""
+        """C(p) against p, the number of coefficients, with the line C(p) = p. For a GLM, AIC or else the deviance."""
         frame = self.to_frame()
-        if frame["cp"].isna().any():
-            raise DataError("The full model fits perfectly, so there is no C(p) to plot.")
         counts = coefficients(self._design.as_fitted, np.array([row.rank for row in self._scores]))
         names = [" + ".join(row.terms) or "no terms" for row in self._scores]
+        if not self._family.is_linear:
+            name = _ranked_by(frame)
+            return screening.subsets(counts, frame[name].to_numpy(), _HEADERS[name], names, ax)
+        if frame["cp"].isna().any():
+            raise DataError("The full model fits perfectly, so there is no C(p) to plot.")
         return screening.mallows(counts, frame["cp"].to_numpy(), names, ax)
 
     @one_thread_at_a_time()
     def _blocks(self) -> list[Block]:
         frame = self.to_frame().dropna(axis="columns", how="all")
-        facts = [*self._design.facts(), ("Listed", f"the best {self._best:,} of each size")]
+        facts = [
+            *(fact for fact in self._design.facts() if fact[1]),
+            ("Listed", f"the best {self._best:,} of each size"),
+        ]
         if self._keep:
             facts.append(("Must stay", listing(self._keep)))
         sizes = Column("size", frame["size"].tolist(), numbers.plain)
@@ -164,18 +188,44 @@ class Subsets(HoldsRows):
         terms = label_column(names, "terms")
         is_short = max(map(len, names)) <= WIDEST_BESIDE
         layouts = [[sizes, terms, *values]] if is_short else [[sizes, *values], [sizes, terms]]
-        tables = [PrintedTable("", columns).cut(-frame["aic"], "the lowest AICs", "to_frame()") for columns in layouts]
-        notes = [
-            "A subset that lacks nothing important has a C(p) near its number of coefficients, or below it. The best "
-            "of many subsets wins partly by luck, so its R-squared, PRESS and p-values look better than they should.",
-            "fit(size) on this result fits the best subset of that size.",
-        ]
-        return [
-            Text("", ["Of the subsets listed, " + " ".join(_preferences(frame))]),
-            Facts(facts),
-            *tables,
-            Text("", notes),
-        ]
+        by = _ranked_by(frame)
+        shown = f"the lowest {_HEADERS[by]}s"
+        tables = [PrintedTable("", columns).cut(-frame[by], shown, "to_frame()") for columns in layouts]
+        answer = "Of the subsets listed, " + " ".join(_preferences(frame))
+        if "separated" in frame and frame["separated"][frame[by].idxmin()]:
+            answer += " But the subset with the lowest AIC separates the response, so it has no finite fit."
+        if by == "deviance":
+            answer = (
+                "This family has no likelihood, and so no AIC or BIC to choose a size by. Compare sizes by "
+                "cross-validation: give mc.compare the fits of two or more."
+            )
+        notes = [*self._notes(frame), "fit(size) on this result fits the best subset of that size."]
+        return [Text("", [answer]), Facts(facts), *tables, Text("", notes)]
+
+    def _notes(self, frame: pd.DataFrame) -> Iterator[str]:
+        luck = "The best of many subsets wins partly by luck, so its {} and p-values look better than they should."
+        if self._family.is_linear:
+            yield (
+                "A subset that lacks nothing important has a C(p) near its number of coefficients, or below it. "
+                + luck.format("R-squared, PRESS")
+            )
+            return
+        yield luck.format("deviance")
+        if len(separated := frame[frame["separated"]]):
+            yield (
+                f"The response is separated in {counted(len(separated), 'subset')}, of which the smallest has "
+                f"{listing(separated['terms'].iloc[0], most=MOST_NAMED) or 'no terms'}. Such a subset has infinite "
+                "coefficients and no VIFs. Its deviance is the limit that the fit approaches, and flatters it."
+            )
+        if "aic" in frame and self._design.covariance.needs_rows:
+            yield (
+                "AIC and BIC take the rows to be independent and the family's variance to be right, which the fit's "
+                f'{self._design.covariance.name} covariance does not. select("p") uses that covariance.'
+            )
+
+
+def _ranked_by(frame: pd.DataFrame) -> str:
+    return "aic" if "aic" in frame and frame["aic"].notna().any() else "deviance"
 
 
 def _preferences(frame: pd.DataFrame) -> Iterator[str]:

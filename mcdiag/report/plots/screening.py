@@ -114,23 +114,44 @@ def _apart(positions: np.ndarray, gap: float) -> np.ndarray:
 
 
 def mallows(counts: np.ndarray, cp: np.ndarray, names: list[str], ax: Axes | None) -> Axes:
-    """C(p) against p, for every subset. The title names the lowest, and others are named where there is room."""
-    order = np.argsort(cp, kind="stable")
-    lowest = textwrap.wrap(f"Lowest: {one_line(names[order[0]])}", TITLE_WIDTH)
-    ax = canvas.axes(ax, height=4.2 + 0.2 * len(lowest))
+    """C(p) against p, for every subset."""
+    ax, title = _subset_axes("Mallows's C(p)", cp, names, ax)
     ends = [counts.min(), counts.max()]
     ax.plot(ends, ends, color=GREY, linestyle="--", linewidth=0.8, label="C(p) = p")
-    ax.plot(counts, cp, "o", color=BLUE, markersize=4, zorder=4)
-    ax.plot(counts[order[:1]], cp[order[:1]], "o", color=RED, label="lowest", zorder=4)
-    ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel="p, the number of coefficients", ylabel="C(p)", xlim=(ends[0] - 0.5, ends[1] + 0.5))
+    _subset_points(counts, cp, "C(p)", ax)
     if cp.max() > 3 * (limit := max(10, 5 * math.ceil(counts.max() / 5))):
         _log_above(ax, limit, cp.min(), cp.max())
-    canvas.legend_above(ax, "\n".join(["Mallows's C(p)", *lowest]).replace("$", r"\$"))
+    return _name_subsets(counts, cp, names, title, ax)
+
+
+def subsets(counts: np.ndarray, values: np.ndarray, criterion: str, names: list[str], ax: Axes | None) -> Axes:
+    """The same for any other criterion."""
+    ax, title = _subset_axes(f"Best subsets by {criterion}", values, names, ax)
+    _subset_points(counts, values, criterion, ax)
+    return _name_subsets(counts, values, names, title, ax)
+
+
+def _subset_axes(heading: str, values: np.ndarray, names: list[str], ax: Axes | None) -> tuple[Axes, str]:
+    """With a title that names the lowest."""
+    lowest = textwrap.wrap(f"Lowest: {one_line(names[values.argmin()])}", TITLE_WIDTH)
+    return canvas.axes(ax, height=4.2 + 0.2 * len(lowest)), "\n".join([heading, *lowest]).replace("$", r"\$")
+
+
+def _subset_points(counts: np.ndarray, values: np.ndarray, criterion: str, ax: Axes) -> None:
+    lowest = [values.argmin()]
+    ax.plot(counts, values, "o", color=BLUE, markersize=4, zorder=4)
+    ax.plot(counts[lowest], values[lowest], "o", color=RED, label="lowest", zorder=4)
+    ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="p, the number of coefficients", ylabel=criterion, xlim=(counts.min() - 0.5, counts.max() + 0.5))
+
+
+def _name_subsets(counts: np.ndarray, values: np.ndarray, names: list[str], title: str, ax: Axes) -> Axes:
+    """Where there is room. A sum that was cut short would read as the name of one term."""
+    canvas.legend_above(ax, title)
     ax.title.set_fontsize(10)
-    # A sum that was cut short would read as the name of one term.
+    order = np.argsort(values, kind="stable")
     short = {i: label(names[i]) for i in order[:MOST_LABELS].tolist() if len(names[i]) <= WIDEST_NAME}
-    labels.name_lone_points(ax, np.column_stack([counts, cp]), short)
+    labels.name_lone_points(ax, np.column_stack([counts, values]), short)
     return ax
 
 
