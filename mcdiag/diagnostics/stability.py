@@ -23,6 +23,8 @@ from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, in_prose
 
+MOST_ROWS = 15  # that are printed
+
 
 def _differ(low: float, high: float) -> bool:
     """Whether two VIFs tell different stories."""
@@ -30,7 +32,7 @@ def _differ(low: float, high: float) -> bool:
 
 
 class Stability(HoldsRows):
-    """Leave-one-out results, by closed forms.
+    """Leave-one-out results: by closed forms, or for a GLM by fitting again.
 
     ``rows`` has ``max_change`` (the largest move of a slope, in the full fit's standard errors),
     ``sign_flips`` and ``max_vif`` (the largest adjusted VIF). ``terms`` has the coefficients with
@@ -57,6 +59,9 @@ class Stability(HoldsRows):
     @cached_property
     def rows(self) -> pd.DataFrame:
         """For each row left out. A row without which a coefficient cannot be estimated has no ``max_change``."""
+        return self._by_closed_forms()
+
+    def _by_closed_forms(self) -> pd.DataFrame:
         view, changes = self._predictors.for_collinearity, self._changes
         rows = self._single_rows
         if len(view.carriers):
@@ -81,34 +86,33 @@ class Stability(HoldsRows):
 
     @cached_property
     def _blocks(self) -> list[Block]:
-        rows, vif = self.rows, self._max_vif
-        change, flips, without = rows.to_numpy().T
-        is_lost = np.isnan(change)
+        rows = self.rows
+        change, flips, without = rows[["max_change", "sign_flips", "max_vif"]].to_numpy(dtype=float).T
+        is_lost = ~np.isfinite(change)
         columns = [
             Column("row left out", rows.index, numbers.plain, left=True),
             Column("largest move (SEs)", change),
             Column("sign flips", np.where(is_lost, np.nan, flips), numbers.count),
             vif_column("largest VIF", without),
         ]
-        shift = np.abs(np.log2(without / vif)) if np.isfinite(vif) else 0.0
-        interest = np.where(is_lost, 0.0, np.fmax(change, shift))
+        interest = self._interest(change, without)
         for group in self._pivotal[:MOST_GROUPS]:
             interest[group.positions[:2]] = np.inf
-        notes = ["SEs are the standard errors of the fit to all rows."]
-        if is_lost.any():
-            notes.append("A dot marks a row without which some coefficients cannot be estimated.")
-        table = PrintedTable("Leaving out one row", columns, notes)
-        table = table.cut(interest, "those that move a slope or a VIF most", "rows", 15)
+        table = PrintedTable("Leaving out one row", columns, list(self._notes()))
+        table = table.cut(interest, "those that move a slope or a VIF most", "rows", MOST_ROWS)
         blocks: list[Block] = [Facts(self._predictors.facts()), table]
         if len(self._predictors.layout.names) <= 20:
-            full = self._inference.estimate.params
-            values = np.vstack([full, self.terms.to_numpy()]).T
+            values = np.vstack([self._params, self.terms.to_numpy()]).T
             columns = [label_column(["(none)", *self.terms.index], "left out")]
             columns += [Column(name, column) for name, column in zip(self.terms.columns, values, strict=True)]
             blocks.append(PrintedTable("Coefficients, leaving out one term", columns))
         else:
             blocks.append(Text("", ["The coefficients with each term left out are too many to show; see .terms."]))
-        sentences = [*self._on_pivotal_rows(), *self._on_slopes(change), *self._on_collinearity(without, is_lost)]
+        sentences = [
+            *self._on_pivotal_rows(),
+            *self._on_slopes(np.where(is_lost, np.nan, change)),
+            *self._on_collinearity(without, is_lost),
+        ]
         reading = [Item(sentence) for sentence in sentences]
         return [*blocks, Text("Reading", items=reading)]
 
@@ -119,7 +123,23 @@ class Stability(HoldsRows):
         named = sum(len(group.labels) for group in groups[:MOST_GROUPS])
         if others := int(self.rows["max_change"].isna().sum()) - named:
             captions.append(f"{counted(others, 'other row' if named else 'row')} of leverage 1")
+        if separating := int(np.isinf(self.rows["max_change"]).sum()):
+            captions.append(f"{counted(separating, 'row')} without which the response is separated")
         return deletion.row_deletion(self.rows, self._max_vif, captions, ax)
+
+    def _interest(self, change: Array, without: Array) -> Array:
+        """Of each row, from its move and the VIF without it."""
+        shift = np.abs(np.log2(without / vif)) if np.isfinite(vif := self._max_vif) else 0.0
+        return np.where(np.isnan(change), 0.0, np.fmax(change, shift))
+
+    def _notes(self) -> Iterator[str]:
+        yield "SEs are the standard errors of the fit to all rows."
+        if not np.isfinite(self.rows["max_change"]).all():
+            yield "A dot marks a row without which some coefficients cannot be estimated."
+
+    @property
+    def _params(self) -> Array:
+        return self._inference.estimate.params
 
     @property
     def _single_rows(self) -> Rows:

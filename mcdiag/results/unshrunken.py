@@ -9,7 +9,7 @@ import pandas as pd
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
-from mcdiag.arguments import several
+from mcdiag.arguments import several, whole
 from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.collin import Collin
@@ -24,6 +24,7 @@ from mcdiag.diagnostics.vif import VIF
 from mcdiag.errors import McdiagError
 from mcdiag.remedies.center import Center
 from mcdiag.remedies.combine import read_combine
+from mcdiag.remedies.refitted_stability import RefittedStability
 from mcdiag.remedies.selection.by_likelihood import selector_for
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import read_rules
@@ -42,6 +43,7 @@ from mcdiag.results.restricted import RestrictedResults, restricted
 from mcdiag.results.results import Results
 from mcdiag.results.ridge import Ridge, RidgeResults
 from mcdiag.results.sparse_pcr import SparsePCR
+from mcdiag.results.summaries.deviance import deviance_table
 
 
 class UnshrunkenResults(Results):
@@ -238,10 +240,30 @@ class UnshrunkenResults(Results):
         """
         return plot_ellipse(self.underlying, a, b, ax, alpha)
 
+    def anova(self, typ: int = 1) -> pd.DataFrame:
+        """A GLM's analysis of deviance: each term's ``df``, the fall in ``deviance`` that it brings, and its test.
+
+        Type 1 takes each term after those before it, as R's ``anova``; type 2 after all that do not contain it, as
+        car's ``Anova``; and type 3 after all the others. The test is the likelihood ratio's ``chi2``, or ``F`` where
+        the scale is estimated. With a robust covariance, and in Firth's fit, it is Wald's.
+
+        Examples
+        --------
+        >>> mc.glm("am ~ wt + hp", mc.datasets.load("mtcars"), "binomial").fit().anova()["deviance"].round(2).tolist()
+        [24.05, 9.12, 10.06]
+        """
+        typ = {"I": 1, "II": 2, "III": 3}.get(typ.upper(), typ) if isinstance(typ, str) else typ
+        self.design.rows("anova() of a GLM")
+        return deviance_table(self.underlying, whole("typ", typ, 1, 3))
+
     def stability(self) -> Stability:
-        """What leaving out each row, or each term, does to the coefficients and the VIFs."""
-        self._refuse_glm("stability()")
-        return Stability(self.design, self.underlying.inference)
+        """What leaving out each row, or each term, does to the coefficients and the VIFs.
+
+        A GLM is fitted again for each term, and for each row. Past 500 rows, those of little influence get only a
+        one-step estimate, and have ``refitted`` False.
+        """
+        fit = self.underlying
+        return Stability(self.design, fit.inference) if fit.is_least_squares else RefittedStability(fit)
 
     def suggest_rows(self, n: int, *, bounds: Mapping[str, Any] | None = None, candidates: Any = None) -> SuggestedRows:
         """Where ``n`` new rows would raise det X'X the most.
@@ -249,7 +271,11 @@ class UnshrunkenResults(Results):
         ``bounds`` maps a variable to ``(low, high)``, or a factor to its allowed levels. Or
         ``candidates`` is a table of possible rows, of which each is chosen at most once.
         """
-        self._refuse_glm("suggest_rows()")
+        if not self.underlying.family.is_linear:
+            raise McdiagError(
+                "suggest_rows() is for least squares: in a GLM, what a row tells depends on its unknown mean. For rows "
+                "that break the collinearity, call it on mc.ols() with the same predictors."
+            )
         refuse_effects(self.design, "suggest_rows()")
         return SuggestedRows(self.design, n, bounds, candidates)
 
@@ -257,15 +283,14 @@ class UnshrunkenResults(Results):
         """The data under the fitted plane for two columns, with the planes that leave out one row each.
 
         Other columns are held at their means. If either column is in an exact dependence, no one plane is best, and the
-        plot shows a fan of planes that fit equally well.
+        plot shows a fan of planes that fit equally well. A GLM's plane is on the scale of its link.
 
         Examples
         --------
         >>> mc.ols("y ~ x2 + x4", hald).fit().plot_plane("x2", "x4").get_title()
         'The plane rests only where there are data'
         """
-        self._refuse_glm("plot_plane()")
-        return plot_plane(self.design, self._solved.estimate, x1, x2, ax)
+        return plot_plane(self.underlying, x1, x2, ax)
 
     def plot_residuals(self, which: str | None = None, ax: Axes | None = None) -> Any:
         """A Figure of the four usual checks on the residuals, with up to three extreme rows named in each.
@@ -273,17 +298,15 @@ class UnshrunkenResults(Results):
         Look for a curve in ``"fitted"``, points off the line in ``"normal"``, a rising or falling ``"spread"``, and
         rows beyond a Cook's distance of 0.5 in ``"leverage"``. ``which`` draws just one, and returns its Axes.
 
+        A GLM's are Pearson residuals, averaged in groups for a response of 0 and 1. Its ``"normal"`` and ``"spread"``
+        show deviance residuals or, for counts, randomised quantile residuals, which are normal if the model is right.
+
         Examples
         --------
         >>> mc.ols("y ~ .", hald).fit().plot_residuals("normal").get_title()
         'Normal quantiles'
         """
-        self._refuse_glm("plot_residuals()")
-        return plot_residuals(self.design, self._solved.estimate, which, ax)
-
-    def _refuse_glm(self, what: str) -> None:
-        if not self.underlying.family.is_linear:
-            raise McdiagError(f"{what} is for least squares. For a GLM, use diagnose().")
+        return plot_residuals(self.underlying, which, ax)
 
     def _reduced_to(self, design: Design) -> Self:
         return self._fit_to(self._remembered_by(design))

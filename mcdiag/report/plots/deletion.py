@@ -44,7 +44,8 @@ def row_deletion(rows: pd.DataFrame, vif: float, off_scale: list[str], ax: Axes 
         ax.axhspan(top, top / share, color=RED, alpha=0.08, linewidth=0)
         heights = 1 - LINE_HEIGHT * (np.arange(len(off_scale)) + 0.5)
         place: dict[str, Any] = {"transform": ax.transAxes}
-        ax.plot(np.full(len(heights), 0.98), heights, "^", color=RED, label="off the scale (leverage 1)", **place)
+        off = "off the scale" if np.isinf(rows["max_change"]).any() else "off the scale (leverage 1)"
+        ax.plot(np.full(len(heights), 0.98), heights, "^", color=RED, label=off, **place)
         for height, caption in zip(heights, off_scale, strict=True):
             text = canvas.shortened(caption, 90).replace("$", r"\$")
             ax.text(0.96, height, text, ha="right", va="center", fontsize=8, in_layout=False, **place)

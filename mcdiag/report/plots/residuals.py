@@ -8,39 +8,50 @@ from mcdiag.report.plots.canvas import GREY, ORANGE, RED, Axes
 from mcdiag.wording import counted
 
 CELLS, NAMED = 80, 3
-STANDARDISED = "standardised residual"
 
 
-def four_panels() -> list[Axes]:
-    return [canvas.bare(ax) for ax in canvas.new_figure(9.6, 7.2).subplots(2, 2).flat]
+def panels(count: int) -> list[Axes]:
+    """Four in a square, or fewer in a row."""
+    grid = canvas.new_figure(9.6, 7.2).subplots(2, 2) if count == 4 else canvas.new_figure(12, 3.9).subplots(1, count)
+    return [canvas.bare(ax) for ax in grid.flat]
 
 
-def against_fitted(table: pd.DataFrame, trend: np.ndarray, weighted: bool, ax: Axes) -> None:
+def against_fitted(table: pd.DataFrame, trend: np.ndarray, xlabel: str, ylabel: str, ax: Axes) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.plot(*trend.T, color=ORANGE, label="trend")
-    ax.set(xlabel="fitted value", ylabel="residual times root of weight" if weighted else "residual")
+    ax.set(xlabel=xlabel, ylabel=ylabel)
     _name(_scatter(table, "fitted", "residual", "residual", "Residuals against fitted values", ax), ax)
 
 
-def normal_quantiles(table: pd.DataFrame, ax: Axes) -> None:
+def binned(bins: pd.DataFrame, xlabel: str, ax: Axes) -> None:
+    """Each point is a group of rows."""
+    x, y, margin = bins[["fitted", "residual", "margin"]].to_numpy().T
+    ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
+    ax.vlines(x, -margin, margin, color=GREY, alpha=0.35, linewidth=4, label="two standard errors about 0")
+    ax.scatter(x, y, zorder=3, **canvas.dot_style(len(x)))
+    ax.set(title="Residuals averaged in groups of rows", xlabel=xlabel, ylabel="mean Pearson residual")
+    canvas.legend_below(ax, 1)
+
+
+def normal_quantiles(table: pd.DataFrame, ylabel: str, ax: Axes) -> None:
     ends = [table["quantile"].min(), table["quantile"].max()]
     ax.plot(ends, ends, color=GREY, linewidth=0.8, zorder=0)
-    ax.set(xlabel="quantile of the normal distribution", ylabel=STANDARDISED)
-    _name(_scatter(table, "quantile", "standardised", "standardised", "Normal quantiles", ax), ax)
+    ax.set(xlabel="quantile of the normal distribution", ylabel=ylabel)
+    _name(_scatter(table, "quantile", "normal", "normal", "Normal quantiles", ax), ax)
 
 
-def spread(table: pd.DataFrame, trend: np.ndarray, ax: Axes) -> None:
+def spread(table: pd.DataFrame, trend: np.ndarray, xlabel: str, residual: str, ax: Axes) -> None:
     ax.plot(*trend.T, color=ORANGE, label="trend")
     ax.update_datalim([(table["fitted"].min(), 0)])
-    ax.set(xlabel="fitted value", ylabel=f"root of |{STANDARDISED}|")
+    ax.set(xlabel=xlabel, ylabel=f"root of |{residual}|")
     _name(_scatter(table, "fitted", "spread", "spread", "Spread against fitted values", ax), ax)
 
 
-def against_leverage(table: pd.DataFrame, coefficients: float, left_out: int, ax: Axes) -> None:
+def against_leverage(table: pd.DataFrame, coefficients: float, left_out: int, ylabel: str, ax: Axes) -> None:
     ax.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     ax.update_datalim([(0, 0)])
     xlabel = f"leverage ({counted(left_out, 'row')} of leverage 1 not shown)" if left_out else "leverage"
-    ax.set(xlabel=xlabel, ylabel=STANDARDISED)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
     named = _scatter(table, "leverage", "standardised", "cooks", "Residuals against leverage", ax)
     right, (bottom, top) = min(ax.get_xlim()[1], 1), ax.get_ylim()
     ax.set(xlim=(0, ax.get_xlim()[1]), ylim=(bottom, top))

@@ -8,22 +8,35 @@ import pandas as pd
 
 from mcdiag.arguments import position
 from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.design.design import Design
+from mcdiag.design.design import refuse_effects
 from mcdiag.diagnostics.pivotal import pivotal_rows
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.glm.maximum import Maximum
+from mcdiag.fitting.leaving_out import without_row
 from mcdiag.report.plots import planes
 from mcdiag.results.plots.ellipse import PARALLEL, free_directions
+from mcdiag.results.plots.glm_residuals import is_binary
 
 MOST_POINTS, MOST_PLANES = 300, 25
 TILTS = np.linspace(-1, 1, 5)  # of a fan's planes: the most that a corner moves, in ranges of the heights
 NOTE_WIDTH = 80
 
 
-def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: Any) -> Any:
-    """Any other columns are held at their means, and the response is adjusted for them."""
-    names, means = design.encoder.names, design.about_means.means[:-1]
+def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
+    """Any other columns are held at their means, and the response is adjusted for them.
+
+    A GLM's plane is its linear predictor without the offset, and its rows are at their working response. That of a
+    single trial says little and is often far off, so such rows are shown only on the floor.
+    """
+    fit.require_finite("No plane is drawn")
+    design, solved, is_linear = fit.predictors, fit.solved, fit.family.is_linear
+    if not is_linear:
+        refuse_effects(design, "plot_plane() of a GLM")
+    estimate = Estimate.least_squares(design.solution)
+    names, means = design.encoder.names, fit.design.about_means.means[:-1]
     pair = [position(first, names, "column"), position(second, names, "column")]
     if pair[0] == pair[1]:
         raise McdiagError("plot_plane needs two different columns.")
@@ -35,10 +48,13 @@ def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: 
     at = np.tile(means, (len(shown) + 4, 1))
     at[:, pair] = np.vstack([corners, values[shown]])
     heights = estimate.predict(at)
-    response = f"{design.formula.response}{' (others at their means)' if len(names) > 2 else ''}"
+    response = str(design.formula.response) if is_linear else fit.family.fitted_quantity(design).removeprefix("the ")
+    response += " (others at their means)" if len(names) > 2 else ""
     points = pd.DataFrame(
         np.column_stack([values[shown], heights[4:] + residuals[shown]]), columns=[*(names[j] for j in pair), response]
     )
+    if isinstance(solved, Maximum) and is_binary(solved):
+        points = points * [1, 1, np.nan]
     free = free_directions(design.solution)[np.add(pair, design.layout.first_slope)]
     if free.any():
         return _plot_fan(points, corners, heights[:4], values, means[pair], free[:, free.any(axis=0)], ax)
@@ -46,13 +62,29 @@ def plot_plane(design: Design, estimate: Estimate, first: str, second: str, ax: 
     q = orthonormal_rows(estimate.basis, rows)
     rest = one_minus_leverage(q, rows.absorbed_leverage())
     falls = np.nan_to_num(residuals * rows.root_weights() / rest)[:, None] * (q @ estimate.basis.scores(at[:4]).T)
-    refits = heights[:4] - falls[np.argsort(-np.abs(falls).max(axis=1))[:MOST_PLANES]]
+    leading = np.argsort(-np.abs(falls).max(axis=1))[:MOST_PLANES]
+    refits = heights[:4] - falls[leading]
+    separated: list[Any] = []
+    if not is_linear:
+        refits, separated = _refitted(fit, leading[~np.isnan(rest[leading])], at[:4])
     notes = [
         f"Without {group.which}, the data would not determine the plane at all."
         for group in pivotal_rows(design, rows, np.arange(len(rest)), rest)
         if group.is_exact and {names[j] for j in pair} & set(group.columns)
     ]
+    notes += [f"Without row {label}, the response is separated and the plane is not finite." for label in separated]
     return planes.plane(points, corners, heights[:4], refits, textwrap.fill("".join(notes[:1]), NOTE_WIDTH), ax)
+
+
+def _refitted(fit: Fit, positions: Indices, corners: Array) -> tuple[Array, list[Any]]:
+    """The heights without each of some rows; and the labels of those without which they are not finite."""
+    heights, separated = [], []
+    for row in positions.tolist():
+        if (solved := without_row(fit, row)).converged:
+            heights.append(solved.linear_predictor(corners))
+        else:
+            separated.append(fit.design.row_labels("plot_plane()")[row])
+    return np.reshape(heights, (-1, len(corners))), separated
 
 
 def _corners(values: Array) -> Array:
@@ -71,7 +103,7 @@ def _plot_fan(
     square, free = (corners - centre) / sides, free * sides[:, None]  # in units that make the floor a unit square
     axes, sizes, _ = np.linalg.svd(free / np.abs(free).max(axis=0), full_matrices=False)
     axes = axes[:, sizes > PARALLEL * sizes[0]]
-    reach = np.ptp(np.append(points.iloc[:, 2], heights)) or 1.0
+    reach = np.ptp(np.append(points.iloc[:, 2].dropna(), heights)) or 1.0
     rises = (square @ axes / np.abs(square @ axes).max(axis=0)).T * reach
     tilted = [heights + tilt * rise for rise in rises for tilt in TILTS if tilt]
     hinge = np.zeros((1, 2)) if len(rises) == 2 else _line_across(square, np.array([-axes[1, 0], axes[0, 0]]))
