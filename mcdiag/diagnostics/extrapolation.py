@@ -1,5 +1,6 @@
 """Whether new rows lie in the region that the data cover."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,8 @@ def extrapolation(design: Design, new: Any) -> pd.DataFrame:
         )
     solution = design.solution
     largest = solution.leverage(design.rows("extrapolation()").predictors).max()
+    if design.formula.offsets:  # which have no coefficient, and so no range to leave
+        design = replace(design, layout=design.encoder.for_formula(replace(design.formula, offsets=())))
     rows = encode_new(design, new)
     assert rows.batch is not None
     leverage = np.where(solution.breaks_relations(rows.matrix).any(axis=1), np.inf, solution.leverage(rows.matrix))

@@ -7,6 +7,7 @@ import numpy as np
 from mcdiag.core.linalg import Mask
 from mcdiag.core.rows import Mixing
 from mcdiag.design.design import Design
+from mcdiag.design.sources.absorbed import absorbed_by_codes, group_codes, rows_before_effects
 from mcdiag.design.sources.repeats import DrawSource
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.solved import Solved
@@ -20,12 +21,12 @@ def with_columns(fit: Fit, kept: Mask) -> Solved:
 
 
 def without_row(fit: Fit, position: int) -> Solved:
-    """Of a row with several copies, one is left out. The design has no fixed effects."""
+    """Of a row with several copies, one is left out."""
     return fit.estimator.solve(_less_one_row(fit.design, position), fit.family)
 
 
 def _less_one_row(design: Design, position: int) -> Design:
-    rows = design.rows("Row deletion")
+    rows = design.rows("Row deletion") if design.effects is None else rows_before_effects(design.source)
     positions = np.arange(len(rows.matrix))
     if rows.copies is None or rows.weights is None or rows.copies[position] == 1:
         positions = np.delete(positions, position)
@@ -34,4 +35,5 @@ def _less_one_row(design: Design, position: int) -> Design:
         rows = replace(rows, weights=rows.weights * copies / rows.copies, copies=copies)
     source = DrawSource(rows, positions, origins=design.source.part)
     moments = replace(source.rows().moments(), stored_rounding=design.about_means.stored_rounding)
-    return replace(design, about_means=moments, source=source)
+    plain = replace(design, about_means=moments, source=source)
+    return plain if design.effects is None else absorbed_by_codes(plain, group_codes(design.source)[positions])

@@ -10,7 +10,6 @@ from mcdiag.core.collinearity.deletion import row_changes
 from mcdiag.core.glm.scoring import NotConvergedError
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.design.design import refuse_effects
 from mcdiag.diagnostics.stability import MOST_ROWS, Stability
 from mcdiag.errors import DataError
 from mcdiag.fitting.fit import Fit
@@ -28,7 +27,6 @@ class RefittedStability(Stability):
 
     def __init__(self, fit: Fit) -> None:
         fit.require_finite("stability() does not work")
-        refuse_effects(fit.design, "stability() of a GLM")
         self._fit = fit
         super().__init__(fit.predictors, fit.inference)
 

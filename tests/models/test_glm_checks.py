@@ -9,14 +9,9 @@ from scipy import stats
 
 import mcdiag as mc
 from mcdiag.results.plots.residuals import plot_residuals
-from tests.remedies.test_glm_subsets import MODELS, table
+from tests.remedies.test_glm_subsets import MODELS, make, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
-
-
-def make(model, data, terms="g + a + b"):
-    start, family, options = MODELS[model]
-    return mc.glm(f"{start} + {terms}", data, family, **options).fit()
 
 
 def points(ax):
@@ -31,13 +26,13 @@ def less_one(data, row, model):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_stability_is_that_of_refits(model):
-    data = table(48)
+    data = table(96 if model == "effects" else 48)
     fit = make(model, data)
     stability = fit.stability()
     assert stability.rows["refitted"].all()
-    for row in (0, 1, stability.rows["max_change"].idxmax()):
+    for row in (*stability.rows.index[:2], stability.rows["max_change"].idxmax()):
         other = make(model, less_one(data, row, model))
-        moves, flips = ((other.params - fit.params).abs() / fit.bse)[1:], (other.params * fit.params < 0)[1:]
+        moves, flips = ((other.params - fit.params).abs() / fit.bse)[-4:], (other.params * fit.params < 0)[-4:]
         expected = [moves.max(), flips.sum(), other.measures()["max_vif"]]
         assert_allclose(stability.rows.loc[row].iloc[:3].astype(float), expected, rtol=1e-6)
     assert_allclose(stability.terms.loc["g"].dropna(), make(model, data, "a + b").params)
@@ -65,15 +60,21 @@ def test_a_row_that_alone_prevents_separation_is_named():
         mc.glm("y ~ x", data.drop(8), "binomial").fit().stability()
 
 
-@pytest.mark.parametrize("model", ["logit", "rates", "gaussian"])
+@pytest.mark.parametrize("model", ["logit", "rates", "gaussian", "effects", "quasi"])
 def test_the_analysis_of_deviance_compares_nested_fits(model):
     data = table()
     fit = make(model, data, "g + a * b")
     pairs = {1: ("g", "g + a"), 2: ("g + b", "g + a + b"), 3: ("g + b + a:b", "g + a * b")}
     for typ, (smaller, larger) in pairs.items():
         fall = make(model, data, smaller).deviance - make(model, data, larger).deviance
-        null = stats.f(1, fit.df_resid) if model == "gaussian" else stats.chi2(1)
+        null = stats.f(1, fit.df_resid) if model in ("gaussian", "quasi") else stats.chi2(1)
         assert_allclose(fit.anova(typ).loc["a"], [1, fall, fall / fit.scale, null.sf(fall / fit.scale)], rtol=1e-6)
+
+
+def test_the_analysis_of_deviance_is_that_of_r_and_car():
+    fit = mc.glm("am ~ wt + hp", mc.datasets.load("mtcars"), "binomial").fit()
+    assert_allclose(fit.anova()["deviance"], [24.0536, 9.1170, 10.0591], atol=1e-4)
+    assert_allclose(fit.anova("II")["chi2"][:2], [31.1685, 9.1170], atol=1e-3)
 
 
 def test_with_clusters_the_tests_are_walds():
@@ -99,7 +100,7 @@ def test_extrapolation_is_that_of_the_predictors(start):
 
 def test_the_residuals_are_statsmodels():
     data, family = table(), sm.families.Gamma(sm.families.links.Log())
-    theirs = sm.GLM.from_formula("cost ~ a + b", data, family=family).fit(tol=1e-13, tol_criterion="params")
+    theirs = sm.GLM.from_formula("cost ~ a + b", data, family=family).fit(method="newton", tol=1e-13)
     influence, fit = theirs.get_influence(observed=False), mc.glm("cost ~ a + b", data, family).fit()
     expected = np.column_stack([np.log(theirs.fittedvalues), theirs.resid_pearson])
     assert_allclose(points(fit.plot_residuals("fitted")), expected, atol=1e-5)

@@ -19,6 +19,8 @@ MODELS = {
     "counts": ("cbind(hits, 9 - hits) ~ 1", "binomial", {"cluster": "firm"}),
     "rates": ("events ~ offset(log(w))", "poisson", {"freq_weights": "copies"}),
     "gaussian": ("cost ~ 1", "gaussian", {"var_weights": "w"}),
+    "effects": ("won ~ 1", "binomial", {}),
+    "quasi": ("events ~ 1", "quasipoisson", {}),
 }
 
 
@@ -37,16 +39,20 @@ def table(rows=80, seed=0):
     )
 
 
-def every_fit(start, data, family, options, terms=TERMS):
+def make(model, data, terms="g + a + b"):
+    start, family, options = MODELS[model]
+    return mc.glm(f"{start} + {terms}{' | firm' if model == 'effects' else ''}", data, family, **options).fit()
+
+
+def every_fit(model, data, terms=TERMS):
     subsets = (some for size in range(len(terms) + 1) for some in itertools.combinations(terms, size))
     allowed = [some for some in subsets if "a:b" not in some or {"a", "b"} <= set(some)]
-    return {some: mc.glm(" + ".join([start, *some]), data, family, **options).fit() for some in allowed}
+    return {some: make(model, data, " + ".join(some) or "1") for some in allowed}
 
 
 @pytest.mark.parametrize("model", MODELS)
 def test_the_search_finds_what_fitting_every_subset_does(model):
-    start, family, options = MODELS[model]
-    fits = every_fit(start, table(), family, options)
+    fits, criteria = every_fit(model, table()), () if model == "quasi" else ("aic", "bic")
     full = fits[tuple(TERMS)]
     for keep in ([], ["g"]):
         allowed = [some for some in fits if set(keep) <= set(some)]
@@ -54,9 +60,9 @@ def test_the_search_finds_what_fitting_every_subset_does(model):
         for size, rows in frame.groupby("size"):
             best = sorted((some for some in allowed if len(some) == size), key=lambda some: fits[some].deviance)[:2]
             assert rows["terms"].tolist() == best
-            for name in ("deviance", "aic", "bic"):
+            for name in ("deviance", *criteria):
                 assert_allclose(rows[name], [getattr(fits[some], name) for some in best])
-        for name in ("aic", "bic"):
+        for name in criteria:
             best = min(allowed, key=lambda some: getattr(fits[some], name))
             assert tuple(full.select(name, "exhaustive", keep=keep).kept) == best
     assert_allclose(frame["max_vif"].iloc[-1], full.measures()["max_vif"])
@@ -68,6 +74,16 @@ def test_with_an_estimated_scale_the_table_and_the_selection_agree():
     chosen = fit.select("aic", "exhaustive")
     assert tuple(chosen.kept) == best["terms"]
     assert_allclose(chosen.steps["aic"].iloc[-1], best["aic"])
+
+
+def test_a_quasi_family_has_deviances_and_no_aic():
+    fit = make("quasi", table())
+    subsets = fit.subsets()
+    assert subsets.to_frame()["aic"].isna().all() and subsets.plot().get_ylabel() == "deviance"
+    assert "no AIC or BIC" in str(subsets)
+    for direction in ("backward", "exhaustive"):
+        with pytest.raises(mc.McdiagError, match="no likelihood"):
+            fit.select("aic", direction)
 
 
 def test_of_two_copies_the_first_is_taken():

@@ -57,7 +57,7 @@ class LikelihoodSelector(Selector):
         search, fit_terms = self.rules.over(design), functools.partial(self._fit_terms, design)
         if search.criterion == "cp":
             raise McdiagError('C(p) is defined for least squares. For a GLM, use criterion="aic".')
-        if design.layout.intercept is None and not search.keep.any():
+        if design.layout.intercept is None and design.effects is None and not search.keep.any():
             raise McdiagError("With no intercept, the selection could leave nothing to fit. Name a term in keep.")
         if search.direction == "exhaustive":
             chosen = least_information(design, self.family, search.hierarchy, search.criterion)

@@ -192,7 +192,7 @@ class Subsets(HoldsRows):
         shown = f"the lowest {_HEADERS[by]}s"
         tables = [PrintedTable("", columns).cut(-frame[by], shown, "to_frame()") for columns in layouts]
         answer = "Of the subsets listed, " + " ".join(_preferences(frame))
-        if "separated" in frame and frame["separated"][frame[by].idxmin()]:
+        if "separated" in frame and frame["separated"].iloc[int(frame[by].argmin())]:
             answer += " But the subset with the lowest AIC separates the response, so it has no finite fit."
         if by == "deviance":
             answer = (

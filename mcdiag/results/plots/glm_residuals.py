@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mcdiag.core.glm.likelihood import has_unit_scale
+from mcdiag.core.glm.likelihood import has_unit_scale, link_name
 from mcdiag.core.linalg import TINY, Array
 from mcdiag.fitting.glm.maximum import Maximum
 
@@ -17,9 +17,8 @@ EDGE = 1e-16  # the nearest that a probability comes to 0 or 1
 def is_binary(solved: Maximum) -> bool:
     """Whether each row is one trial."""
     trials = solved.specification.trials_of(solved.design)
-    is_binomial = "Binomial" in [kind.__name__ for kind in type(solved.specification.family).__mro__]
     is_single = trials is None or bool((trials == 1).all())
-    return is_binomial and is_single and bool(np.isin(solved.likelihood.response, (0, 1)).all())
+    return solved.design.formula.is_binomial and is_single and bool(np.isin(solved.likelihood.response, (0, 1)).all())
 
 
 def residual_table(solved: Maximum, positions: np.ndarray) -> tuple[pd.DataFrame, str]:
@@ -60,6 +59,23 @@ def _steps(solved: Maximum, y: Array, mean: Array) -> tuple[Array, Array] | None
         return np.where(count < 0, 0.0, shares)
 
     return up_to(counts - 1), up_to(counts)
+
+
+def on_the_link_scale(solved: Maximum) -> Array:
+    """Each response less its fitted value. One that the link takes to infinity is first moved in by half a step.
+
+    That of a single trial says next to nothing on this scale, and is NaN.
+    """
+    likelihood, trials = solved.likelihood, solved.specification.trials_of(solved.design)
+    y = likelihood.response
+    if is_binary(solved):
+        return np.full(len(y), np.nan)
+    if trials is not None:
+        y = np.clip(y, 0.5 / trials, 1 - 0.5 / trials)
+    elif link_name(likelihood.family) != "identity":
+        y = np.where(y > 0, y, y[y > 0].min() / 2)
+        y = np.where(y < 1, y, (1 + y[y < 1].max(initial=0)) / 2) if solved.design.formula.is_binomial else y
+    return np.asarray(likelihood.family.link(y) - likelihood.offset - solved.point("plot_plane()").eta)
 
 
 def binned(table: pd.DataFrame) -> pd.DataFrame:

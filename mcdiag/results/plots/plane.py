@@ -10,7 +10,6 @@ from mcdiag.arguments import position
 from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.design.design import refuse_effects
 from mcdiag.diagnostics.pivotal import pivotal_rows
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.fit import Fit
@@ -18,7 +17,7 @@ from mcdiag.fitting.glm.maximum import Maximum
 from mcdiag.fitting.leaving_out import without_row
 from mcdiag.report.plots import planes
 from mcdiag.results.plots.ellipse import PARALLEL, free_directions
-from mcdiag.results.plots.glm_residuals import is_binary
+from mcdiag.results.plots.glm_residuals import on_the_link_scale
 
 MOST_POINTS, MOST_PLANES = 300, 25
 TILTS = np.linspace(-1, 1, 5)  # of a fan's planes: the most that a corner moves, in ranges of the heights
@@ -28,13 +27,10 @@ NOTE_WIDTH = 80
 def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
     """Any other columns are held at their means, and the response is adjusted for them.
 
-    A GLM's plane is its linear predictor without the offset, and its rows are at their working response. That of a
-    single trial says little and is often far off, so such rows are shown only on the floor.
+    A GLM's plane is its linear predictor without the offset, and the rows are on the same scale.
     """
     fit.require_finite("No plane is drawn")
     design, solved, is_linear = fit.predictors, fit.solved, fit.family.is_linear
-    if not is_linear:
-        refuse_effects(design, "plot_plane() of a GLM")
     estimate = Estimate.least_squares(design.solution)
     names, means = design.encoder.names, fit.design.about_means.means[:-1]
     pair = [position(first, names, "column"), position(second, names, "column")]
@@ -42,6 +38,7 @@ def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
         raise McdiagError("plot_plane needs two different columns.")
     rows = design.rows("plot_plane()")
     residuals = estimate.residuals(rows.matrix)
+    gaps = on_the_link_scale(solved) if isinstance(solved, Maximum) else residuals
     shown = np.unique(np.linspace(0, len(residuals) - 1, MOST_POINTS).astype(int))
     values = rows.predictors[:, pair]
     corners = _corners(values)
@@ -51,10 +48,8 @@ def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
     response = str(design.formula.response) if is_linear else fit.family.fitted_quantity(design).removeprefix("the ")
     response += " (others at their means)" if len(names) > 2 else ""
     points = pd.DataFrame(
-        np.column_stack([values[shown], heights[4:] + residuals[shown]]), columns=[*(names[j] for j in pair), response]
+        np.column_stack([values[shown], heights[4:] + gaps[shown]]), columns=[*(names[j] for j in pair), response]
     )
-    if isinstance(solved, Maximum) and is_binary(solved):
-        points = points * [1, 1, np.nan]
     free = free_directions(design.solution)[np.add(pair, design.layout.first_slope)]
     if free.any():
         return _plot_fan(points, corners, heights[:4], values, means[pair], free[:, free.any(axis=0)], ax)
@@ -72,7 +67,7 @@ def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
         for group in pivotal_rows(design, rows, np.arange(len(rest)), rest)
         if group.is_exact and {names[j] for j in pair} & set(group.columns)
     ]
-    notes += [f"Without row {label}, the response is separated and the plane is not finite." for label in separated]
+    notes += [f"Without row {label}, the response would be separated." for label in separated]
     return planes.plane(points, corners, heights[:4], refits, textwrap.fill("".join(notes[:1]), NOTE_WIDTH), ax)
 
 

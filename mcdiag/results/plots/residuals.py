@@ -41,7 +41,7 @@ class _Residuals(NamedTuple):
 
 def plot_residuals(fit: Fit, which: str | None, ax: Axes | None) -> Any:
     """A shrunken or restricted fit has no plot of leverage, and its residuals are all divided by the same scale."""
-    has_leverage = fit.has_tests and fit.solved.solution is not None and not fit.solved.is_fixed.any()
+    has_leverage = not fit.estimator.is_shrunken and fit.estimator.unbiased().is_plain
     panels = _panels(which, ax, has_leverage)
     fit.require_finite("No residuals are drawn")
     labels = fit.design.row_labels("plot_residuals()")
