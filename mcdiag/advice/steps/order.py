@@ -49,7 +49,7 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
         return
     yield from doing_nothing(now, start)
     yield from _add_intercept(start)
-    yield from about_units(case, own.design)
+    yield from about_units(case, own.fit)
     yield from sums_of_lags(now, start)
     yield from about_a_trend(case, own.design)
     yield from reading_together(now, start)
@@ -65,7 +65,7 @@ def steps_under_separation(fit: Fit | None) -> Iterator[Item]:
     firth = "Firth's penalised likelihood gives every coefficient a finite estimate and an interval."
     if fit is None or not fit.design.source.has_rows:
         yield Item(f"{firth} It is the method firth() of a logit, probit or Poisson fit by mc.glm that holds its rows.")
-    elif fit.family.has_firth_fit:
+    elif fit.family.has_firth_fit and fit.design.effects is None:
         yield Item(firth, "fit.firth()")
     yield Item("Merge the levels that separate the response, if your question allows it.")
 

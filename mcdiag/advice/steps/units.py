@@ -17,6 +17,8 @@ from mcdiag.design.encoding.observed import Levels
 from mcdiag.diagnostics.diagnosis.causes import variables_of
 from mcdiag.diagnostics.diagnosis.time_patterns import is_period
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, listing
 
@@ -45,8 +47,9 @@ def unit_dummies(design: Design) -> Mask:
     return found
 
 
-def about_units(case: Case, design: Design) -> Iterator[Item]:
+def about_units(case: Case, fit: Fit) -> Iterator[Item]:
     """If they are collinear with anything, and are not what is asked about."""
+    design = fit.design
     dummies = unit_dummies(design) if case.focus is None else unit_dummies(design) & ~case.focus
     if dummies.all() or not (case.vifs[dummies] >= MODERATE).any():
         return
@@ -55,15 +58,18 @@ def about_units(case: Case, design: Design) -> Iterator[Item]:
     opening += (
         f"{agreeing(names, 'it', 'them')}: without those dummies, the other terms would be credited with their effect."
     )
-    if design.formula.family is not None:
+    glm = fit.family.specification if isinstance(fit.family, GLMFamily) else None
+    if glm is not None and not fit.estimator.is_plain:  # its penalty is on the dummies too
         asking = "" if case.focus is not None else " Name the terms that you care about in diagnose(focus=[...])."
         yield Item(opening + asking)
         return
     effects = [tuple(variables_of(design, term)) for term in np.flatnonzero(dummies).tolist()]
     terms = tuple(itertools.compress(design.formula.terms, ~dummies))
-    step, code = Afresh(design, replace(design.formula, terms=terms, intercept=True, effects=tuple(effects)).text()), ""
+    formula = replace(design.formula, terms=terms, intercept=True, effects=tuple(effects))
+    step, code = Afresh(design, formula.text(), None if glm is None else glm.family), ""
     with contextlib.suppress(McdiagError):
-        if step.design().solution.rank:
+        is_in_the_formula = glm is None or not (glm.offset_arguments or glm.trials is not None)
+        if is_in_the_formula and step.design().solution.rank:
             code = step.code
     yield Item(
         f"{opening} Written after a '|', they are absorbed. No slope changes, and the diagnosis then tells the "
