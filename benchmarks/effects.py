@@ -1,4 +1,4 @@
-"""Two fixed effects with VIFs, beside fixest."""
+"""Two fixed effects in a linear and a Poisson model, beside fixest."""
 
 import os
 import tracemalloc
@@ -10,6 +10,7 @@ from benchmarks.jobs import beside_r, correlated, written_out
 from benchmarks.timing import timed, timed_in_r
 
 ROWS = 1_000_000
+COUNTS = 600_000
 
 
 def with_effects(first, second):
@@ -48,15 +49,43 @@ def two_effects():
         yield beside_r(f"effects + VIF: {job}", "1,000,000 x 10", ours, "R ``fixest``", 3, reply, answer, rtol=1e-4)
 
 
+def counts_with_effects():
+    """30,000 units, each seen 20 times among 500 markets."""
+    generator, table = np.random.default_rng(3), correlated(COUNTS, 8)
+    formula, x = written_out(table) + " | first + second", table.drop(columns="y")
+    first, second = np.arange(COUNTS) // 20, generator.integers(500, size=COUNTS)
+    effects = sum(generator.normal(0, 0.5, codes.max() + 1)[codes] for codes in (first, second))
+    y = generator.poisson(np.exp(x @ np.linspace(-0.2, 0.2, 8) + effects)).astype(float)
+    return formula, table.assign(y=y, first=first, second=second)
+
+
+def poisson_slopes_and_errors(formula, table):
+    fit = mc.glm(formula, table, "poisson").fit()
+    return np.append(fit.params, fit.bse)
+
+
+def poisson_with_two_effects():
+    formula, table = counts_with_effects()
+    ours, answer = timed(lambda: poisson_slopes_and_errors(formula, table))
+    reply = timed_in_r("fepois", table, formula=formula, threads=os.cpu_count())
+    job = "Poisson with effects: 30,000 units, 500 markets"
+    yield beside_r(job, "600,000 x 8", ours, "R ``fixest``", 3, reply, answer, rtol=1e-4)
+
+
 def peak_copies():
-    """The larger of the two jobs' peak extra memory, in copies of the table."""
+    """The largest of the jobs' peak extra memory, in copies of the table."""
     copies = []
-    for formula, table in (units_by_periods(), workers_in_firms()):
+    for make, job in [
+        (units_by_periods, slopes_and_vifs),
+        (workers_in_firms, slopes_and_vifs),
+        (counts_with_effects, poisson_slopes_and_errors),
+    ]:
+        formula, table = make()
         tracemalloc.start()
-        slopes_and_vifs(formula, table)
+        job(formula, table)
         copies.append(tracemalloc.get_traced_memory()[1] / table.memory_usage().sum())
         tracemalloc.stop()
     return max(copies)
 
 
-JOBS = [two_effects]
+JOBS = [two_effects, poisson_with_two_effects]

@@ -1,6 +1,8 @@
 # R's side of the benchmarks. Reading the table is not timed.
-suppressMessages({ library(jsonlite); library(car); library(pls); library(elasticnet) })
+library(jsonlite)
 request <- fromJSON(commandArgs(TRUE)[1])
+attached <- c(lm_vif = "car", pcr_cv = "pls", spca = "elasticnet")[request$job]
+if (!is.na(attached)) suppressMessages(library(attached, character.only = TRUE))
 values <- readBin(request$path, "double", file.size(request$path) / 8)
 data <- setNames(as.data.frame(matrix(values, ncol = length(request$names))), request$names)
 rm(values)
@@ -9,6 +11,11 @@ jobs <- list(
   feols = function() {
     fit <- fixest::feols(as.formula(request$formula), data, vcov = "iid", nthreads = request$threads, notes = FALSE)
     c(coef(fit), diag(solve(cov2cor(solve(vcov(fit))))))
+  },
+  fepois = function() {
+    fit <- fixest::fepois(as.formula(request$formula), data, vcov = "iid", nthreads = request$threads, notes = FALSE,
+                          ssc = fixest::ssc(FALSE))
+    c(coef(fit), fixest::se(fit))
   },
   cv_glmnet = function() {
     set.seed(0)

@@ -20,13 +20,16 @@ from mcdiag.core.glm.scoring import NotConvergedError, Point
 from mcdiag.core.linalg import TINY, Array, Mask, squared_lengths
 from mcdiag.core.moments.absorption import Groupings, group_sums
 from mcdiag.core.moments.conjugate_gradients import CONVERGED
+from mcdiag.core.moments.few_levels import FewLevels
 from mcdiag.core.rows import Labels, Rows
 
 RUNNING_OFF = 0.01  # a last step in a linear predictor that no longer lowers the deviance
-ROUGHLY = 1e-7  # the relative error that a step may have: it alters the way, not where that leads
+ROUGHLY = 1e-4  # the relative error that a step may have: it alters the way, not where that leads
 GOOD_PROGRESS = 0.02  # an old Hessian is kept while each decrement is at most this share of the last
 DAMPING = 1e-13  # of a column's information before the effects take theirs, which is the rounding in what they leave
 LEAST_WEIGHT = 1e-30  # over the largest
+SAMPLE_PENALTY = 0.01  # as a share of the information, to hold a direction that a sample says little of
+SWEEPS = 2
 UNSEEN = 1e-8  # what the other rows leave of a direction of length 1 that lives on the separated ones
 
 
@@ -47,7 +50,8 @@ class _Hessian:
         if not np.isfinite(gram).all():
             raise NotConvergedError
         sums = group_sums(groupings.sizes, np.zeros(x.shape[1]), Rows(x, weights), codes)
-        effects = groupings.effects(sums, np.sqrt(gram.diagonal()) * ROUGHLY**1.5 / CONVERGED)
+        self._solve = FewLevels(groupings).effects if FewLevels.suit(groupings) else groupings.effects
+        effects = self._solve(sums, np.sqrt(gram.diagonal()) * ROUGHLY**2 / CONVERGED)
         left = gram - sum(each.T @ effect for each, effect in zip(sums, effects, strict=True))
         self.left = self._directions.T @ (left + left.T + 2 * DAMPING * np.diag(gram.diagonal())) @ self._directions / 2
         self.effects = effects
@@ -59,7 +63,7 @@ class _Hessian:
         length = math.sqrt(sum(each @ (each / totals) for each, totals in zip(sums, groupings.totals, strict=True)))
         rounding = np.linalg.norm(score) / math.sqrt(groupings.totals[0].sum() / len(score))
         size = np.array([max(length * ROUGHLY / CONVERGED, rounding)])
-        alone = [each[:, 0] for each in groupings.effects([each[:, None] for each in sums], size)]
+        alone = [each[:, 0] for each in self._solve([each[:, None] for each in sums], size)]
         pull = score @ self._x - sum(each @ effect for each, effect in zip(sums, self.effects, strict=True))
         gradient = pull @ self._directions - penalty * coordinates
         step = np.asarray(np.linalg.solve(self.left + np.diag(penalty + TINY), gradient), dtype=float)
@@ -93,7 +97,7 @@ class AbsorbedScoring:
         self, penalty: Array, start: Point | None = None, is_separated: Callable[[Array], bool] | None = None
     ) -> Point:
         """A test that ``is_separated`` knows nothing of the effects, so the rows that keep moving decide instead."""
-        point = start or self._start(penalty)
+        point = start or self._from_a_sample(penalty) or self._start(penalty)
         hessian, last, is_large = None, math.inf, self.scores.size >= scoring.LARGE
         tolerance = max(self.tolerance, scoring.CONVERGED_IF_LARGE) if is_large else self.tolerance
         for _ in range(scoring.MOST_STEPS):
@@ -154,6 +158,33 @@ class AbsorbedScoring:
         if not math.isfinite((point := self._at(nothing, np.full(len(self.codes), level))).deviance):
             raise NotConvergedError
         return point
+
+    def _from_a_sample(self, penalty: Array) -> Point | None:
+        """For many counts: the slopes of a sample of the groups, and then each effect in turn by its closed form."""
+        likelihood, stride, (count, width) = self.likelihood, scoring.SAMPLE_STRIDE, self.scores.shape
+        if not likelihood.is_log_linear or self.scores.size < scoring.LARGE:
+            return None
+        rows = np.flatnonzero(self.codes[:, self.codes.max(axis=0).argmax()] % stride == 0)
+        counts = likelihood.weights * likelihood.response
+        totals = [np.bincount(column, counts) for column in self.codes.T]
+        if not scoring.SAMPLE_ROWS_PER_COLUMN * width < len(rows) < count / 4 or not all(map(np.all, totals)):
+            return None
+        codes, x = Groupings(self.codes, None).of_some(rows).codes, np.asfortranarray(self.scores[rows])
+        sample = AbsorbedScoring(x, self.directions, codes, likelihood.take(rows), scoring.GOOD_START)
+        held = (penalty + SAMPLE_PENALTY * counts.sum() / likelihood.weights.sum()) * len(rows) / count
+        try:
+            coordinates = sample.maximum(held, sample._start(held)).coordinates
+        except NotConvergedError:
+            return None
+        eta = self.scores @ (self.directions @ coordinates)
+        with np.errstate(all="ignore"):
+            expected = np.multiply(likelihood.mean(eta), likelihood.weights, out=counts)
+            for column, total in [*zip(self.codes.T, totals, strict=True)] * SWEEPS:
+                factors = total / np.bincount(column, expected)
+                expected *= factors.take(column, mode="clip")
+                eta += np.log(factors).take(column, mode="clip")
+        point = self._at(coordinates, eta)
+        return point if math.isfinite(point.deviance) else None
 
     def _fitted(self, target: Array, weighting: Point, penalty: Array) -> Point:
         """The weighted least-squares fit to a response, whose product with the weights is the ``target``."""

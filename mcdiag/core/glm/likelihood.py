@@ -43,6 +43,10 @@ class Likelihood:
     def has_unit_scale(self) -> bool:
         return has_unit_scale(self.family)
 
+    @property
+    def is_log_linear(self) -> bool:
+        return self._kind == ("Poisson", "log")
+
     def take(self, rows: slice | Indices) -> "Likelihood":
         return Likelihood(self.family, *(v[rows].copy() for v in (self.response, self.weights, self.offset)))
 
@@ -65,7 +69,7 @@ class Likelihood:
                 deviance = 2 * (np.log1p(odds) - miss * eta - self._entropy[part])
                 residual, information = miss + np.copysign(rarer, eta), rarer * (1 - rarer)
                 return Derivatives(weights * deviance, weights * residual, weights * information)
-            if self._kind == ("Poisson", "log"):
+            if self.is_log_linear:
                 mean = np.exp(eta)
                 residual = y - mean
                 deviance = 2 * (y * (np.log(np.maximum(y, TINY)) - eta) - residual)

@@ -145,7 +145,7 @@ class Groupings:
             found.update(zip(others, np.split(solution, self._starts[1:-1]), strict=True))
         return [np.asfortranarray(found[k]) for k in range(len(found))]
 
-    def of_some(self, rows: Mask | slice, groupings: Sequence[int] | slice = slice(None)) -> Groupings:
+    def of_some(self, rows: Mask | Indices | slice, groupings: Sequence[int] | slice = slice(None)) -> Groupings:
         columns = [np.unique(column, return_inverse=True)[1] for column in self.codes[rows].T[groupings]]
         return Groupings(np.array(columns).T, None if self.weights is None else self.weights[rows])
 

@@ -26,7 +26,7 @@ from mcdiag.errors import DataError
 
 T = TypeVar("T")
 
-PIECE = 500_000  # cells
+PIECE = 400_000  # cells
 LEAST_WEIGHT = 1e-32  # over the largest, so that none is 0
 LEAST_IF_SEPARATED = 1e-16  # the same, so that no column seems to be aliased
 
@@ -91,7 +91,8 @@ def working_design(
     if observed and not ((weights := likelihood.observed_information(eta)) >= 0).all():
         raise DataError("Some rows have negative observed information. Fit with mc.glm, which uses the expected.")
     weighting = f"the fit's {'observed' if observed else 'expected'} information"
-    weights = np.maximum(weights, weights.max() * (LEAST_IF_SEPARATED if point.is_separated else LEAST_WEIGHT))
+    least = weights.max() * (LEAST_IF_SEPARATED if point.is_separated else LEAST_WEIGHT)
+    weights = weights if weights.min() >= least else np.maximum(weights, least)
     if design.effects is not None:
         return replace(_with_effects(design, eta + score / weights, weights), weighting=weighting)
     residuals = score / weights
