@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import mcdiag as mc
 from mcdiag.core.glm import scoring
+from mcdiag.core.moments import few_levels
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.glm import effects, working
 from mcdiag.fitting.least_squares import LeastSquares
@@ -98,6 +99,12 @@ def test_a_large_table_takes_the_same_steps_without_a_copy(panel, monkeypatch):
         monkeypatch.setattr(module, name, 200)
     large = mc.glm("n ~ x1 + x2 | unit + t", panel, "poisson", freq_weights="w").fit()
     assert_allclose(large.to_frame(), small.to_frame(), rtol=1e-5)
+
+
+def test_many_levels_are_solved_by_iteration(panel, monkeypatch):
+    direct = mc.glm("hit ~ x1 + x2 | unit + t + w", panel, "binomial").fit()
+    monkeypatch.setattr(few_levels, "MOST_LEVELS", 0)
+    assert_allclose(mc.glm(direct.formula, panel, "binomial").fit().to_frame(), direct.to_frame(), rtol=1e-6)
 
 
 def test_lags_and_aliased_columns(panel):
@@ -197,3 +204,42 @@ def test_a_quasi_family_scales_the_errors(panel, left, name):
     str(quasi.diagnose()), str(mc.compare(plain, quasi, cv=3)), str(quasi.summary(style="paper"))
     quasi.remove_data()
     assert "AIC" not in str(quasi.summary())
+
+
+def test_short_groups_bias_a_logit():
+    generator, unit = np.random.default_rng(1), np.repeat(np.arange(2000), 5)
+    x = generator.normal(size=len(unit))
+    hit = generator.binomial(1, 1 / (1 + np.exp(-x - generator.normal(size=2000)[unit])))
+    table = pd.DataFrame({"hit": hit, "x": x, "unit": unit})
+    fit = mc.glm("hit ~ x | unit", table, "binomial").fit()
+    assert fit.params["x"] == pytest.approx(1.3, abs=0.08)
+    assert fit.safer_int().loc["x", 0] < 1 < fit.conf_int().loc["x", 0]
+    assert "only 5 observations for each fixed effect" in " ".join(str(fit.summary()).split())
+    for formula, family in (
+        ("hit ~ x | unit", "poisson"),
+        ("cbind(60 * hit + 1, 61 - 60 * hit) ~ x | unit", "binomial"),
+    ):
+        assert "short groups" not in " ".join(str(mc.glm(formula, table, family).fit().summary()).split())
+
+
+def test_many_counts_start_from_a_sample(monkeypatch):
+    generator, unit = np.random.default_rng(2), np.repeat(np.arange(1500), 8)
+    table = pd.DataFrame(
+        {"unit": unit, "t": generator.integers(9, size=len(unit)), "x": generator.normal(size=len(unit))}
+    )
+    table["rare"] = (np.arange(len(unit)) % 1999 == 0).astype(float)
+    table["n"] = generator.poisson(np.exp(0.5 * table["x"] + generator.normal(0, 2, 1500)[unit]))
+    usual = mc.glm("n ~ x + rare | unit + t", table, "poisson").fit()
+    monkeypatch.setattr(scoring, "LARGE", 200)
+    assert_allclose(mc.glm(usual.formula, table, "poisson").fit().params, usual.params, rtol=1e-6)
+
+
+@pytest.mark.parametrize("family", ["poisson", sm.families.NegativeBinomial(alpha=0.5)])
+def test_the_advice_absorbs_dummies_for_units(panel, family):
+    data = panel[panel["unit"] > 0].assign(x1=lambda table: table["x1"] + 2 * table["unit"] % 17)
+    data = data.assign(n=data["n"] + 1)
+    fit = mc.glm("n ~ x1 + x2 + C(unit) + offset(log(size))", data, family, cluster="region").fit(cov_type="CR1")
+    (code,) = (line.strip() for line in str(fit.diagnose()).splitlines() if "mc.glm(" in line)
+    absorbed = eval(code, {"mc": mc, "data": data, "fit": fit})
+    assert_allclose(absorbed.params, fit.params[SLOPES], rtol=1e-5)
+    assert absorbed.cov_type == "CR1"

@@ -30,9 +30,10 @@ class Draws:
         self.resampling = Resampling(self._root)
         self._root = self.resampling.design
         if not fit.solved.converged:
+            firth = "fit.firth() or " if fit.family.has_firth_fit and fit.design.effects is None else ""
             raise DataError(
                 "The predictors separate the response, so some coefficients are infinite, here and in every draw. "
-                "Bootstrap fit.firth() or a ridge fit with k above 0, which are finite."
+                f"Bootstrap {firth}a ridge fit with k above 0, whose coefficients are finite."
             )
         self.is_shrunken = fit.estimator.is_shrunken
         self.can_select = self.is_shrunken or bool(self._replays)

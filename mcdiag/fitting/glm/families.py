@@ -60,6 +60,12 @@ def read_family(family: Any) -> Any:
     return with_trials(family, None)
 
 
+def name_of(family: Any) -> str | None:
+    """The text that ``read_family`` takes for it, if there is any."""
+    name = type(family).__name__.lower()
+    return name if name in _BY_NAME and type(_BY_NAME[name]().link) is type(family.link) else None
+
+
 def with_trials(family: Any, trials: np.ndarray | None) -> Any:
     family = copy.copy(family)
     if isinstance(family, families.Binomial):

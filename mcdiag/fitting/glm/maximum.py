@@ -258,6 +258,8 @@ class MaximumLikelihood(Maximum):
             "With few rows or events for each coefficient, maximum likelihood gives estimates that are too large. "
             "Each interval is stretched towards 0 to allow for that."
         )
+        if has_short_groups:
+            explanation = "Each interval is stretched towards 0 to allow for the bias that the fixed effects bring."
         return Bias(shares, explanation, in_proportion=True) if shares.any() else None
 
     def diagnosed(self, checks_signs: bool) -> tuple[Design, Inference | None]:

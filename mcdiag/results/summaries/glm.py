@@ -7,7 +7,9 @@ from mcdiag.fitting.glm.maximum import MaximumLikelihood
 from mcdiag.report.blocks import Block, Facts, Text
 from mcdiag.results.summaries.coefficients import fit_facts, tested_blocks
 from mcdiag.results.summaries.notes import VIFS_BY_COLUMN, covariance_notes
-from mcdiag.wording import agreeing, listing
+from mcdiag.wording import agreeing, in_prose, listing
+
+SHORT = 50  # observations for each fixed effect; at this a logit's slopes are about 2% too large
 
 
 def glm_blocks(fit: Fit, solved: MaximumLikelihood, alpha: float, test_notes: list[str]) -> list[Block]:
@@ -24,7 +26,17 @@ def glm_blocks(fit: Fit, solved: MaximumLikelihood, alpha: float, test_notes: li
     else:
         ending = in_brief(fit.predictors)
     notes = [*covariance_notes(fit), *test_notes, *_notes(fit)]
+    if fit.design.formula.is_binomial and solved.rows_per_effect < SHORT:
+        notes.append(_short_groups(solved.rows_per_effect))
     return [Facts(fit.design.facts(), fit_facts(fit, own)), *tested_blocks(fit, alpha, notes), ending]
+
+
+def _short_groups(length: float) -> str:
+    return (
+        f"There are only {in_prose(length, 2)} observations for each fixed effect. In short groups a binomial fit's "
+        "slopes are biased away from 0, and more groups do not help. They are typically twice the truth with 2 "
+        "observations, 30% too large with 5, and 5% with 20."
+    )
 
 
 def _notes(fit: Fit) -> list[str]:
