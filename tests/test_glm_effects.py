@@ -116,7 +116,7 @@ def test_lags_and_aliased_columns(panel):
 
 def test_selection_and_importance(panel):
     fit, dummies = both("n ~ x1 + x2 + noise", panel, "poisson")
-    chosen = fit.select("bic", keep=["x1"]).results
+    chosen = fit.select("bic").results
     assert list(chosen.params.index) == SLOPES
     assert_allclose(chosen.aic, dummies.update(". ~ . - noise").aic)
     alone = dummies.update(". ~ C(unit) + C(t)").deviance
@@ -143,9 +143,7 @@ def test_remedies_and_test_rows(panel):
     assert_allclose(errors.iloc[0], errors.iloc[1])
     assert_allclose(fit.ridge(0).bse, fit.bse, rtol=1e-6)
     assert_allclose(fit.pcr(2).params, fit.params)
-    assert np.isfinite(
-        mc.compare(fit, fit.ridge(cv=3), fit.select("aic", keep=["x1"]), cv=3).criteria["cv_deviance"]
-    ).all()
+    assert np.isfinite(mc.compare(fit, fit.ridge(cv=3), fit.select("aic"), cv=3).criteria["cv_deviance"]).all()
     assert 0 < fit.ridge("loo").edf < 2
 
 
@@ -243,3 +241,15 @@ def test_the_advice_absorbs_dummies_for_units(panel, family):
     absorbed = eval(code, {"mc": mc, "data": data, "fit": fit})
     assert_allclose(absorbed.params, fit.params[SLOPES], rtol=1e-5)
     assert absorbed.cov_type == "CR1"
+
+
+def test_the_numbers_of_r():
+    """From fixest's fepois with cluster = ~cyl, and from summary(glm(...))."""
+    cars = mc.datasets.load("mtcars")
+    fit = mc.glm("carb ~ hp + wt | cyl + gear", cars, "poisson", cluster="cyl").fit(cov_type="CR1")
+    assert_allclose([fit.params, fit.bse], [[0.00414157411, 0.18220507234], [0.0029395077, 0.0538550155]], rtol=1e-5)
+    for formula, family, row in [
+        ("am ~ wt", "quasibinomial", [-4.02396996, 1.31301545, -3.06467831, 0.00457755636]),
+        ("carb ~ wt", "quasipoisson", [0.238593517, 0.0949836885, 2.511942008, 0.0176190953]),
+    ]:
+        assert_allclose(mc.glm(formula, cars, family).fit().to_frame().loc["wt"].iloc[:4], row, rtol=1e-6)
