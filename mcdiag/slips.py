@@ -6,12 +6,14 @@ Python's own name our internal classes and offer no way on. Nothing here makes a
 import difflib
 import functools
 import inspect
+import sys
 import typing
 from collections.abc import Callable, Collection, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, ParamSpec, TypeVar
 
 from mcdiag.arguments import TRACED, SeveralValuesError, nearest
-from mcdiag.errors import ArgumentTypeError
+from mcdiag.errors import ArgumentTypeError, NoSuchResultError
+from mcdiag.wording import listing
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -107,6 +109,18 @@ def _bare(name: str) -> str:
     return name.casefold().replace("_", "")
 
 
+# What serves a GLM in place of something that only least squares has.
+IN_A_GLM = {
+    "press": "mc.compare(fit, cv=10)",
+    "extra_ss": ".anova()",
+    "crossproducts": ".corr() or .cov_params()",
+    "get_robustcov_results": "the model's .fit(cov_type=...)",
+    "fvalue": ".wald_test()",
+    "f_pvalue": ".wald_test()",
+}
+STATSMODELS_OLS = "statsmodels.regression.linear_model"  # whose results lend their members to ours
+
+
 class UnknownArgumentError(ArgumentTypeError):
     """``known`` has the names that the functions it reached do take."""
 
@@ -178,6 +192,8 @@ def missing_attribute(owner: object, name: str) -> Any:
         raise AttributeError(
             f"This model has no {name!r}. It is not fitted yet: call .fit() first, as in .fit().summary()."
         )
+    if not _our_word(name, ATTRIBUTES, known) and (reason := _of_other_fits(owner, name)):
+        raise NoSuchResultError(f"This fit has no {name!r}. {reason}")
     raise AttributeError(f"This result has no {name!r}. {_in_its_place(owner, name, known)}")
 
 
@@ -202,6 +218,32 @@ def _in_its_place(owner: object, name: str, known: list[str]) -> str:
     if close := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.75):
         return f"Did you mean .{close[0]}?"
     return "dir() lists what it has."
+
+
+def _of_other_fits(owner: Any, name: str) -> str | None:
+    """Why a fit lacks a member that fits of another kind have, and where to find it. Their classes say which do."""
+    kinds = [base for base in type(owner).__mro__ if base.__name__ == "Results"]
+    for kind in kinds:
+        kinds.extend(kind.__subclasses__())
+    homes = {kind.__name__ for kind in kinds if hasattr(kind, name) and _is_for_users(kind, name)}
+    if kinds and hasattr(getattr(sys.modules.get(STATSMODELS_OLS), "RegressionResults", None), name):
+        homes.add("OLSResults")
+    if not homes:
+        return None
+    is_linear = owner.underlying.family.is_linear
+    if ("OLSResults" if is_linear else "GLMResults") in homes:
+        return (
+            "That is defined for a fit with no shrinkage or restriction. Use it on the fit that this one was made "
+            f"from, or on mc.{'ols(formula, data)' if is_linear else 'glm(formula, data, family)'}.fit()."
+        )
+    if "OLSResults" in homes:
+        instead = IN_A_GLM.get(name, ".deviance, .pearson_chi2 or .anova()")
+        return f"That is defined for least squares, and this is a GLM. See {instead} instead."
+    if "GLMResults" in homes:
+        return "That is defined for a GLM, and this is a linear model. Fit one with mc.glm(formula, data, family)."
+    methods = {word: each for kind in kinds for word, each in vars(kind).items() if inspect.isfunction(each)}
+    makers = [f".{word}()" for word, each in methods.items() if getattr(_returned_by(each), "__name__", "") in homes]
+    return f"It belongs to the result of {listing(makers, 'or')}." if makers else None
 
 
 def _our_word(word: str, others: Mapping[str, tuple[str, ...]], known: Collection[str]) -> str | None:
