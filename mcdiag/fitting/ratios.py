@@ -69,8 +69,8 @@ def ratio_frame(frame: pd.DataFrame, name: str) -> pd.DataFrame:
 def ratio_blocks(blocks: Sequence[Block], name: str, baselines: Sequence[str]) -> list[Block]:
     """The same for every table of a summary, whose headers are statsmodels'. The first gets a note."""
     shown = list(blocks)
-    notes = [f"Each {name} is exp(coefficient), so 1 means no effect, and a coefficient of 0 shows as 1."]
-    notes += baseline_notes(baselines)
+    meaning = f"Each {name} is exp(coefficient): 1 for a coefficient of 0, and below 1 for one whose sign is negative."
+    notes = [meaning, *baseline_notes(baselines)]
     for i, block in enumerate(blocks):
         if isinstance(block, PrintedTable) and "coef" in block.headers:
             columns = [_ratio_column(column, name) for column in block.columns]
