@@ -13,6 +13,8 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
 
+ON_A_BOUND = "The fit rests on a bound"  # as ``Solved.why_no_errors``
+
 
 @dataclass(frozen=True)
 class Bounds:

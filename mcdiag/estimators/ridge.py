@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, cast
 
 import numpy as np
@@ -12,15 +12,19 @@ from mcdiag.core.collinearity.inflation import SEVERE
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.solve import penalty
-from mcdiag.core.solve.spectrum import RidgeBasis, decompose_beside
+from mcdiag.core.solve.spectrum import RidgeBasis
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import has_dependent_rows, leaves_out_groups
 from mcdiag.diagnostics.components.pca import spectrum_of
 from mcdiag.errors import DataError
-from mcdiag.estimators.ridge_in_a_glm import RidgeMaxima
+from mcdiag.estimators.bounds import Bounds
+from mcdiag.estimators.ridge_in_a_glm import COARSE_STEP, RidgeMaxima, k_for_edf
+from mcdiag.estimators.ridge_within_bounds import RidgeProblem
 from mcdiag.fitting.estimator import PathEstimator
-from mcdiag.fitting.family import Family
+from mcdiag.fitting.family import Family, path_of
 from mcdiag.fitting.glm.family import GLMFamily
+from mcdiag.fitting.path import Path
+from mcdiag.fitting.solved import Solved
 from mcdiag.fitting.tuning import Tuning
 from mcdiag.wording import in_prose, listing
 
@@ -33,6 +37,8 @@ class RidgeEstimator(PathEstimator):
     parameter = "k"
 
     keep: tuple[str, ...] = ()  # the terms that have no penalty
+    toward: tuple[tuple[str, float], ...] = ()  # the slopes that are shrunk to a value other than 0
+    bounds: Bounds = field(default_factory=Bounds)
     threshold: float = SEVERE  # for the rule "vif"
     df: float = math.nan  # for the rule "df"
     is_at_limit: bool = False
@@ -52,7 +58,9 @@ class RidgeEstimator(PathEstimator):
 
     def label(self, family: Family) -> str:
         label = f"ridge {self.chosen_by if self.rule == 'df' else self.rule or in_prose(self.value)}"
-        return f"{label}, keep {listing(self.keep)}" if self.keep else label
+        options = [f"keep {listing(self.keep)}"] if self.keep else []
+        options += ["toward a prior"] if self.toward else []
+        return ", ".join([label, *options, *(["bounded"] if self.bounds else [])])
 
     @property
     def chosen_by(self) -> str:
@@ -70,13 +78,55 @@ class RidgeEstimator(PathEstimator):
 
     @property
     def is_in_sas(self) -> bool:
-        return not self.keep
+        return not (self.keep or self.toward or self.bounds)
 
     def axis(self, family: Family) -> str | None:
         return None if family.is_linear else "k (weight of the ridge penalty)"
 
     def basis(self, design: Design) -> RidgeBasis:
-        return ridge_basis(design, self.keep)
+        return self._problem(design).basis
+
+    def is_in_a_basis(self, family: Family) -> bool:
+        """If not, each k is solved for on its own, and no formula leaves a row out."""
+        return not self.bounds and (family.is_linear or not self.toward)
+
+    def solve(self, design: Design, family: Family) -> Solved:
+        if self.is_in_a_basis(family):
+            return super().solve(design, family)
+        return self._solved_at(design, family, self.value)
+
+    def along(self, design: Design, family: Family, values: np.ndarray) -> Array:
+        if self.is_in_a_basis(family):
+            return super().along(design, family, values)
+        fits = (self._solved_at(design, family, k) for k in values)
+        return np.array([np.append(fit.params[: design.layout.first_slope].sum(), fit.slopes) for fit in fits])
+
+    def path(self, design: Design, family: Family, values: np.ndarray) -> Path:
+        if self.is_in_a_basis(family):
+            return super().path(design, family, values)
+        each = (self._solved_at(design, family, k) for k in values)
+        fits = [fit if family.is_linear else fit.without_rows() for fit in each]  # a GLM's each have their own copy
+        return replace(path_of(family, fits, edf=[fit.edf for fit in fits]), design=design)
+
+    def _solved_at(self, design: Design, family: Family, k: float) -> Solved:
+        """A GLM's steps have other weights, but its penalty stays on the scale of the design."""
+        own = self._problem(design)
+
+        def step(working: Design) -> Solved:
+            problem = (
+                own if working is design else replace(own, design=working, lengths=design.about_means.lengths[:-1])
+            )
+            return problem.solved(k)
+
+        solved = family.by_least_squares(design, step, lambda slopes: own.penalty(k, slopes))
+        solved.on_bound = self.bounds.reached(design, solved.slopes)
+        return solved
+
+    def _problem(self, design: Design) -> RidgeProblem:
+        """A selection that is made again in a fold or a draw may have dropped some of the columns that are named."""
+        known = dict(self.toward)
+        prior = np.array([known.get(name, 0.0) for name in design.layout.names])
+        return RidgeProblem(design, columns_of(design, self.keep), prior, self.bounds)
 
     def shares(self, basis: RidgeBasis, values: Any) -> Array:
         return basis.ridge(values)
@@ -88,13 +138,14 @@ class RidgeEstimator(PathEstimator):
 
     def grid(self, design: Design, family: Family) -> Array:
         """Only a GLM is held to one. Least squares searches between its points."""
-        return self.in_a_glm(design, family).grid()
+        maxima = self.in_a_glm(design, family)
+        return maxima.grid() if self.is_in_a_basis(family) else maxima.grid(COARSE_STEP / 2)
 
     def traced(self, design: Design, family: Family, marked: float | None = None) -> Array:
         return np.array(traced_ks(design, marked or 0.0)) if family.is_linear else self.grid(design, family)
 
     def in_a_glm(self, design: Design, family: Family) -> RidgeMaxima:
-        return RidgeMaxima(design, cast("GLMFamily", family).specification, self.basis(design))
+        return RidgeMaxima(design, cast("GLMFamily", family).specification, ridge_basis(design, self.keep))
 
     def tuned(self, design: Design, family: Family) -> Self:
         if self.rule is None:
@@ -106,6 +157,9 @@ class RidgeEstimator(PathEstimator):
             return self._tuned_exactly(design, family, basis)
         if self.rule == "cv":
             return super().tuned(design, family)
+        if self.rule == "df":
+            k = k_for_edf(lambda k: replace(self, value=k).solve(design, family).edf, self.df, basis)
+            return replace(self, value=k)
         return replace(self, value=self.in_a_glm(design, family).k_by_leave_one_out())
 
     def _tuned_exactly(self, design: Design, family: Family, basis: RidgeBasis) -> Self:
@@ -134,20 +188,19 @@ class RidgeEstimator(PathEstimator):
         """Each fold is decomposed once, and then serves any k."""
         validation = self.tuning.validation(design)
         trainings = list(validation.training())
-        bases = [self.basis(training) for training in trainings]
+        problems = [self._problem(training) for training in trainings]
         lost = sum(map(validation.lost_columns, trainings))
 
         def losses(k: Array) -> Losses:
-            pairs = zip(validation.held_out, bases, strict=True)
-            return validation.collect([family.losses(rows, each.params(each.ridge(k))) for rows, each in pairs], lost)
+            pairs = zip(validation.held_out, problems, strict=True)
+            return validation.collect([family.losses(rows, each.params(k)) for rows, each in pairs], lost)
 
         return penalty.by_folds(basis, losses, self.tuning.one_se)
 
 
 def ridge_basis(design: Design, keep: Sequence[str]) -> RidgeBasis:
-    """A selection that is made again in a fold or a draw may have dropped some of the terms in ``keep``."""
-    columns = columns_of(design, keep)
-    return decompose_beside(design.about_means, columns) if len(columns) else design.spectrum
+    """With no prior."""
+    return RidgeProblem(design, columns_of(design, keep), np.zeros(len(design.layout.names)), Bounds()).basis
 
 
 def columns_of(design: Design, terms: Sequence[str]) -> Indices:

@@ -1,15 +1,17 @@
 """The range of a GLM's ridge penalty, and its choice by approximate leave-one-out."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from mcdiag.core.glm.scoring import CONVERGED, LARGE, NotConvergedError, Point
 from mcdiag.core.linalg import Array
+from mcdiag.core.solve.penalty import by_edf
 from mcdiag.core.solve.spectrum import RidgeBasis
 from mcdiag.design.design import Design
+from mcdiag.errors import DataError
 from mcdiag.fitting.glm.penalised import Maxima
 from mcdiag.fitting.glm.specification import Specification
 
@@ -18,6 +20,26 @@ FINE_STEP, COARSE_STEP = 0.25, 1.0  # in log10 k
 K_TOLERANCE = 0.04  # as a share of the step
 ROUGHLY_CONVERGED = 1e-8  # the decrement of a fit that is only compared with others
 UNSHRUNKEN = 1e-3  # the loss of degrees of freedom below which a smaller k changes nothing
+MOST_DECADES = 30  # that the search for a number of degrees of freedom goes through
+
+
+def k_for_edf(edf_at: Callable[[float], float], edf: float, basis: RidgeBasis) -> float:
+    """The k that leaves so many effective slopes. The search starts from the k that least squares would need."""
+    from scipy.optimize import brentq
+
+    if not 0 < (start := by_edf(basis, edf).k) < math.inf:
+        return start
+
+    def excess(power: float) -> float:
+        return edf_at(10**power) - edf
+
+    power = math.log10(start)
+    step = 1 if excess(power) > 0 else -1
+    for _ in range(MOST_DECADES):
+        if step * excess(power + step) <= 0:
+            return float(10 ** brentq(excess, power, power + step, xtol=1e-10))
+        power += step
+    raise DataError(f"No k leaves {edf:g} effective slopes in this GLM. Give a smaller df, or give k.")
 
 
 class RidgeMaxima:

@@ -82,7 +82,7 @@ class SolvedPath:
 
     @property
     def why_no_errors(self) -> str | None:
-        return self.fits[0].why_no_errors
+        return next((fit.why_no_errors for fit in self.fits if fit.why_no_errors), None)
 
     def params(self) -> Array:
         return np.array([fit.params for fit in self.fits])

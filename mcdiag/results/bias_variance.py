@@ -67,7 +67,8 @@ def bias_variance(path: LinearPath, index: pd.Index, beta: Any, sigma: float | N
         ols.std_params if beta is None else _slopes(design.layout, beta) * moments.lengths[:-1] / moments.lengths[-1]
     )
     noise = (ols.rmse if sigma is None else number("sigma", sigma)) / moments.lengths[-1]
-    expected = (path.shares * ((z @ truth) @ (z @ basis.directions))) @ basis.directions.T
+    prior = basis.std_params(np.zeros(basis.rank))
+    expected = prior + (path.shares * ((z @ (truth - prior)) @ (z @ basis.directions))) @ basis.directions.T
     variance, bias = noise**2 * path.vif().sum(axis=1), lengths((expected - truth).T) ** 2
     table = BiasVariance({"variance": variance, "squared_bias": bias, "mse": variance + bias}, index)
     table.attrs.update(facts=design.facts(), plugged_in=beta is None)

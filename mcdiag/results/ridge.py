@@ -1,7 +1,7 @@
 """Ridge regression: its arguments, and its results."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,11 +14,12 @@ from mcdiag.core.solve.spectrum import RidgeBasis
 from mcdiag.design.resampling.cross_validation import sets_folds
 from mcdiag.diagnostics.components.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
+from mcdiag.estimators.bounds import Bounds, by_slope, is_number
 from mcdiag.estimators.ridge import RidgeEstimator, columns_of, has_full_rank, require_full_rank, ridge_basis, traced_ks
 from mcdiag.fitting.tuning import Tuning
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.results.model import ShrunkenModel
-from mcdiag.results.plots.rules import RuleCurves, plot_ridge_in_a_glm
+from mcdiag.results.plots.rules import RuleCurves, plot_edf_in_a_glm, plot_ridge_in_a_glm
 from mcdiag.results.shrunken import ShrunkenResults
 from mcdiag.results.trace import Trace
 from mcdiag.wording import in_prose, listing
@@ -45,6 +46,8 @@ class Ridge(ShrunkenModel):
         *,
         df: float | None = None,
         keep: Sequence[str] = (),
+        toward: Mapping[str, float] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         threshold: float | None = None,
         cv: Any = None,
         seed: int | None = None,
@@ -65,6 +68,12 @@ class Ridge(ShrunkenModel):
             In place of ``k``: the effective number of slopes, ``edf``, that the fit is to have. Kept columns count.
         keep : list of str
             Terms that get no penalty, such as a treatment beside collinear controls.
+        toward : dict
+            Values to shrink slopes to, in original units, such as ``{"tv": 0.3}``. The rest are shrunk to 0. A GLM's
+            k is then chosen by ``"cv"`` or ``df``.
+        bounds : dict
+            A lower and an upper limit for slopes, in original units, such as ``{"tv": (0, None)}``. k is then chosen
+            by ``"cv"``. If a slope ends on its bound, the errors come from ``bootstrap()``.
         threshold : float
             For ``"vif"``, the largest VIF allowed; 10 by default.
         cv, seed, one_se
@@ -72,14 +81,15 @@ class Ridge(ShrunkenModel):
             the seed that deals the folds; and whether to take the largest k within one standard error of the best.
         """
         design, (terms, basis) = self.design, self._read_keep(keep)
-        has_folds = sets_folds(cv, seed, one_se)
+        has_folds, shape = sets_folds(cv, seed, one_se), self._shaped(terms, toward, bounds)
         if df is not None and k is not None:
             raise McdiagError("df is a way to choose k. Give one of them.")
         if df is not None:
-            self._require_least_squares("df", "give k")
+            if shape.bounds:
+                raise McdiagError('With bounds, the effective slopes jump as k changes. Give k, or use k="cv".')
             request = RidgeEstimator(tuning=Tuning.read(design), rule="df", df=self._checked_df(df, basis))
         elif k is None or isinstance(k, str):
-            request = RidgeEstimator.by_rule(design, self.family, self._read_rule(k, has_folds))
+            request = RidgeEstimator.by_rule(design, self.family, self._read_rule(k, has_folds, shape))
         else:
             request = RidgeEstimator(tuning=Tuning.read(design)).given(design, k)
         if has_folds:
@@ -90,13 +100,35 @@ class Ridge(ShrunkenModel):
             if request.rule != "vif":
                 raise McdiagError('threshold applies only to k="vif". Add that, or leave it out.')
             request = replace(request, threshold=number("threshold", threshold, LEAST_THRESHOLD))
-        return RidgeResults(self._fitted(replace(request, keep=terms)))
+        return RidgeResults(self._fitted(replace(request, keep=terms, toward=shape.toward, bounds=shape.bounds)))
 
-    def trace(self, values: Any = None, *, keep: Sequence[str] = ()) -> Trace:
-        """Fits for each k in ``values``; by default 0 and a log grid up to 1. ``keep`` is as in :meth:`fit`."""
-        return self._trace(RidgeEstimator(tuning=Tuning.read(self.design), keep=self._read_keep(keep)[0]), values)
+    def trace(self, values: Any = None, *, keep: Sequence[str] = (), toward: Any = None, bounds: Any = None) -> Trace:
+        """Fits for each k in ``values``; by default 0 and a log grid up to 1. The options are as in :meth:`fit`."""
+        return self._trace(self._shaped(self._read_keep(keep)[0], toward, bounds), values)
 
-    def _read_rule(self, k: str | None, has_folds: bool) -> str | None:
+    def _shaped(self, keep: tuple[str, ...], toward: Any, bounds: Any) -> RidgeEstimator:
+        """The request, but for its k."""
+        design, prior = self.design, by_slope(self.design, "toward", toward, "0.3")
+        for name, value in prior.items():
+            column = design.layout.names.index(name)
+            if not is_number(value) or math.isinf(value):
+                raise McdiagError(f"toward needs a finite number for {name!r}, not {value!r}.")
+            if design.layout.term_of(column) in keep:
+                raise McdiagError(f"{name!r} is in keep, so it is not shrunk toward anything. Take it out of one.")
+            if design.about_means.constant[column]:
+                raise DataError(f"{name!r} does not vary, so it has no slope to shrink. Take it out of toward.")
+        values = tuple((name, float(value)) for name, value in prior.items() if value)
+        return RidgeEstimator(tuning=Tuning.read(design), keep=keep, toward=values, bounds=Bounds.read(design, bounds))
+
+    def _read_rule(self, k: str | None, has_folds: bool, shape: RidgeEstimator) -> str | None:
+        if not shape.is_in_a_basis(self.family):
+            if k is not None and choice("k", k, RULES) != "cv":
+                what = "bounds" if shape.bounds else "toward in a GLM"
+                raise McdiagError(
+                    f'k={k!r} rests on a formula that does not allow for {what}. Use k="cv", or a number. To leave '
+                    'out one row at a time, write k="cv", cv="loo".'
+                )
+            return "cv"
         if k is None:
             return "cv" if has_folds else None
         if (rule := choice("k", k, RULES)) not in ("loo", "cv"):
@@ -159,6 +191,16 @@ class RidgeResults(ShrunkenResults[RidgeEstimator]):
         return list(self._request.keep)
 
     @property
+    def toward(self) -> dict[str, float]:
+        """The value that each slope is shrunk to, where that is not 0."""
+        return dict(self._request.toward)
+
+    @property
+    def on_bound(self) -> list[str]:
+        """The slopes that sit on a bound."""
+        return self.underlying.named(self._solved.on_bound)
+
+    @property
     def steps(self) -> "pd.Series[float] | None":
         """The iterates of the rule ``"hkb-iter"``."""
         iterates = self._request.iterates
@@ -168,13 +210,17 @@ class RidgeResults(ShrunkenResults[RidgeEstimator]):
     def equivalents(self) -> "pd.Series[float]":
         """The same penalty in SAS, in MASS::lm.ridge, and in scikit-learn after a StandardScaler.
 
-        None of the three has ``keep``, so they put it on every term.
+        None of the three has ``keep``, ``toward`` or ``bounds``, so they shrink every term to 0.
         """
         self._of_least_squares("equivalents")
         return pd.Series({"sas": self.k, "mass": self.nobs * self.k, "sklearn": self.design.as_fitted.weight * self.k})
 
     def _plot_rule(self, ax: Axes | None) -> Axes:
         request = self._request
+        if self.rule == "df" and not self.underlying.family.is_linear:
+            return plot_edf_in_a_glm(self.underlying, request, ax)
+        if not request.is_in_a_basis(self.underlying.family):
+            return super()._plot_rule(ax)
         if not self.underlying.family.is_linear:
             return plot_ridge_in_a_glm(self.underlying, request, ax)
         curves = RuleCurves(self.design, request.basis(self.design), self.k, traced_ks(self.design, self.k))
@@ -194,13 +240,22 @@ class RidgeResults(ShrunkenResults[RidgeEstimator]):
                 "diagonal. A kept term is still biased, because it takes over part of the effect of any shrunken "
                 "term that is correlated with it."
             )
-        elif self.underlying.family.is_linear:
+        elif self.underlying.family.is_linear and self._request.is_in_sas:
             yield from self._in_other_programs()
+        if self.toward:
+            values = listing(f"{name} toward {in_prose(value, 6)}" for name, value in self.toward.items())
+            yield f"The penalty shrinks {values}, and any other slope toward 0. The bias grows with how wrong that is."
+        if self._request.bounds:
+            reached = "" if self.on_bound else " No slope reaches one."
+            yield f"The bounds are {listing(self._request.bounds.inequalities)}.{reached}"
         if (iterates := self._request.iterates) is not None:
             yield f"The iteration settled in {len(iterates)} steps, from k = {in_prose(iterates[0], 4)}."
         if self._request.is_at_limit:
             yield f"k is at its limit: a smaller one would use over {penalty.MOST_EDF:.0%} of the degrees of freedom."
-        if self.k == math.inf and self.keep:
+        if self.k == math.inf and (self.toward or self._request.bounds):
+            nearest = ", or as near as its bounds allow" if self._request.bounds else ""
+            yield f"With k = inf every penalised slope is at the value that it is shrunk toward{nearest}."
+        elif self.k == math.inf and self.keep:
             yield "With k = inf every penalised slope is 0."
         elif self.k == math.inf:
             is_best = self.rule not in (None, "df")

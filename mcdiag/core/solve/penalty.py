@@ -69,13 +69,17 @@ def press_criterion(spectrum: Basis, rows: Rows) -> Criterion:
     """PRESS, in units of the total sum of squares, for each row of shares."""
     moments, first = spectrum.moments, spectrum.moments.first_slope
     root_copies, rows = rows.root_copies, rows.one_copy
+    prior = spectrum.params(np.zeros(spectrum.rank))[1:]
 
     def prepare(part: slice) -> tuple[int, tuple[Array, Array]]:
         roots = rows.root_weights(part)
         scores = spectrum.scores(rows.predictors[part]).T
         if rows.weights is not None:
             scores *= roots
-        return part.start, (scores, roots * (rows.matrix[part, -1] - moments.means[-1]) / moments.scales[-1])
+        response = rows.matrix[part, -1] - moments.means[-1]
+        if prior.any():
+            response -= (rows.predictors[part] - moments.means[:-1]) @ prior
+        return part.start, (scores, roots * response / moments.scales[-1])
 
     prepared = dict(map_blocks(prepare, *rows.matrix.shape))
 

@@ -42,6 +42,30 @@ class Spectrum(RidgeBasis):
         return loadings * leading_signs(loadings)
 
 
+@dataclass(frozen=True, eq=False)
+class ShiftedBasis(RidgeBasis):
+    """For shrinking to the standardised slopes of a ``prior``. The effects are those of what it leaves of y."""
+
+    prior: Array
+
+    def std_params(self, shares: Array) -> Array:
+        return np.asarray(super().std_params(shares) + self.prior)
+
+    def rsquared(self, shares: Array) -> Array:
+        return 1 - self.unexplained(shares)
+
+
+def shifted(basis: RidgeBasis, slopes: Array) -> RidgeBasis:
+    """The basis that shrinks to some ``slopes``, in original units, in place of 0."""
+    if not slopes.any():
+        return basis
+    moments = basis.moments
+    prior = np.where(moments.constant[:-1], 0.0, slopes * moments.lengths[:-1] / moments.lengths[-1])
+    z = moments.unit[:, :-1]
+    effects = basis.effects - (z @ prior) @ (z @ basis.directions)
+    return ShiftedBasis(moments, basis.directions, effects, basis.remainder, basis.eigenvalues, prior)
+
+
 def decompose(moments: Moments) -> Spectrum:
     """Principal components of the unit columns, never through a matrix larger than the root."""
     if (quick := _by_correlations(moments)) is not None:
@@ -53,11 +77,12 @@ def decompose(moments: Moments) -> Spectrum:
     return Spectrum(moments, directions, effects, float(np.linalg.norm(y - left @ effects)), values**2)
 
 
-def decompose_beside(moments: Moments, kept: Indices) -> RidgeBasis:
+def decompose_beside(moments: Moments, kept: Indices, sizes: Array | None = None) -> RidgeBasis:
     """The basis for a ridge that leaves the ``kept`` columns K unpenalised.
 
     Whatever the slopes b of the other columns P are, those of K are least squares on y - Pb. So b is a ridge fit
     on what K leaves of P, and each of its directions carries along the change that it makes in the slopes of K.
+    With ``sizes``, the penalty is on each standardised slope times its size.
     """
     z, y = moments.unit[:, :-1], moments.unit[:, -1]
     others, free = np.setdiff1d(np.arange(moments.width), kept), decompose(moments.take(kept))
@@ -65,7 +90,9 @@ def decompose_beside(moments: Moments, kept: Indices) -> RidgeBasis:
     on_kept = free.directions @ np.linalg.solve(scores.T @ z[:, kept] @ free.directions, scores.T @ z[:, others])
     residuals = z[:, others] - scores @ (scores.T @ z[:, others])
     noise = np.hypot(moments.noise[others], lengths(on_kept * moments.noise[kept, None]))
-    left, values, penalised = _by_svd(residuals, noise)
+    sizes = np.ones(len(others)) if sizes is None else sizes[others]
+    left, values, penalised = _by_svd(residuals / sizes, noise / sizes)
+    penalised /= sizes[:, None]
     directions = np.zeros((moments.width, free.rank + len(values)))
     directions[kept] = np.hstack([free.directions, -on_kept @ penalised])
     directions[others, free.rank :] = penalised

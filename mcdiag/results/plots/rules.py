@@ -44,6 +44,16 @@ def plot_ridge_in_a_glm(fit: Fit, ridge: RidgeEstimator, ax: Axes | None) -> Axe
     return curves.error_curve(errors, ridge.value, ax, title, ridge.axis(fit.family))
 
 
+def plot_edf_in_a_glm(fit: Fit, ridge: RidgeEstimator, ax: Axes | None) -> Axes:
+    ks = ridge.traced(fit.design, fit.family)
+    ks = np.union1d(ks, [ridge.value] if 0 < ridge.value < math.inf else [])[::-1]
+    edf = ridge.path(fit.design, fit.family, ks).criteria()["edf"]
+    curve = pd.Series(edf, pd.Index(ks, name="k"), name="effective number of slopes").sort_index()
+    ax = curves.target_curve(curve, ridge.df, ridge.value, ax, "Effective degrees of freedom")
+    ax.set_xlabel(str(ridge.axis(fit.family)))
+    return ax
+
+
 def gcv_curve(basis: Basis, shares: Array, index: pd.Index) -> "pd.Series[float]":
     """In the units of a trace's ``criteria``."""
     values = basis.moments.lengths[-1] ** 2 * basis.gcv(shares)

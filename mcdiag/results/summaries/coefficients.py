@@ -80,7 +80,7 @@ def shrunken_table(fit: Fit, notes: Iterable[str]) -> PrintedTable:
     """With the standardised slopes, and beside those of least squares if there are any."""
     design, layout = fit.design, fit.design.layout
     values = fit.columns(LEVEL) | {"std_estimate": layout.per_param(fit.std_slopes)}
-    if fit.family.is_linear and design.has_error_df:
+    if fit.family.is_linear and design.has_error_df and fit.estimator.is_shrunken:
         values["ols"] = Estimate.least_squares(design.solution).params
     if fit.has_errors:
         bias = [
@@ -93,6 +93,10 @@ def shrunken_table(fit: Fit, notes: Iterable[str]) -> PrintedTable:
     if fit.solved.on_bound.any():
         marks = ["on its bound" if is_on else "" for is_on in fit.solved.on_bound]
         columns.append(Column("", marks, numbers.plain, left=True))
+        bias.append(
+            "A coefficient is on its bound because the fit would otherwise cross it. Its true value may be far from "
+            "there, and further than the bootstrap's draws suggest."
+        )
     table = PrintedTable("", columns, [*bias, *notes])
     sizes, dummies = np.abs(values["std_estimate"]), layout.in_wide_terms()
     return table.cut(sizes, "the largest standardised coefficients", "to_frame()", MOST_COEFFICIENTS, dummies)
