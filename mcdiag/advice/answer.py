@@ -70,14 +70,17 @@ def intervals(case: Case, fit: Fit) -> Iterator[str]:
         return
     full = fit.full or fit
     layout, where = case.predictors.layout, "The" if full is fit else "In the full model, the"
-    limits = pd.DataFrame(full.safer_limits(LEVEL), full.design.layout.param_names)[
-        ~full.solved.is_undetermined
-    ].dropna()
     if full is fit and fit.design.selected:
         yield "These terms were selected on the same data, so their intervals are too short."
-    names = [layout.names[j] for j in np.flatnonzero(case.focus[layout.owners]) if layout.names[j] in limits.index]
+    yield from quoted_intervals(full, [layout.names[j] for j in np.flatnonzero(case.focus[layout.owners])], where)
+
+
+def quoted_intervals(fit: Fit, names: Sequence[str], where: str) -> Iterator[str]:
+    """A sentence, which opens with ``where``, for each of those coefficients that has an interval."""
+    limits = pd.DataFrame(fit.safer_limits(LEVEL), fit.design.layout.param_names)[~fit.solved.is_undetermined].dropna()
+    names = [name for name in names if name in limits.index]
     for name in names[:MOST_INTERVALS]:
-        slope, lower, upper = map(in_prose, [full.params[name], *limits.loc[name]])
+        slope, lower, upper = map(in_prose, [fit.params[name], *limits.loc[name]])
         yield f"{where} coefficient of {name} is {slope}, with a 95% interval from {lower} to {upper}."
     if len(names) > MOST_INTERVALS:
         yield "The fit's summary has the other intervals."

@@ -10,6 +10,7 @@ from mcdiag.advice.answer import answer, intervals
 from mcdiag.advice.case import Case
 from mcdiag.advice.question import Question
 from mcdiag.advice.signs import checklist
+from mcdiag.advice.steps.bounding import bounding
 from mcdiag.advice.steps.instruments import steps_for_instruments
 from mcdiag.advice.steps.order import steps_for_a_fit, steps_under_separation
 from mcdiag.advice.steps.recoding import Recoding, try_recoding
@@ -18,7 +19,7 @@ from mcdiag.advice.trial import Trial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import whole
 from mcdiag.core.inference.wald import Inference
-from mcdiag.design.predictors import Predictors
+from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_correlation, plain_slopes, tries_rows
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
@@ -101,7 +102,7 @@ class Diagnosis(HoldsRows):
         shown = 3 if digits is None else whole("digits", digits, 1, 17)
         opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, shown)
         blocks: list[Block] = [
-            Facts(self._predictors.facts()),
+            Facts(self._facts()),
             Text("Answer", [" ".join(opening)], verdict=self._alarm),
             *self._why(),
         ]
@@ -111,6 +112,9 @@ class Diagnosis(HoldsRows):
     def plot(self, ax: Axes | None = None) -> Axes:
         """The correlation heat map."""
         return pictures.correlations(self.correlations, ax, kind_of_correlation(self._predictors))
+
+    def _facts(self) -> list[Fact]:
+        return self._predictors.facts()
 
     @cached_property
     def _recoding(self) -> Recoding | None:
@@ -143,8 +147,14 @@ class Diagnosis(HoldsRows):
     @cached_property
     def _steps(self) -> list[Item]:
         trial = None if self._user_code.setup is None else self._trial
+        if trial is None:
+            return self._for_collinearity(None)
+        bounds = [] if self._inference is None else bounding(trial, self._findings_in_focus())
+        return self._user_code.before([*self._for_collinearity(trial), *bounds])
+
+    def _for_collinearity(self, trial: Trial | None) -> list[Item]:
         if self._is_separated:
-            return self._user_code.before(list(steps_under_separation(None if trial is None else trial.fit)))
+            return list(steps_under_separation(None if trial is None else trial.fit))
         if self._predictors.weakly_instrumented or (self._predictors.first_stage and self.verdict != "none"):
             return list(steps_for_instruments(self._predictors))
         if self.verdict == "none":
@@ -154,7 +164,7 @@ class Diagnosis(HoldsRows):
         design = trial.design
         if (not trial.fit.family.is_linear or design.covariance.needs_rows) and not design.source.has_rows:
             return [Item("Trying remedies on this fit needs its rows. Fit it again, and diagnose that.")]
-        return self._user_code.before(list(steps_for_a_fit(trial, self._recoding)))
+        return list(steps_for_a_fit(trial, self._recoding))
 
     def _when_there_is_none(self) -> Item:
         if any(finding.kind == "absorbed" for finding in self._findings_in_focus()):

@@ -20,7 +20,7 @@ def vif(source: Any, data: Any = None, by: str | None = None, threshold: float =
         A formula, one- or two-sided, with ``data``; a table or 2-D array of predictors; or a fit,
         mcdiag's or another library's (see :doc:`diagnosing`); or what :func:`from_covariance` gives.
     by : {"term", "column"}
-        A row for each term (the default), or for each design column as in SAS and for a shrunken fit.
+        A row for each term (the default), or for each design column as in SAS and for a shrunken or restricted fit.
     threshold : float
         A VIF above it is severe; from 5 is moderate.
     **rows
@@ -32,9 +32,10 @@ def vif(source: Any, data: Any = None, by: str | None = None, threshold: float =
     [3.25, 1.06, 3.14]
     """
     fit = vars(source).get("underlying") if isinstance(source, Guided) else None
-    if fit is not None and fit.estimator.is_shrunken and fit.has_errors and data is None and not rows:
-        shrunken: VIF = source.vif("column" if by is None else by, threshold)
-        return shrunken
+    has_its_own = fit is not None and (fit.estimator.is_restricted or (fit.estimator.is_shrunken and fit.has_errors))
+    if has_its_own and data is None and not rows:
+        own: VIF = source.vif("column" if by is None else by, threshold)
+        return own
     return VIF(predictors_from(source, data, rows), "term" if by is None else by, threshold)
 
 

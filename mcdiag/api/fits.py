@@ -26,6 +26,7 @@ from mcdiag.models.ols.results import OLSResults
 from mcdiag.models.ols.wrapping import wrapped
 from mcdiag.remedies.selection.result import Selection
 from mcdiag.remedies.selection.selector import CRITERIA, Selector, read_rules
+from mcdiag.results.restricted import RestrictedResults
 from mcdiag.results.results import Results
 from mcdiag.slips import Guided
 
@@ -122,6 +123,8 @@ def diagnosis_of(source: Any, data: Any, question: Question, rows: dict[str, Any
     require_known(rows, ROW_OPTIONS)
     if isinstance(source, Results) and source.underlying.estimator.is_shrunken:
         raise McdiagError("A diagnosis describes least squares, not a shrunken fit. Pass its formula and data.")
+    if isinstance(source, RestrictedResults) and data is None and not rows:
+        return source.diagnose(question.expected_signs, focus=question.focus)
     if data is None and not rows and (found := _with_tests(source)) is not None:
         fit, setup = found
         return Diagnosis.of(fit.underlying, question, UserCode("fit", setup))

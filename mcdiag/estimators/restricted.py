@@ -1,8 +1,9 @@
 """Linear restrictions: substituted into a design, which leaves the ordinary fit of the coefficients that are free."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -10,33 +11,87 @@ from mcdiag.core.inference import anova
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Indices, Mask, lengths, weighted_sums
 from mcdiag.core.solve.estimate import Estimate
+from mcdiag.core.solve.inequalities import shortest_move
 from mcdiag.core.solve.rank import solve
-from mcdiag.core.solve.restriction import NO_MOVE, free_moments, open_directions, restriction_of
+from mcdiag.core.solve.restriction import CANCELLED, NO_MOVE, free_moments, open_directions, restriction_of
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.fitting.estimator import Estimator
+from mcdiag.estimators.bounds import ON_A_BOUND
+from mcdiag.fitting.estimator import Estimator, Plain
 from mcdiag.fitting.family import Family
+from mcdiag.fitting.glm.family import GLMFamily
+from mcdiag.fitting.glm.reweighted import Reweighted
 from mcdiag.fitting.solved import Solved, spreads
 from mcdiag.wording import listing
+
+CHEAP = 1e5  # how much further a move along an exact dependence goes than any other, for the same loss
 
 
 @dataclass(frozen=True, eq=False)
 class Restricted(Estimator):
-    """``constraints @ params = targets``, with a column for each of the ``names``."""
+    """Rows [R, q] of the ``equations`` R b = q and the ``inequalities`` R b >= q. R has a column for each name."""
+
+    is_restricted = True
 
     names: list[str]
-    constraints: Array
-    targets: Array
+    equations: Array
+    inequalities: Array
 
     def label(self, family: Family) -> str:
         return "restricted"
 
+    @property
+    def written(self) -> list[str]:
+        """The equations, then the inequalities."""
+        return _written(self.equations, self.inequalities, self.names)
+
     def solve(self, design: Design, family: Family) -> Solved:
-        """A column that a selection has dropped from these rows has the coefficient 0."""
+        """A column that a selection has dropped from these rows has the coefficient 0, whatever its own bounds."""
         places = {name: j for j, name in enumerate(self.names)}
-        padded = np.column_stack([self.constraints, np.zeros(len(self.targets))])
-        constraints = padded[:, [places.get(name, -1) for name in design.layout.param_names]]
-        return Substitution(design, constraints, self.targets)
+        columns = [*(places.get(name, -1) for name in design.layout.param_names), -2]
+        equations, inequalities = (
+            np.column_stack([rows, np.zeros(len(rows))])[:, columns] for rows in (self.equations, self.inequalities)
+        )
+        inequalities = inequalities[inequalities[:, :-1].any(axis=1)]
+        solved = family.by_least_squares(design, lambda working: _within(working, equations, inequalities))
+        return RestrictedMaximum(solved) if isinstance(solved, Reweighted) else solved
+
+    def unbiased(self) -> Estimator:
+        if not len(self.inequalities):
+            return self
+        return replace(self, inequalities=self.inequalities[:0]) if len(self.equations) else Plain()
+
+
+def _within(design: Design, equations: Array, inequalities: Array) -> Solved:
+    """Least squares. The inequalities that hold the fit back are found, and then imposed as equations."""
+    loose = Substitution(design, equations)
+    if not _shortfalls(inequalities, loose.params).any():
+        return loose
+    rows, aims = inequalities[:, :-1], inequalities[:, -1]
+    moves = np.nan_to_num(np.hstack([loose.cov_root, loose.cheap_moves()]))  # an intercept with no means is unknown
+    effects = rows @ moves
+    effects[np.abs(effects) <= CANCELLED * (np.abs(rows) @ np.abs(moves))] = 0.0
+    gaps = aims - weighted_sums(rows, loose.params)
+    found = shortest_move(effects, np.where(gaps > 0, _shortfalls(inequalities, loose.params), gaps))
+    if found is None:
+        raise _contradiction(_written(equations, inequalities, design.layout.param_names))
+    binding = found[1]
+    while True:  # more than once only if an exact dependence is left, and setting a column to 0 breaks an inequality
+        held = Substitution(design, np.vstack([equations, inequalities[binding]]))
+        if not (broken := _shortfalls(inequalities, held.params) * ~binding).any():
+            return OnBounds(loose, held, inequalities)
+        binding[broken.argmax()] = True
+
+
+def _slack(inequalities: Array, params: Array) -> Array:
+    """How far each is from its limit, with 0 for what is only rounding."""
+    rows, aims = inequalities[:, :-1], inequalities[:, -1]
+    slack = weighted_sums(rows, params) - aims
+    return np.where(np.abs(slack) > CANCELLED * (weighted_sums(np.abs(rows), np.abs(params)) + np.abs(aims)), slack, 0)
+
+
+def _shortfalls(inequalities: Array, params: Array) -> Array:
+    return np.maximum(-_slack(inequalities, params), 0.0)
 
 
 class Substitution(Solved):
@@ -44,18 +99,14 @@ class Substitution(Solved):
 
     from_rows = ("joint_test",)
 
-    def __init__(self, design: Design, constraints: Array, targets: Array) -> None:
-        names = design.layout.param_names
-        self.equations = [_equation(row, target, names) for row, target in zip(constraints, targets, strict=True)]
-        restriction = restriction_of(constraints, targets, design.as_fitted)
+    def __init__(self, design: Design, equations: Array) -> None:
+        restriction = restriction_of(equations[:, :-1], equations[:, -1], design.as_fitted)
         if restriction is None:
-            raise DataError(
-                f"The restrictions contradict each other: no coefficients meet {listing(self.equations)}. "
-                "Change one, or leave it out."
-            )
+            raise _contradiction(_written(equations, equations[:0], design.layout.param_names))
         self.restriction = restriction
         self._mixing = restriction.mixing()
-        self.free = solve(free_moments(restriction, self._mixing, design.about_means))
+        moments = free_moments(self._mixing, design.about_means)
+        self.free = solve(moments if restriction.keeps_intercept else moments.uncentred)
         self._estimate = Estimate.least_squares(self.free)
         at_means = self._mixing.apply(np.append(design.as_fitted.means[:-1], 0.0)[None])
         level = float(self._estimate.predict(at_means[:, :-1])[0] - at_means[0, -1])
@@ -103,13 +154,7 @@ class Substitution(Solved):
 
     @cached_property
     def joint_test(self) -> FTest:
-        """Wald's, of those combinations of the restrictions that the unrestricted fit can estimate."""
-        solution, restriction = self.design.solution, self.restriction
-        unrestricted = self.design.inference(Estimate.least_squares(solution))
-        count = round(self.df_resid - unrestricted.estimate.df_resid)
-        weights = anova.estimable_combinations(solution, restriction.constraints, count)
-        contrasts = weighted_sums(weights @ restriction.constraints, unrestricted.estimate.cov_root)
-        return unrestricted.on_coordinates(contrasts, weights @ restriction.targets)
+        return _test_of(self, self.design.inference(Estimate.least_squares(self.design.solution)))
 
     @property
     def overall_test(self) -> FTest:
@@ -142,15 +187,117 @@ class Substitution(Solved):
         moves = np.abs(columns @ directions) > NO_MOVE * (np.abs(columns) @ np.abs(directions))
         return np.asarray(broken & moves.any(axis=1))
 
+    def cheap_moves(self) -> Array:
+        """Those along an exact dependence, on a scale far beyond that of ``cov_root``."""
+        directions = self._open_directions
+        sizes = self.design.layout.per_param(self.design.as_fitted.raw_lengths[:-1], 0.0)
+        costs = lengths(directions * sizes[:, None])
+        return np.asarray(directions * CHEAP / np.where(costs > 0, costs, 1.0))
+
     @cached_property
     def _open_directions(self) -> Array:
         """A column for each way in which the params can still move with no change to the fit."""
         return open_directions(self.restriction, self.free)
 
 
-def _equation(weights: Array, target: float, names: list[str]) -> str:
+class OnBounds(Solved):
+    """The fit that some inequalities have ``held`` back from the ``loose`` one, which meets the equations alone."""
+
+    why_no_errors = ON_A_BOUND
+
+    def __init__(self, loose: Substitution, held: Substitution, inequalities: Array) -> None:
+        params, reached = held.params.copy(), inequalities[_slack(inequalities, held.params) <= 0]
+        for row in reached[np.count_nonzero(reached[:, :-1], axis=1) == 1]:
+            j = np.flatnonzero(row)[0]
+            params[j] = row[-1] / row[j] + 0.0
+        super().__init__(held.design, params, held.level, held.misfit)
+        self.on_bound = np.asarray(reached[:, :-1].any(axis=0))
+        self.loose = loose
+        self._used = held.edf
+        self._left = held.df_resid
+
+    @property
+    def edf(self) -> float:
+        return self._used
+
+    @property
+    def df_resid(self) -> float:
+        return self._left
+
+    @property
+    def joint_test(self) -> FTest:
+        return self.loose.joint_test
+
+    @property
+    def aliased(self) -> Indices:
+        return np.asarray(self.loose.aliased[self.params[self.loose.aliased] == 0])
+
+    @property
+    def is_undetermined(self) -> Mask:
+        return self.loose.is_undetermined
+
+    @property
+    def is_fixed(self) -> Mask:
+        return self.loose.is_fixed
+
+    def cannot_predict(self, x: Array) -> Mask:
+        return self.loose.cannot_predict(x)
+
+
+class RestrictedMaximum(Reweighted):
+    """A GLM's fit, with the test of its equations."""
+
+    from_rows = (*Reweighted.from_rows, "joint_test")
+
+    def __init__(self, found: Reweighted) -> None:
+        vars(self).update(vars(found), on_bound=found.linear.on_bound)
+
+    @cached_property
+    def joint_test(self) -> FTest:
+        """There is none if the unrestricted fit is separated."""
+        loose = substitution_of(self)
+        if not len(loose.restriction.targets):
+            return FTest(math.nan, math.nan, 0, self.df_resid)
+        unrestricted = GLMFamily(self.specification).maximum(self.design)
+        if not unrestricted.converged:
+            return FTest(math.nan, math.nan, len(loose.restriction.targets), math.nan)
+        inference = unrestricted.inference
+        test = _test_of(loose, inference)
+        return test if inference.use_t else test._replace(pvalue=inference.pvalue_of(test), df_denom=math.inf)
+
+
+def substitution_of(solved: Solved) -> Substitution:
+    """The least-squares fit to the equations alone that is behind any restricted fit; a GLM's is its last step."""
+    linear = solved.linear if isinstance(solved, Reweighted) else solved
+    return linear.loose if isinstance(linear, OnBounds) else cast("Substitution", linear)
+
+
+def _test_of(solved: Substitution, unrestricted: Inference) -> FTest:
+    """Wald's, of those combinations of the equations that the unrestricted fit can estimate."""
+    restriction = solved.restriction
+    count = round(solved.df_resid - unrestricted.estimate.df_resid)
+    if not len(restriction.targets):
+        return FTest(math.nan, math.nan, 0, solved.df_resid)
+    weights = anova.estimable_combinations(solved.design.solution, restriction.constraints, count)
+    contrasts = weighted_sums(weights @ restriction.constraints, unrestricted.estimate.cov_root)
+    return unrestricted.on_coordinates(contrasts, weights @ restriction.targets)
+
+
+def _contradiction(written: list[str]) -> DataError:
+    return DataError(
+        f"The restrictions contradict each other: no coefficients meet {listing(written)}. Change one, or leave it out."
+    )
+
+
+def _written(equations: Array, inequalities: Array, names: list[str]) -> list[str]:
+    signed = [(row, "=") for row in equations]
+    signed += [(row, ">=") if (row[:-1] > 0).any() else (-row, "<=") for row in inequalities]
+    return [f"{written_sum(row[:-1], names)} {sign} {row[-1] + 0.0:.10g}" for row, sign in signed]
+
+
+def written_sum(weights: Array, names: list[str]) -> str:
     parts = []
     for j in np.flatnonzero(weights):
         size = "" if abs(weights[j]) == 1 else f"{abs(weights[j]):.10g} * "
         parts.append(f"{'-' if weights[j] < 0 else '+'} {size}{names[j]}")
-    return f"{' '.join(parts).removeprefix('+ ') or 0} = {target + 0.0:.10g}"
+    return " ".join(parts).removeprefix("+ ") or "0"

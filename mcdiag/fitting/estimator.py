@@ -18,6 +18,7 @@ from mcdiag.fitting.tuning import Curve, Tuning
 
 class Estimator:
     is_plain: ClassVar[bool] = False  # least squares or maximum likelihood, with nothing added
+    is_restricted: ClassVar[bool] = False  # by equations or inequalities in the params
     is_shrunken: ClassVar[bool] = False  # so it is biased, has no tests, and needs no more rows than columns
 
     def label(self, family: Family) -> str:

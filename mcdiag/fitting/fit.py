@@ -51,6 +51,8 @@ class Fit:
             _ = self.solved.pvalues
             return without_rows(self, {"safer_tests": self.safer_tests})
         is_sandwich = self.has_errors and self.family.is_linear and self.design.covariance.needs_rows
+        if self.solved.on_bound.any() and not self.estimator.is_shrunken:
+            return without_rows(self, {"unbounded": self.unbounded})
         return without_rows(self, {"unshrunken": self.unshrunken} if is_sandwich else {})
 
     @property
@@ -176,6 +178,15 @@ class Fit:
     def unshrunken(self) -> Solved | None:
         """The plain fit to the same design, if it has one."""
         return self.family.maximum(self.design) if self.design.has_error_df else None
+
+    @cached_property
+    def unbounded(self) -> "Fit | None":
+        """A restricted fit without its inequalities; None if only they keep a GLM's coefficients finite."""
+        try:
+            fit = Fit.of(self.design, self.family, self.estimator.unbiased())
+        except DataError:
+            return None
+        return fit if fit.solved.converged else None
 
     def unbiased_tests(self, design: Design) -> SaferTests | None:
         """Those of the fit with no shrinkage, if the design has one. The design's covariance is a sandwich."""

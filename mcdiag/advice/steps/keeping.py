@@ -52,8 +52,7 @@ def cannot_separate(case: Case) -> Iterator[Item]:
         f"{others}. Report the interval, however wide. Leaving out, combining or shrinking terms "
         "would narrow it only by crediting one term with another's effect."
     )
-    can_restrict = isinstance(case.predictors, Design) and case.predictors.formula.family is None
-    how = " A least-squares fit's restrict() does that." if can_restrict else ""
+    how = " The fit's restrict() does that." if isinstance(case.predictors, Design) else ""
     yield Item(
         "To narrow it, collect more rows: four times as many, independent and like these, would about halve it. "
         f"Or impose a restriction that theory gives you, such as two equal effects.{how}"

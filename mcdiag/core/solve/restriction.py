@@ -89,14 +89,13 @@ def restriction_of(constraints: Array, targets: Array, moments: Moments) -> Rest
     return Restriction(kept[:, :-1], kept[:, -1], np.array(list(pivots.values()), dtype=np.intp), first)
 
 
-def free_moments(restriction: Restriction, mixing: Mixing, about_means: Moments) -> Moments:
-    """Those of the fit of g. A new column carries the rounding of its parts, and may be nothing else."""
+def free_moments(mixing: Mixing, about_means: Moments) -> Moments:
+    """The new columns', about their means. Each carries the rounding of its parts, and may be nothing else."""
     assert mixing.combinations is not None
     moments = mixing.moments(about_means)
     parts = about_means.rounding * about_means.raw_lengths + ARITHMETIC_ROUNDING * about_means.lengths
     noise = parts @ np.abs(mixing.combinations)
-    moments = replace(moments, stored_rounding=noise / np.maximum(moments.raw_lengths, np.maximum(noise, TINY)))
-    return moments if restriction.keeps_intercept else moments.uncentred
+    return replace(moments, stored_rounding=noise / np.maximum(moments.raw_lengths, np.maximum(noise, TINY)))
 
 
 def open_directions(restriction: Restriction, free: Solution) -> Array:

@@ -155,15 +155,20 @@ def _f_against_t(predictors: Predictors, inference: Inference) -> Iterator[Findi
         yield Finding("f_vs_t", list(predictors.layout.terms), overall.pvalue, LEVEL, message)
 
 
+def sign_of(name: str, sign: Any) -> int:
+    """1 or -1, for the sign that the user expects."""
+    sign = sign.casefold() if isinstance(sign, str) else sign
+    if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
+        raise McdiagError(f"The expected sign of {name!r} must be '+', '-', 1 or -1, not {sign!r}.")
+    return _SIGNS[sign]
+
+
 def _signs(predictors: Predictors, inference: Inference, expected_signs: Mapping[str, Any]) -> Iterator[Finding]:
     names = predictors.layout.names
     unit = predictors.about_means.unit
     expected = {}
     for name, sign in expected_signs.items():
-        sign = sign.casefold() if isinstance(sign, str) else sign
-        if not isinstance(sign, str | int | float | np.number) or sign not in _SIGNS:
-            raise McdiagError(f"The expected sign of {name!r} must be '+', '-', 1 or -1, not {sign!r}.")
-        expected[column := position(name, names, "column")] = _SIGNS[sign]
+        expected[column := position(name, names, "column")] = sign_of(name, sign)
         if predictors.solution.involved[column]:
             raise DataError(f"{name} is in an exact dependence, so its coefficient has no sign to check. Leave it out.")
     simple, estimate = unit[:, -1] @ unit[:, :-1], inference.estimate
