@@ -66,6 +66,8 @@ class Bootstrap(Result):
         values = np.where(self._is_fixed & ~np.isnan(values), self._estimates, values)
         self._names, self._values, self._first_slope = np.array(names, dtype=object), values, design.layout.first_slope
         self._is_shrunken, self._resampling = drawing.is_shrunken, drawing.resampling.noun
+        self._has_inequalities = fit.estimator.is_restricted and fit.estimator.unbiased() is not fit.estimator
+        self._is_on_a_bound = bool(fit.solved.on_bound.any())
         self._independent, self._unit = drawing.resampling.independent, drawing.resampling.unit
         self._selects = drawing.can_select and bool((values[:, self._is_slope] == 0).any())
         self._dummies = design.lineage()[0].layout.in_wide_terms(names)
@@ -208,7 +210,10 @@ class Bootstrap(Result):
             yield "It may miss the true value, and no unbiased fit is at hand to give a confidence interval."
         else:
             model = "the full, unshrunken model" if is_biased else "this model"
+            model += ", without its bounds and" if self._has_inequalities else ""
             yield f"The last two columns are the {level}% confidence interval, from {model} with robust errors."
+        if self._is_on_a_bound:
+            yield "The fit rests on a bound, where many draws stop too, so std err and the range can be much too small."
         if self._independent < FEW_UNITS:
             yield f"With only {self._independent} {self._resampling} to draw from, the draws' spread is a rough guide."
         if 0 < self.n * alpha / 2 < FEW_IN_A_TAIL:
