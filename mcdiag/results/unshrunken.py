@@ -179,10 +179,11 @@ class UnshrunkenResults(Results):
         return self._fit_to(read_combine(self.design, several(terms), name, method).applied(self.design))
 
     def restrict(self, restrictions: Any) -> RestrictedResults:
-        """Refit subject to linear equations in the coefficients, written as for ``t_test``.
+        """Refit subject to linear equations, written as for ``t_test``, or inequalities such as ``"price <= 0"``.
 
         Knowledge from outside the data, such as ``"labour + capital = 1"``, can do what collinear data cannot, and may
-        even settle an exact dependence. Separate several equations by commas.
+        even settle an exact dependence. Separate several restrictions by commas. If the fit ends on a bound, no formula
+        gives its errors: the summary has the intervals without the bounds, and ``bootstrap()`` shows the spread.
 
         Examples
         --------
