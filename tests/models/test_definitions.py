@@ -125,3 +125,26 @@ def test_a_glms_bootstrap_is_plotted_per_standard_deviation_of_each_predictor(fa
         (row, *draws[name].quantile([tail, 1 - tail])) for row, name in enumerate(names) for tail in (0.025, 0.25)
     ]
     assert_allclose(bars, expected, rtol=1e-9)
+
+
+def test_the_response_residuals_of_a_pair_of_counts_are_statsmodels():
+    table = noise("ab", 30).assign(yes=np.arange(30) % 5, no=np.arange(30) % 3 + 1)
+    fit = mc.glm("cbind(yes, no) ~ a + b", table, "binomial").fit()
+    theirs = smf.glm("yes + no ~ a + b", table, family=sm.families.Binomial()).fit()
+    assert_allclose(fit.resid_response, theirs.resid_response, atol=1e-7)
+
+
+@pytest.mark.parametrize("method", ["pcr", "pls"])
+def test_no_more_components_are_tried_than_every_training_set_has(method):
+    """Of 12 rows, 3 folds leave 8, which have 7 components about their means."""
+    fit = getattr(mc, method)("y ~ .", noise([*range(20), "y"], 12)).fit(cv=3)
+    assert fit.cv_table.index.tolist() == list(range(8))
+
+
+def test_the_plotted_intervals_are_the_standardised_95_percent_ones():
+    table = mixed(40)
+    fit = mc.ols("y ~ a + b", table).fit()
+    (bars,) = fit.plot().containers[0].lines[2]
+    drawn = sorted(segment[:, 0].tolist() for segment in bars.get_segments())
+    expected = fit.conf_int().iloc[1:].mul(table[["a", "b"]].std() / table.y.std(), axis=0)
+    assert_allclose(drawn, sorted(expected.to_numpy().tolist()))
