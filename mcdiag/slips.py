@@ -192,7 +192,8 @@ def missing_attribute(owner: object, name: str) -> Any:
         raise AttributeError(
             f"This model has no {name!r}. It is not fitted yet: call .fit() first, as in .fit().summary()."
         )
-    if not _our_word(name, ATTRIBUTES, known) and (reason := _of_other_fits(owner, name)):
+    has_other_advice = _our_word(name, ATTRIBUTES, known) or elsewhere(name)
+    if not has_other_advice and (reason := _of_other_fits(owner, name)):
         raise NoSuchResultError(f"This fit has no {name!r}. {reason}")
     raise AttributeError(f"This result has no {name!r}. {_in_its_place(owner, name, known)}")
 
