@@ -16,6 +16,7 @@ from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.pivotal import MOST_GROUPS, PivotalRows, pivotal_rows
 from mcdiag.diagnostics.vif import severity, vif_column
 from mcdiag.errors import DataError
+from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, Item, PrintedTable, Text, label_column
 from mcdiag.report.plots import deletion
@@ -87,7 +88,8 @@ class Stability(HoldsRows):
     @cached_property
     def _blocks(self) -> list[Block]:
         rows = self.rows
-        change, flips, without = rows[["max_change", "sign_flips", "max_vif"]].to_numpy(dtype=float).T
+        with one_thread_at_a_time():
+            change, flips, without = rows[["max_change", "sign_flips", "max_vif"]].to_numpy(dtype=float).T
         is_lost = ~np.isfinite(change)
         columns = [
             Column("row left out", rows.index, numbers.plain, left=True),
