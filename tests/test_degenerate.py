@@ -93,7 +93,7 @@ REFUSED = {
     "no predictors": [*NEEDS_A_PREDICTOR, "suggest_rows"],
     "one predictor": ["n_components=2", *ITERATED, "combine"],
     "one through the origin": [*SHRUNKEN, "n_components=2", "combine", "auxiliary", "direction=", "'aic'"],
-    "cell means": [*SHRUNKEN, "combine", "auxiliary"],
+    "cell means": ["ridge(", "combine", "auxiliary"],
     "only a constant": NEEDS_A_PREDICTOR,
     "only a constant, no intercept": NEEDS_A_PREDICTOR,
     "a constant column": NEEDS_FULL_RANK,
