@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mcdiag as mc
+from benchmarks.glm import binary
 from benchmarks.jobs import Row, beside_r, correlated, written_out
 from benchmarks.timing import timed, timed_in_r
 
@@ -41,6 +42,19 @@ def lasso():
     yield beside_r(job, SIZE, ours, "R ``cv.glmnet``", 20, reply, answer, atol=SAME_SLOPE)
 
 
+def logistic_lasso():
+    """glmnet ends its path once the deviance settles, and stops each fit at a tolerance."""
+    table = binary(40_000, 45)
+    formula, folds = written_out(table), FOLDS[: len(table)]
+    ours, fit = timed(lambda: mc.glm(formula, table, family="binomial").lasso(cv=folds))
+    answer = np.append(fit.cv_table["cv_deviance"].min(), fit.params.iloc[1:])
+    reply = timed_in_r("cv_logistic_lasso", table)
+    if reply is not None:
+        assert_allclose(answer[0], reply[1][0], rtol=1e-4)
+    job = "logistic lasso by 10-fold CV"
+    yield beside_r(job, "40,000 x 45", ours, "R ``cv.glmnet``", 5, reply, answer, atol=SAME_SLOPE)
+
+
 def by_ikpls(x, y, jobs):
     """The curve, for 1 to ``WIDTH`` components. Algorithm 2 is its quicker one for tall data."""
 
@@ -62,4 +76,4 @@ def pls():
     yield Row(job, SIZE, ours, "ikpls's fast cross-validation", theirs, 2)
 
 
-JOBS = [lasso, pls]
+JOBS = [lasso, logistic_lasso, pls]

@@ -13,7 +13,7 @@ from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError
 from mcdiag.estimators.bounds import Bounds
-from mcdiag.estimators.lasso_paths import LinearNets, Nets, NetsOnTheRows, ReweightedNets, response_deviation
+from mcdiag.estimators.lasso_paths import LinearNets, Nets, NetsOnTheRows, response_deviation
 from mcdiag.estimators.ridge import columns_of
 from mcdiag.fitting.estimator import PathEstimator
 from mcdiag.fitting.family import Family, path_of
@@ -80,7 +80,8 @@ class LassoEstimator(PathEstimator):
         nets = self._nets(design, family)
         is_found = self.found is not None and self.rule is not None
         solved = nets.near(cast("Array", self.found), self.value) if is_found else next(nets.at(np.array([self.value])))
-        solved.on_bound = self.bounds.reached(design, solved.slopes)
+        if self.bounds:
+            solved.on_bound = self.bounds.reached(design, solved.slopes)
         return solved
 
     def path(self, design: Design, family: Family, values: np.ndarray) -> Path:
@@ -94,8 +95,6 @@ class LassoEstimator(PathEstimator):
 
         if family.is_linear:
             return LinearNets(design, unit_of)
-        if design.effects is not None:
-            return ReweightedNets(design, unit_of, family)
         return NetsOnTheRows(design, unit_of, cast("GLMFamily", family).specification)
 
     def _unit(self, design: Design, family: Family) -> NetPenalty:
@@ -108,5 +107,6 @@ class LassoEstimator(PathEstimator):
         squared = np.zeros(len(sizes))
         if self.l1_ratio < 1:
             squared = (1 - self.l1_ratio) / response_deviation(design, family) * sizes * sizes
-        unit = NetPenalty(absolute, squared, *self.bounds.on(design))
-        return unit.holding(moments.constant[:-1]) if moments.constant[:-1].any() else unit
+        unbounded = np.full(len(sizes), np.inf)
+        unit = NetPenalty(absolute, squared, *(self.bounds.on(design) if self.bounds else (-unbounded, unbounded)))
+        return unit.holding(moments.constant[:-1]) if np.count_nonzero(moments.constant[:-1]) else unit

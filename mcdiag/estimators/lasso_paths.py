@@ -1,7 +1,6 @@
 """The fits along a lasso's path, by the way that suits the family.
 
-Least squares needs only the moments. A GLM is solved on its rows, with all its folds at once. With fixed effects,
-which must be absorbed again as its weights change, it is a least-squares lasso that is made again and again.
+Least squares needs only the moments. A GLM is solved on its rows, with all its folds at once.
 """
 
 import itertools
@@ -20,6 +19,7 @@ from mcdiag.core.sparse.elastic_net import ElasticNet, by_small_steps
 from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
+from mcdiag.design.sources.absorbed import group_codes
 from mcdiag.design.sources.source import FoldSource
 from mcdiag.errors import DataError
 from mcdiag.fitting.family import Family
@@ -34,6 +34,9 @@ from mcdiag.progress import track
 UnitOf = Callable[[Design], NetPenalty]
 
 NO_ERRORS = "The lasso is not linear in y"
+_CONSTANT = "The response does not vary, so no finite intercept fits best."
+_KEPT_SEPARATE = "The terms in keep separate the response, so no finite coefficients fit best. Keep fewer."
+_ALL_SEPARATE = "The predictors separate the response, so no finite coefficients fit best. Use a positive penalty."
 _FOLDS_AT_ONCE = 12
 _SURELY_ABOVE = 1 + 1e-6  # a GLM's largest penalty is known only as well as its simplest fit
 _FOLD_IF_SMALL = 1e-6  # the decrement of a fold's last step, which leaves about its square
@@ -87,39 +90,6 @@ class LinearNets(Nets):
         return ElasticNet(self.design.as_fitted, self.unit_of(self.design))
 
 
-class ReweightedNets(Nets):
-    def __init__(self, design: Design, unit_of: UnitOf, family: Family) -> None:
-        super().__init__(design, unit_of)
-        self._family = family
-        self._unit = unit_of(design)
-        self._last: Solved | None = None  # the last fit by least squares, from which the next starts
-
-    def grid(self) -> Array:
-        self._fit(math.inf)
-        working = self._last.design if self._last else self.design
-        return _SURELY_ABOVE * _grid(working, ElasticNet(working.as_fitted, self._unit))
-
-    def at(self, penalties: Array) -> Iterator[Solved]:
-        return map(self._fit, track(penalties.tolist(), "penalties", len(penalties)))
-
-    def in_folds(self, trainings: Iterator[Design], grid: Array) -> Iterator[Array]:
-        for training in trainings:
-            fits = ReweightedNets(training, self.unit_of, self._family).at(grid)
-            yield np.array([np.append(fit.params[: training.layout.first_slope].sum(), fit.slopes) for fit in fits])
-
-    def _fit(self, penalty: float) -> Solved:
-        def solve(working: Design) -> Solved:
-            net = ElasticNet(working.as_fitted, self._unit)
-            slopes = net.at(np.array([penalty]))[0] if self._last is None else net.near(self._last.slopes, penalty)
-            self._last = _linear(working, net, slopes, penalty)
-            return self._last
-
-        def cost(slopes: Array) -> float:
-            return 2 * penalty * self._unit.cost(slopes)
-
-        return self._family.by_least_squares(self.design, solve, cost if penalty < math.inf else None)
-
-
 class NetsOnTheRows(Nets):
     """Its coordinates are the linear predictor at the means, and the slopes of predictors of variance 1."""
 
@@ -133,7 +103,8 @@ class NetsOnTheRows(Nets):
         columns = np.ones((moments.width + 1, len(x)))
         np.subtract(x.T, self._means[:, None], out=columns[1:])
         columns[1:] *= (~moments.constant[:-1] / self._deviations)[:, None]
-        self._net = GLMNet(columns, specification.likelihood(design), np.append(0.0, moments.noise[:-1]))
+        codes = None if design.effects is None else group_codes(design.source)
+        self._net = GLMNet(columns, specification.likelihood(design), np.append(0.0, moments.noise[:-1]), codes)
         self._penalty = self._on_coordinates(self._unit)
 
     def grid(self) -> Array:
@@ -170,11 +141,8 @@ class NetsOnTheRows(Nets):
 
     @cached_property
     def _simplest(self) -> Point:
-        return _finite(self._net.simplest(self._penalty), "The terms in keep" if self._has_free_terms else "")
-
-    @property
-    def _has_free_terms(self) -> bool:
-        return not self._unit.absolute.all()
+        cause = _CONSTANT if self._unit.absolute.all() else _KEPT_SEPARATE
+        return _finite(self._net.simplest(self._penalty), cause)
 
     @cached_property
     def _largest(self) -> float:
@@ -199,8 +167,8 @@ class NetsOnTheRows(Nets):
         """The exact fit, from one that is close to it or was not found."""
         penalty = self._penalty.times(multiple)
         with single_blas_thread(self._net.columns.size):
-            point = self._simplest if np.isnan(start).any() else self._net.at(penalty.clip(start))
-            point = _finite(self._net.minimum(point, penalty), "The terms in keep" if multiple else "The predictors")
+            point = self._simplest if np.isnan(start).any() else self._net.start(penalty.clip(start))
+            point = _finite(self._net.minimum(point, penalty), _KEPT_SEPARATE if multiple else _ALL_SEPARATE)
         level, slopes = float(point.coordinates[0]), self._params(point.coordinates)[1:]
         return SparseMaximum(self.design, self._specification, point, level, slopes, self._net.edf(point, penalty))
 
@@ -234,12 +202,9 @@ def response_deviation(design: Design, family: Family) -> float:
     return math.sqrt(np.cov(likelihood.response - likelihood.offset, aweights=likelihood.weights, ddof=0)) or 1.0
 
 
-def _finite(point: Point, culprits: str) -> Point:
-    if point.is_separated and not culprits:
-        raise DataError("The response does not vary, so no finite intercept fits best.")
+def _finite(point: Point, refusal: str) -> Point:
     if point.is_separated:
-        remedy = "Keep fewer." if "keep" in culprits else "Use a positive penalty."
-        raise DataError(f"{culprits} separate the response, so no finite coefficients fit best. {remedy}")
+        raise DataError(refusal)
     return point
 
 

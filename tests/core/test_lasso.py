@@ -50,7 +50,7 @@ def test_the_path_passes_over_copies(rows, width):
 @pytest.mark.parametrize(
     "slower",
     [
-        {"_FEW_COLUMNS": 0, "WIDEST_STACKED": 0},
+        {"_FEW_COLUMNS": 0},
         {"_LEAST_GRAM_RCOND": 1, "_LEAST_REFINED_RCOND": np.inf, "_KNOT_ROUNDING": -1},
     ],
     ids=["active sets", "a QR for each point"],

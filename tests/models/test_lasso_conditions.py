@@ -117,7 +117,7 @@ def test_the_path_starts_where_the_first_slope_is_about_to_move(family, options)
 
 
 @pytest.mark.parametrize(
-    "slower", [{"_MOST_PASSES": 0}, {"_MOST_CORRECTIONS": 0}, {"_WIDEST_STACKED": 0}, {"LARGE": 0}]
+    "slower", [{"_MOST_PASSES": 0}, {"_MOST_CORRECTIONS": 0}, {"_WIDEST_STACKED": 0}, {"_COSTLY": 0}]
 )
 def test_the_quick_ways_change_nothing(slower, monkeypatch):
     lasso = lasso_of("poisson", table_of("poisson", "tall"))
@@ -193,3 +193,26 @@ def test_a_glms_lasso_is_a_fit_like_any_other():
     assert fit.plot_cv() is not None
     fit.remove_data()
     assert str(pickle.loads(pickle.dumps(fit)).summary()) == str(fit.summary())
+
+
+@pytest.mark.parametrize("effects", ["g", "g + h"])
+@pytest.mark.parametrize("family", ["logit", "poisson"])
+def test_effects_are_dummies_with_no_penalty(family, effects):
+    table = table_of(family, "tall").assign(g=np.arange(150) % 6, h=np.arange(150) // 50)
+    columns, kept = [f"x{j}" for j in range(8)], [f"C({name})" for name in effects.split(" + ")]
+    dummies = pd.get_dummies(table[effects.split(" + ")].astype(str)).to_numpy(float)
+    x = table[columns].to_numpy()
+    within = x - dummies @ np.linalg.lstsq(dummies, x, rcond=None)[0]
+    table[columns] = within / within.std(axis=0) + table.g.to_numpy()[:, None] * (np.arange(8) == 7)
+    right = " + ".join(columns)
+    lasso = lasso_of(family, table, f"y ~ {right} | {effects}")
+    options = {"l1_ratio": 0.7, "bounds": {"x0": (None, 0.2)}}
+    fit = lasso(0.02, keep=["x7"], **options)
+    written = lasso_of(family, table, " + ".join([f"y ~ {right}", *kept]))(0.02, keep=["x7", *kept], **options)
+    assert_allclose(fit.params, written.params[columns], atol=1e-9)
+    assert_allclose(fit.predict(table), written.predict(table), rtol=1e-7)
+    assert fit.df_resid == pytest.approx(written.df_resid)
+    tuned = lasso(cv=2)
+    assert np.isfinite(tuned.cv_table).all(axis=None)
+    assert_allclose(tuned.params, lasso(tuned.penalty).params, atol=1e-9)
+    assert fit.bootstrap(10).draws.x0.max() <= 0.2

@@ -3,7 +3,7 @@
 One product gives every set's linear predictor, and another its gradient. Each penalty's fit is first predicted from
 the last three, so that one Newton step is usually enough. In a large table a training set's Hessian is that of all
 the rows less that of its left-out ones, and is kept for several penalties. A set whose steps do not shrink quickly
-is finished on its own, by the sure method; so is every set of a wide table.
+is finished on its own, by the sure method; so is every set of a wide table, or of one with fixed effects.
 """
 
 import contextlib
@@ -13,14 +13,16 @@ import numpy as np
 from scipy import linalg
 
 from mcdiag.core.glm.net import GLMNet
-from mcdiag.core.glm.scoring import LARGE, NotConvergedError
+from mcdiag.core.glm.scoring import NotConvergedError
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.sparse.active_set import ActiveSet
+from mcdiag.core.sparse.elastic_net import next_share
 from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.progress import track
 
 _ROWS_PER_COLUMN = 2  # with fewer, most columns are idle, and a Hessian of them all is a waste
 _BLOCK_CELLS = 32_000  # of linear predictors, which then stay in the cache
+_COSTLY = 500_000  # products in a Hessian
 _MOST_PASSES = 12
 _PROGRESS = 0.25  # the most that a decrement may be, over the last
 _STALE = 0.03  # the root mean square change in the linear predictor from which a Hessian is renewed
@@ -38,14 +40,14 @@ class NetPaths:
         self._inside = inside
         self._unit = NetPenalty(*map(np.array, zip(*units, strict=True)))
         self._tolerance = tolerance
-        self._is_large = net.columns.size >= LARGE
-        self._hessians = np.zeros((len(inside), *[len(net.columns)] * 2))[:, : 0 if self._is_wide else None]
+        self._is_large = net.columns.size * len(net.columns) >= _COSTLY
+        self._hessians = np.zeros((0 if self._goes_alone else len(inside), len(net.columns), len(net.columns)))
         self._renewed_at: Array | None = None
 
     def along(self, penalties: Array, start: Array) -> Array:
         """The coordinates for each set and each of some falling penalties. NaN marks a fit that was not found."""
         paths = np.empty((len(self._inside), len(penalties), len(start)))
-        if self._is_wide:
+        if self._goes_alone:
             for member in track(range(len(paths)), "paths", len(paths)):
                 paths[member] = self._alone(member, penalties, start)
             return paths
@@ -61,16 +63,19 @@ class NetPaths:
         return paths
 
     @property
-    def _is_wide(self) -> bool:
+    def _goes_alone(self) -> bool:
         width, count = self._net.columns.shape
-        return bool(count < _ROWS_PER_COLUMN * width and width > _WIDEST_STACKED)
+        return self._net.codes is not None or bool(count < _ROWS_PER_COLUMN * width and width > _WIDEST_STACKED)
 
     def _alone(self, member: int, penalties: Array, start: Array) -> Array:
         net, unit = self._net.on(self._inside[member].nonzero()[0]), self._unit.take(member)
-        point, path = net.at(unit.clip(start)), np.full((len(penalties), len(start)), np.nan)
+        path = np.full((len(penalties), len(start)), np.nan)
         with contextlib.suppress(NotConvergedError):
-            for i, penalty in enumerate(penalties):
-                point = net.minimum(point, unit.times(penalty), self._tolerance)
+            before = point = net.start(unit.clip(start))
+            for i, multiple in enumerate(penalties):
+                penalty = unit.times(multiple)
+                near = point if i < 2 else net.onward(before, point, next_share(*penalties[i - 2 : i + 1]), penalty)
+                before, point = point, net.minimum(near, penalty, self._tolerance)
                 path[i] = point.coordinates
         return path
 
@@ -120,7 +125,7 @@ class NetPaths:
         columns, inside = self._net.columns, self._inside[members]
         deviance, score, information = self._net.likelihood.at(b @ columns)
         self._hessians[members] = _damped((columns * np.where(inside, information, 0.0)[:, None]) @ columns.T)
-        return np.asarray(np.where(inside, score + 0 * deviance, 0.0) @ columns.T)
+        return np.asarray(np.where(inside, np.where(np.isfinite(deviance), score, np.nan), 0.0) @ columns.T)
 
     def _gradients(self, b: Array, members: Indices) -> Array:
         columns, total, inside = self._net.columns, np.zeros(b.shape), self._inside[members]

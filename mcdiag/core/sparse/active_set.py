@@ -56,7 +56,7 @@ class ActiveSet:
 
     def edf(self, b: Array, penalty: NetPenalty) -> float:
         """The trace of the hat matrix of the active columns: for the lasso, their number."""
-        active = penalty.is_between_knots(b) & (b != 0)
+        active = (b != 0) & (b > penalty.lower) & (b < penalty.upper)
         if not penalty.squared[active].any():
             return float(np.count_nonzero(active))
         is_shrunken = penalty.squared > 0
@@ -65,9 +65,13 @@ class ActiveSet:
         return float(np.count_nonzero(active & ~is_shrunken) + (eigenvalues / (eigenvalues + 1)).sum())
 
     def minimum(self, start: Array, penalty: NetPenalty) -> Array:
-        b = penalty.clip(start)
+        """The ``start`` is within the bounds. It should be close, as the columns that it pulls enter at once."""
+        b = start.copy()
         signs, is_active = np.sign(b), penalty.is_between_knots(b)
-        size, is_strictly_convex = math.sqrt(self.y @ self.y), penalty.squared.any() or self.is_well_conditioned
+        size, is_strictly_convex = math.sqrt(self.y @ self.y), self.is_well_conditioned or penalty.squared.any()
+        if is_strictly_convex:
+            excess, signs = penalty.excess(b, self.pull(b))
+            is_active |= excess > _PULL_ROUNDING * size
         seen: set[bytes] = set()
         for _ in range(_STEPS_PER_COLUMN * (len(b) + 1)):
             active = is_active.nonzero()[0]
@@ -80,7 +84,7 @@ class ActiveSet:
                     is_active[active[target.nonzero()[0][-1]]] = False
                     continue
             crosses = (target <= low) | (target >= high)
-            if is_dependent or crosses.any():
+            if is_dependent or np.count_nonzero(crosses):
                 b[active], leaving = _as_far_as_a_knot(now, target if is_dependent else target - now, low, high)
                 is_active[active[leaving]] = False
                 if not is_dependent and crosses.sum() > 1:  # they may all leave at once, if that does better
@@ -93,8 +97,10 @@ class ActiveSet:
             excess, pulled = penalty.excess(b, self.pull(b))
             excess[active] = 0.0
             entering = excess > _PULL_ROUNDING * (size + np.abs(b).sum())
+            if not np.count_nonzero(entering):
+                return b
             key = is_active.tobytes() + pulled[active].tobytes() + (b == penalty.upper).tobytes()
-            if not entering.any() or key in seen:  # only rounding can lead back to the same pieces
+            if key in seen:  # only rounding can lead back to the same pieces
                 return b
             seen.add(key)
             if not is_strictly_convex:
@@ -108,7 +114,7 @@ class ActiveSet:
         if not count:
             return signs, False
         y, at_zero = self.y, self.pull_at_zero
-        if resting.any():
+        if np.count_nonzero(resting):
             y, at_zero = y - self.z @ resting, self.pull(resting)
         if self.is_well_conditioned:
             lower = lapack.dpotrf(self._ridged(active, k).T, lower=True, overwrite_a=True, clean=False)[0]
@@ -191,14 +197,24 @@ def _beside(free: Array, columns: Array) -> Array:
 
 
 def _by_rows(z: Array, y: Array, shift: Array, k: Array) -> Array:
-    """With more columns than rows: b + shift / k is the ridge fit to y + Z shift / k, beside any free columns."""
+    """With more columns than rows: the penalised ones are scaled to k = 1, and fitted beside the others."""
     is_shrunken, slopes = k > 0, np.zeros(len(k))
     free, roots = z[:, ~is_shrunken], np.sqrt(k[is_shrunken])
     scaled, shift = _beside(free, z[:, is_shrunken]) / roots, shift[is_shrunken] / roots
-    vectors, values, left = svd(scaled.T)
-    slopes[is_shrunken] = (
-        vectors @ (values / (values**2 + 1) * (left @ (_beside(free, y) + scaled @ shift))) - shift
-    ) / roots
+    slopes[is_shrunken] = _wide_ridge(scaled, _beside(free, y), shift) / roots
     if free.shape[1]:
         slopes[~is_shrunken] = np.linalg.lstsq(free, y - z @ slopes, rcond=None)[0]
     return slopes
+
+
+def _wide_ridge(z: Array, y: Array, shift: Array) -> Array:
+    """The b with (Z'Z + I) b = Z'y - shift. So b + shift is the ridge fit to y + Z shift, which needs only ZZ'."""
+    gram = z @ z.T
+    if gram.trace() * _LEAST_GRAM_RCOND > 1:
+        vectors, values, left = svd(z.T)
+        return np.asarray(vectors @ (values / (values**2 + 1) * (left @ (y + z @ shift))) - shift)
+    gram.flat[:: len(gram) + 1] += 1
+    lower = lapack.dpotrf(gram.T, lower=True, overwrite_a=True, clean=False)[0]
+    b = lapack.dpotrs(lower, y + z @ shift, lower=True)[0] @ z - shift
+    rest = (y - z @ b) @ z - shift - b
+    return np.asarray(b + rest - lapack.dpotrs(lower, z @ rest, lower=True)[0] @ z)

@@ -16,13 +16,13 @@ from functools import cached_property
 
 import numpy as np
 
-from mcdiag.core.linalg import TINY, Array, Indices
+from mcdiag.core.linalg import TINY, Array, Indices, Mask
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.rank import Solution
 from mcdiag.core.sparse.active_columns import ActiveColumns
 from mcdiag.core.sparse.active_set import ActiveSet
-from mcdiag.core.sparse.lars import WIDEST_STACKED, LassoStack, gram_segment, path_at
+from mcdiag.core.sparse.lars import LassoStack, gram_segment, path_at
 from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.core.threads import single_blas_thread
 
@@ -45,6 +45,8 @@ class ElasticNet:
     @cached_property
     def largest_penalty(self) -> float:
         """The least at which every penalised slope is 0, or as near to that as its bounds allow."""
+        if self._is_plain:
+            return float(np.abs(self._problem.pull_at_zero).max(initial=0.0)) / (self._t or 1.0)
         return self._penalty.least_multiple(self._simplest, self._problem.pull(self._simplest))
 
     def grid(self, least_squares: Solution | None) -> Array:
@@ -67,23 +69,18 @@ class ElasticNet:
         falling, places = by_small_steps(penalties, self.largest_penalty)
         return self.path(falling).take(places, 0)
 
-    def near(self, slopes: Array, penalty: float) -> Array:
-        """The slopes at one penalty, from some that are close to them."""
-        if penalty >= self.largest_penalty:
-            return self.unit.unscaled(self._simplest, self._units)
-        return self.unit.unscaled(self._minimum(self._simplest, slopes * self._units, penalty), self._units)
-
     def path(self, penalties: Array, guesses: Array | None = None) -> Array:
         """The slopes, a row for each of some falling penalties. A fold's ``guesses`` are those of all the rows."""
-        path = np.tile(self._simplest, (len(penalties), 1))
-        done = int((penalties >= self.largest_penalty).sum())
+        path = np.zeros((len(penalties), 1)) + self._simplest
+        done = int(np.count_nonzero(penalties >= self.largest_penalty))
         if done < len(path):
-            guesses = path.copy() if guesses is None else guesses * self._units * self._varies
             with single_blas_thread(self._problem.z.size):
-                path[done:] = self._below_the_largest(penalties[done:], guesses[done:], len(penalties))
-        return path / self._units if self._is_plain else self.unit.unscaled(path, self._units)
+                path[done:] = self._below_the_largest(penalties, done, guesses)
+        return path / self._units if self._is_plain and self._all_vary else self.unit.unscaled(path, self._units)
 
     def edf(self, slopes: Array, penalty: float) -> float:
+        if self._is_plain and self._is_lasso and self._all_vary:
+            return float(np.count_nonzero(slopes))
         return self._problem.edf(slopes * self._units * self._varies, self._penalty.times(penalty))
 
     @cached_property
@@ -92,8 +89,12 @@ class ElasticNet:
         return ActiveSet(np.asfortranarray(unit[:, :-1]), np.ascontiguousarray(unit[:, -1]), self.moments.noise[:-1])
 
     @cached_property
-    def _varies(self) -> Array:
-        return np.where(self.moments.constant[:-1], 0.0, 1.0)
+    def _varies(self) -> Mask:
+        return ~self.moments.constant[:-1]
+
+    @cached_property
+    def _all_vary(self) -> bool:
+        return bool(self._varies.all())
 
     @cached_property
     def _size(self) -> float:
@@ -110,29 +111,45 @@ class ElasticNet:
         t, k, lower, upper = self.unit.scaled(self._units)
         share = self._varies / self._size
         penalty = NetPenalty(t * share / self._size, k * share / self._size, lower, upper)
-        return penalty if self._varies.all() else penalty.holding(self._varies == 0)
+        return penalty if self._all_vary else penalty.holding(~self._varies)
+
+    @cached_property
+    def _ts(self) -> Array:
+        """Those of the columns that vary."""
+        return np.asarray((self.unit.absolute / self._units)[self._varies] / self._size / self._size)
+
+    @property
+    def _t(self) -> float:
+        """The one that they share, if the problem is plain."""
+        return float(self._ts[0]) if len(self._ts) else 0.0
+
+    @property
+    def _is_lasso(self) -> bool:
+        return not np.count_nonzero(self.unit.squared)
 
     @cached_property
     def _is_plain(self) -> bool:
-        """Whether every column has the same penalty, and none has a bound."""
-        t = self._penalty.absolute[self._varies > 0]
-        is_even = t.min(initial=np.inf) > (1 - _SAME_WEIGHT) * t.max(initial=0.0)
-        return bool(is_even and np.isinf(self.unit.lower).all() and np.isinf(self.unit.upper).all())
+        """Whether every column that varies has the same penalty, and no bound."""
+        is_bounded = np.isfinite(self.unit.lower) | np.isfinite(self.unit.upper)
+        is_uneven = np.abs(self._ts - self._t) >= _SAME_WEIGHT * self._t
+        return not np.count_nonzero(is_bounded[self._varies] | is_uneven)
 
     @cached_property
     def _simplest(self) -> Array:
         zeros = np.zeros(self.moments.width)
-        return zeros if self._is_plain else self._problem.minimum(zeros, self._penalty.infinite)
+        return zeros if self._is_plain else self._problem.minimum(self._penalty.nearest_zero, self._penalty.infinite)
 
-    def _below_the_largest(self, penalties: Array, guesses: Array, points: int) -> Array:
-        if self._is_plain and not self._penalty.squared.any() and not self._suits_leaps(points):
-            return self._by_knots(penalties)
-        if self._is_plain and self.moments.width <= WIDEST_STACKED and self._problem.is_well_conditioned:
-            return self._side_by_side(penalties, guesses)
-        path, last = np.empty_like(guesses), self._simplest
-        for i, penalty in enumerate(penalties.tolist()):
-            path[i] = last = self._minimum(last, guesses[i], penalty)
-        return path
+    def _below_the_largest(self, penalties: Array, done: int, guesses: Array | None) -> Array:
+        if self._is_plain and self._is_lasso and not self._suits_leaps(len(penalties)):
+            return self._by_knots(penalties[done:])
+        if self._is_plain and self.moments.width <= _FEW_COLUMNS and self._problem.is_well_conditioned:
+            return self._side_by_side(penalties[done:], None if guesses is None else guesses[done:] * self._varies)
+        path, multiples = [self._simplest] * 2, [np.inf, self.largest_penalty, *penalties[done:].tolist()]
+        for i in range(2, len(multiples)):
+            penalty = self._penalty.times(multiples[i])
+            start = penalty.onward(path[-2], path[-1], next_share(*multiples[i - 2 : i + 1]))
+            path.append(self._problem.minimum(start, penalty))
+        return np.array(path[2:])
 
     def _suits_leaps(self, points: int) -> bool:
         """Whether to let many columns enter at once, on the way to a few points, and not to visit every knot."""
@@ -140,7 +157,7 @@ class ElasticNet:
 
     def _by_knots(self, penalties: Array) -> Array:
         """Each point of the lasso's path is checked, and finished if ties among the knots have misled it."""
-        problem, ts = self._problem, penalties * self._penalty.absolute.max()
+        problem, ts = self._problem, penalties * self._t
         z, y, at_zero = problem.z, problem.y, problem.pull_at_zero
         if self.moments.width <= _FEW_COLUMNS and problem.is_well_conditioned and (gram := problem.gram) is not None:
             path = path_at(lambda signs, _: gram_segment(gram, at_zero, signs), at_zero, ts)
@@ -152,17 +169,17 @@ class ElasticNet:
             path[i] = self._minimum(path[max(i - 1, 0)], path[i], float(penalties[i]))
         return path
 
-    def _side_by_side(self, penalties: Array, guesses: Array) -> Array:
+    def _side_by_side(self, penalties: Array, guesses: Array | None) -> Array:
         """An elastic net is a lasso on Z'Z + kI."""
-        z, ts, ks = self._problem.z, penalties * self._penalty.absolute.max(), penalties * self._penalty.squared.max()
+        z, ts, ks = self._problem.z, penalties * self._t, penalties * self._penalty.squared.max()
         grams = z.T @ z + ks[:, None, None] * np.eye(self.moments.width)
-        stack = LassoStack(grams, ts[:, None], np.sign(guesses) if guesses.any() else None)
+        stack = LassoStack(grams, ts[:, None], np.sign(guesses) if guesses is not None and guesses.any() else None)
         return stack.solve(np.tile(self._problem.pull_at_zero, (len(ts), 1, 1)), np.arange(len(ts)))[:, 0]
 
     def _minimum(self, last: Array, guess: Array, multiple: float) -> Array:
         """From the better of the ``last`` point and a ``guess``."""
         problem, penalty = self._problem, self._penalty.times(multiple)
-        is_too_dense = not penalty.squared.any() and np.count_nonzero(penalty.is_between_knots(guess)) > len(problem.z)
+        is_too_dense = np.count_nonzero(guess) > len(problem.z)
         is_worse = is_too_dense or problem.objective(last, penalty) <= problem.objective(guess, penalty)
         return problem.minimum(last if is_worse else guess, penalty)
 
@@ -173,3 +190,8 @@ def by_small_steps(penalties: Array, largest: float) -> tuple[Array, Indices]:
     steps = largest * 10 ** -np.arange(0, -math.log10(WIDEST_RANGE), 1 / _STEPS_PER_DECADE)
     rising = np.union1d(capped, steps[steps > capped.min()])
     return rising[::-1], len(rising) - 1 - np.searchsorted(rising, capped)
+
+
+def next_share(before: float, last: float, following: float) -> float:
+    """The next fall in a penalty over the last one, but no more than 1."""
+    return min((last - following) / (before - last), 1.0) if before > last else 0.0

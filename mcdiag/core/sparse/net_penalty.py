@@ -65,11 +65,17 @@ class NetPenalty(NamedTuple):
 
         ``pull`` is the loss's gradient downhill. At the minimum no excess is above 0.
         """
-        net = pull - self.squared * b
-        signs = np.sign(np.where(b == 0, net, b))
+        net, is_zero = pull - self.squared * b, b == 0
+        signs = np.sign(np.where(is_zero, net, b))
         force = net - self.absolute * signs
-        is_blocked = np.where(force > 0, b >= self.upper, b <= self.lower) | ((b == 0) & (force * signs <= 0))
-        return np.where(is_blocked, 0.0, np.abs(force)), signs
+        is_free = np.where(force > 0, b < self.upper, b > self.lower)
+        return np.where(is_zero, force * signs, np.abs(force)) * is_free, signs
+
+    def onward(self, before: Array, last: Array, share: float) -> Array:
+        """The next point of a straight path, a ``share`` of its last step further. No slope passes a knot."""
+        low, high = self.ends(np.sign(last))
+        onward: Array = last + share * (last - before) * (last != 0)
+        return np.minimum(np.maximum(onward, low), high)
 
     def least_multiple(self, b: Array, pull: Array) -> float:
         """The least multiple of the penalty for which b, the minimum under the ``infinite`` one, is the minimum."""
