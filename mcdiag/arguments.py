@@ -99,3 +99,8 @@ def _span(low: float, high: float) -> str:
 
 def _shown(value: object) -> str:
     return str(value) if isinstance(value, numbers.Number) else repr(value)
+
+
+def anova_type(typ: object) -> int:
+    """1, 2 or 3, which may be given as a Roman numeral."""
+    return whole("typ", {"I": 1, "II": 2, "III": 3}.get(typ.upper(), typ) if isinstance(typ, str) else typ, 1, 3)

@@ -29,7 +29,6 @@ class Family(Protocol):
     is_linear: ClassVar[bool]  # if so the moments alone give its fits, and its weights do not depend on them
     error: ClassVar[str]  # what the loss on other rows is called: "rmse" or "deviance"
     criterion: ClassVar[str]  # the estimated error of a fit: "C(p)" or "AIC"
-    test_of_terms: ClassVar[str]  # the call on a fit that tests each term as a whole
 
     @property
     def has_firth_fit(self) -> bool: ...

@@ -33,7 +33,6 @@ class LeastSquares(Family):
     is_linear = True
     error = "rmse"
     criterion = "C(p)"
-    test_of_terms = ".anova(typ=2)"
     has_firth_fit = False
 
     @property

@@ -28,6 +28,7 @@ from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.results import hypotheses
 from mcdiag.results.plots.intervals import plot_intervals
+from mcdiag.results.plots.residuals import plot_residuals
 from mcdiag.results.predicting import Predicting
 from mcdiag.results.summaries.coefficients import plain_blocks
 from mcdiag.results.summaries.sas_options import Options, read_options
@@ -333,6 +334,23 @@ class Results(Predicting):
         were left out, the full model's intervals are drawn too, on the same scale.
         """
         return plot_intervals(self.underlying, ax)
+
+    def plot_residuals(self, which: str | None = None, ax: Axes | None = None) -> Any:
+        """A Figure of the four usual checks on the residuals, with up to three extreme rows named in each.
+
+        Look for a curve in ``"fitted"``, points off the line in ``"normal"``, a rising or falling ``"spread"``, and
+        rows beyond a Cook's distance of 0.5 in ``"leverage"``. ``which`` draws just one, and returns its Axes.
+
+        A GLM's are Pearson residuals, averaged in groups for a response of 0 and 1. Its ``"normal"`` and ``"spread"``
+        show deviance residuals or, for counts, randomised quantile residuals, which are normal if the model is right.
+        A shrunken or restricted fit has no plot of leverage.
+
+        Examples
+        --------
+        >>> mc.ols("y ~ .", hald).fit().plot_residuals("normal").get_title()
+        'Normal quantiles'
+        """
+        return plot_residuals(self.underlying, which, ax)
 
     def remove_data(self) -> None:
         """Discard the rows. All that needs only their summary still works, as does predicting for new ones."""

@@ -9,7 +9,7 @@ import pandas as pd
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
-from mcdiag.arguments import several, whole
+from mcdiag.arguments import anova_type, several
 from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.collin import Collin
@@ -37,7 +37,6 @@ from mcdiag.results.pcr import PCR, PCRResults
 from mcdiag.results.plots.ellipse import plot_ellipse
 from mcdiag.results.plots.pairs import plot_pairs
 from mcdiag.results.plots.plane import plot_plane
-from mcdiag.results.plots.residuals import plot_residuals
 from mcdiag.results.pls import PLS, PLSResults
 from mcdiag.results.restricted import RestrictedResults, restricted
 from mcdiag.results.results import Results
@@ -253,9 +252,8 @@ class UnshrunkenResults(Results):
         >>> mc.glm("am ~ wt + hp", mc.datasets.load("mtcars"), "binomial").fit().anova()["deviance"].round(2).tolist()
         [24.05, 9.12, 10.06]
         """
-        typ = {"I": 1, "II": 2, "III": 3}.get(typ.upper(), typ) if isinstance(typ, str) else typ
         self.design.rows("anova() of a GLM")
-        return deviance_table(self.underlying, whole("typ", typ, 1, 3))
+        return deviance_table(self.underlying, anova_type(typ))
 
     def stability(self) -> Stability:
         """What leaving out each row, or each term, does to the coefficients and the VIFs.
@@ -292,22 +290,6 @@ class UnshrunkenResults(Results):
         'The plane rests only where there are data'
         """
         return plot_plane(self.underlying, x1, x2, ax)
-
-    def plot_residuals(self, which: str | None = None, ax: Axes | None = None) -> Any:
-        """A Figure of the four usual checks on the residuals, with up to three extreme rows named in each.
-
-        Look for a curve in ``"fitted"``, points off the line in ``"normal"``, a rising or falling ``"spread"``, and
-        rows beyond a Cook's distance of 0.5 in ``"leverage"``. ``which`` draws just one, and returns its Axes.
-
-        A GLM's are Pearson residuals, averaged in groups for a response of 0 and 1. Its ``"normal"`` and ``"spread"``
-        show deviance residuals or, for counts, randomised quantile residuals, which are normal if the model is right.
-
-        Examples
-        --------
-        >>> mc.ols("y ~ .", hald).fit().plot_residuals("normal").get_title()
-        'Normal quantiles'
-        """
-        return plot_residuals(self.underlying, which, ax)
 
     def _reduced_to(self, design: Design) -> Self:
         return self._fit_to(self._remembered_by(design))

@@ -103,7 +103,7 @@ def _exact(start: Trial) -> Iterator[Item]:
         yield Item(
             f"Some coefficients of {listing(terms)} cannot be estimated, as when levels never occur together or "
             "one factor is nested in another. Merge levels, or test each term as a whole.",
-            f"fit{start.fit.family.test_of_terms}",
+            "fit.anova(typ=2)",
         )
     else:
         yield from cannot_separate(case)

@@ -42,7 +42,6 @@ class GLMFamily(Family):
     is_linear = False
     error = "deviance"
     criterion = "AIC"
-    test_of_terms = ".wald_test_terms()"
 
     @property
     def has_firth_fit(self) -> bool:

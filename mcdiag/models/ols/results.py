@@ -11,7 +11,7 @@ import pandas as pd
 from statsmodels.regression import linear_model
 from statsmodels.tools.sm_exceptions import ValueWarning
 
-from mcdiag.arguments import choice, flag, several, whole
+from mcdiag.arguments import anova_type, choice, flag, several
 from mcdiag.data.tables import is_lazy_mapping
 from mcdiag.design.covariance.request import with_covariance
 from mcdiag.design.design import Design
@@ -188,9 +188,8 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         contain it; and type 3 after all the others, so that with interactions it depends on the coding.
         Where robust, survey, two-way or HAC errors may be too small, ``safer PR(>F)`` is that of :meth:`safer`.
         """
-        typ = {"I": 1, "II": 2, "III": 3}.get(typ.upper(), typ) if isinstance(typ, str) else typ
         fit = self.underlying
-        table = anova_table(self.design, fit.inference, typ := whole("typ", typ, 1, 3))
+        table = anova_table(self.design, fit.inference, typ := anova_type(typ))
         if self.design.source.has_rows and fit.safer_tests is not None and fit.safer_tests.covariance:
             tests = term_tests(self.design, fit.safer().inference, typ)
             table["safer PR(>F)"] = [*(test.pvalue for _, test in tests.values()), np.nan]
