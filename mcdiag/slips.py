@@ -192,9 +192,8 @@ def missing_attribute(owner: object, name: str) -> Any:
         raise AttributeError(
             f"This model has no {name!r}. It is not fitted yet: call .fit() first, as in .fit().summary()."
         )
-    has_other_advice = _our_word(name, ATTRIBUTES, known) or elsewhere(name)
-    if not has_other_advice and (reason := _of_other_fits(owner, name)):
-        raise NoSuchResultError(f"This fit has no {name!r}. {reason}")
+    if not _our_word(name, ATTRIBUTES, known) and (reason := elsewhere(name) or _of_other_fits(owner, name)):
+        raise NoSuchResultError(f"This result has no {name!r}. {reason}")
     raise AttributeError(f"This result has no {name!r}. {_in_its_place(owner, name, known)}")
 
 
@@ -214,8 +213,6 @@ def _in_its_place(owner: object, name: str, known: list[str]) -> str:
     chosen = getattr(owner, "results", None) if "results" in known else None
     if chosen is not None and (ours := name if name in dir(chosen) else _our_word(name, ATTRIBUTES, dir(chosen))):
         return f"The chosen model is its .results, so write .results.{ours}."
-    if advice := elsewhere(name):
-        return advice
     if close := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.75):
         return f"Did you mean .{close[0]}?"
     return "dir() lists what it has."

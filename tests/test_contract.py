@@ -46,10 +46,15 @@ FITS = {
     "glm_ridge_keep": ("success", lambda fit: fit.ridge(0.05, keep=["a"])),
     "glm_sparse_pcr": ("events", lambda fit: fit.sparse_pcr(2, penalty=0.3)),
     "firth": ("success", lambda fit: fit.firth()),
+    "bounded": ("y", lambda fit: fit.restrict("a >= 1, c <= 5")),
+    "ridge_toward": ("y", lambda fit: fit.ridge(0.1, toward={"a": 1}, bounds={"c": (None, 0)})),
+    "quasi": ("overdispersed", lambda fit: fit),
+    "glm_restricted": ("events", lambda fit: fit.restrict("a + b = 0")),
+    "glm_lasso": ("success", lambda fit: fit.lasso(0.02, keep=["a"])),
     "glm_reduced": ("events", lambda fit: fit.select("p", keep=["a"]).results),
 }
-FAMILIES = {"success": "binomial", "events": "poisson"}
-CASES = [f"{kind}-{rows}" for kind in FITS for rows in ROWS if rows != "effects" or FITS[kind][0] not in FAMILIES]
+FAMILIES = {"success": "binomial", "events": "poisson", "overdispersed": "quasipoisson"}
+CASES = [f"{kind}-{rows}" for kind in FITS for rows in ROWS if (kind, rows) != ("firth", "effects")]
 TUNED = ("k", "n_components", "penalty")
 FORMS = ("as_text", "as_html", "as_latex", "as_markdown", "as_csv")
 
@@ -59,6 +64,7 @@ def table(rows=96, seed=0):
     data = mixed(rows, seed).assign(firm=np.resize(list("ABCDEFGHIJKL"), rows))
     data["success"] = (data.y + data.a + np.sin(np.arange(rows)) > -3.5).astype(int)
     data["events"] = np.floor(np.exp(data.y / 3 + 2))
+    data["overdispersed"] = 3 * data.events
     return data.set_axis(1000 - 3 * np.arange(rows))
 
 

@@ -133,7 +133,7 @@ class GLMResults(UnshrunkenResults):
             raise McdiagError(
                 "firth() is for a binomial fit with the logit, probit, cloglog or loglog link, and for a "
                 f"Poisson fit with the log link. This fit is {self.design.formula.family}, with the "
-                f"{type(self.family.link).__name__} link."
+                f"{type(self.family.link).__name__} link. For finite coefficients in any family, use ridge()."
             )
         refuse_effects(self.design, "firth(), whose penalty is on the effects too,")
         self._solved.point("firth()")
