@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mcdiag.core.blocks import BLOCK_CELLS, map_parts
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.moments.reduction import reduce_rows
+from mcdiag.core.pieces import Piece, Pieces, gathered
 
 Labels = NDArray[np.signedinteger[Any]]
 
@@ -25,12 +25,16 @@ class Rows:
     With ``copies``, each row stands for so many, and the weights count those too.
     """
 
-    matrix: Array
+    values: Array | Pieces
     weights: Array | None
     find_absorbed_leverage: Callable[[], Array] | None = None
     offset: Array | None = None
     trials: Array | None = None
     copies: Array | None = None
+
+    @property
+    def matrix(self) -> Array:
+        return self.values.whole() if isinstance(self.values, Pieces) else self.values
 
     def moments(self) -> Moments:
         return self.counted(reduce_rows(self.matrix, self.weights))
@@ -71,14 +75,9 @@ class Rows:
         return np.ones(len(self.matrix[part, 0])) if self.weights is None else np.sqrt(self.weights[part])
 
     def take(self, positions: Indices) -> "Rows":
-        old, new = self.matrix.T, np.empty((self.matrix.shape[1], len(positions)))
-
-        def gather(columns: slice) -> None:
-            np.take(old[columns], positions, axis=1, out=new[columns], mode="clip")
-
-        step = max(BLOCK_CELLS // max(len(positions), 1), 1)
-        map_parts(gather, [slice(start, start + step) for start in range(0, len(old), step)])
-        return self._beside(new.T, positions)
+        if isinstance(self.values, Pieces):
+            return self._beside(self.values.take(positions), positions)
+        return self._beside(gathered([Piece(self.values, slice(0, self.values.shape[1]))], positions), positions)
 
     def run(self, part: slice) -> "Rows":
         """Neighbouring rows, without a copy."""
@@ -92,7 +91,7 @@ class Rows:
     def split(self, labels: Labels, count: int) -> list[Moments]:
         order = np.argsort(labels, kind="stable")
         starts = np.searchsorted(labels[order], np.arange(count + 1))
-        at_once = max(count * MOST_GATHERED // self.matrix.size, 1) if self.matrix.size else count
+        at_once = max(count * MOST_GATHERED // self.values.size, 1) if self.values.size else count
         batches = (starts[first : first + at_once + 1] for first in range(0, count, at_once))
         return [part for ends in batches for part in _runs(self.take(order[ends[0] : ends[-1]]), ends - ends[0])]
 
@@ -120,7 +119,7 @@ class Mixing:
         return chosen if self.combinations is None else chosen @ self.combinations + (self.offsets if shift else 0.0)
 
     def rows(self, rows: Rows) -> Rows:
-        return replace(rows, matrix=np.asfortranarray(self.apply(rows.matrix)))
+        return replace(rows, values=np.asfortranarray(self.apply(rows.matrix)))
 
     def moments(self, moments: Moments) -> Moments:
         rounding = moments.rounding[self.columns]

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.pieces import Pieces
 from mcdiag.core.rows import Rows
 from mcdiag.core.structure import FREQUENCY, SAMPLING
 from mcdiag.data.column_blocks import ColumnBlocks
@@ -175,7 +176,7 @@ class Batch:
     def is_used(self) -> Mask:
         return np.ones(len(self.table.index), dtype=bool) if self.keep is None else self.keep
 
-    def rows(self, matrix: Array) -> Rows:
+    def rows(self, matrix: Array | Pieces) -> Rows:
         """Columns on the rows used, with their weights."""
         return Rows(matrix, self.weights, copies=self.copies)
 

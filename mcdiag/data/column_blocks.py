@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mcdiag.core.blocks import map_blocks
+from mcdiag.core.blocks import map_blocks, row_blocks
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded, read_values
@@ -42,19 +42,19 @@ class ColumnBlocks:
         block, j = self._places[name]
         return block[:, j]
 
+    @property
+    def floats(self) -> list[tuple[list[str], np.ndarray]]:
+        return [(names, block) for names, block in self.blocks if block.dtype.kind == "f"]
+
+    @cached_property
+    def checksums(self) -> Array:
+        """Of the ``floats``."""
+        return checksums([block for _, block in self.floats])
+
     def suspects(self) -> list[str]:
-        """The columns that may hold NaN or inf. A finite sum clears a column in one read."""
-        floats = [(names, block) for names, block in self.blocks if block.dtype.kind == "f"]
-        if not floats:
-            return []
-
-        def finite(part: slice) -> Mask:
-            sums: Array = np.concatenate([np.einsum("ij->j", block[part]) for _, block in floats])
-            return np.isfinite(sums)
-
-        clear = np.all(map_blocks(finite, self._rows, _block_width([block for _, block in floats])), axis=0)
-        names = [name for members, _ in floats for name in members]
-        return [names[j] for j in np.flatnonzero(~clear)]
+        """The columns that may hold NaN or inf. A finite checksum clears a column in one read."""
+        names = [name for members, _ in self.floats for name in members]
+        return [names[j] for j in np.flatnonzero(~np.isfinite(self.checksums).all(axis=0))]
 
     def where(self, is_odd: np.ufunc, name: str) -> Mask:
         """``np.isnan`` or ``np.isinf`` of a column. Rows stored together are searched once for all their columns."""
@@ -70,22 +70,36 @@ class ColumnBlocks:
 
     def copy_to(self, matrix: Array, places: dict[str, int], keep: Mask | None) -> None:
         """Copy the kept rows of each column named in ``places`` to that column of ``matrix``."""
-        runs = [run for names, block in self.blocks for run in _runs(block, [places.get(name, -1) for name in names])]
+        found = [run for names, block in self.blocks for run in runs(block, [places.get(name, -1) for name in names])]
         positions = None if keep is None else np.flatnonzero(keep)
 
         def copy(part: slice) -> None:
             if positions is None:
-                for source, place in runs:
+                for source, place in found:
                     matrix[part, place] = source[part]
             elif len(rows := positions[part]):
-                for source, place in runs:
+                for source, place in found:
                     _gather(source, rows, matrix[part, place])
 
-        map_blocks(copy, len(matrix), _block_width([source for source, _ in runs]))
+        map_blocks(copy, len(matrix), _block_width([source for source, _ in found]))
 
     @cached_property
     def _places(self) -> dict[str, tuple[np.ndarray, int]]:
         return {name: (block, j) for names, block in self.blocks for j, name in enumerate(names)}
+
+
+def checksums(blocks: list[np.ndarray]) -> Array:
+    """For each stretch of rows, each column's sum. No two rows have the same weight, so it tells their order too."""
+    if not blocks:
+        return np.zeros((1, 0))
+    shape = len(blocks[0]), _block_width(blocks)
+    weights = np.linspace(0.5, 1, row_blocks(*shape)[0].stop)
+
+    def of_stretch(part: slice) -> Array:
+        some = weights[: part.stop - part.start]
+        return np.concatenate([np.einsum("i,ij->j", some.astype(b.dtype, copy=False), b[part]) for b in blocks])
+
+    return np.array(map_blocks(of_stretch, *shape))
 
 
 def _gather(source: np.ndarray, rows: Indices, out: Array) -> None:
@@ -108,8 +122,8 @@ def _adjacent(table: Table, names: list[str]) -> list[tuple[list[str], int, str]
     ordered = np.array(positions)[order]
     kinds = np.array(table.plain_dtypes())
     breaks = np.flatnonzero((np.diff(ordered) != 1) | (kinds[ordered[1:]] != kinds[ordered[:-1]])) + 1
-    runs = [run.tolist() for run in np.split(order, breaks)]
-    return [([names[i] for i in run], positions[run[0]], str(kinds[positions[run[0]]])) for run in runs]
+    groups = [run.tolist() for run in np.split(order, breaks)]
+    return [([names[i] for i in run], positions[run[0]], str(kinds[positions[run[0]]])) for run in groups]
 
 
 def _block_width(blocks: list[np.ndarray]) -> int:
@@ -118,10 +132,10 @@ def _block_width(blocks: list[np.ndarray]) -> int:
     return max(together, default=sum(block.shape[1] for block in blocks) // 7 + 1)
 
 
-def _runs(block: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:
+def runs(block: np.ndarray, places: list[int]) -> Iterator[tuple[np.ndarray, slice]]:
     """Pieces of a block whose columns go to adjacent places."""
     start = 0
-    for j, place in enumerate([*places[1:], -1], 1):
+    for j, place in enumerate([*places[1:], -1] if places else [], 1):
         if place != places[j - 1] + 1 or places[j - 1] < 0:
             if places[start] >= 0:
                 yield block[:, start:j], slice(places[start], places[j - 1] + 1)

@@ -29,6 +29,7 @@ class Table:
         self.has_index = isinstance(first, pd.DataFrame | pd.Series)
         if self._is_pandas and self._data.columns.nlevels > 1:
             raise DataError("The table's columns have several header levels. Give each column one name.")
+        self._wraps_arrays = isinstance(data, Mapping | list | tuple | np.ndarray)
         self._is_array = isinstance(data, list | tuple | np.ndarray) and isinstance(self._data.columns, pd.RangeIndex)
         if self._is_array:
             self._data.columns = pd.Index([f"x{j + 1}" for j in range(self._data.shape[1])], dtype=object)
@@ -62,6 +63,13 @@ class Table:
         """A column that the model needs, under the name that the model has for it."""
         column = self.column(self.header.locate([name])[0])
         return column if column.name == name else column.rename(name)
+
+    def share(self) -> Any:
+        """While this is held, an edit to the table leaves its columns' arrays as they are. None if nothing can."""
+        if not self._is_pandas:
+            return self._data
+        copies_on_write = int(pd.__version__.split(".")[0]) >= 3 or pd.get_option("mode.copy_on_write") is True
+        return self._data.copy(deep=False) if copies_on_write and not self._wraps_arrays else None
 
     def holds_ones(self, position: int) -> bool:
         column = self.column(position).dropna()

@@ -28,11 +28,13 @@ from mcdiag.core.linalg import Array, Indices, Mask, invert_triangle, lengths, t
 from mcdiag.core.moments.gram import gram_matrix, sparse_columns
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.moments.preconditioning import Subtraction, squares_before, subtractions
+from mcdiag.core.pieces import Pieces
 from mcdiag.core.threads import single_blas_thread
 
 LARGE = 50_000  # cells
 GRAM_CONDITION = 500.0
 MOST_PASSES = 3
+_BLOCKS_AT_ONCE = 2  # in one product, whose columns are then long enough to read one at a time
 MOST_CANCELLATION = 100.0  # what is subtracted from a column, over its length
 # Both are relative to what went into a residual.
 ROUNDING = 1e-16  # added to its length, so that an exact dependence has a Cholesky factor
@@ -40,14 +42,14 @@ NEGLIGIBLE = 1e-11  # below this, even the half of its digits that a Gram matrix
 SAFE_SQUARE = 1e250  # a Gram matrix's entries must be well inside the range of a float
 
 
-def reduce_rows(matrix: Array, weights: Array | None = None) -> Moments:
+def reduce_rows(matrix: Array | Pieces, weights: Array | None = None) -> Moments:
     """The moments of the columns of ``matrix``."""
     count, width = matrix.shape
     if not count:
         return Moments(0, 0.0, 0.0, np.zeros(width), np.zeros((0, width)))
     weight, log_weight = (float(count), 0.0) if weights is None else (weights.sum(), np.log(weights).sum())
     sample = matrix[:: max(count // 256, 1)]
-    shift = sample.mean(axis=0) if weights is None else weights @ matrix / weight
+    shift = sample.mean(axis=0) if weights is None else _weighted_sums(matrix, weights) / weight
     rows = _Shifted(matrix, None if weights is None else np.sqrt(weights), shift)
     if count <= width:
         upper = _reflected(rows.block(slice(None)))
@@ -61,21 +63,28 @@ def reduce_rows(matrix: Array, weights: Array | None = None) -> Moments:
     return Moments(count, float(weight), float(log_weight), rows.shift + upper[0, 1:] / upper[0, 0], upper[1:, 1:])
 
 
+def _weighted_sums(matrix: Array | Pieces, weights: Array) -> Array:
+    return matrix.weighted_sums(weights) if isinstance(matrix, Pieces) else weights @ matrix
+
+
 @dataclass(frozen=True)
 class _Shifted:
     """The rows of [1, X - shift], weighted and after any ``steps``, made a block at a time."""
 
-    matrix: Array
+    matrix: Array | Pieces
     roots: Array | None
     shift: Array
     steps: tuple[Subtraction, ...] = ()
     sparse: Mask | bool = False  # of the columns of X
 
     def block(self, rows: slice) -> Array:
-        values = self.matrix[rows]
-        block = np.empty((len(values), values.shape[1] + 1), order="F")
+        count, width = self.matrix.shape
+        block = np.empty((len(range(count)[rows]), width + 1), order="F")
         block[:, 0] = 1.0
-        np.subtract(values, self.shift, out=block[:, 1:])
+        if isinstance(self.matrix, Pieces):
+            self.matrix.write(rows, block[:, 1:], self.shift)
+        else:
+            np.subtract(self.matrix[rows], self.shift, out=block[:, 1:])
         if self.roots is not None:
             block *= self.roots[rows, None]
         for step in self.steps:
@@ -136,8 +145,8 @@ class _Factored:
 
     def root(self, rows: _Shifted) -> Array | None:
         """The triangle of the columns as they were, unless that has lost digits."""
-        if any((rows.matrix[:, j - 1] != rows.shift[j - 1]).any() for j in self.empty):
-            return None  # its squares have underflowed
+        if len(self.empty) and any(map_blocks(lambda part: rows.block(part)[:, self.empty].any(), *rows.matrix.shape)):
+            return None  # their squares have underflowed
         upper = _cholesky(self.gram, ROUNDING**2 * self.squares) if self.steps else self.upper
         if upper is None:
             return None
@@ -188,7 +197,8 @@ def _gram(rows: _Shifted, columns: Indices | None = None) -> Array:
             block = rows.block(part)
             return gram_matrix(block, sparse) if columns is None else block.T[columns] @ block
 
-    return functools.reduce(np.add, map_blocks(of_block, *rows.matrix.shape))
+    count, width = rows.matrix.shape
+    return functools.reduce(np.add, map_blocks(of_block, count, width // _BLOCKS_AT_ONCE + 1))
 
 
 def _cholesky(gram: Array, added: Array) -> Array | None:

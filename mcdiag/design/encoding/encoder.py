@@ -1,7 +1,7 @@
 """Turning rows into design columns, the same way for training rows and new ones."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -97,17 +97,22 @@ class Encoder(Layout):
         """For each factor that has some, the levels that the table spelt in more than one way."""
         return {str(v): kind.merged for v, kind in self.kinds.items() if isinstance(kind, Levels) and kind.merged}
 
-    def encode(self, variables: Variables) -> Array:
-        """[X, y], or X alone if there is no response."""
+    def encode(self, variables: Variables, left_out: Set[str] = frozenset()) -> Array:
+        """[X, y], or X alone if there is no response; without the plain columns that are ``left_out``."""
         batch, formula = variables.batch, self.formula
-        matrix = self._allocate(len(batch))
+        matrix = self._allocate(len(batch), len(left_out))
         if not len(batch):
             return matrix
-        batch.blocks.copy_to(matrix, self.plain_places, batch.keep)
-        for name in batch.coded.keys() & self.plain_places.keys():
-            matrix[:, self.plain_places[name]] = _numbers(name, variables[name])[:, 0]
+        places, starts = self.plain_places, self.starts
+        if left_out:
+            gaps = np.sort([places[name] for name in left_out])
+            places = {name: j - int(gaps.searchsorted(j)) for name, j in places.items() if name not in left_out}
+            starts = starts - gaps.searchsorted(starts)
+        batch.blocks.copy_to(matrix, places, batch.keep)
+        for name in batch.coded.keys() & places.keys():
+            matrix[:, places[name]] = _numbers(name, variables[name])[:, 0]
         if self.products or formula.expressions:
-            for term, start in zip(formula.terms, self.starts.tolist(), strict=False):
+            for term, start in zip(formula.terms, starts.tolist(), strict=False):
                 if term in self.products:
                     for product in self.products[term]:
                         start += self._fill(matrix[:, start:], product, variables)
@@ -120,7 +125,7 @@ class Encoder(Layout):
     def _column_names(self, term: Term) -> list[str]:
         return [name for product in self.products.get(term, []) for name in product_names(product)]
 
-    def _allocate(self, rows: int) -> Array:
+    def _allocate(self, rows: int, left_out: int) -> Array:
         width = len(self.names) + (self.formula.response is not None)
         if min(rows, len(self.names)) > limits.SQUARE:
             raise DataError(
@@ -131,7 +136,7 @@ class Encoder(Layout):
                 f"The design has {rows:,} rows and {width:,} columns, past the limit of {limits.CELLS:,} cells "
                 "held at once. Pass the data in smaller chunks."
             )
-        return np.empty((rows, width), order="F")
+        return np.empty((rows, width - left_out), order="F")
 
     def _fill(self, out: Array, product: Product, variables: Variables) -> int:
         values = [self._values(piece, variables) for piece in product]

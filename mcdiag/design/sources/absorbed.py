@@ -59,7 +59,7 @@ class AbsorbedSource(DerivedSource, Origin):
     def _rows(self) -> Rows:
         raw, codes = self.parent.rows(), self.groupings.codes
         matrix = stack_blocks(lambda part: self.effects.absorbed_from(raw.matrix[part], codes[part]), *raw.matrix.shape)
-        return replace(raw, matrix=np.asfortranarray(matrix), find_absorbed_leverage=self.groupings.leverage)
+        return replace(raw, values=np.asfortranarray(matrix), find_absorbed_leverage=self.groupings.leverage)
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +172,7 @@ def response_before_effects(source: Source) -> Rows:
     if isinstance(source, FoldSource):
         return response_before_effects(source.parent).take(np.flatnonzero(source.taken))
     rows = rows_before_effects(source)
-    return replace(rows, matrix=rows.matrix[:, -1:])
+    return replace(rows, values=rows.matrix[:, -1:])
 
 
 def group_codes(source: Source) -> Labels:
@@ -232,11 +232,11 @@ def _add_sums(parts: Sequence[list[Array]]) -> list[Array]:
 
 def _moments(effects: Effects, rows: Rows, codes: Labels) -> Moments:
     def of_block(part: slice) -> Moments:
-        return replace(rows.run(part), matrix=effects.absorbed_from(rows.matrix[part], codes[part])).moments()
+        return replace(rows.run(part), values=effects.absorbed_from(rows.matrix[part], codes[part])).moments()
 
     return merge(map_blocks(of_block, len(codes), rows.matrix.shape[1] // _BLOCKS_AT_ONCE + 1))
 
 
 def _by_fold(effects: Effects, count: int, rows: Rows, codes_and_fold: Labels) -> list[Moments]:
-    absorbed = replace(rows, matrix=effects.absorbed_from(rows.matrix, codes_and_fold[:, :-1]))
+    absorbed = replace(rows, values=effects.absorbed_from(rows.matrix, codes_and_fold[:, :-1]))
     return absorbed.split(codes_and_fold[:, -1], count)

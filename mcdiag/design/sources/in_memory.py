@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 
 from mcdiag.core.linalg import Array, Mask
+from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.core.rows import Rows, with_response
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.batch import Batch, Learnt, Request
 from mcdiag.data.checks.layout import Totals
+from mcdiag.data.loan import Loan
 from mcdiag.data.tables import Table
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
@@ -32,7 +34,7 @@ from mcdiag.wording import counted
 
 @dataclass(frozen=True, eq=False)
 class InMemorySource(Origin):
-    """A fit's own copy of the columns that it used, on the rows used.
+    """The columns that a fit used, on the rows used. No edit to the table reaches them.
 
     Those that are design columns as they are, it keeps once: at ``places`` in ``design_rows``, with their
     ``dtypes`` unless float64. If the formula has a lag or the like, they are all in ``whole`` too, on every row.
@@ -55,7 +57,8 @@ class InMemorySource(Origin):
         return self.row_labels
 
     def rows(self, purpose: str = "This") -> Rows:
-        return replace(self.design_rows, matrix=with_response(self.design_rows.matrix, self.has_response))
+        rows = self.design_rows
+        return rows if self.has_response else replace(rows, values=with_response(rows.matrix, has_one=False))
 
     def table(self, columns: list[str] | None = None) -> Table:
         names = list(self.places | self.others) if columns is None else columns
@@ -171,11 +174,15 @@ def on_other_rows(design: Design, table: Table, weights: Array | None) -> Design
 
 def _encoded(encoder: Encoder, variables: Variables) -> Design:
     batch, formula = variables.batch, encoder.formula
-    rows = batch.rows(encoder.encode(variables))
+    needs_rows = formula.family is not None or formula.effects
+    loan = Loan(batch, {} if needs_rows else encoder.plain_places)
+    matrix = encoder.encode(variables, loan.names)
+    rows = batch.rows(loan.beside(matrix) if loan.names else matrix)
     if formula.family is not None:
         rows = glm_rows(encoder, variables, rows)
     with np.errstate(all="ignore"):
-        moments = checked_moments(encoder, rows.moments(), single_precision(batch.blocks))
+        moments = rows.counted(reduce_rows(rows.values, rows.weights))
+        moments = checked_moments(encoder, moments, single_precision(batch.blocks))
     held = _held(formula, batch, rows, encoder.plain_places, moments.raw_lengths.max() / np.sqrt(_least(rows.weights)))
     return Design(
         layout=encoder, about_means=moments, source=held, counts=batch.counts, structure=read_structure(batch)
