@@ -10,6 +10,7 @@ Small eigenvalues of similar size mix their eigenvectors, so the equations are n
 """
 
 import math
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg, special
@@ -24,6 +25,7 @@ from mcdiag.core.linalg import (
     lengths,
     nearly_largest,
     squared_lengths,
+    svd,
     triangle,
 )
 from mcdiag.core.moments.moments import Moments
@@ -43,7 +45,7 @@ def find_relations(solution: Solution, owners: Indices, most: int) -> list[Relat
     moments = solution.moments
     with single_blas_thread(min(moments.root.size, 10_000)):
         relations = [*solution.relations, *_near_relations(solution, owners, most)]
-        _shorten(moments, relations)
+        _shorten(solution, relations)
     return sorted((r for r in relations if not r.gap or _beyond_chance(moments, r)), key=lambda r: r.gap)
 
 
@@ -114,45 +116,78 @@ def _chance_rise(df: int, width: int) -> float:
     return min(float(special.stdtrit(df, CHANCE / width)) ** 2 / df, 3.0)
 
 
-def _shorten(moments: Moments, relations: list[Relation]) -> None:
+def _shorten(solution: Solution, relations: list[Relation]) -> None:
     """Replace relations by shorter combinations of two, until none is left to find."""
-    vectors = np.array([relation_vector(moments, relation) for relation in relations])
-    gaps, improved = np.array([relation.gap for relation in relations]), len(relations) > 1
+    if len(relations) < 2:
+        return
+    system, improved = _System(solution, relations), True
     while improved:
         improved = False
-        for i in range(len(relations)):
-            if (shorter := _shorter(moments, relations[i], vectors, gaps, i)) is not None:
-                relations[i], vectors[i], gaps[i] = shorter, relation_vector(moments, shorter), shorter.gap
-                improved = True
+        for i, relation in enumerate(relations):
+            if (shorter := system.shorter(relation, i)) is not None:
+                relations[i], improved = shorter, True
+                system.put(i, shorter)
 
 
-def _shorter(moments: Moments, old: Relation, vectors: Array, gaps: Array, i: int) -> Relation | None:
-    """``old`` is relation ``i`` of those with these ``vectors`` and ``gaps``."""
-    if len(old.others) < 2:
+class _System:
+    """The relations as rows of a matrix, with their gaps and their numbers of columns."""
+
+    def __init__(self, solution: Solution, relations: list[Relation]) -> None:
+        self._solution, self._moments = solution, solution.moments
+        self._vectors = np.zeros((len(relations), solution.moments.width))
+        self._has = np.zeros(self._vectors.shape, dtype=bool)
+        self._gaps, self._sizes = np.zeros((2, len(relations)))
+        for i, relation in enumerate(relations):
+            self.put(i, relation)
+
+    def put(self, i: int, relation: Relation) -> None:
+        self._vectors[i] = relation_vector(self._moments, relation)
+        self._has[i] = self._vectors[i] != 0
+        self._gaps[i], self._sizes[i] = relation.gap, len(relation.others) + 1
+
+    def shorter(self, old: Relation, i: int) -> Relation | None:
+        """``old`` is relation ``i``."""
+        if len(old.others) < 2:
+            return None
+        moments, vectors, own = self._moments, self._vectors, old.columns
+        in_common = self._has.take(own, axis=1)
+        usable = self._gaps <= 10 * LOOSER * old.gap
+        usable[i] = False
+        if not old.gap:  # it must cancel more columns than it brings
+            usable &= 2 * in_common.sum(axis=1) > self._sizes
+        partners, shared = np.nonzero(in_common & usable[:, None])
+        if not len(partners):
+            return None
+        multiples = vectors[i, own[shared]] / vectors[partners, own[shared]]
+        used = np.flatnonzero(self._has[partners].any(axis=0) | self._has[i])
+        mixes = vectors[i, used] - multiples[:, None] * vectors.take(partners[:, None] * moments.width + used)
+        blur = np.hypot(old.gap, multiples * self._gaps[partners]) * max(0.5, 3 / math.sqrt(moments.df)) + TIE
+        is_left = np.abs(mixes) > blur[:, None]
+        for best in np.argsort(np.count_nonzero(is_left, axis=1), kind="stable")[:3]:
+            columns, mix = used[is_left[best]], mixes[best, is_left[best]]
+            if not 2 <= len(columns) < len(own):
+                continue
+            if not old.gap:  # the mix is exact too, and the others do not imply it
+                return Relation(int(columns[-1]), columns[:-1], -mix[:-1] / mix[-1], 0.0)
+            target = int(columns[np.abs(mix).argmax()])
+            new = Relation.fit(moments, target, columns[columns != target])
+            is_tight = TIGHTER * old.gap < new.gap <= min(LOOSER * old.gap, math.sqrt(1 / MODERATE))
+            if is_tight and self._is_new(relation_vector(moments, new), i):
+                return _pruned(moments, target, new.others)
         return None
-    mine, own = vectors[i], old.columns
-    usable = (np.arange(len(gaps)) != i) & (gaps <= 10 * LOOSER * old.gap)
-    partners, shared = np.nonzero((vectors[:, own] != 0) & usable[:, None])
-    multiples = mine[own[shared]] / vectors[partners, own[shared]]
-    mixes = np.abs(mine - multiples[:, None] * vectors[partners])
-    blur = np.hypot(old.gap, multiples * gaps[partners]) * max(0.5, 3 / math.sqrt(moments.df)) + TIE
-    counts = (mixes > blur[:, None]).sum(axis=1)
-    for best in np.argsort(counts, kind="stable")[:3]:
-        if not 2 <= counts[best] < len(own):
-            continue
-        columns = np.flatnonzero(mixes[best] > blur[best])
-        target = int(columns[mixes[best, columns].argmax()] if old.gap else columns[-1])
-        new = Relation.fit(moments, target, columns[columns != target], exact=not old.gap)
-        tight = not old.gap or TIGHTER * old.gap < new.gap <= min(LOOSER * old.gap, math.sqrt(1 / MODERATE))
-        if tight and _is_new(relation_vector(moments, new), mine, np.delete(vectors, i, axis=0)):
-            return _pruned(moments, target, new.others) if old.gap else new
-    return None
 
+    def _is_new(self, vector: Array, i: int) -> bool:
+        """Whether ``vector`` adds to the other relations about what relation ``i`` does."""
+        others = self._vectors[(self._gaps > 0) & (np.arange(len(self._gaps)) != i)]
+        rows = np.vstack([others, vector, self._vectors[i]])
+        rows = rows if self._gaps.all() else rows @ self._beside_the_exact
+        added = lengths(triangle(rows.T)[len(others) :, -2:])
+        return bool(added[0] > NOVELTY * added[1])
 
-def _is_new(vector: Array, replaced: Array, others: Array) -> bool:
-    """Whether ``vector`` adds to the other relations about what the one it replaces did."""
-    added = lengths(triangle(np.vstack([others, vector, replaced]).T)[len(others) :, -2:])
-    return bool(added[0] > NOVELTY * added[1])
+    @cached_property
+    def _beside_the_exact(self) -> Array:
+        """An orthonormal basis of the vectors at right angles to every exact relation."""
+        return svd(self._moments.unit[:, :-1])[2][: self._solution.rank].T
 
 
 def relation_vector(moments: Moments, relation: Relation) -> Array:
