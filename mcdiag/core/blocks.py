@@ -9,6 +9,7 @@ import numpy as np
 from mcdiag.core.linalg import Array
 from mcdiag.core.threads import borrowed_threads, single_blas_thread
 
+Part = TypeVar("Part")
 T = TypeVar("T")
 
 BLOCK_CELLS = 200_000
@@ -29,7 +30,7 @@ def map_blocks(work: Callable[[slice], T], rows: int, width: int) -> list[T]:
         return map_parts(work, blocks)
 
 
-def map_parts(work: Callable[[slice], T], parts: list[slice]) -> list[T]:
+def map_parts(work: Callable[[Part], T], parts: list[Part]) -> list[T]:
     """BLAS gains little from its own threads on a narrow block, so each of them is lent to a block instead."""
     if len(parts) < PARTS_FOR_THREADS:
         return [work(part) for part in parts]

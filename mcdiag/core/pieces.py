@@ -72,7 +72,8 @@ class Pieces:
 
 def gathered(pieces: list[Piece], rows: Indices) -> Array:
     """Any rows, in any order. A few columns are done at a time, so that they stay in the cache."""
-    width, step = max(piece.place.stop for piece in pieces), max(BLOCK_CELLS // max(len(rows), 1), 1)
+    width = max(piece.place.stop for piece in pieces)
+    step = max(BLOCK_CELLS // max(len(rows), 1), 1)
     result = np.empty((len(rows), width), order="F")
     kept = next((piece.kept[rows] for piece in pieces if piece.kept is not None), rows)
 

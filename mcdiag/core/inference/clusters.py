@@ -8,28 +8,35 @@ import numpy as np
 from mcdiag.core.inference.hat import LEVERAGE_ROUNDING, Hat
 from mcdiag.core.linalg import Array, Indices, lengths, squared_lengths
 from mcdiag.core.moments.absorption import Groupings
+from mcdiag.core.pieces import Piece, gathered
 
 SOLE_SUPPORT = 0.25  # the least leverage of a group on which a coefficient rests: 1, less what fixed effects take
 _NEARLY_SINGULAR = 1e-8  # the ratio of a meat's eigenvalues from which blind directions are looked for
 
 
 def _by_group(q: Array, codes: Indices, groups: Indices) -> Iterator[tuple[Array, Array]]:
-    """For each of some groups, the eigenvalues of Q_g'Q_g that may be nonzero, and their vectors as rows."""
-    order = np.argsort(codes, kind="stable")
-    ends = list(itertools.pairwise(np.searchsorted(codes[order], np.arange(codes.max() + 2)).tolist()))
-    for group in groups.tolist():
-        _, values, vectors = np.linalg.svd(q[order[slice(*ends[group])]], full_matrices=False)
-        yield values**2, vectors
+    """For each of some rising groups, the eigenvalues of Q_g'Q_g that may be nonzero, and their vectors as rows."""
+    wanted = np.flatnonzero(np.isin(codes, groups))
+    order = wanted[np.argsort(codes[wanted], kind="stable")]
+    ordered = gathered([Piece(q, slice(0, q.shape[1]))], order)
+    for start, stop in itertools.pairwise([*np.searchsorted(codes[order], groups).tolist(), len(order)]):
+        rows = ordered[start:stop]
+        if len(rows) > q.shape[1]:
+            squares, vectors = np.linalg.eigh(rows.T @ rows)
+            yield squares[::-1], vectors.T[::-1]
+        else:
+            _, values, vectors = np.linalg.svd(rows, full_matrices=False)
+            yield values**2, vectors
 
 
-def blind_directions(hat: Hat, codes: Indices, sums: Array) -> Array:
-    """The directions that live on a single group. Unshrunken, they leave the groups' sums short of rank."""
+def blind_directions(hat: Hat, codes: Indices, meat: Array) -> Array:
+    """The directions that live on a single group. Unshrunken, they leave the groups' ``meat`` short of rank."""
     none = np.zeros((0, hat.width))
     if hat.is_saturated or not hat.width:
         return none
     if hat.effects is not None and hat.effects.spanning([codes]):
         return np.vstack([none, *_lost_without_a_group(hat.unshrunken_rows(), codes, hat.effects)])
-    spread = np.linalg.eigvalsh(sums.T @ sums)
+    spread = np.linalg.eigvalsh(meat)
     rounding = LEVERAGE_ROUNDING * hat.residuals @ hat.residuals / len(codes)
     if not hat.is_shrunken and spread[0] > max(_NEARLY_SINGULAR * spread[-1], rounding):
         return none

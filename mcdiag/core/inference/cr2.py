@@ -8,10 +8,11 @@ cluster needs more rows than there are columns. Clusters with equally many rows 
 """
 
 import math
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
+from mcdiag.core.blocks import BLOCK_CELLS, map_blocks, map_parts
 from mcdiag.core.inference.hat import LEVERAGE_ROUNDING, Hat
 from mcdiag.core.linalg import TINY, Array, Indices
 from mcdiag.core.moments.absorption import NOTHING_LEFT
@@ -22,19 +23,28 @@ _DAMPING = 1e-14  # added to the diagonal of a cluster's products, relatively, s
 _SERIES_ACCURACY = 1e-14
 
 
-def bias_reduced(hat: Hat, codes: Indices) -> tuple[Array, list[Array], bool]:
-    """The meat; each stack of the clusters' rows of Q; and whether those have the leverage of every fixed effect."""
+class BiasReduced(NamedTuple):
+    meat: Array
+    plain_meat: Array  # from each cluster's Q'e as it is
+    stacks: list[Array]  # of the clusters' rows of Q
+    has_all_leverage: bool  # that of every fixed effect
+
+
+def bias_reduced(hat: Hat, codes: Indices) -> BiasReduced:
     spanning, levels_left_out = _spanning_columns(hat, codes)
-    columns = np.empty((len(codes), hat.width + spanning.shape[1] + 1))
-    columns[:, : hat.width], columns[:, hat.width : -1], columns[:, -1] = hat.rows(), spanning, hat.residuals
-    meat, stacks = np.zeros((hat.width, hat.width)), []
-    for stack in _stacked_roots(columns, codes):
-        q = np.ascontiguousarray(stack[..., :-1])
-        sums = np.einsum("grp,gr->gp", q[..., : hat.width], inflated(q, stack[..., -1:])[..., 0])
-        meat += sums.T @ sums
-        stacks.append(q)
+    sizes = np.bincount(codes)
+    order = np.argsort(sizes[codes] * len(sizes) + codes, kind="stable")
+    columns, residuals = _in_order(hat, spanning, order), hat.residuals[order]
+
+    def of_stack(rows: _Stack) -> tuple[Array, Array, Array]:
+        q, e = _roots(columns[rows.part].reshape(rows.clusters, -1, columns.shape[1]), residuals[rows.part])
+        sums = np.concatenate([e, inflated(q, e)], axis=2).swapaxes(1, 2) @ q[..., : hat.width]
+        return sums[:, 1].T @ sums[:, 1], sums[:, 0].T @ sums[:, 0], q
+
+    meats, plain_meats, stacks = zip(*map_parts(of_stack, _stacks(sizes, columns.shape[1])), strict=True)
     df_resid = hat.estimate.df_resid
-    return meat * (df_resid + levels_left_out) / df_resid if levels_left_out else meat, stacks, not levels_left_out
+    meat = np.sum(meats, axis=0) * ((df_resid + levels_left_out) / df_resid if levels_left_out else 1.0)
+    return BiasReduced(meat, np.sum(plain_meats, axis=0), list(stacks), not levels_left_out)
 
 
 def leverages(q: Array) -> Array:
@@ -44,45 +54,71 @@ def leverages(q: Array) -> Array:
 
 def inflated(q: Array, values: Array) -> Array:
     """(I - H)^-1/2 ``values``, for each cluster in a stack. A direction that it alone fits is left out."""
-    traces = leverages(q)
-    is_high = traces > LOW_LEVERAGE
+    hats = q @ q.swapaxes(1, 2)
+    largest = np.sqrt(np.einsum("gij,gij->g", hats, hats))  # no eigenvalue is above this
+    is_high = largest > LOW_LEVERAGE
     result = np.empty(values.shape)
     if not is_high.all():
         low = ~is_high if is_high.any() else slice(None)
-        result[low] = _by_series(q[low], values[low], float(traces[low].max()))
+        result[low] = _by_series(hats[low], values[low], float(largest[low].max()))
     if is_high.any():
-        high = q[is_high]
-        shares, vectors = np.linalg.eigh(high @ high.swapaxes(1, 2))
+        shares, vectors = np.linalg.eigh(hats[is_high])
         factors = (shares < 1 - LEVERAGE_ROUNDING) / np.sqrt(np.maximum(1 - shares, LEVERAGE_ROUNDING))
         result[is_high] = vectors @ (factors[..., None] * (vectors.swapaxes(1, 2) @ values[is_high]))
     return result
 
 
-def _by_series(q: Array, values: Array, largest_trace: float) -> Array:
+def _by_series(hats: Array, values: Array, largest: float) -> Array:
     """I + H/2 + 3 H^2 / 8 + ..."""
     total, term = values.copy(), values
-    for power in range(1, math.ceil(math.log(_SERIES_ACCURACY, max(largest_trace, TINY)))):
-        term = q @ (q.swapaxes(1, 2) @ term) * (1 - 1 / (2 * power))
+    for power in range(1, math.ceil(math.log(_SERIES_ACCURACY, max(largest, TINY)))):
+        term = hats @ term * (1 - 1 / (2 * power))
         total += term
     return total
 
 
-def _stacked_roots(columns: Array, codes: Indices) -> Iterator[Array]:
-    """Arrays of clusters by rows by columns."""
-    sizes, width = np.bincount(codes), columns.shape[1]
-    order = np.argsort(sizes[codes] * len(sizes) + codes, kind="stable")
-    start, products = 0, []
-    for size, count in zip(*np.unique(sizes, return_counts=True), strict=True):
-        stack = columns.take(order[start : start + size * count], axis=0).reshape(count, size, width)
-        start += size * count
-        if size <= width:
-            yield stack
-        else:
-            products.append(stack.swapaxes(1, 2) @ stack)
-    if products:
-        grams = np.concatenate(products)
-        damping = _DAMPING * width * np.diagonal(grams, axis1=1, axis2=2) + TINY
-        yield np.linalg.cholesky(grams + damping[..., None] * np.eye(width)).swapaxes(1, 2)
+def _in_order(hat: Hat, spanning: Array, order: Indices) -> Array:
+    """The rows of Q, each in one piece."""
+    columns, places = np.empty((len(order), hat.width + spanning.shape[1])), np.empty_like(order)
+    places[order] = np.arange(len(order))
+
+    def fill(part: slice) -> None:
+        columns[places[part], : hat.width] = hat.rows(part)
+        columns[places[part], hat.width :] = spanning[part]
+
+    map_blocks(fill, *columns.shape)
+    return columns
+
+
+class _Stack(NamedTuple):
+    part: slice  # of the rows, once they are in order
+    clusters: int
+
+
+def _stacks(sizes: Indices, width: int) -> list[_Stack]:
+    """Of clusters with equally many rows, the smallest first. A stack fits in the cache, if one cluster does."""
+    stacks, start = [], 0
+    for size, total in zip(*np.unique(sizes[sizes > 0], return_counts=True), strict=True):
+        at_once = max(BLOCK_CELLS // (size * max(width, 1)), 1)
+        for count in np.diff(np.append(np.arange(0, total, at_once), total)).tolist():
+            stacks.append(_Stack(slice(start, start := start + size * count), count))
+    return stacks
+
+
+def _roots(q: Array, residuals: Array) -> tuple[Array, Array]:
+    """What can stand for each cluster's Q and e, with at most one more row than Q has columns."""
+    count, size, width = q.shape
+    e = residuals.reshape(count, size, 1)
+    if size <= width + 1:
+        return q, e
+    grams = np.empty((count, width + 1, width + 1))
+    grams[:, :-1, :-1] = q.swapaxes(1, 2) @ q
+    grams[:, -1:, :-1], grams[:, -1:, -1:] = e.swapaxes(1, 2) @ q, e.swapaxes(1, 2) @ e
+    grams[:, :-1, -1] = grams[:, -1, :-1]
+    diagonal = np.einsum("gii->gi", grams)
+    diagonal += _DAMPING * (width + 1) * diagonal + TINY
+    roots = np.linalg.cholesky(grams).swapaxes(1, 2)
+    return np.ascontiguousarray(roots[..., :-1]), roots[..., -1:]
 
 
 def _spanning_columns(hat: Hat, codes: Indices) -> tuple[Array, int]:

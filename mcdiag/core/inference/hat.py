@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mcdiag.core.blocks import BLOCK_CELLS, map_parts, stack_blocks
 from mcdiag.core.linalg import Array, Indices, squared_lengths
 from mcdiag.core.moments.absorption import Groupings
 from mcdiag.core.rows import Rows
@@ -42,7 +43,9 @@ class Hat:
     def rows(self, part: slice | Indices = slice(None)) -> Array:
         return self._shrunken(orthonormal_rows(self.estimate.basis, self.data, part))
 
-    def unshrunken_rows(self, part: slice = slice(None)) -> Array:
+    def unshrunken_rows(self, part: slice | None = None) -> Array:
+        if part is None:
+            return stack_blocks(self.unshrunken_rows, *self.data.matrix.shape)
         q = orthonormal_rows(self.estimate.basis, self.data, part)
         return q if self._keeps_all else q[:, self._kept]
 
@@ -67,10 +70,13 @@ class Hat:
     def sums(self, codes: Indices) -> Array:
         """Each group's sum of rows times residuals. Adding first spares a product for every row."""
         moments, weighted = self.estimate.moments, self.residuals * self.data.root_weights()
-        totals = [
-            np.bincount(codes, weighted * (x - mean))
-            for x, mean in zip(self.data.predictors.T, moments.means, strict=False)
-        ]
+        x = self.data.predictors
+
+        def total(j: int) -> Array:
+            return np.bincount(codes, weighted * (x[:, j] - moments.means[j])).astype(float, copy=False)
+
+        columns = list(range(moments.width))
+        totals = map_parts(total, columns) if x.size > BLOCK_CELLS else list(map(total, columns))
         level = np.bincount(codes, weighted) / np.sqrt(moments.weight)
         slopes = np.reshape(totals, (moments.width, len(level))).T @ self.estimate.basis.per_unit
         return self._shrunken(np.column_stack([level, slopes]) if moments.centred else slopes)

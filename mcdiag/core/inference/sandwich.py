@@ -79,7 +79,7 @@ class Covariance:
             periods, codes = np.unique(structure.time.codes, return_inverse=True)
             sums = hat.sums(codes)
             meat = _with_lags(lambda rows: sums[rows], periods, hat.width, self.lag_weights)
-            return _Sandwich(meat * self._small_sample(hat, len(periods)), blind_directions(hat, codes, sums))
+            return _Sandwich(meat * self._small_sample(hat, len(periods)), blind_directions(hat, codes, sums.T @ sums))
         clock, unit = structure.clock(len(self.lag_weights)), structure.unit
         meat = _with_lags(lambda rows: hat.rows(rows) * hat.residuals[rows, None], clock, hat.width, self.lag_weights)
         factor = self._small_sample(hat) if unit is None else self._small_sample(hat, unit.count, [unit.codes])
@@ -96,7 +96,7 @@ class Covariance:
             sums = hat.sums(codes)
             count = fewest if self.kind == "cr1" else len(sums)
             if sign > 0:
-                blind.append(blind_directions(hat, codes, sums))
+                blind.append(blind_directions(hat, codes, sums.T @ sums))
             if self.kind in JACKKNIVES:
                 moves = jackknife(hat, codes, sums)
                 moves -= moves.mean(axis=0) if self.kind == "cluster-jk" else 0.0
@@ -125,12 +125,13 @@ class _Sandwich(NamedTuple):
 def _bias_reduced(hat: Hat, clusterings: list[Indices]) -> tuple[_Sandwich, Satterthwaite]:
     """CR2 over one clustering or two. With none, each row is a cluster."""
     clusterings = clusterings or [np.arange(len(hat.residuals))]
-    meats, freedoms = [], []
+    meats, blinds, freedoms = [], [], []
     for codes in clusterings:
-        meat, stacks, has_all_leverage = bias_reduced(hat, codes)
-        meats.append(meat)
-        freedoms.append(Satterthwaite(stacks, hat.from_basis, has_all_leverage))
-    blind = np.vstack([blind_directions(hat, codes, hat.sums(codes)) for codes in clusterings])
+        found = bias_reduced(hat, codes)
+        meats.append(found.meat)
+        blinds.append(blind_directions(hat, codes, found.plain_meat))
+        freedoms.append(Satterthwaite(found.stacks, hat.from_basis, found.has_all_leverage))
+    blind = np.vstack(blinds)
     if len(meats) == 1:
         return _Sandwich(meats[0], blind), freedoms[0]
     sums = hat.sums(crossed(*clusterings))

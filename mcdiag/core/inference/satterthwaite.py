@@ -11,10 +11,12 @@ Satterthwaite's. For several, it is that of Tipton and Pustejovsky's approximate
 
 import hashlib
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from mcdiag.core.blocks import map_parts
 from mcdiag.core.inference.cr2 import inflated, leverages
 from mcdiag.core.linalg import TINY, Array
 from mcdiag.errors import DataError
@@ -71,28 +73,30 @@ class Satterthwaite:
         (count, size, width), rows = sets.shape, sum(q.shape[0] * q.shape[1] for q in self.stacks)
         taken = min(count, max(MOST_CELLS_FOR_ALL // rows, width))
         contrasts = np.linalg.qr(sets[:taken].swapaxes(1, 2))[0]
-        links = self._links(taken, size)
-        step = max(_CELLS_AT_ONCE // (size * max(rows, links.shape[0] * links.shape[1])), 1)
-        variances = [self._variances(contrasts[start : start + step], links) for start in range(0, taken, step)]
-        found = np.maximum(size * (size + 1) / np.concatenate([np.zeros(0), *variances]), 1.0)
+        stacks = [q[..., :width] for q in self.stacks]
+        own = sum(map_parts(lambda q: _for_each_set(_within_clusters, q, contrasts), stacks))
+        between = _for_each_set(_between_clusters, self._links(taken, size), contrasts)
+        found = np.maximum(size * (size + 1) / np.maximum(own + between, TINY), 1.0)
         return np.append(found, np.full(count - taken, found.min(initial=math.inf)))
-
-    def _variances(self, contrasts: Array, links: Array) -> Array:
-        """The sum above, for each set in an array of sets by columns by contrasts."""
-        own = sum(_within_clusters(_times(q[..., : contrasts.shape[1]], contrasts)) for q in self.stacks)
-        b = _times(links, contrasts)
-        return np.maximum(own + np.maximum(_among_clusters(b) - _within_clusters(b), 0), TINY)
 
     def _links(self, count: int, size: int) -> Array:
         """Q_g'(I - H_g)^-1/2 Q_g, for as many clusters as the work allows. Among more, the pairs add little."""
         width, columns = self.to_columns.shape[1], self.stacks[0].shape[2]
         work = MOST_WORK_ON_PAIRS / (max(count, 1) * size**2 * columns)
-        most = int(min(max(work / columns, math.sqrt(work)), _CELLS_AT_ONCE * 10 / (columns * width))) + 1
-        each = [leverages(q) for q in self.stacks]
-        is_taken = np.concatenate(each).argsort()[::-1].argsort() < most
+        most = int(min(max(work / columns, math.sqrt(work)), 2 * _CELLS_AT_ONCE / (columns * width))) + 1
+        each = map_parts(leverages, self.stacks)
+        is_taken = np.zeros(sum(map(len, each)), dtype=bool)
+        is_taken[np.concatenate(each).argsort()[-most:]] = True
         parts = np.split(is_taken, np.cumsum([len(q) for q in self.stacks])[:-1])
-        chosen = (q[taken] for q, taken in zip(self.stacks, parts, strict=True) if taken.any())
-        return np.concatenate([q.swapaxes(1, 2) @ inflated(q, q[..., :width]) for q in chosen])
+        chosen = [q[taken] for q, taken in zip(self.stacks, parts, strict=True) if taken.any()]
+        return np.concatenate(map_parts(lambda q: q.swapaxes(1, 2) @ inflated(q, q[..., :width]), chosen))
+
+
+def _for_each_set(total: Callable[[Array], Array], stack: Array, contrasts: Array) -> Array:
+    """A part of the sum above, for an array of sets by columns by contrasts."""
+    step = max(_CELLS_AT_ONCE // (contrasts.shape[2] * stack.shape[0] * stack.shape[1]), 1)
+    batches = [contrasts[start : start + step] for start in range(0, len(contrasts), step)]
+    return np.concatenate([np.zeros(0), *map_parts(lambda batch: total(_times(stack, batch)), batches)])
 
 
 def _times(stack: Array, contrasts: Array) -> Array:
@@ -110,8 +114,13 @@ def _within_clusters(b: Array) -> Array:
     return np.asarray(squares + np.einsum("sgij,sgij->s", products, products))
 
 
+def _between_clusters(b: Array) -> Array:
+    """The same over M = B_g'B_h, where h is not g."""
+    return np.maximum(_among_clusters(b) - _within_clusters(b), 0)
+
+
 def _among_clusters(b: Array) -> Array:
-    """The same over M = B_g'B_h. It is also a sum over pairs of rows of the B, if those are fewer than the clusters."""
+    """Over every g and h. It is also a sum over pairs of rows of the B, if those are fewer than the clusters."""
     if b.shape[1] > b.shape[2]:
         return _over_pairs(b.swapaxes(1, 2), by_traces=False)
     return _over_pairs(b, by_traces=True)
