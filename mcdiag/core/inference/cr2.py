@@ -37,7 +37,7 @@ def bias_reduced(hat: Hat, codes: Indices) -> BiasReduced:
     columns, residuals = _in_order(hat, spanning, order), hat.residuals[order]
 
     def of_stack(rows: _Stack) -> tuple[Array, Array, Array]:
-        q, e = _roots(columns[rows.part].reshape(rows.clusters, -1, columns.shape[1]), residuals[rows.part])
+        q, e = _roots(columns[rows.part].reshape(rows.clusters, rows.size, columns.shape[1]), residuals[rows.part])
         sums = np.concatenate([e, inflated(q, e)], axis=2).swapaxes(1, 2) @ q[..., : hat.width]
         return sums[:, 1].T @ sums[:, 1], sums[:, 0].T @ sums[:, 0], q
 
@@ -93,6 +93,7 @@ def _in_order(hat: Hat, spanning: Array, order: Indices) -> Array:
 class _Stack(NamedTuple):
     part: slice  # of the rows, once they are in order
     clusters: int
+    size: int  # of each
 
 
 def _stacks(sizes: Indices, width: int) -> list[_Stack]:
@@ -101,7 +102,7 @@ def _stacks(sizes: Indices, width: int) -> list[_Stack]:
     for size, total in zip(*np.unique(sizes[sizes > 0], return_counts=True), strict=True):
         at_once = max(BLOCK_CELLS // (size * max(width, 1)), 1)
         for count in np.diff(np.append(np.arange(0, total, at_once), total)).tolist():
-            stacks.append(_Stack(slice(start, start := start + size * count), count))
+            stacks.append(_Stack(slice(start, start := start + size * count), count, size))
     return stacks
 
 
