@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, Protocol
 
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
 from mcdiag.core.solve.estimate import Basis
@@ -54,6 +55,9 @@ class Family(Protocol):
         ``solve`` minimises the same with the sum of squares as the loss, under any constraints. The design that it
         is given has these columns, but may have another response and other weights.
         """
+
+    def draws(self, design: Design, units: Units) -> QuickDraws | None:
+        """The fit with no penalty for many draws of the design's own rows at once, if there is a way."""
 
     def losses(self, held_out: Design, params: Array) -> Array:
         """The total loss on other rows of the same columns, for each row of ``params``."""

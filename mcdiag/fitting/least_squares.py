@@ -9,6 +9,7 @@ import numpy as np
 from mcdiag.core.inference.wald import FTest
 from mcdiag.core.linalg import Array, squared_lengths
 from mcdiag.core.moments.reduction import LARGE
+from mcdiag.core.resampling.bootstrap import LeastSquaresDraws, QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
 from mcdiag.core.search.criteria import log_likelihood
@@ -53,6 +54,9 @@ class LeastSquares(Family):
 
     def by_least_squares(self, design: Design, solve: Solve, penalty: Penalty | None = None) -> Solved:
         return solve(design)
+
+    def draws(self, design: Design, units: Units) -> QuickDraws:
+        return LeastSquaresDraws(Estimate.least_squares(design.solution), design.rows(), units)
 
     def losses(self, held_out: Design, params: Array) -> Array:
         return held_out.about_means.squared_errors(params.T)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mcdiag.core.inference.clusters import SOLE_SUPPORT
 from mcdiag.core.linalg import Array, Mask
-from mcdiag.core.resampling.bootstrap import LeastSquaresDraws, undetermined
+from mcdiag.core.resampling.bootstrap import QuickDraws, undetermined
 from mcdiag.core.rows import Labels
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.threads import single_blas_thread
@@ -77,10 +77,10 @@ class Draws:
                 for each, params, is_sound in zip(counts, *quick.params(counts), strict=True):
                     yield params if is_sound else self._refitted(each)
 
-    def _quick_way(self) -> LeastSquaresDraws | None:
-        if not self._fit.is_least_squares or self._replays or not self.resampling.keeps_absorbed_rows:
+    def _quick_way(self) -> QuickDraws | None:
+        if not self._fit.estimator.is_plain or self._replays or not self.resampling.keeps_absorbed_rows:
             return None
-        return LeastSquaresDraws(Estimate.least_squares(self._root.solution), self._root.rows(), self.resampling.units)
+        return self._fit.family.draws(self._root, self.resampling.units)
 
     def _refitted(self, counts: Labels) -> Array:
         try:

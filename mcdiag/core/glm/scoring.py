@@ -81,7 +81,7 @@ class Scoring:
                 if is_separated(point.eta):
                     return point._replace(hessian=hessian, is_separated=True)
                 is_separated = None
-            if last <= tolerance * scale + ETA_ROUNDING**2 * (point.information @ point.eta**2):
+            if last <= self.negligible(point, tolerance):
                 return point._replace(hessian=hessian)
             point = self._downhill(point, step, penalty, is_safe=last <= NEAR * scale)
         raise NotConvergedError
@@ -159,6 +159,10 @@ class Scoring:
         deviance = float(self.likelihood.at(moved).deviance.sum() / self.likelihood.weights.sum())
         return math.inf if math.isnan(deviance) else deviance, float(leverage.sum())
 
+    def negligible(self, point: Point, tolerance: float) -> float:
+        """The decrement that is within the ``tolerance``, or is only rounding."""
+        return tolerance * self._scale(point) + ETA_ROUNDING**2 * float(point.information @ point.eta**2)
+
     def _scale(self, point: Point) -> float:
         """The rough size of the dispersion, in whose units a decrement is."""
         if self.likelihood.has_unit_scale:
@@ -204,6 +208,10 @@ def _is_finite(point: Point) -> bool:
 def _balanced(hessian: Array) -> Array:
     sizes = np.sqrt(np.diag(hessian))
     return np.asarray(hessian / np.outer(sizes, sizes))
+
+
+def inverse_of(gram: Array, penalty: Array) -> Array:
+    return _solved(gram, penalty, np.eye(len(gram)))
 
 
 def _solved(gram: Array, penalty: Array, gradient: Array) -> Array:

@@ -8,6 +8,7 @@ makes it for a whole batch of draws.
 
 import math
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -54,22 +55,41 @@ class Units:
         return counts[..., part] if self.codes is None else counts[..., self.codes[part]]
 
 
-class LeastSquaresDraws:
-    def __init__(self, estimate: Estimate, rows: Rows, units: Units) -> None:
-        self._estimate, self._units = estimate, units
-        residuals = estimate.residuals(rows.matrix) * rows.root_weights()
-        self._columns = np.vstack([orthonormal_rows(estimate.basis, rows).T, residuals])
-
+class QuickDraws(Protocol):
     def params(self, counts: Labels) -> tuple[Array, Mask]:
         """A row for each draw, and whether it can be trusted."""
-        is_narrow = len(self._columns) <= WIDEST_FOR_PRODUCTS
-        with single_blas_thread(counts.size):
-            grams = self._by_products(counts) if is_narrow else np.array([self._gram(each) for each in counts])
-        inverses = np.linalg.inv(grams[:, :-1, :-1] + DAMPING * np.eye(len(self._columns) - 1))
+
+
+class LeastSquaresDraws:
+    def __init__(self, estimate: Estimate, rows: Rows, units: Units) -> None:
+        self._estimate = estimate
+        residuals = estimate.residuals(rows.matrix) * rows.root_weights()
+        self._grams = DrawnGrams(np.vstack([orthonormal_rows(estimate.basis, rows).T, residuals]), units)
+
+    def params(self, counts: Labels) -> tuple[Array, Mask]:
+        grams = self._grams.of(counts)
+        inverses, is_sound = self._grams.inverted(grams[:, :-1, :-1])
         moves = inverses @ grams[:, :-1, -1:]
         moves += DAMPING * (inverses @ moves)
-        is_sound = (np.abs(np.diagonal(inverses, axis1=1, axis2=2)) < MOST_INFLATION).all(axis=1)
-        return self._estimate.params + moves[:, :, 0] @ self._estimate.cov_root.T, np.asarray(is_sound)
+        return self._estimate.params + moves[:, :, 0] @ self._estimate.cov_root.T, is_sound
+
+
+class DrawnGrams:
+    """Q'CQ for each draw. ``columns`` has a row for each of Q's."""
+
+    def __init__(self, columns: Array, units: Units) -> None:
+        self._columns, self._units = columns, units
+
+    def of(self, counts: Labels) -> Array:
+        is_narrow = len(self._columns) <= WIDEST_FOR_PRODUCTS
+        with single_blas_thread(counts.size):
+            return self._by_products(counts) if is_narrow else np.array([self._gram(each) for each in counts])
+
+    @staticmethod
+    def inverted(grams: Array) -> tuple[Array, Mask]:
+        """Those of orthonormal columns; and whether each draw has kept every direction."""
+        inverses = np.asarray(np.linalg.inv(grams + DAMPING * np.eye(grams.shape[1])), dtype=float)
+        return inverses, np.asarray((np.abs(np.diagonal(inverses, axis1=1, axis2=2)) < MOST_INFLATION).all(axis=1))
 
     def _gram(self, counts: Labels) -> Array:
         per_row = self._units.per_row(counts)

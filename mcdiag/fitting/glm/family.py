@@ -9,6 +9,7 @@ import numpy as np
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.glm.likelihood import Likelihood, distribution_name, has_firth_fit, link_name, mean_of
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
 from mcdiag.core.solve.estimate import Basis
@@ -23,8 +24,9 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family, Penalty, Solve, path_of
 from mcdiag.fitting.glm.effects import profiled_losses
 from mcdiag.fitting.glm.importance import deviance_measure
-from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, at_point
+from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, params_at
 from mcdiag.fitting.glm.penalised import Maxima
+from mcdiag.fitting.glm.refits import LikelihoodDraws
 from mcdiag.fitting.glm.reweighted import reweighted
 from mcdiag.fitting.glm.specification import Specification
 from mcdiag.fitting.least_squares import NO_OFFSETS
@@ -67,8 +69,7 @@ class GLMFamily(Family):
         return maxima.solved(shares, maxima.at(shares))
 
     def along(self, design: Design, basis: Basis, shares: Array) -> Array:
-        found = [at_point(basis, point) for point in Maxima(design, self.specification, basis).along(shares)]
-        return np.array([np.append(level - slopes @ basis.moments.means[:-1], slopes) for level, slopes in found])
+        return params_at(basis, Maxima(design, self.specification, basis).coordinates(shares))
 
     def by_least_squares(self, design: Design, solve: Solve, penalty: Penalty | None = None) -> Solved:
         return reweighted(design, self.specification, solve, penalty)
@@ -80,16 +81,18 @@ class GLMFamily(Family):
             left_out.append(maxima.leave_one_out(each, point)[0])
         return replace(path_of(self, fits, loo_deviance=left_out), design=design)
 
+    def draws(self, design: Design, units: Units) -> QuickDraws | None:
+        return LikelihoodDraws(self.maximum(design), units) if design.effects is None else None
+
     def losses(self, held_out: Design, params: Array) -> Array:
         if held_out.effects is not None:
             return _without_nan(profiled_losses(held_out, self.specification.likelihood(held_out), params[:, 1:]))
         x, likelihood = held_out.rows("Cross-validation").predictors, self.specification.likelihood(held_out)
 
         def of_block(part: slice) -> Array:
-            etas = params[:, 1:] @ x[part].T + params[:, :1]
-            return np.array([likelihood.at(eta, part).deviance.sum() for eta in etas])
+            return np.asarray(likelihood.at(params[:, 1:] @ x[part].T + params[:, :1], part).deviance.sum(axis=1))
 
-        return _without_nan(np.sum(map_blocks(of_block, len(x), max(x.shape[1], 1)), axis=0))
+        return _without_nan(np.sum(map_blocks(of_block, len(x), max(x.shape[1], len(params))), axis=0))
 
     def errors(self, losses: Losses) -> tuple[Array, Array]:
         return losses.mean, losses.se_of_mean

@@ -16,10 +16,12 @@ from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError
 from mcdiag.fitting.glm.maximum import Maximum
+from mcdiag.fitting.glm.refits import Submodels
 from mcdiag.progress import track
 from mcdiag.wording import listing
 
 DEVIANCE_ERROR = 1e-10  # a decrement is the deviance still to be gained, and no coefficient is needed
+_AT_ONCE = 100  # fits
 _NEIGHBOURING = 2  # the most terms in which a model may differ from the last, and still start from its fit
 
 
@@ -34,23 +36,36 @@ class DevianceExplained:
         self._last: tuple[set[int], Point | None] = (set(), None)
         self._deviances = {frozenset(range(len(players.names))): fit.misfit}
         self._null = self._deviance(np.arange(0))
+        self._near = fit.point("importance()")
+        is_usual = fit.converged and self._codes is None
+        self._submodels = Submodels(self._x, self._moments, self._likelihood) if is_usual else None
         if not math.isfinite(self._null):
             raise DataError("With this link there is no model of no terms to start from. Add an intercept.")
         if self._null <= DEVIANCE_ERROR * self._likelihood.weights.mean() * (self._likelihood.response**2).mean():
             raise DataError("The model with no terms already fits every row, so there is nothing to share out.")
 
     def gains(self, order: Indices) -> Array:
-        return np.diff([self._value(order[:count]) for count in range(len(order) + 1)])
+        return np.diff(self._values([order[:count] for count in range(len(order) + 1)]))
 
     def last_gain(self, others: Indices, player: int) -> float:
-        return self._value(np.append(others, player)) - self._value(others)
+        return float(np.diff(self._values([others, np.append(others, player)]))[0])
 
     def values(self, orders: Orders) -> Iterator[tuple[Sets, Array]]:
         sets = orders.allowed_sets(orders.one_order)[0]
-        yield sets, np.array([self._value(np.flatnonzero(one & orders.bits)) for one in track(sets, "fits", len(sets))])
+        batches = np.array_split(sets, max(len(sets) // _AT_ONCE, 1))
+        for batch in track(batches, "batches of fits", len(batches)):
+            yield batch, self._values([np.flatnonzero(one & orders.bits) for one in batch])
 
-    def _value(self, players: Indices) -> float:
-        return 1 - self._deviance(players) / self._null
+    def _values(self, sets: list[Indices]) -> Array:
+        new = [players for players in sets if frozenset(players.tolist()) not in self._deviances]
+        if self._submodels is not None and new:
+            found = self._submodels.fitted([self._columns(players) for players in new], self._near).deviance
+            for i in np.flatnonzero(np.isfinite(found)):
+                self._deviances[frozenset(new[i].tolist())] = float(found[i])
+        return np.array([1 - self._deviance(players) / self._null for players in sets])
+
+    def _columns(self, players: Indices) -> Indices:
+        return np.sort(np.concatenate([np.arange(0), *(self._players.columns[player] for player in players)]))
 
     def _deviance(self, players: Indices) -> float:
         if (key := frozenset(players.tolist())) not in self._deviances:
@@ -62,7 +77,7 @@ class DevianceExplained:
         return self._deviances[key]
 
     def _fitted(self, players: Indices) -> float:
-        columns = np.sort(np.concatenate([np.arange(0), *(self._players.columns[player] for player in players)]))
+        columns = self._columns(players)
         basis, x = solve(self._moments.take(columns)), self._x
         if not basis.rank and not self._moments.centred and self._codes is None:
             return float(self._likelihood.at(np.zeros(len(x))).deviance.sum())

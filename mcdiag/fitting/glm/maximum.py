@@ -130,6 +130,14 @@ def at_point(basis: Basis, point: Point) -> tuple[float, Array]:
     return level, slopes
 
 
+def params_at(basis: Basis, coordinates: Array) -> Array:
+    """For each row of coordinates on all its directions: the intercept, or 0 if there is none, and the slopes."""
+    moments, first = basis.moments, basis.moments.first_slope
+    slopes = coordinates[:, first:] @ basis.per_unit.T
+    levels = coordinates[:, :first].sum(axis=1) / math.sqrt(moments.weight)
+    return np.column_stack([levels - slopes @ moments.means[:-1], slopes])
+
+
 class PenalisedMaximum(Maximum):
     """With a ``penalty`` on each squared coordinate. Its errors are those of the last weighted least-squares step."""
 

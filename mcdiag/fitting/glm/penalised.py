@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
-from mcdiag.core.glm.scoring import CONVERGED, Point
+from mcdiag.core.glm.scoring import CONVERGED, NEAR, Point, Scoring, inverse_of
+from mcdiag.core.glm.stacked import Stack, StackedScoring
 from mcdiag.core.linalg import Array
 from mcdiag.core.solve.estimate import Basis
 from mcdiag.design.design import Design
 from mcdiag.fitting.glm.maximum import PenalisedMaximum
 from mcdiag.fitting.glm.specification import Specification
+
+_FEW, _IN_A_STACK = 3, 48  # fits
 
 
 class Maxima:
@@ -42,6 +46,16 @@ class Maxima:
             point = self.at(shares, None if point is None or point.is_separated else point, tolerance)
             yield point
 
+    def coordinates(self, path: Array) -> Array:
+        """Only those, on all the basis's directions. They are found together where they can be."""
+        found = self._together(path) if isinstance(self.scoring, Scoring) and len(path) > _FEW else None
+        if found is None:
+            found = np.full((len(path), self.scoring.scores.shape[1]), np.nan)
+        left = np.flatnonzero(np.isnan(found).any(axis=1))
+        for row, point in zip(left, self.along(path[left]), strict=True):
+            found[row] = np.pad(point.coordinates, (0, found.shape[1] - len(point.coordinates)))
+        return found
+
     def solved(self, shares: Array, point: Point) -> PenalisedMaximum:
         penalty = self._penalty(shares)[self._basis.moments.first_slope :]
         return PenalisedMaximum(self._design, self._specification, self._basis, penalty, point)
@@ -51,6 +65,22 @@ class Maxima:
         penalty, copies = self._penalty(shares), self._design.rows().copies
         deviance, trace = self.scoring.leading(len(penalty)).leave_one_out(point, penalty, copies)
         return deviance, trace - self._basis.moments.first_slope
+
+    def _together(self, path: Array) -> Array | None:
+        """Each stack is near its middle fit."""
+        width, found, near = self.scoring.scores.shape[1], [], None
+        for some in np.array_split(path, max(len(path) // _IN_A_STACK, 1)):
+            near = self.at(some[len(some) // 2], near, NEAR)
+            if near.is_separated:
+                return None
+            stacked = StackedScoring(cast("Scoring", self.scoring), near)
+            penalties, inverses = np.zeros((len(some), width)), np.zeros((len(some), width, width))
+            for shares, penalty, inverse in zip(some, penalties, inverses, strict=True):
+                used = slice(len(own := self._penalty(shares)))
+                penalty[used], inverse[used, used] = own, inverse_of(stacked.hessian[used, used], own)
+            stack = Stack(stacked.one_step(inverses), inverses, penalties)
+            found.append(stacked.maxima(len(some), stack.part))
+        return np.vstack(found)
 
     def _penalty(self, shares: Array) -> Array:
         """On each coordinate that is used, any intercept's first."""

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 from statsmodels.genmod import families
 
+from mcdiag.core.glm.likelihood import has_unit_scale
 from mcdiag.core.linalg import Array, Indices, Mask, ratio
 from mcdiag.core.search.criteria import PENALISED
 from mcdiag.core.search.hierarchy import toggled
@@ -23,7 +24,9 @@ from mcdiag.fitting.estimator import Estimator
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import MaximumLikelihood
-from mcdiag.remedies.selection.glm_subsets import information, least_information, minus_twice_llf, price
+from mcdiag.fitting.glm.refits import Refitted, Submodels
+from mcdiag.progress import track
+from mcdiag.remedies.selection.glm_subsets import information, least_information, price
 from mcdiag.remedies.selection.selector import Selector
 from mcdiag.remedies.selection.wald_steps import Candidate
 
@@ -61,15 +64,15 @@ class LikelihoodSelector(Selector):
             raise McdiagError("With no intercept, the selection could leave nothing to fit. Name a term in keep.")
         if search.direction == "exhaustive":
             chosen = least_information(design, self.family, search.hierarchy, search.criterion)
-            model = _RefittedModel(fit_terms, search.start(), search.criterion)
+            model = _RefittedModel(fit_terms, search.start(), search.criterion, design)
             return chosen, list(down_to(model, search.hierarchy, chosen))
         if search.criterion == "correlation":
             steps = super()._search(design)[1]
         elif search.is_by_preference:
             steps = search.admissions(_RefittedGate(fit_terms, search.hierarchy.required, search.threshold))
         else:
-            model = _RefittedModel(fit_terms, search.start(), search.criterion)
-            moves = search.moves(model)
+            model = _RefittedModel(fit_terms, search.start(), search.criterion, design)
+            moves = track(search.moves(model), "steps")
             return model.active, list(_until_no_gain(moves, model) if search.criterion in PENALISED else moves)
         return search.outcome(steps), list(_with_deviance(steps, search.start(), fit_terms))
 
@@ -125,8 +128,9 @@ class _RefittedGate:
 class _RefittedModel:
     """The terms now in a GLM. Its tests are those of the likelihood ratio, and its AIC and BIC those of R's step."""
 
-    def __init__(self, fit_terms: FitTerms, active: Mask, criterion: str) -> None:
+    def __init__(self, fit_terms: FitTerms, active: Mask, criterion: str, whole: Design) -> None:
         self.active = active
+        self._whole = whole
         self._fit_terms = fit_terms
         self._fit = fit_terms(active)
         self._criterion = criterion
@@ -152,27 +156,39 @@ class _RefittedModel:
         return _inflation(self._fit, self.active)
 
     def trials(self, terms: Indices, adding: bool) -> Trials:
-        change, values, ratios = np.zeros((3, len(terms)))
-        now = self.information
-        for i, term in enumerate(terms.tolist()):
-            other = self._fit_terms(toggled(self.active, term), self._fit)
-            smaller, larger = (self._fit, other) if adding else (other, self._fit)
-            change[i] = smaller.df_resid - larger.df_resid
-            if self._criterion == "p":
-                ratios[i] = max(smaller.misfit - larger.misfit, 0.0) / larger.scale
-                values[i] = special.chdtrc(change[i], ratios[i])
-            else:
-                values[i] = now + self._rise_to(other)
-        return Trials(change, values, ratios)
+        fit, others = self._fit, self._moved(terms)
+        more = others.rank - fit.edf
+        if self._criterion != "p":
+            rise = self._rise_in_misfit(others) + price(fit.design, self._criterion) * more
+            return Trials(np.abs(more), self.information + rise, np.zeros(len(terms)))
+        scale: Array | float = fit.scale
+        if adding and not has_unit_scale(fit.specification.family):
+            scale = np.where(fit.df_resid > more, ratio(others.pearson_chi2, fit.df_resid - more), np.nan)
+        gains = np.maximum((fit.misfit - others.deviance) * (1 if adding else -1), 0.0)
+        return Trials(np.abs(more), special.chdtrc(np.abs(more), ratio(gains, scale)), ratio(gains, scale))
 
-    def _rise_to(self, other: MaximumLikelihood) -> float:
-        """In the criterion, with the dispersion held at this fit's. Only the Gaussian's is estimated again."""
+    def _moved(self, terms: Indices) -> Refitted:
+        """The fits with each term moved: together, or else one by one."""
+        found = np.full((3, len(terms)), np.nan)
+        if self._whole.effects is None and self._fit.converged:
+            sets = [np.flatnonzero(toggled(self.active, term)[self._whole.layout.owners]) for term in terms.tolist()]
+            found[:] = self._submodels.fitted(sets, self._fit.point("select"))
+        for i in np.flatnonzero(np.isnan(found).any(axis=0)):
+            other = self._fit_terms(toggled(self.active, int(terms[i])), self._fit)
+            found[:, i] = other.misfit, other.pearson_chi2, other.edf
+        return Refitted(*found)
+
+    @functools.cached_property
+    def _submodels(self) -> Submodels:
+        return Submodels(self._whole.rows().predictors, self._whole.as_fitted, self._fit.likelihood)
+
+    def _rise_in_misfit(self, others: Refitted) -> Array:
+        """With the dispersion held at this fit's. Only the Gaussian's is estimated again."""
         fit = self._fit
         if isinstance(fit.specification.family, families.Gaussian):
-            misfit = minus_twice_llf(other) - minus_twice_llf(fit)
-        else:
-            misfit = float(ratio(other.misfit - fit.misfit, fit.scale))
-        return misfit + price(fit.design, self._criterion) * (other.edf - fit.edf)
+            with np.errstate(divide="ignore"):
+                return fit.design.as_fitted.nobs * np.log(ratio(others.deviance, fit.misfit))
+        return ratio(others.deviance - fit.misfit, fit.scale)
 
 
 def _inflation(fit: MaximumLikelihood, active: Mask) -> Array:
