@@ -153,4 +153,6 @@ def _independent(moments: Moments) -> Indices:
     for column in np.flatnonzero(~moments.constant[:-1]).tolist():
         if basis.place(column, len(kept)):
             kept.append(column)
+        if len(kept) == len(basis.columns):
+            break
     return np.array(kept, dtype=np.intp)

@@ -13,6 +13,7 @@ from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.sparse.lars import Segment
 
 _MOSTLY_NEW = 0.5  # if this share of a column's square is outside the others, one projection keeps every digit
+_PULL_ROUNDING = 4e-15  # a column that the active ones reproduce has no more, and so has no knot
 
 
 class ActiveColumns:
@@ -24,6 +25,7 @@ class ActiveColumns:
         self._q, self._r = np.zeros((len(z), most), order="F"), np.zeros((most, most), order="F")
         self._order: Indices = np.zeros(most, dtype=np.intp)
         self._count = 0
+        self._pull, self._drift = y @ z, np.zeros(z.shape[1])
 
     def segment(self, signs: Array, moved: int) -> Segment | None:
         """After column ``moved`` has entered or left; None, if it cannot enter because the others reproduce it."""
@@ -34,7 +36,12 @@ class ActiveColumns:
         active, q, r = self._order[: self._count], self._q[:, : self._count], self._r[:, : self._count]
         effects, turned = self._y @ q, lapack.dtrtrs(r, signs[active], trans=1)[0]
         u, v = lapack.dtrtrs(r, effects)[0], lapack.dtrtrs(r, turned)[0]
-        return Segment(active, u, v, (self._y - q @ effects) @ self._z, (q @ turned) @ self._z)
+        if signs[moved]:  # both change only along the new direction
+            along = q[:, -1] @ self._z
+            self._pull, self._drift = self._pull - effects[-1] * along, self._drift + turned[-1] * along
+        else:
+            self._pull, self._drift = (self._y - q @ effects) @ self._z, (q @ turned) @ self._z
+        return Segment(active, u, v, np.where(np.abs(self._pull) > _PULL_ROUNDING, self._pull, 0.0), self._drift)
 
     def _append(self, column: int) -> bool:
         count, q = self._count, self._q[:, : self._count]
