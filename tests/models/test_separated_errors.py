@@ -7,7 +7,7 @@ import statsmodels.formula.api as smf
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from tests.made_up import sentences
+from tests.made_up import noise, sentences
 from tests.models.test_glm import made_up
 
 pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
@@ -106,3 +106,16 @@ def test_the_cure_is_offered_only_where_it_works(data):
     assert "fit.firth()" in sentences(mc.glm("count ~ x1 + flag", data, "poisson").fit())
     fit = mc.glm("count ~ x1 + flag", data, sm.families.NegativeBinomial(alpha=1.0)).fit()
     assert fit.separation and "firth" not in sentences(fit)
+
+
+@pytest.mark.parametrize("culprits", [["x0", "x1"], ["x7", "x22", "x29"]])
+def test_the_few_terms_that_separate_are_found_among_many(culprits):
+    table = noise([f"x{j}" for j in range(30)], 400)
+    fit = mc.glm("y ~ .", table.assign(y=1 * (table[culprits].sum(axis=1) > 0)), "binomial").fit()
+    assert [finding.terms for finding in fit.diagnose().findings if finding.kind == "separation"] == [culprits]
+
+
+def test_a_long_list_of_terms_does_separate():
+    table = noise([*(f"x{j}" for j in range(40)), "y"], 60).assign(y=np.arange(60) % 2)
+    (terms,) = [each.terms for each in mc.glm("y ~ .", table, "binomial").fit().diagnose().findings[:1]]
+    assert not mc.glm("y ~ .", table[[*terms, "y"]], "binomial").fit().converged

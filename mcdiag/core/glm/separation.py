@@ -15,6 +15,7 @@ from mcdiag.core.solve.rank import solve
 NO_MOVE = 1e-9  # of rows, along a direction of length 1 in an orthonormal basis
 FEASIBLE = 1e-6  # how far a row of length 1 may move the wrong way, for the solver's rounding
 ROWS_PER_ROUND = 1000
+MOST_CULPRITS = 8  # a longer list is not read, so it is not worth a linear programme for each term
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,13 +27,13 @@ class Separation:
     weights: Array
     at_the_edge: Mask
 
-    def rows_separated(self, columns: Indices) -> Mask:
+    def rows_separated(self, columns: Indices, some_will_do: bool = False) -> Mask:
         """The rows that some direction in these columns, with the intercept, fits perfectly."""
         if not self.at_the_edge.any():
             return self.at_the_edge
-        return self.rows_moved(solve(self.moments.take(columns)).scores(self.matrix[:, columns]))
+        return self.rows_moved(solve(self.moments.take(columns)).scores(self.matrix[:, columns]), some_will_do)
 
-    def rows_moved(self, scores: Array) -> Mask:
+    def rows_moved(self, scores: Array, some_will_do: bool = False) -> Mask:
         """The same, for columns that are orthonormal under the weights."""
         moved = np.zeros_like(self.at_the_edge)
         if not scores.shape[1] or not self.at_the_edge.any():
@@ -44,29 +45,43 @@ class Separation:
         moves = towards[:, None] * (scores[self.at_the_edge] @ directions[values < NO_MOVE].T)
         sizes = np.linalg.norm(moves, axis=1)
         movable = sizes > NO_MOVE
-        moved[np.flatnonzero(self.at_the_edge)[movable]] = _most_moved(moves[movable] / sizes[movable, None])
+        moved[np.flatnonzero(self.at_the_edge)[movable]] = _most_moved(
+            moves[movable] / sizes[movable, None], some_will_do
+        )
         return moved
 
     def culprits(self, owners: Indices) -> list[tuple[list[int], int]]:
-        """Each term that separates alone or, if none does, a set with no term to spare; and the rows separated."""
+        """Each term that separates alone or, if none does, a set that does; and the rows separated.
 
-        def separated(terms: list[int]) -> int:
-            return int(self.rows_separated(np.flatnonzero(np.isin(owners, terms))).sum())
+        A short set has no term to spare. Terms are left out from the last, in runs that double while they can go.
+        """
+
+        def separated(terms: list[int], some_will_do: bool = False) -> int:
+            return int(self.rows_separated(np.flatnonzero(np.isin(owners, terms)), some_will_do).sum())
 
         terms = np.unique(owners).tolist()
         if alone := [([term], count) for term in terms if (count := separated([term]))]:
             return alone
-        for term in terms[::-1]:
-            if separated(rest := [other for other in terms if other != term]):
-                terms = rest
-        return [(terms, separated(terms))]
+        needed: list[int] = []
+        run = 1
+        while terms and len(needed) <= MOST_CULPRITS:
+            if separated(terms[:-run] + needed, some_will_do=True):
+                terms = terms[:-run]
+                run *= 2
+            elif run > 1:
+                run = 1
+            else:
+                needed.insert(0, terms.pop())
+        return [(terms + needed, separated(terms + needed))]
 
 
-def _most_moved(moves: Array) -> Mask:
+def _most_moved(moves: Array, some_will_do: bool) -> Mask:
     """The rows m that have m'c > 0 for some c that gives m'c >= 0 in all. Sums of such c are such c too."""
     unmoved = np.ones(len(moves), dtype=bool)
     while unmoved.any() and (moved := unmoved & (_best_moves(moves, moves[unmoved].sum(axis=0)) > FEASIBLE)).any():
         unmoved &= ~moved
+        if some_will_do:
+            break
     return ~unmoved
 
 
