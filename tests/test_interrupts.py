@@ -76,6 +76,22 @@ def test_only_the_outermost_loop_has_a_bar(hald, monkeypatch, capsys):
     assert "folds" in printed and "steps" not in printed
 
 
+@pytest.mark.parametrize(
+    ("job", "unit"),
+    [
+        (lambda table: mc.ols("y ~ .", table.iloc[:, -5:]).fit().suggest_rows(3), "rounds"),
+        (lambda table: mc.lasso("y ~ .", table).fit(0.01, l1_ratio=0.5), "penalties"),
+        (lambda table: mc.lasso("y ~ .", table).fit(0.01), "knots"),
+        (lambda table: mc.glm("I(y > 0) ~ .", table.iloc[:, -3:], "binomial").fit().anova(), "terms"),
+        (lambda table: mc.glm("I(y > 0) ~ .", table.iloc[:, -3:], "binomial").ridge(0.1).trace(), "fits"),
+    ],
+)
+def test_work_outside_folds_and_draws_has_a_bar(job, unit, monkeypatch, capsys):
+    monkeypatch.setattr(progress, "DELAY", -1)
+    job(noise([*range(40), "y"], 20))
+    assert unit in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("call", [1, 2])
 def test_an_interrupt_while_threads_are_taken_or_given_back(call, monkeypatch):
     before = blas_threads()

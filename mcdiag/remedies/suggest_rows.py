@@ -21,6 +21,7 @@ from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs, term_inflation
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.formula.expression import columns_of
+from mcdiag.progress import track
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column
 from mcdiag.report.plots import pictures
@@ -112,7 +113,7 @@ def _pick(design: Design, count: int, candidates: Any) -> pd.DataFrame:
 
 def _settled(candidates: Array, count: int, repeat: bool) -> Indices:
     picks, moved = exchange(candidates, np.arange(0), count, repeat)
-    for _ in range(MOST_ROUNDS):
+    for _ in track(range(MOST_ROUNDS), "rounds"):
         if moved:
             picks, moved = exchange(candidates, picks, count, repeat)
     return picks
@@ -134,7 +135,7 @@ def _search(design: Design, count: int, choices: dict[str, pd.Index]) -> pd.Data
     best = pool[_settled(coordinates(pool), count, repeat=True)]
     variable = np.repeat(np.arange(len(sizes)), sizes)
     value = np.concatenate([np.arange(size) for size in sizes])
-    for _ in range(MOST_ROUNDS):
+    for _ in track(range(MOST_ROUNDS), "rounds"):
         distinct = np.unique(best, axis=0)
         moves = generator.permutation(len(distinct) * len(value))[: MOST_CELLS // max(design.as_fitted.width, count)]
         neighbours = distinct[moves // len(value)]

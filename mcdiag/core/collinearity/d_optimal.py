@@ -4,6 +4,7 @@ import numpy as np
 
 from mcdiag.core.linalg import Array, Indices, invert_triangle, lengths, squared_lengths, svd, triangle
 from mcdiag.core.moments.moments import Moments
+from mcdiag.progress import track
 
 LEAST_SPREAD = 1e-3  # of the candidates' range, for a column that hardly varies yet
 TRACE = 1e-6
@@ -33,7 +34,8 @@ def exchange(candidates: Array, chosen: Indices, count: int, repeat: bool) -> tu
     picks = chosen.tolist()
     moved = False
     leverages = squared_lengths(candidates.T)
-    for place in [*range(len(picks), count), *range(count)]:
+    places = [*range(len(picks), count), *range(count)]
+    for place in track(places, "rows", len(places)):
         others = picks[:place] + picks[place + 1 :]
         gains = _leverages_after(candidates[others], candidates, leverages)
         if not repeat:

@@ -25,6 +25,7 @@ from mcdiag.core.sparse.active_set import ActiveSet
 from mcdiag.core.sparse.lars import LassoStack, gram_segment, path_at
 from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.core.threads import single_blas_thread
+from mcdiag.progress import track
 
 GRID_SIZE = 100
 TALL_RANGE, WIDE_RANGE, WIDEST_RANGE = 1e-4, 1e-3, 1e-12  # the grid's smallest penalty over a heavy one
@@ -145,7 +146,7 @@ class ElasticNet:
         if self._is_plain and self.moments.width <= _FEW_COLUMNS and self._problem.is_well_conditioned:
             return self._side_by_side(penalties[done:], None if guesses is None else guesses[done:] * self._varies)
         path, multiples = [self._simplest] * 2, [np.inf, self.largest_penalty, *penalties[done:].tolist()]
-        for i in range(2, len(multiples)):
+        for i in track(range(2, len(multiples)), "penalties", len(multiples) - 2):
             penalty = self._penalty.times(multiples[i])
             start = penalty.onward(path[-2], path[-1], next_share(*multiples[i - 2 : i + 1]))
             path.append(self._problem.minimum(start, penalty))

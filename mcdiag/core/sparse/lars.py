@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from mcdiag.core.linalg import Array, Indices
+from mcdiag.progress import track
 
 _SAME_KNOT = 1e-12  # a relative fall in t that is only rounding
 _KNOTS_PER_COLUMN = 50  # far more than any path has; it stops a cycle among ties
@@ -69,7 +70,7 @@ def follow_path(segment_for: SegmentFor, c: Array, floor: float) -> Iterator[tup
 def path_at(segment_for: SegmentFor, c: Array, ts: Array) -> Array:
     """The solutions for some falling values of t, a row for each."""
     path, done = np.zeros((len(ts), len(c))), int((ts >= np.abs(c).max()).sum())
-    for segment, t, _ in follow_path(segment_for, c, float(ts[-1])):
+    for segment, t, _ in track(follow_path(segment_for, c, float(ts[-1])), "knots"):
         if done < len(ts) and ts[done] >= t:
             reached = int(np.count_nonzero(ts >= t))
             path[done:reached, segment.active] = segment.u - ts[done:reached, None] * segment.v

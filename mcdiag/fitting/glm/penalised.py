@@ -13,6 +13,7 @@ from mcdiag.core.solve.estimate import Basis
 from mcdiag.design.design import Design
 from mcdiag.fitting.glm.maximum import PenalisedMaximum
 from mcdiag.fitting.glm.specification import Specification
+from mcdiag.progress import track
 
 _FEW, _IN_A_STACK = 3, 48  # fits
 
@@ -42,7 +43,7 @@ class Maxima:
     def along(self, path: Array, tolerance: float = CONVERGED) -> Iterator[Point]:
         """For each row of shares. Each fit starts from the one before."""
         point = None
-        for shares in path:
+        for shares in track(path, "fits", len(path)):
             point = self.at(shares, None if point is None or point.is_separated else point, tolerance)
             yield point
 

@@ -18,6 +18,7 @@ from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import Maximum
 from mcdiag.fitting.leaving_out import with_columns
 from mcdiag.fitting.solved import Solved
+from mcdiag.progress import track
 from mcdiag.wording import listing
 
 Terms = frozenset[int]
@@ -29,7 +30,7 @@ def deviance_table(fit: Fit, typ: int) -> pd.DataFrame:
     is_wald = fit.design.covariance.kind != "nonrobust" or not fit.estimator.is_plain
     is_f = fit.design.covariance.use_t if is_wald else not has_unit_scale(full.specification.family)
     solved, rows = _fitter(fit), []
-    for term, others in enumerate(_taken_after(fit.design, typ)):
+    for term, others in enumerate(track(_taken_after(fit.design, typ), "terms", len(layout.terms))):
         smaller, larger = solved(others), solved(others | {term})
         df, fall = smaller.df_resid - larger.df_resid, max(smaller.misfit - larger.misfit, 0.0)
         if not df:
