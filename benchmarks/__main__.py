@@ -15,6 +15,7 @@ import mcdiag as mc
 from benchmarks import (
     advice,
     bootstrap,
+    clusters,
     dependence,
     effects,
     folds,
@@ -24,6 +25,7 @@ from benchmarks import (
     jobs,
     large,
     pls_lasso,
+    refits,
     searching,
     startup,
     subsets,
@@ -41,6 +43,8 @@ MODULES = [
     subsets,
     importance,
     bootstrap,
+    refits,
+    clusters,
     effects,
     glm,
 ]

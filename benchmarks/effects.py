@@ -25,6 +25,11 @@ def units_by_periods():
     return with_effects(*np.divmod(np.arange(ROWS), 20))
 
 
+def in_random_order():
+    formula, table = units_by_periods()
+    return formula, table.sample(frac=1, random_state=0, ignore_index=True)
+
+
 def workers_in_firms():
     """One worker in ten changes firm, once."""
     generator, (worker, year) = np.random.default_rng(2), np.divmod(np.arange(ROWS), 10)
@@ -41,6 +46,7 @@ def slopes_and_vifs(formula, table):
 def two_effects():
     for job, make in [
         ("50,000 units, 20 periods", units_by_periods),
+        ("the same, in random order", in_random_order),
         ("100,000 workers, 5,000 firms", workers_in_firms),
     ]:
         formula, table = make()

@@ -1,28 +1,35 @@
-"""Comparing fits by cross-validation, beside the time of one fit. PCR is tuned again inside each fold."""
+"""Comparing fits by cross-validation. PCR is tuned again inside each fold."""
 
 import numpy as np
 from numpy.testing import assert_allclose
 
 import mcdiag as mc
-from benchmarks.jobs import Row, correlated, written_out
+from benchmarks.jobs import Row, correlated, gram_seconds, written_out
 from benchmarks.timing import timed
 
+JOB = "fit and compare OLS, ridge and PCR, 10 folds"
 
-def nested(rows, width, most_fits):
-    table = correlated(rows, width)
-    formula = written_out(table)
-    one_fit, fit = timed(lambda: mc.ols(formula, table).fit())
-    ours, errors = timed(lambda: mc.compare(fit, fit.ridge(), fit.pcr(), cv=10).criteria["cv_rmse"])
+
+def three_fits(fit):
+    return mc.compare(fit, fit.ridge(), fit.pcr(), cv=10).criteria["cv_rmse"]
+
+
+def compared(table):
+    """The seconds of the fit, and of the comparison."""
+    one_fit, fit = timed(lambda: mc.ols(written_out(table), table).fit())
+    ours, errors = timed(lambda: three_fits(mc.ols(written_out(table), table).fit()))
     assert_allclose(errors["ols"], fit.pcr().cv_table["cv_rmse"].iloc[-1], rtol=1e-10)
-    yield Row("compare OLS, ridge and PCR, 10 folds", f"{rows:,} x {width:,}", ours, "our fit", one_fit, 1 / most_fits)
+    return one_fit, ours
 
 
 def compare_tall():
-    yield from nested(1_000_000, 50, 6)
+    table = correlated(1_000_000, 50)
+    yield Row(JOB, "1,000,000 x 50", compared(table)[1], "``X.T @ X``", gram_seconds(table), 1 / 8)
 
 
 def compare_many_columns():
-    yield from nested(5000, 1000, 60)
+    one_fit, ours = compared(correlated(5000, 1000))
+    yield Row(JOB, "5,000 x 1,000", ours, "our fit", one_fit, 1 / 60)
 
 
 def leave_one_out():

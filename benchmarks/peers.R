@@ -24,7 +24,7 @@ jobs <- list(
   },
   cv_lasso = function() {
     x <- as.matrix(data[names(data) != "y"], rownames.force = FALSE)
-    fit <- glmnet::cv.glmnet(x, data$y, foldid = (seq_len(nrow(data)) - 1) %% 10 + 1)
+    fit <- glmnet::cv.glmnet(x, data$y, alpha = request$alpha, foldid = (seq_len(nrow(data)) - 1) %% 10 + 1)
     c(sqrt(min(fit$cvm)), as.numeric(coef(fit, s = "lambda.min"))[-1])
   },
   cv_logistic_lasso = function() {
@@ -37,6 +37,23 @@ jobs <- list(
     set.seed(0)
     apply(boot::boot(data$y, function(y, i) .lm.fit(x[i, ], y[i])$coefficients, request$draws)$t, 2, sd)
   },
+  boot_logit = function() {
+    x <- cbind(1, as.matrix(data[names(data) != "y"], rownames.force = FALSE))
+    set.seed(0)
+    refit <- function(y, i) glm.fit(x[i, ], y[i], family = binomial())$coefficients
+    apply(boot::boot(data$y, refit, request$draws)$t, 2, sd)
+  },
+  boot_lasso = function() {
+    x <- as.matrix(data[names(data) != "y"], rownames.force = FALSE)
+    set.seed(0)
+    refit <- function(y, i) {
+      folds <- sample(rep_len(1:10, length(unique(i))))[match(i, unique(i))]
+      as.numeric(coef(glmnet::cv.glmnet(x[i, ], y[i], foldid = folds), s = "lambda.min"))
+    }
+    apply(boot::boot(data$y, refit, request$draws)$t, 2, sd)
+  },
+  step_logit = function() coef(step(glm(y ~ ., binomial, data), k = log(nrow(data)), trace = 0)),
+  cr2 = function() sqrt(diag(sandwich::vcovCL(lm(as.formula(request$formula), data), data$g, type = "HC2"))),
   leaps = function() summary(leaps::regsubsets(y ~ ., data, nvmax = request$nvmax, really.big = TRUE))$rss,
   lm_vif = function() vif(lm(y ~ ., data)),
   ridge_gcv = function() {

@@ -36,10 +36,22 @@ def lasso():
     assert_allclose(answer[0], np.sqrt(found.mse_path_.mean(axis=1).min()), rtol=1e-4)
     assert_allclose(answer[1:], found.coef_ / scaler.scale_, atol=SAME_SLOPE)
     yield Row(job, SIZE, ours, "scikit-learn ``LassoCV``", theirs, 15)
-    reply = timed_in_r("cv_lasso", table)
+    reply = timed_in_r("cv_lasso", table, alpha=1)
     if reply is not None:
         assert_allclose(answer[0], reply[1][0], rtol=1e-4)
     yield beside_r(job, SIZE, ours, "R ``cv.glmnet``", 20, reply, answer, atol=SAME_SLOPE)
+
+
+def wide():
+    """glmnet ends its path at a hundredth of the largest penalty, and stops each fit at a tolerance."""
+    table = correlated(120, 1500)
+    formula, folds = written_out(table), FOLDS[: len(table)]
+    for name, l1_ratio in [("lasso", 1), ("elastic net", 0.5)]:
+        ours, fit = timed(lambda: mc.lasso(formula, table).fit(l1_ratio=l1_ratio, cv=folds))  # noqa: B023
+        reply = timed_in_r("cv_lasso", table, alpha=l1_ratio)
+        if reply is not None:
+            assert_allclose(fit.cv_table["cv_rmse"].min(), reply[1][0], rtol=0.02)
+        yield Row(f"{name} by 10-fold CV", "120 x 1,500", ours, "R ``cv.glmnet``", reply and reply[0], 1)
 
 
 def logistic_lasso():
@@ -76,4 +88,4 @@ def pls():
     yield Row(job, SIZE, ours, "ikpls's fast cross-validation", theirs, 2)
 
 
-JOBS = [lasso, logistic_lasso, pls]
+JOBS = [lasso, wide, logistic_lasso, pls]
