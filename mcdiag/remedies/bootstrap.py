@@ -16,6 +16,7 @@ from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.ratios import baselines_of, ratio_blocks, ratio_frame, ratio_name
 from mcdiag.fitting.safer import SaferTests
 from mcdiag.remedies.draws import Draws
+from mcdiag.remedies.refits import MOST_DRAWS, MOST_VALUES, NOTABLE_LOSS
 from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots.canvas import Axes
@@ -23,10 +24,8 @@ from mcdiag.report.plots.draws import spread
 from mcdiag.report.summary import Result, Summary
 from mcdiag.wording import counted, in_prose, listing
 
-MOST_DRAWS, MOST_VALUES = 1_000_000, 200_000_000
 FEW_UNITS = 30  # below this, percentile intervals are plainly too short
 FEW_IN_A_TAIL = 5  # draws beyond the end of an interval
-NOTABLE_LOSS = 0.01  # the share of a coefficient's draws that may be missing or infinite, and be passed over
 SETTLED_CHOICE = 0.9  # the share of the draws that must agree with the fit on a column
 LINKED = 0.8  # the correlation from which two coefficients are said to move together
 
@@ -53,8 +52,7 @@ class Bootstrap(Result):
         self.n = whole("n", n, 2, min(MOST_DRAWS, MOST_VALUES // len(names)))
         values = drawing.run(self.n, self.seed)
         self.failures: dict[str, int] = dict(drawing.failures.most_common())
-        if self._failed > self.n / 2:
-            raise DataError(f"{self._failed:,} of the {self.n:,} draws gave no fit. {next(iter(self.failures))}")
+        drawing.require_most_of(self.n, "draws")
         estimates = dict(zip(design.layout.param_names, fit.solved.params.tolist(), strict=True))
         self._estimates = np.array([estimates.get(name, 0.0) for name in names])
         is_some_lost = (np.isnan(values).sum(axis=0) > self._failed).any()

@@ -1,7 +1,6 @@
 """Making a fit again on each draw of a bootstrap, from the design that the user specified."""
 
 import contextlib
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -11,24 +10,23 @@ from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling.bootstrap import QuickDraws, undetermined
 from mcdiag.core.rows import Labels
 from mcdiag.core.solve.estimate import Estimate
-from mcdiag.core.threads import single_blas_thread
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.bootstrap import Resampling
 from mcdiag.errors import DataError
 from mcdiag.fitting.fit import Fit
-from mcdiag.progress import track
+from mcdiag.remedies.refits import Refits, collected
 
 _MOST_IN_A_BATCH = 500
 _COUNTS_IN_A_BATCH, _GRAM_CELLS_IN_A_BATCH = 32_000_000, 1_000_000
 
 
-class Draws:
-    """``names`` are the coefficients that a draw can have. ``failures`` counts the draws with none, by reason."""
+class Draws(Refits):
+    """``names`` are the coefficients that a draw can have."""
 
     def __init__(self, fit: Fit) -> None:
-        self._fit, (self._root, self._replays) = fit, fit.design.lineage()
-        self.resampling = Resampling(self._root)
-        self._root = self.resampling.design
+        super().__init__(fit)
+        self.resampling = Resampling(self.root)
+        self.root = self.resampling.design
         if not fit.solved.converged:
             firth = "fit.firth() or " if fit.family.has_firth_fit and fit.design.effects is None else ""
             raise DataError(
@@ -36,22 +34,17 @@ class Draws:
                 f"Bootstrap {firth}a ridge fit with k above 0, whose coefficients are finite."
             )
         self.is_shrunken = fit.estimator.is_shrunken
-        self.can_select = self.is_shrunken or bool(self._replays)
+        self.can_select = self.is_shrunken or bool(self.replays)
         self.names = self._candidates()
-        self.failures = Counter[str]()
 
     def run(self, count: int, seed: int) -> Array:
         """A row for each draw: 0 for a column that was not chosen, and NaN for one that it does not determine."""
-        values = np.empty((count, len(self.names)))
-        with single_blas_thread(self._root.rows().matrix.size):
-            for i, row in enumerate(track(self._each(count, seed), "draws", count)):
-                values[i] = row
-        return values
+        return collected(self._each(count, seed), (count, len(self.names)), "draws", self.root.rows().matrix.size)
 
     def resting_on_one_unit(self) -> Mask:
         """The coefficients that are lost without some one row or cluster, whose own error no draw can vary."""
-        rows, units = self._root.rows(), self.resampling.units
-        leverage = self._root.solution.leverage(rows.predictors) * rows.root_weights() ** 2
+        rows, units = self.root.rows(), self.resampling.units
+        leverage = self.root.solution.leverage(rows.predictors) * rows.root_weights() ** 2
         leverage = leverage if units.codes is None else np.bincount(units.codes, leverage).astype(float)
         rests = np.zeros(len(self.names), dtype=bool)
         for unit in np.flatnonzero(leverage > SOLE_SUPPORT):
@@ -62,9 +55,9 @@ class Draws:
     def scales(self) -> Array:
         """What each slope is multiplied by to standardise it."""
         found: dict[str, float] = {}
-        for design in (*(replay.parent for replay in self._replays), self._fit.design):
-            found.update(zip(design.layout.names, self._fit.family.standardising(design), strict=True))
-        return np.array([found[name] for name in self.names[self._fit.design.layout.first_slope :]])
+        for design in (*(replay.parent for replay in self.replays), self.fit.design):
+            found.update(zip(design.layout.names, self.fit.family.standardising(design), strict=True))
+        return np.array([found[name] for name in self.names[self.fit.design.layout.first_slope :]])
 
     def _each(self, count: int, seed: int) -> Iterator[Array]:
         units, generator, quick = self.resampling.units, np.random.default_rng(seed), self._quick_way()
@@ -78,37 +71,33 @@ class Draws:
                     yield params if is_sound else self._refitted(each)
 
     def _quick_way(self) -> QuickDraws | None:
-        if not self._fit.estimator.is_plain or self._replays or not self.resampling.keeps_absorbed_rows:
+        if not self.fit.estimator.is_plain or self.replays or not self.resampling.keeps_absorbed_rows:
             return None
-        return self._fit.family.draws(self._root, self.resampling.units)
+        return self.fit.family.draws(self.root, self.resampling.units)
 
     def _refitted(self, counts: Labels) -> Array:
-        try:
-            return self._params(counts)
-        except DataError as error:
-            self.failures[str(error)] += 1
-            return np.full(len(self.names), np.nan)
+        return self.attempt(lambda: self._params(counts), len(self.names))
 
     def _params(self, counts: Labels) -> Array:
         drawn = self.resampling.distinct(counts)
         design, whole = self._chosen_again(counts, drawn)
-        if self._fit.is_least_squares:
+        if self.fit.is_least_squares:
             params = Estimate.least_squares(design.solution).params
         else:
-            params = self._fit.refit(design).solved.limiting_params
+            params = self.fit.refit(design).solved.limiting_params
         params = np.where(self._lost(design, whole), np.nan, params)
-        if not self._replays:
+        if not self.replays:
             return params
         found = dict(zip(design.layout.param_names, params.tolist(), strict=True))
-        for j in np.flatnonzero(_newly_constant(drawn, self._root)):  # dropped or not, it had no chance
+        for j in np.flatnonzero(_newly_constant(drawn, self.root)):  # dropped or not, it had no chance
             found[drawn.layout.names[j]] = np.nan
         return np.array([found.get(name, 0.0) for name in self.names])
 
     def _chosen_again(self, counts: Labels, drawn: Design) -> tuple[Design, Design]:
         """The draw with the columns that it chooses, and all the rows with the same."""
-        whole = self._root
-        if self._replays:
-            for chosen, mixing in self.resampling.with_copies(counts, drawn).replayed(self._replays):
+        whole = self.root
+        if self.replays:
+            for chosen, mixing in self.resampling.with_copies(counts, drawn).replayed(self.replays):
                 drawn, whole = drawn.mixed(chosen.encoder, mixing), whole.mixed(chosen.encoder, mixing)
         return drawn, whole
 
@@ -125,9 +114,9 @@ class Draws:
 
     def _candidates(self) -> list[str]:
         """The fit's coefficients, with each that a selection dropped put back after its neighbour."""
-        names = list(self._fit.design.layout.param_names)
-        for replay in reversed(self._replays):
-            place = self._fit.design.layout.first_slope
+        names = list(self.fit.design.layout.param_names)
+        for replay in reversed(self.replays):
+            place = self.fit.design.layout.first_slope
             for j, name in enumerate(replay.parent.layout.param_names, -replay.parent.layout.first_slope):
                 if j >= 0 and j not in replay.mixing.columns:
                     names.insert(place, name)
