@@ -2,7 +2,7 @@
 
 from . import datasets
 from .advice.diagnosis import Diagnosis
-from .api.choosing import compare, diagnose, select
+from .api.choosing import compare, diagnose, select, simulate
 from .api.diagnostics import collin, pca, sparse_pca, vif
 from .api.models import glm, lasso, ols, pcr, pls, ridge, sparse_pcr, wrap
 from .design.sources.from_correlation import from_correlation
@@ -27,6 +27,7 @@ from .remedies.bootstrap import Bootstrap
 from .remedies.comparison.compare import Comparison
 from .remedies.selection.result import Selection
 from .remedies.selection.subsets import Subsets
+from .remedies.simulation.result import Simulation
 from .remedies.suggest_rows import SuggestedRows
 from .report.summary import Summary
 from .results.bias_variance import BiasVariance
@@ -76,6 +77,7 @@ __all__ = [
     "RidgeResults",
     "Selection",
     "ShrunkenGLMResults",
+    "Simulation",
     "SparsePCA",
     "SparsePCR",
     "SparsePCRResults",
@@ -99,6 +101,7 @@ __all__ = [
     "ridge",
     "select",
     "show_progress",
+    "simulate",
     "sparse_pca",
     "sparse_pcr",
     "vif",

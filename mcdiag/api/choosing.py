@@ -6,8 +6,10 @@ from typing import Any
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
 from mcdiag.api.fits import as_fit, diagnosis_of, selection_of
-from mcdiag.remedies.comparison.compare import Comparison
+from mcdiag.core.inference.wald import LEVEL
+from mcdiag.remedies.comparison.compare import Comparison, labelled
 from mcdiag.remedies.selection.result import Selection
+from mcdiag.remedies.simulation.result import Simulation
 from mcdiag.slips import guided
 
 
@@ -104,3 +106,41 @@ def compare(
     ['rmse', 'rsquared', 'max_vif', 'test_rmse']
     """
     return Comparison([as_fit(result) for result in results], names, cv, seed, test)
+
+
+@guided
+def simulate(
+    *results: Any,
+    params: Any = None,
+    sigma: float | None = None,
+    n: int = 1000,
+    seed: int = 0,
+    alpha: float = LEVEL,
+    names: Sequence[str] | None = None,
+) -> Simulation:
+    """Repeat the study ``n`` times under a known truth, and see how far each fit lands from it.
+
+    Each study keeps the first fit's predictors and draws a new response: with independent normal errors, or from a
+    GLM's family. Every fit is then made again, with every choice that the data made.
+
+    Parameters
+    ----------
+    results, names
+        As in :func:`compare`. They share their rows, family and link.
+    params
+        The true coefficients of the first fit's formula: all of them, the slopes alone, or some by name. Any that
+        are not given are that fit's own estimates.
+    sigma
+        The standard deviation of an error of weight 1, or the root of a GLM's dispersion. By default it is the first
+        fit's own. Binomial and Poisson responses have none.
+    alpha
+        That of the intervals whose coverage is counted.
+
+    Examples
+    --------
+    >>> fit = mc.ols("y ~ .", hald).fit()
+    >>> table = mc.simulate(fit, fit.ridge(0.05), params={"x3": 0}).to_frame()
+    >>> table.xs("x2", level="coefficient")[["bias", "sd"]].round(1).to_dict("index")
+    {'ols': {'bias': 0.0, 'sd': 0.7}, 'ridge 0.05': {'bias': -0.2, 'sd': 0.0}}
+    """
+    return Simulation(labelled([as_fit(result) for result in results], names), params, sigma, n, seed, alpha)

@@ -45,7 +45,7 @@ def as_fit(result: Any) -> Fit:
     if isinstance(result, Fit | Results):
         return result if isinstance(result, Fit) else result.underlying
     if isinstance(result, Guided) or not is_outside_fit(result):
-        raise McdiagError("compare takes fitted models as separate arguments, as in mc.compare(fit, fit.ridge()).")
+        raise McdiagError("Give fitted models as separate arguments, as in mc.compare(fit, fit.ridge()).")
     return as_own(result).underlying
 
 

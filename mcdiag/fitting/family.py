@@ -3,6 +3,8 @@
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
@@ -17,6 +19,7 @@ from mcdiag.fitting.solved import Solved
 
 Solve = Callable[[Design], Solved]
 Penalty = Callable[[Array], float]  # of the slopes
+Sampler = Callable[[np.random.Generator], Array]  # of a response for every row
 
 
 class Family(Protocol):
@@ -38,6 +41,14 @@ class Family(Protocol):
     def kind_of_loss(self) -> Hashable:
         """Only losses of one kind compare."""
 
+    @property
+    def link(self) -> str:
+        """Only coefficients on the scale of one link compare."""
+
+    @property
+    def has_sigma(self) -> bool:
+        """Whether the response has a spread of its own, which its mean does not fix."""
+
     def maximum(self, design: Design, near: Solved | None = None) -> Solved:
         """The fit with no penalty. It may start from one that is ``near``: to the same rows, with other columns."""
 
@@ -58,6 +69,12 @@ class Family(Protocol):
 
     def draws(self, design: Design, units: Units) -> QuickDraws | None:
         """The fit with no penalty for many draws of the design's own rows at once, if there is a way."""
+
+    def sampler(self, design: Design, eta: Array, sigma: float) -> Sampler:
+        """Independent responses about a linear predictor, which has no offset. ``sigma`` is the root of the scale."""
+
+    def effects_of(self, solved: Solved) -> Array | float:
+        """What fixed effects add to each row's linear predictor, so far as that changes the slopes that are found."""
 
     def losses(self, held_out: Design, params: Array) -> Array:
         """The total loss on other rows of the same columns, for each row of ``params``."""

@@ -22,7 +22,7 @@ from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, rsquared_measure
 from mcdiag.errors import McdiagError
-from mcdiag.fitting.family import Family, Penalty, Solve
+from mcdiag.fitting.family import Family, Penalty, Sampler, Solve
 from mcdiag.fitting.path import LinearPath, Path
 from mcdiag.fitting.safer import Bias
 from mcdiag.fitting.solved import Solved, spreads
@@ -35,6 +35,8 @@ class LeastSquares(Family):
     error = "rmse"
     criterion = "C(p)"
     has_firth_fit = False
+    link = "identity"
+    has_sigma = True
 
     @property
     def kind_of_loss(self) -> Hashable:
@@ -57,6 +59,13 @@ class LeastSquares(Family):
 
     def draws(self, design: Design, units: Units) -> QuickDraws:
         return LeastSquaresDraws(Estimate.least_squares(design.solution), design.rows(), units)
+
+    def sampler(self, design: Design, eta: Array, sigma: float) -> Sampler:
+        deviations = sigma / design.rows().root_weights() if design.structure.has_precisions else sigma
+        return lambda generator: eta + deviations * generator.standard_normal(len(eta))
+
+    def effects_of(self, solved: Solved) -> float:
+        return 0.0
 
     def losses(self, held_out: Design, params: Array) -> Array:
         return held_out.about_means.squared_errors(params.T)

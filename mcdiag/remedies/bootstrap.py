@@ -125,7 +125,10 @@ class Bootstrap(Result):
         shown = shown.rename(columns={"safe_lower": f"[{alpha / 2:g}", "safe_upper": f"{1 - alpha / 2:g}]"})
         if not self._selects:
             shown = shown.drop(columns="selected")
-        columns = [label_column(frame.index), *frame_columns(shown, {"selected": _percent, "same sign": _percent})]
+        columns = [
+            label_column(frame.index),
+            *frame_columns(shown, {"selected": numbers.percent, "same sign": numbers.percent}),
+        ]
         table = PrintedTable("", columns, list(self._notes(alpha)))
         sizes = np.append(np.full(self._first_slope, np.inf), self._sizes(frame))
         table = table.cut(
@@ -199,7 +202,9 @@ class Bootstrap(Result):
     def _with_shares(self, chosen: Mask, shares: Array) -> str:
         """The largest shares first."""
         order = np.flatnonzero(chosen)[np.argsort(-shares[chosen], kind="stable")]
-        return listing(f"{self._names[j]} ({_percent(shares[j])}{' of draws' if j == order[0] else ''})" for j in order)
+        return listing(
+            f"{self._names[j]} ({numbers.percent(shares[j])}{' of draws' if j == order[0] else ''})" for j in order
+        )
 
     def _notes(self, alpha: float) -> Iterator[str]:
         level, is_biased = in_prose(100 * (1 - alpha), 6), self._is_shrunken or self._selects
@@ -249,7 +254,7 @@ class Bootstrap(Result):
         selected, is_kept, values = frame["selected"].to_numpy(), self._estimates != 0, self._values
         agrees = (((values != 0) == is_kept) | np.isnan(values))[:, self._is_slope].all(axis=1)
         same = (agrees.sum() - self._failed) / (self.n - self._failed)
-        yield f"{_percent(same)} of the draws chose the same columns as the fit."
+        yield f"{numbers.percent(same)} of the draws chose the same columns as the fit."
         if (shaky := is_kept & (selected < SETTLED_CHOICE) & self._is_slope).any():
             yield f"Some draws dropped what the fit kept: {self._with_shares(shaky, 1 - selected)}."
         if (rivals := ~is_kept & (selected > 1 - SETTLED_CHOICE) & self._is_slope).any():
@@ -301,13 +306,3 @@ def _unbiased_tests(fit: Fit, specified: Design) -> SaferTests | None:
         return fit.unbiased_tests(with_sandwich_of_draws(specified))
     except DataError:  # only the shrinkage or the selection made a fit possible
         return None
-
-
-def _percent(share: float, digits: int = 0) -> str:
-    """To a tenth of a point, but never rounded to none or to all."""
-    if np.isnan(share):
-        return "."
-    text = f"{100 * share:.1f}".removesuffix(".0")
-    if text in ("0", "100") and 0 < share < 1:
-        return "<0.1%" if text == "0" else ">99.9%"
-    return f"{text}%"

@@ -33,6 +33,16 @@ def share(value: float, digits: int) -> str:
     return f"{round(value, decimals) + 0.0:.{decimals}f}"  # adding 0 takes the sign off -0
 
 
+def percent(share: float, digits: int = 0) -> str:
+    """To a tenth of a point, but never rounded to none or to all."""
+    if math.isnan(share):
+        return "."
+    text = f"{100 * share:.1f}".removesuffix(".0")
+    if text in ("0", "100") and 0 < share < 1:
+        return "<0.1%" if text == "0" else ">99.9%"
+    return f"{text}%"
+
+
 def count(value: float, digits: int) -> str:
     """Whole numbers in full; degrees of freedom that are not whole, as any other number."""
     return f"{value:.0f}" if math.isfinite(value) and value % 1 == 0 else significant(value, digits)

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.glm.likelihood import Likelihood, distribution_name, has_firth_fit, link_name, mean_of
+from mcdiag.core.glm.likelihood import Likelihood, distribution_name, has_firth_fit, has_unit_scale, link_name, mean_of
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
@@ -21,12 +21,13 @@ from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError, McdiagError
-from mcdiag.fitting.family import Family, Penalty, Solve, path_of
+from mcdiag.fitting.family import Family, Penalty, Sampler, Solve, path_of
 from mcdiag.fitting.glm.effects import profiled_losses
 from mcdiag.fitting.glm.importance import deviance_measure
 from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, params_at
 from mcdiag.fitting.glm.penalised import Maxima
 from mcdiag.fitting.glm.refits import LikelihoodDraws
+from mcdiag.fitting.glm.responses import sampler
 from mcdiag.fitting.glm.reweighted import reweighted
 from mcdiag.fitting.glm.specification import Specification
 from mcdiag.fitting.least_squares import NO_OFFSETS
@@ -54,6 +55,14 @@ class GLMFamily(Family):
         """With the parameter that the negative binomial's deviance has, or Tweedie's."""
         family = self.specification.family
         return distribution_name(family), getattr(family, "alpha", None), getattr(family, "var_power", None)
+
+    @property
+    def link(self) -> str:
+        return link_name(self.specification.family)
+
+    @property
+    def has_sigma(self) -> bool:
+        return not has_unit_scale(self.specification.family)
 
     def maximum(self, design: Design, near: Solved | None = None) -> MaximumLikelihood:
         def is_separated(eta: Array) -> bool:
@@ -83,6 +92,16 @@ class GLMFamily(Family):
 
     def draws(self, design: Design, units: Units) -> QuickDraws | None:
         return LikelihoodDraws(self.maximum(design), units) if design.effects is None else None
+
+    def sampler(self, design: Design, eta: Array, sigma: float) -> Sampler:
+        likelihood, trials = self.specification.likelihood(design), self.specification.trials_of(design)
+        precisions = np.ones(len(eta)) if trials is None else trials
+        return sampler(likelihood, eta, likelihood.weights if design.structure.has_precisions else precisions, sigma)
+
+    def effects_of(self, solved: Solved) -> Array | float:
+        if solved.design.effects is None:
+            return 0.0
+        return cast("Maximum", solved).point("simulate()").eta - solved.design.rows().predictors @ solved.slopes
 
     def losses(self, held_out: Design, params: Array) -> Array:
         if held_out.effects is not None:
@@ -125,7 +144,7 @@ class GLMFamily(Family):
             raise McdiagError(f"This fit was given {arguments}, so new rows need the same. Pass {arguments}.")
         if new is None:
             return self.specification.likelihood(design).offset
-        if exposure is not None and link_name(self.specification.family) != "log":
+        if exposure is not None and self.link != "log":
             raise McdiagError("An exposure goes only with the log link. This fit had an offset, so pass offset=.")
         exposures = _per_new_row(exposure, 1.0, new, "exposure")
         if np.any(exposures <= 0):
@@ -140,14 +159,14 @@ class GLMFamily(Family):
         return np.where(moments.constant, 0.0, moments.deviations)[:-1]
 
     def fitted_quantity(self, design: Design) -> str:
-        scale = _FITTED.get(link_name(self.specification.family), "the linear predictor of")
+        scale = _FITTED.get(self.link, "the linear predictor of")
         return f"{scale} {design.formula.response}"
 
     def measures(self, solved: Solved) -> dict[str, float]:
         return {"deviance": solved.misfit, "edf": solved.edf}
 
     def paper_rows(self, solved: Solved) -> dict[str, float | str]:
-        family = f"{solved.design.formula.family} ({link_name(self.specification.family)})"
+        family = f"{solved.design.formula.family} ({self.link})"
         rows: dict[str, float | str] = {"Deviance": solved.misfit, "Family": family}
         if isinstance(solved, MaximumLikelihood) and solved.null_deviance:
             rows["Deviance R-squared"] = 1 - solved.misfit / solved.null_deviance

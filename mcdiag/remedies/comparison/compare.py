@@ -14,7 +14,7 @@ from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import folds_note, read_folds
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import marking_vifs
-from mcdiag.errors import DataError, McdiagError
+from mcdiag.errors import McdiagError
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.ratios import baseline_notes, baselines_of, exponentiated, ratio_name
 from mcdiag.locking import one_thread_at_a_time
@@ -23,7 +23,7 @@ from mcdiag.remedies.comparison.on_folds import cross_validate
 from mcdiag.remedies.comparison.paper import paper_summary
 from mcdiag.remedies.comparison.paper_options import read_paper_options
 from mcdiag.remedies.comparison.ranking import ranked
-from mcdiag.remedies.comparison.same_rows import have_same_order, have_same_rows
+from mcdiag.remedies.comparison.same_rows import have_same_rows, require_shared_rows
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Facts, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
 from mcdiag.report.plots.canvas import Axes
@@ -58,10 +58,7 @@ class Comparison(HoldsRows):
     def __init__(
         self, fits: Sequence[Fit], names: Sequence[str] | None, cv: Any, seed: int | None, test: Any = None
     ) -> None:
-        labels = _default_names(fits) if names is None else [str(name) for name in several(names)]
-        if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
-            raise McdiagError(f"compare needs at least one fit, and a different name for each of the {len(fits)}.")
-        self._fits = dict(zip(labels, fits, strict=True))
+        self._fits = labelled(fits, names)
         self._family = fits[0].family
         if cv is None and seed is not None:
             raise McdiagError("seed deals the folds, so it needs cv. Add cv=10, or leave it out.")
@@ -72,7 +69,7 @@ class Comparison(HoldsRows):
             )
         self._holdout: Holdout | None = None if test is None else judged_on(self._fits, test)
         self.best: str | None = None
-        self.tied: list[str] = labels
+        self.tied: list[str] = list(self._fits)
         if self._holdout is not None:
             self.best, self.tied = self._holdout.ranking.best, self._holdout.ranking.tied
         self._on_folds: list[str] = []
@@ -80,7 +77,7 @@ class Comparison(HoldsRows):
 
     def _cross_validated(self, cv: Any, seed: int | None) -> dict[str, Array]:
         """The columns of ``criteria``. The folds and their losses are not kept, since they may be one for each row."""
-        _require_shared_rows(self._fits)
+        require_shared_rows(self._fits, "folds")
         design = _with_most_structure(list(self._fits.values()))
         folds = read_folds(design, cv, seed)
         losses = cross_validate(self._fits, folds)
@@ -204,19 +201,11 @@ class Comparison(HoldsRows):
             yield from self._holdout.ranking.reading
 
 
-def _require_shared_rows(fits: Mapping[str, Fit]) -> None:
-    (first, design), *others = ((name, fit.design.lineage()[0]) for name, fit in fits.items())
-    for name, other in others:
-        if not have_same_rows(design, other):
-            raise DataError(
-                f"{name!r} has other rows, weights, effects or response than {first!r}, so they cannot "
-                "share folds. Fit all on the same complete rows, with the same effects."
-            )
-        if not have_same_order(design, other):
-            raise DataError(
-                f"{name!r} has other rows than {first!r}, or has them in another order, so they cannot share folds. "
-                "Fit all on the same table, or on the same chunks in the same order."
-            )
+def labelled(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, Fit]:
+    labels = _default_names(fits) if names is None else [str(name) for name in several(names)]
+    if not fits or len(set(labels)) != len(fits) or len(labels) != len(fits):
+        raise McdiagError(f"Give at least one fit, and a different name for each of the {len(fits)}.")
+    return dict(zip(labels, fits, strict=True))
 
 
 def _default_names(fits: Sequence[Fit]) -> list[str]:

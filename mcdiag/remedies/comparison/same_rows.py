@@ -1,13 +1,40 @@
 """Whether two designs have the same rows, and have them in the same order, as they must to share folds."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Folds
 from mcdiag.design.design import Design
+from mcdiag.errors import DataError
+from mcdiag.fitting.fit import Fit
 
 SAME = 1e-7  # a difference, relative to the spread of the values
 ROUNDING = 1e-13  # the same, relative to their size
+
+
+def require_shared_rows(fits: Mapping[str, Fit], shared: str) -> None:
+    (first, design), *others = ((name, fit.design.lineage()[0]) for name, fit in fits.items())
+    for name, other in others:
+        if not have_same_rows(design, other):
+            raise DataError(
+                f"{name!r} has other rows, weights, effects or response than {first!r}, so they cannot "
+                f"share {shared}. Fit all on the same complete rows, with the same effects."
+            )
+        if not have_same_order(design, other):
+            raise DataError(
+                f"{name!r} has other rows than {first!r}, or has them in another order, so they cannot share {shared}. "
+                "Fit all on the same table, or on the same chunks in the same order."
+            )
+
+
+def has_every_column(first: Design, second: Design) -> bool:
+    """Whether the first has all the second's params, on rows that they share."""
+    if first is second:
+        return True
+    has_names = set(second.layout.param_names) <= set(first.layout.param_names)
+    return has_names and len(_columns_in_common(first, second)[1]) > len(second.layout.names)
 
 
 def have_same_rows(first: Design, second: Design) -> bool:

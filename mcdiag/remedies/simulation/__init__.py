@@ -1,0 +1,1 @@
+"""Repeating a study under a known truth."""
