@@ -27,7 +27,7 @@ def generalised(result: Any) -> Design:
     name = type(result.model).__name__
     require_plain_results(result, f"{name}Results")
     design = design_from_formula_model(result.model, _information(result, name), response=False, reread=True)
-    return replace(design, weighting=f"the {name} fit's expected information")
+    return replace(design, weighting=f"the {name} fit's expected information", has_fitted_weights=True)
 
 
 def robust(result: Any) -> Design:

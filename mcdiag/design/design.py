@@ -94,6 +94,7 @@ class Design(Predictors):
     layout: Encoder
     counts: RowCounts
     weighting: str | None = None
+    has_fitted_weights: bool = False  # as the working design of a GLM has
     notes: tuple[str, ...] = ()
     structure: RowStructure = field(default_factory=RowStructure)  # in a fold or a draw, still the whole design's
     covariance: Covariance = field(default_factory=Covariance)

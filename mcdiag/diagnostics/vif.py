@@ -17,6 +17,7 @@ from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.like_series import LikeSeries
 from mcdiag.diagnostics.overall import Overall
+from mcdiag.diagnostics.vif_intervals import vif_intervals
 from mcdiag.errors import McdiagError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import ALARMING, ORDINARY, Column, Facts, PrintedTable, label_column
@@ -170,6 +171,26 @@ class VIF(LikeSeries, HoldsRows):
         With fixed effects, also the share that they have ``absorbed``, and the dummy regression's ``total_vif``.
         """
         return pd.DataFrame(self._columns(), index=self._labels)
+
+    def conf_int(self, alpha: float = 0.05) -> pd.DataFrame:
+        """The lower and the upper limit of each VIF in the population that the rows came from, in columns 0 and 1.
+
+        It is exact for independent rows of normal predictors, and too short for heavy-tailed ones. With weights it
+        uses the effective number of rows. A term of several columns has NaN.
+
+        Examples
+        --------
+        >>> mc.vif("y ~ .", hald).conf_int().loc["x1"].round(1).tolist()
+        [7.8, 98.3]
+        """
+        if number("alpha", alpha, 0, 1) in (0, 1):
+            raise McdiagError(f"alpha must be above 0 and below 1, not {alpha}.")
+        if self._shrunken:
+            raise McdiagError("A shrunken or restricted fit's VIFs have no interval. Use mc.vif(fit).conf_int().")
+        layout, carriers = self._predictors.layout, self._predictors.for_collinearity.carriers
+        uncentred = [layout.names[j] if self.by == "column" else layout.term_of(j) for j in carriers]
+        has_one = (self._df == 1) & ~np.isin(self._labels, uncentred)
+        return pd.DataFrame(vif_intervals(self._predictors, self._adjusted, has_one, alpha), self._labels)
 
     def auxiliary(self, column: str) -> Any:
         """The OLS fit of one design column on the others, whose R-squared is 1 - 1/VIF."""

@@ -94,7 +94,9 @@ def working_design(
     least = weights.max() * (LEAST_IF_SEPARATED if point.is_separated else LEAST_WEIGHT)
     weights = weights if weights.min() >= least else np.maximum(weights, least)
     if design.effects is not None:
-        return replace(_with_effects(design, eta + score / weights, weights), weighting=weighting)
+        return replace(
+            _with_effects(design, eta + score / weights, weights), weighting=weighting, has_fitted_weights=True
+        )
     residuals = score / weights
     source = WorkingSource(design.source, eta + residuals, weights)
     if slopes is None or not design.formula.intercept:
@@ -106,4 +108,4 @@ def working_design(
         moments = replace(moments, means=np.append(moments.means, weights @ eta / moments.weight), root=root)
     moments = replace(design.rows(), weights=weights).counted(moments)
     moments = replace(moments, stored_rounding=design.about_means.stored_rounding)
-    return replace(design, about_means=moments, source=source, weighting=weighting)
+    return replace(design, about_means=moments, source=source, weighting=weighting, has_fitted_weights=True)
