@@ -29,13 +29,13 @@ COLUMNS = {
     "lasso": ["lasso", "elastic_net", "glm_lasso", "ridge_toward"],
 }
 # What a kind lacks beyond its column, as the manual says below the table.
-EXCEPTIONS = {"quasi": {"firth"}, "sparse_pcr": {"outest"}}
-NOT_WITH_EFFECTS = {"firth", "get_prediction", "outest", "suggest_rows"}
+EXCEPTIONS = {"quasi": {"firth"}, "glm_restricted": {"output"}, "sparse_pcr": {"outest"}}
+NOT_WITH_EFFECTS = {"firth", "get_prediction", "outest", "output", "suggest_rows"}
 
 WITHOUT_ARGUMENTS = """
     anova center collin conf_int corr corr_params cov_params crossproducts diagnose estimable extra_ss firth
-    get_robustcov_results importance measures outest pca plot plot_cv safer safer_int select stability subsets summary
-    to_frame trace vif wald_test_terms
+    get_robustcov_results importance measures outest output pca plot plot_cv safer safer_int select stability subsets
+    summary to_frame trace vif wald_test_terms
 """
 ARGUMENTS = {
     **dict.fromkeys(WITHOUT_ARGUMENTS.split(), ""),

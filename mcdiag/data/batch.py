@@ -143,11 +143,12 @@ class Batch:
         self.stored = StoredColumns(table, self.blocks, self.learnt.column_types)
         self.evaluations = {expression: self._evaluation(expression) for expression in request.expressions}
         wanted = _both(subset, None if request.subset is None else request.subset.holds(table))
-        weights = _weights(table, request, wanted)
+        self.in_subset = wanted
+        self.all_weights = weights = _weights(table, request, wanted)
         wanted = _both(wanted, None if weights is None else weights != 0)
         _require_ones(table, request.ones)
 
-        gaps = self._column_gaps(wanted)
+        self.gaps = gaps = self._column_gaps(wanted)
         if weights is not None and (absent := _both(wanted, np.isnan(weights))) is not None and absent.any():
             gaps[request.weights if isinstance(request.weights, str) else "weights"] = absent
         self.keep: Mask | None = _without(wanted, gaps)

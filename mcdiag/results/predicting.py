@@ -5,11 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from mcdiag.arguments import choice
+from mcdiag.arguments import choice, number
 from mcdiag.diagnostics.extrapolation import extrapolation
 from mcdiag.fitting.fit import Fit
 from mcdiag.report.summary import Result
 from mcdiag.results import prediction
+from mcdiag.results.summaries.output import Output
 
 
 class Predicting(Result):
@@ -77,6 +78,24 @@ class Predicting(Result):
         """
         rows = prediction.Asked.read(self.underlying.design, new, exog, transform, offset, exposure)
         return prediction.with_intervals(self.underlying, rows, weights, row_labels)
+
+    def output(self, new: Any = None, alpha: float = 0.05) -> pd.DataFrame:
+        """SAS's OUTPUT: a row for each row of the table that has its predictors, even if it has no response.
+
+        The columns are ``predicted``, ``residual`` and ``se_mean``; the intervals ``mean_lower``, ``mean_upper``,
+        ``obs_lower`` and ``obs_upper``; and ``student``, ``rstudent``, ``leverage``, ``cooks_d`` and ``dffits``.
+        The errors and intervals use the fit's covariance. ``rstudent`` takes its scale from the other rows.
+
+        With ``new``, there is a row for each of those. A row that was not fitted has a ``residual`` if it has a
+        response, and no influence.
+
+        Examples
+        --------
+        >>> table = mc.ols("y ~ x1 + x2", hald).fit().output()
+        >>> table.loc[10, ["predicted", "leverage", "cooks_d"]].round(2).tolist()
+        [114.54, 0.55, 0.29]
+        """
+        return Output(self.underlying, number("alpha", alpha, 0, 1)).to_frame(new)
 
     def extrapolation(self, new: Any) -> pd.DataFrame:
         """Each new row's ``leverage``, and whether it is ``inside`` the data and ``within_ranges``.

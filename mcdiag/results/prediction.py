@@ -90,18 +90,20 @@ def with_intervals(fit: Fit, asked: Asked, weights: Any, row_labels: Any) -> Any
         if weights is not None:
             raise McdiagError("A GLM's intervals are for the mean, so they take no weights. Leave them out.")
         return _of_the_mean(fit.solved, asked.rows, eta, labels, fit.family.specification.family.link)
-    precisions = _precisions(fit.design, asked, weights)
+    precisions = precisions_of(fit.design, asked, weights)
     if fit.has_tests:
-        return _linear(PredictionResults, fit.solved, asked.rows, eta, precisions, labels)
-    found = _linear(BiasedPrediction, fit.solved, asked.rows, eta, precisions, labels)
+        return linear_intervals(PredictionResults, fit.solved, asked.rows, eta, precisions, labels)
+    found = linear_intervals(BiasedPrediction, fit.solved, asked.rows, eta, precisions, labels)
     if (plain := fit.unshrunken) is not None:
         x = asked.rows.matrix
         eta = asked.rows.padded(np.where(plain.cannot_predict(x), np.nan, plain.linear_predictor(x)))
-        found.unbiased = _linear(PredictionResults, plain, asked.rows, eta, precisions, labels)
+        found.unbiased = linear_intervals(PredictionResults, plain, asked.rows, eta, precisions, labels)
     return found
 
 
-def _linear(kind: Any, solved: Solved, rows: NewRows, eta: Array, precisions: Array | float, labels: Any) -> Any:
+def linear_intervals(
+    kind: Any, solved: Solved, rows: NewRows, eta: Array, precisions: Array | float, labels: Any
+) -> Any:
     inference, x, covariance = solved.inference, rows.matrix, solved.design.covariance
     errors = rows.padded(stack_blocks(lambda part: inference.errors(solved.contrasts(x[part])), *x.shape))
     df: Array | float = inference.df
@@ -115,7 +117,7 @@ def _linear(kind: Any, solved: Solved, rows: NewRows, eta: Array, precisions: Ar
 def _of_the_mean(solved: Solved, rows: NewRows, eta: Array, labels: Any, link: Any) -> Any:
     from statsmodels.base._prediction_inference import PredictionResultsMean
 
-    linear = _linear(PredictionResults, solved, rows, eta, 1.0, labels)
+    linear = linear_intervals(PredictionResults, solved, rows, eta, 1.0, labels)
     return PredictionResultsMean(
         link.inverse(eta),
         link.inverse_deriv(eta) ** 2 * linear.var_pred,
@@ -128,7 +130,7 @@ def _of_the_mean(solved: Solved, rows: NewRows, eta: Array, labels: Any, link: A
     )
 
 
-def _precisions(design: Design, asked: Asked, given: Any) -> Array:
+def precisions_of(design: Design, asked: Asked, given: Any) -> Array:
     """Of the observations to be predicted: as ``given``, or else from the fit's own column of weights."""
     structure, table, count = design.structure, asked.rows.table, len(asked.index)
     if given is not None:

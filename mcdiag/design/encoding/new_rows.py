@@ -12,12 +12,16 @@ from mcdiag.data.batch import Batch, Request
 from mcdiag.data.chunks import as_chunks
 from mcdiag.data.groups import positions_among
 from mcdiag.data.tables import Table, looked_up
+from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.design.effects import Effects
 from mcdiag.design.encoding.earlier_rows import with_history
+from mcdiag.design.encoding.observed import Levels
 from mcdiag.design.predictors import Predictors
 from mcdiag.errors import DataError, warn
+from mcdiag.formula.expression import columns_of
+from mcdiag.formula.spelling import canonical
 from mcdiag.wording import counted, listing
 
 
@@ -58,8 +62,8 @@ def rows_for(design: Design, new: Any, purpose: str = "predict() with no new row
     return replace(rows, from_effects=effects.of_the_response(effects.groupings.codes))
 
 
-def encode_new(design: Design, new: Any) -> NewRows:
-    """Rows of the original columns, matched by name."""
+def encode_new(design: Design, new: Any, skip_unseen: bool = False) -> NewRows:
+    """Rows of the original columns, matched by name. A level that the fit did not see is refused, or else skipped."""
     design.about_means.require_means("Placing new rows among the data")
     if as_chunks(new) is not None:
         raise DataError("New rows must be one table. Take the chunks in turn, or use Dask's map_partitions.")
@@ -80,12 +84,41 @@ def encode_new(design: Design, new: Any) -> NewRows:
         codes = _known_groups(effects, table, is_new, formula.family is not None)
         wanted = codes[:, 0] >= 0
     batch = Batch(table, Request(formula.variables), wanted, encoder.learnt)
+    if skip_unseen and (unseen := unseen_levels(design, batch)).any():
+        batch = Batch(table, batch.request, batch.is_used & ~unseen, encoder.learnt)
     matrix = encoder.encode(Variables(batch))
     keep = batch.keep if batch.keep is None or is_new is None else batch.keep[is_new]
     if effects is None:
         return NewRows(matrix, given.index, keep, batch, table=given)
     codes = batch.kept(codes)
     return NewRows(effects.absorbed_from(matrix, codes), given.index, keep, batch, effects.of_the_response(codes))
+
+
+def unseen_levels(design: Design, batch: Batch) -> Mask:
+    unseen = np.zeros(len(batch.table.index), dtype=bool)
+    variables = Variables(batch)
+    for variable, kind in design.encoder.kinds.items():
+        if isinstance(kind, Levels) and variable != design.formula.response and len(batch):
+            values = variables[variable]
+            known = set(kind.values)
+            coded = values if isinstance(values, Coded) else Coded.of(values[:, 0])
+            is_new = np.array([canonical(level) not in known for level in coded.levels.tolist()])
+            unseen[batch.is_used] |= is_new[coded.codes]
+    return unseen
+
+
+def response_in(design: Design, table: Table) -> Array:
+    """The response of each new row, as the formula makes it; NaN where it is not known."""
+    response, values = design.formula.response, np.full(len(table.index), np.nan)
+    if response is None or any(table.header.find(name) is None for name in columns_of(response)):
+        return values
+    encoder = design.encoder.for_formula(replace(design.formula, terms=()))
+    lags = [e for e in encoder.formula.expressions if e.reads_other_rows(encoder.learnt.states.get(e, {}))]
+    table, is_new = with_history(design, lags, table)
+    batch = Batch(table, Request([response]), is_new, encoder.learnt)
+    if len(batch):
+        values[batch.is_used if is_new is None else batch.is_used[is_new]] = encoder.encode(Variables(batch))[:, -1]
+    return values
 
 
 def groups_of(effects: Effects, table: Table) -> tuple[Indices, Mask]:

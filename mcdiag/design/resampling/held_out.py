@@ -11,16 +11,13 @@ from mcdiag.core.rows import Rows
 from mcdiag.data.batch import Batch, Request
 from mcdiag.data.chunks import as_chunks
 from mcdiag.data.tables import Table, looked_up
-from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.earlier_rows import with_history
 from mcdiag.design.encoding.glm_rows import glm_rows
-from mcdiag.design.encoding.new_rows import groups_of, is_unnamed
-from mcdiag.design.encoding.observed import Levels
+from mcdiag.design.encoding.new_rows import groups_of, is_unnamed, unseen_levels
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.vector import same_values
-from mcdiag.formula.spelling import canonical
 from mcdiag.locking import one_thread_at_a_time
 
 IN_ORDER = "blocks of consecutive rows"
@@ -55,7 +52,7 @@ def read_held_out(design: Design, data: Any) -> HeldOut:
     elif lags:
         left_out["in the fitted table"] = _fitted_table_at_the_start(design, table)
     left_out["with a missing value" + (" or no weight" if design.weighting else "")] = ~batch.is_used
-    left_out["with a level that a fit did not see"] = _unseen_levels(design, batch)
+    left_out["with a level that a fit did not see"] = unseen_levels(design, batch)
     if effects is not None:
         codes, is_labelled = groups_of(effects, table)
         left_out["with no group"] = ~is_labelled
@@ -103,19 +100,6 @@ def _adapted(design: Design, given: Table) -> Table:
     if table is given:
         return table
     return Table(table.to_frame().assign(**{str(response): given.named(str(response)).array}))
-
-
-def _unseen_levels(design: Design, batch: Batch) -> Mask:
-    unseen = np.zeros(len(batch.table.index), dtype=bool)
-    variables = Variables(batch)
-    for variable, kind in design.encoder.kinds.items():
-        if isinstance(kind, Levels) and variable != design.formula.response and len(batch):
-            values = variables[variable]
-            known = set(kind.values)
-            coded = values if isinstance(values, Coded) else Coded.of(values[:, 0])
-            is_new = np.array([canonical(level) not in known for level in coded.levels.tolist()])
-            unseen[batch.is_used] |= is_new[coded.codes]
-    return unseen
 
 
 def _sets(design: Design, table: Table) -> tuple[Indices, str] | None:

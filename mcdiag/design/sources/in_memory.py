@@ -14,6 +14,7 @@ from mcdiag.data.batch import Batch, Learnt, Request
 from mcdiag.data.checks.layout import Totals
 from mcdiag.data.loan import Loan
 from mcdiag.data.tables import Table
+from mcdiag.data.unused import UnusedRows
 from mcdiag.data.values import Coded
 from mcdiag.data.variables import Variables
 from mcdiag.design.design import Design, Origin, checked_moments, refuse_effects, require_rows
@@ -27,6 +28,7 @@ from mcdiag.design.structure import read_structure
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.steps import Rule
 from mcdiag.formula.evaluate.vector import FLOAT, LARGEST_EXACT_FLOAT
+from mcdiag.formula.expression import columns_of
 from mcdiag.formula.terms import Formula
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.wording import counted
@@ -47,6 +49,7 @@ class InMemorySource(Origin):
     others: dict[str, "pd.Series[Any] | Coded"]
     whole: dict[str, "pd.Series[Any]"]
     row_labels: RowLabels
+    unused_rows: UnusedRows | None = None
 
     @property
     def has_rows(self) -> bool:
@@ -55,6 +58,10 @@ class InMemorySource(Origin):
     @property
     def labels(self) -> RowLabels:
         return self.row_labels
+
+    @property
+    def unused(self) -> UnusedRows | None:
+        return self.unused_rows
 
     def rows(self, purpose: str = "This") -> Rows:
         rows = self.design_rows
@@ -117,6 +124,7 @@ class InMemorySource(Origin):
             dtypes=made.dtypes,
             others=made.others,
             whole=_copied(whole),
+            unused_rows=self.unused and self.unused.for_columns(names, data, self.labels.every),
         )
         design = replace(design, counts=design.counts.with_fills_of(new.counts))
         return design.with_columns_of(replace(new, source=source))
@@ -204,9 +212,11 @@ def _held(formula: Formula, batch: Batch, rows: Rows, places: dict[str, int], la
             others[name] = pd.Series(batch.kept(batch.table.named(name).array), copy=batch.keep is None)
     read_whole = names if batch.keep is not None and (timeline or _read_on_every_row(formula)) else []
     whole = _copied({name: batch.table.named(name) for name in read_whole})
-    return InMemorySource(
-        rows, formula.response is not None, places, dtypes, others, whole, RowLabels.of(batch.table, batch.keep)
-    )
+    unused = None
+    if formula.response is not None and formula.family is None and not formula.effects:
+        unused = UnusedRows.of(batch, names, set(formula.columns) - set(columns_of(formula.response)))
+    labels = RowLabels.of(batch.table, batch.keep)
+    return InMemorySource(rows, formula.response is not None, places, dtypes, others, whole, labels, unused)
 
 
 def _copied(columns: dict[str, "pd.Series[Any]"]) -> dict[str, "pd.Series[Any]"]:

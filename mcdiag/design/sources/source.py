@@ -13,6 +13,7 @@ from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Labels, Mixing, Rows
 from mcdiag.data.alignment import RowLabels
 from mcdiag.data.tables import Table
+from mcdiag.data.unused import UnusedRows
 from mcdiag.errors import DataError
 
 T = TypeVar("T")
@@ -35,6 +36,10 @@ class Source:
 
     @property
     def labels(self) -> RowLabels | None:
+        return None
+
+    @property
+    def unused(self) -> UnusedRows | None:
         return None
 
     @property
@@ -101,6 +106,10 @@ class DerivedSource(Source):
     @property
     def labels(self) -> RowLabels | None:
         return self.parent.labels
+
+    @property
+    def unused(self) -> UnusedRows | None:
+        return self.parent.unused
 
     @property
     def by_position(self) -> bool:

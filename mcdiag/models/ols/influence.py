@@ -7,6 +7,7 @@ import numpy as np
 from statsmodels.stats.outliers_influence import OLSInfluence
 
 from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
+from mcdiag.core.inference.influence import RowInfluence
 from mcdiag.core.linalg import Array, lengths, ratio
 from mcdiag.core.rows import Rows
 from mcdiag.core.solve.estimate import Estimate
@@ -31,7 +32,8 @@ class Influence(OLSInfluence):
         self.aux_regression_endog: dict[int, Any] = {}
         self._cov_root = model.estimate.cov_root
         self._q, self._absorbed = orthonormal_rows(model.estimate.basis, rows), rows.absorbed_leverage()
-        self._one_minus_leverage = one_minus_leverage(self._q, self._absorbed)
+        rest = one_minus_leverage(self._q, self._absorbed)
+        self._rows = RowInfluence(self.resid, rest, self.scale, results.df_resid, self.k_vars)
 
     @property
     def exog(self) -> Any:
@@ -47,21 +49,19 @@ class Influence(OLSInfluence):
 
     @cached_property
     def dfbeta(self) -> Array:
-        return np.asarray((self._q * (self.resid / self._one_minus_leverage)[:, None]) @ self._cov_root.T)
+        return self._rows.dfbeta(self._q, self._cov_root)
 
     @cached_property
     def dfbetas(self) -> Array:
-        return ratio(self.dfbeta, np.outer(np.sqrt(self.sigma2_not_obsi), lengths(self._cov_root.T)))
+        return self._rows.dfbetas(self._q, self._cov_root)
 
     @cached_property
     def sigma2_not_obsi(self) -> Array:
-        return ratio(
-            np.maximum(self.results.ssr - self.resid**2 / self._one_minus_leverage, 0), self.results.df_resid - 1
-        )
+        return self._rows.scale_without
 
     @cached_property
     def cov_ratio(self) -> Array:
-        return np.asarray(ratio(self.sigma2_not_obsi, self.scale) ** self.k_vars / self._one_minus_leverage)
+        return self._rows.cov_ratio
 
     @property
     def params_not_obsi(self) -> Array:
@@ -72,8 +72,8 @@ class Influence(OLSInfluence):
         return np.asarray(self.cov_ratio * np.linalg.det(self.scale * self.results.normalized_cov_params))
 
     def get_resid_studentized_external(self, sigma: Array | None = None) -> Array:
-        return ratio(self.resid, (np.sqrt(self.scale) if sigma is None else sigma) * np.sqrt(self._one_minus_leverage))
+        return ratio(self.resid, (np.sqrt(self.scale) if sigma is None else sigma) * np.sqrt(self._rows.rest))
 
     @cached_property
     def hat_diag_factor(self) -> Array:
-        return self.hat_matrix_diag / self._one_minus_leverage
+        return self.hat_matrix_diag / self._rows.rest

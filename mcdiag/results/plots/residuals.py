@@ -10,12 +10,14 @@ from scipy import special
 from mcdiag.arguments import choice
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
+from mcdiag.core.inference.influence import RowInfluence
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.design.design import Design
 from mcdiag.design.sources.repeats import with_copies_written_out
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import Maximum
+from mcdiag.fitting.solved import Solved
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report.plots import canvas, residuals
 from mcdiag.report.plots.canvas import Axes
@@ -55,7 +57,7 @@ def plot_residuals(fit: Fit, which: str | None, ax: Axes | None) -> Any:
     coefficients = fit.design.as_fitted.nobs - solved.df_resid
     if panels != ("fitted",):
         rest = _one_minus_leverage(fit.predictors)[positions] if has_leverage else np.ones(len(table))
-        standard = _standardised(table, rest, solved.scale, coefficients, found.is_scaled)
+        standard = _standardised(table, rest, solved, coefficients, found.is_scaled)
 
     places = [canvas.axes(ax)] if which is not None else residuals.panels(len(panels))
     for panel, place in zip(panels, places, strict=True):
@@ -114,12 +116,15 @@ def _one_minus_leverage(design: Design) -> Array:
     )
 
 
-def _standardised(table: pd.DataFrame, rest: Array, scale: float, coefficients: float, is_scaled: bool) -> pd.DataFrame:
+def _standardised(
+    table: pd.DataFrame, rest: Array, solved: Solved, coefficients: float, is_scaled: bool
+) -> pd.DataFrame:
     """``rest`` is 1 - h. Rows of leverage 1 are left out, as their residuals are 0 whatever the response."""
     known = ~np.isnan(rest)
     table, rest = table[known], rest[known]
-    values = table["residual"].to_numpy() / np.sqrt(scale * rest)
-    normal = table["normal"].to_numpy() / (1.0 if is_scaled else np.sqrt(scale * rest))
+    influence = RowInfluence(table["residual"].to_numpy(), rest, solved.scale, solved.df_resid, coefficients)
+    values = influence.student
+    normal = table["normal"].to_numpy() / (1.0 if is_scaled else np.sqrt(solved.scale * rest))
     offset = 3 / 8 if len(values) <= 10 else 1 / 2  # as in R's ppoints
     quantiles = np.empty(len(values))
     quantiles[np.argsort(normal)] = special.ndtri(
@@ -131,7 +136,7 @@ def _standardised(table: pd.DataFrame, rest: Array, scale: float, coefficients: 
         quantile=quantiles,
         spread=np.sqrt(np.abs(normal)),
         leverage=1 - rest,
-        cooks=values**2 * (1 - rest) / (rest * coefficients),
+        cooks=influence.cooks_d,
     )
 
 
