@@ -57,6 +57,7 @@ OF_ANY_FIT = {
 OF_LEAST_SQUARES = {
     "stability": lambda fit: fit.stability(),
     "subsets": lambda fit: fit.subsets(),
+    "simulation": lambda fit: mc.simulate(fit, n=3),
     "suggested rows": lambda fit: fit.suggest_rows(2),
     "restricted": lambda fit: fit.restrict("x2 = x3"),
     "pls": lambda fit: fit.pls(2),

@@ -1,8 +1,10 @@
 """All that a diagnostic needs: the predictors' moments, their names and their terms."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -77,10 +79,9 @@ class Predictors:
     def for_collinearity(self) -> CollinearityView:
         layout = self.layout
         carriers = self._carriers()
-        columns = np.arange(len(layout.names))
         if not len(carriers):
-            return CollinearityView(self.solution, columns, np.arange(len(layout.terms)), layout.starts, carriers)
-        columns = np.delete(columns, carriers[0])
+            return self._view_as_fitted()
+        columns = np.delete(np.arange(len(layout.names)), carriers[0])
         terms, sizes = np.unique(layout.owners[columns], return_counts=True)
         return CollinearityView(solve(self.about_means.take(columns)), columns, terms, np.cumsum([0, *sizes]), carriers)
 
@@ -127,6 +128,14 @@ class Predictors:
     def weakly_instrumented(self) -> list[str]:
         return [name for name, statistic in self.first_stage.items() if statistic < WEAK and name in self.layout.names]
 
+    def through_the_origin(self) -> Self:
+        """A twin that takes no notice of any columns that together make a constant."""
+        if not len(self.for_collinearity.carriers):
+            return self
+        twin = copy.copy(self)
+        vars(twin)["for_collinearity"] = self._view_as_fitted()
+        return twin
+
     def spoken(self, name: str) -> str:
         """A column or term in a sentence or an equation. An instrumented one stands for its fitted values."""
         layout = self.layout
@@ -149,6 +158,10 @@ class Predictors:
         if self.source.labels is None:
             return pd.RangeIndex(len(self.rows(purpose).matrix))
         return self.source.labels.used
+
+    def _view_as_fitted(self) -> CollinearityView:
+        columns, terms = np.arange(len(self.layout.names)), np.arange(len(self.layout.terms))
+        return CollinearityView(self.solution, columns, terms, self.layout.starts, np.arange(0))
 
     def _carriers(self) -> Indices:
         if self.layout.intercept is not None or self.effects is not None or self.solution.rank >= self.as_fitted.nobs:

@@ -95,7 +95,8 @@ class Html(Markup):
             spanner = _cell("th", self.escape(table.spanner), "center", span)
             head.insert(0, _row([f'<th colspan="{table.spanned}"></th>', spanner]))
         rows = zip(*(self._cells(column, digits) for column in table.columns), strict=True)
-        body = [_row(row, ' class="ruled"' if i == table.first_measure else "") for i, row in enumerate(rows)]
+        ruled = {table.first_measure, *table.ruled}
+        body = [_row(row, ' class="ruled"' if i in ruled else "") for i, row in enumerate(rows)]
         return _table("striped" if table.first_measure is None else "paper", head, body)
 
     def _cells(self, column: Column, digits: int) -> list[str]:

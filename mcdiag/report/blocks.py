@@ -101,6 +101,7 @@ class PrintedTable:
     spanner: str = ""
     spanned: int = 0
     first_measure: int | None = None
+    ruled: Sequence[int] = ()  # the rows of a listing that have a rule above them
 
     def cut(self, badness: Any, what: str, source: str, most: int = MOST_ROWS, dummies: Any = None) -> "PrintedTable":
         """At most ``most`` rows, in their order: those of greatest ``badness``. ``source`` has them all.

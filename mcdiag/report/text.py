@@ -23,6 +23,7 @@ def render(title: str, blocks: Sequence[Block], digits: int, width: int | None) 
         if isinstance(block, Facts):
             parts.append(layout.facts_lines(block, digits, page) if block.sas else _facts(block, digits, prose))
         elif isinstance(block, PrintedTable):
+            block = layout.squeezed(block, digits) if block.sas and width is None else block
             lines = layout.table_lines(block, digits, page) if block.sas else _table(block, digits, prose)
             notes = [line for note in block.notes for line in _wrapped(note, prose)]
             parts.append([*lines, "", *notes] if notes and block.sas else [*lines, *notes])

@@ -21,7 +21,7 @@ from mcdiag.report.plots.canvas import Axes
 from mcdiag.results.plots.intervals import plot_intervals
 from mcdiag.results.results import Results
 from mcdiag.results.summaries.restricted import default_blocks, sas_blocks
-from mcdiag.results.summaries.sas_options import Options
+from mcdiag.results.summaries.sas_options import BY_ROW, Options
 from mcdiag.wording import listing
 
 
@@ -30,7 +30,7 @@ class RestrictedResults(Results):
 
     Its errors, tests and intervals take the restrictions as true. If they are false the estimates are biased, so read
     ``restriction_test`` first. A coefficient that the restrictions fix has an error of 0, and no test. SAS's listing
-    takes the options stb, clb, covb and corrb.
+    takes the options stb, clb, covb and corrb, and those for rows.
 
     If an inequality holds the fit back, ``on_bound`` names its coefficients, and no formula gives errors or tests. The
     summary then has the intervals of the fit without the inequalities, and ``bootstrap()`` shows the spread.
@@ -42,7 +42,7 @@ class RestrictedResults(Results):
     [340.54, -0.49, -2.74, -2.34, -2.74]
     """
 
-    _sas_options = ("stb", "clb", "covb", "corrb")
+    _sas_options = ("stb", "clb", "covb", "corrb", *BY_ROW, "dw")
 
     @property
     def restrictions(self) -> list[str]:

@@ -304,6 +304,7 @@ class Results(Predicting):
         style: str = "default",
         alpha: float | None = None,
         options: str | Sequence[str] | None = None,
+        test: str | Sequence[str] | Mapping[str, str] | None = None,
         exp: bool = False,
         intervals: bool = False,
         labels: Mapping[str, str] | None = None,
@@ -318,7 +319,7 @@ class Results(Predicting):
         table, as in :meth:`Comparison.summary`.
         """
         style = choice("style", style, ("default", "sas", "paper"))
-        asked = read_options(style, options, alpha, digits, self._sas_options)
+        asked = read_options(style, options, test, alpha, digits, self._sas_options)
         paper = read_paper_options(style, exp, intervals, labels, hide, caption, alpha)
         self._level(alpha, has_intervals=self.underlying.has_tests)
         if style == "paper":

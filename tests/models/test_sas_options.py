@@ -74,7 +74,7 @@ def test_the_limits_stay_under_their_heading(fit, width):
 
 
 def test_options_come_in_any_case_and_order(fit):
-    assert str(listed(fit, "/ SS1, Stb vif;")) == str(listed(fit, ["stb", "ss1"])) != str(listed(fit, None))
+    assert str(listed(fit, "/ SS1, Stb vif;")) == str(listed(fit, ["vif", "stb", "ss1"])) != str(listed(fit, None))
     assert str(listed(fit, "vif tol collin collinoint")) == str(listed(fit, None))
 
 
@@ -96,7 +96,7 @@ def test_the_rows_are_not_needed(fit, hald):
     ("arguments", "message"),
     [
         ({"options": "stb"}, 'Add style="sas"'),
-        ({"style": "sas", "options": "stb dw"}, "not 'dw'"),
+        ({"style": "sas", "options": "stb spec"}, "not 'spec'"),
         ({"style": "sas", "alpha": 0.1}, 'Add options="clb"'),
         ({"style": "sas", "options": "clb alpha=0.1"}, "argument of its own"),
     ],

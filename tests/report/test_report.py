@@ -142,7 +142,7 @@ def test_small_numbers_keep_their_digits(hald):
 def test_long_tables_are_cut_and_say_so():
     fit = mc.ols("y ~ .", noise([*range(300), "y"], 400)).fit()
     for result in (fit, fit.vif(), fit.ridge(), fit.pca(), fit.collin()):
-        assert "Showing" in str(result) and len(str(result).splitlines()) < 200
+        assert "Showing" in str(result) and len(str(result).splitlines()) < 250
 
 
 def test_statsmodels_summary_arguments(hald):

@@ -99,6 +99,7 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         *,
         style: str = "default",
         options: str | Sequence[str] | None = None,
+        test: str | Sequence[str] | Mapping[str, str] | None = None,
         exp: bool = False,
         intervals: bool = False,
         labels: Mapping[str, str] | None = None,
@@ -110,7 +111,8 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         """The fit, with VIFs, condition indices and a verdict; or PROC REG's listing, with ``style="sas"``.
 
         ``options`` are those of SAS's MODEL statement, as text or a list: ``stb clb ss1 ss2 pcorr1 pcorr2 scorr1
-        scorr2 covb corrb xpx i``. The listing always has what ``vif tol collin collinoint`` ask for.
+        scorr2 covb corrb xpx i vif tol collin collinoint p r clm cli influence dw``. By default they are ``vif tol
+        collin collinoint``. ``test`` is a TEST statement, such as ``"a = b = 0"``; or several, in a list or by label.
 
         ``exp=True`` gives ratios of geometric means, for a response ``log(y)``. ``intervals``, ``labels``, ``hide`` and
         ``caption`` are for ``style="paper"``, as in :meth:`Comparison.summary`.
@@ -121,7 +123,7 @@ class OLSResults(UnshrunkenResults, linear_model.RegressionResultsWrapper):
         response = str(self.design.formula.response)
         yname = str(yname or response)
         style = choice("style", style, ("default", "sas", "paper"))
-        asked = read_options(style, options, alpha, digits, self._sas_options)
+        asked = read_options(style, options, test, alpha, digits, self._sas_options)
         paper = read_paper_options(style, exp, intervals, labels, hide, caption, alpha)
         if style == "paper":
             if xname is not None or slim:

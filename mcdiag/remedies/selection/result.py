@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.cluster import hierarchy as clustering
 
 from mcdiag import limits
+from mcdiag.arguments import flag
 from mcdiag.core.search.selection import SCREENS
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
@@ -140,12 +141,13 @@ class Selection(HoldsRows):
         """The same as ``steps``."""
         return self.steps
 
-    def summary(self, *, style: str = "default", digits: int | None = None) -> Summary:
+    def summary(self, *, style: str = "default", details: bool = False, digits: int | None = None) -> Summary:
         """Which terms to keep, the steps that led there, and what stands for each term that was dropped.
 
-        ``style="sas"`` gives PROC REG's summary of the steps, with partial R-squared, C(p) and F.
+        ``style="sas"`` gives PROC REG's summary of the steps, with partial R-squared, C(p) and F. ``details=True``
+        adds the fit at each step.
         """
-        if is_sas(style, digits):
+        if is_sas(style, digits, details):
             design = self._predictors
             if self.criterion in SCREENS or not isinstance(design, Design) or self._misfit != Selector.misfit:
                 raise McdiagError(
@@ -156,7 +158,7 @@ class Selection(HoldsRows):
                 raise McdiagError(
                     "PROC REG selects by ordinary F tests, and these used the fit's covariance. Leave style out."
                 )
-            return selection_listing(design, self._rules, self._steps)
+            return selection_listing(design, self._rules, self._steps, flag("details", details))
         misfit = None if self._misfit is None else self._misfit[1]
         blocks = selection_blocks(self, self._predictors, self._narrowed, self._rules, misfit, self._can_refit)
         return Summary("Selection of Terms", blocks, digits)

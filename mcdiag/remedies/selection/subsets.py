@@ -157,7 +157,7 @@ class Subsets(HoldsRows):
         if is_sas(style, digits):
             if not self._family.is_linear:
                 raise McdiagError("PROC REG lists subsets only for least squares. Leave style out.")
-            return subsets_listing(self._design, self._scores, "R-Square")
+            return subsets_listing(self._design, list(itertools.chain.from_iterable(self._found)), "R-Square")
         return Summary("Best Subsets", self._blocks(), digits)
 
     def plot(self, ax: Axes | None = None) -> Axes:

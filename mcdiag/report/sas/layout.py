@@ -1,15 +1,23 @@
 """Tables set as in a PROC REG listing."""
 
 import textwrap
+from dataclasses import replace
 
 from mcdiag.report.blocks import Facts, PrintedTable, one_line, panels
 
-WIDEST = 132
+WIDEST = 92  # characters that a notebook shows in a narrow window
 _HEADING_LINES = 3
 
 
 def natural_width(table: PrintedTable, digits: int) -> int:
     return _span([len(column[0]) for column in _columns(table, digits)], 4)
+
+
+def squeezed(table: PrintedTable, digits: int) -> PrintedTable:
+    """With columns narrower than SAS's, if that keeps it on the default page in one panel."""
+    tight = replace(table, columns=[replace(column, width=0) for column in table.columns])
+    own, least = (_span([len(column[0]) for column in _columns(each, digits)], 2) for each in (table, tight))
+    return tight if least <= WIDEST < own else table
 
 
 def table_lines(table: PrintedTable, digits: int, width: int) -> list[str]:
@@ -22,12 +30,10 @@ def table_lines(table: PrintedTable, digits: int, width: int) -> list[str]:
         gap = next((gap for gap in (4, 3) if _span([sizes[j] for j in panel], gap) <= width), 2)
         rows = [(" " * gap).join(cells) for cells in zip(*(columns[j] for j in panel), strict=True)]
         if under := [sizes[j] for j in panel if j in spanned]:
-            room = _span(under, gap)
-            words = table.spanner if len(table.spanner) <= room else table.spanner.split()[0]
-            dashes = room - len(words)
-            above = _HEADING_LINES - 2
-            rows[above] = rows[above][:-room] + "-" * (dashes - dashes // 2) + words + "-" * (dashes // 2)
-        body = [*(row for row in rows[:_HEADING_LINES] if row.strip()), "", *rows[_HEADING_LINES:]]
+            _write_spanner(rows, table.spanner, _span(under, gap))
+        body = [*(row for row in rows[:_HEADING_LINES] if row.strip()), ""]
+        for i, row in enumerate(rows[_HEADING_LINES:]):
+            body += ["-" * len(row), row] if i in table.ruled else [row]
         if lines:
             lines += ["", ""]
         lines += [*_centred([table.title], width), "", *_centred(body, width)]
@@ -47,11 +53,21 @@ def facts_lines(facts: Facts, digits: int, width: int) -> list[str]:
     return [*heading, "", *_centred(rows, width)] if heading and rows else [*heading, *_centred(rows, width)]
 
 
-def _panels(sizes: list[int], pair: list[int], width: int) -> list[list[int]]:
-    """A spanned pair, such as the two confidence limits, shares a panel if the page has room."""
+def _write_spanner(rows: list[str], words: str, room: int) -> None:
+    """Over the last columns: between dashes or, where those do not fit, on two lines."""
+    dashes = room - len(words)
+    lines = ["-" * (dashes - dashes // 2) + words + "-" * (dashes // 2)]
+    if dashes < 0:
+        lines = textwrap.wrap(words, room + 1)[1 - _HEADING_LINES :]
+    for i, line in enumerate(lines, _HEADING_LINES - 1 - len(lines)):
+        rows[i] = rows[i][: -len(line)] + line
+
+
+def _panels(sizes: list[int], spanned: list[int], width: int) -> list[list[int]]:
+    """The last spanned column, such as an upper limit, has the one before it for company if the page has room."""
     found = panels(sizes, 2, width)
-    is_split = len(pair) == 2 and found[-1] == [0, pair[1]] and len(found) > 1
-    if is_split and len(found[-2]) > 2 and _span([sizes[j] for j in (0, *pair)], 2) <= width:
+    is_alone = len(spanned) > 1 and found[-1] == [0, spanned[-1]] and len(found) > 1
+    if is_alone and len(found[-2]) > 2 and _span([sizes[j] for j in (0, *spanned[-2:])], 2) <= width:
         found[-1].insert(1, found[-2].pop())
     return found
 

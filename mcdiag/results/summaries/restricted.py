@@ -100,9 +100,10 @@ def _test_of_restrictions(fit: Fit, request: Restricted) -> Text:
 def sas_blocks(fit: Fit, request: Restricted, options: Options) -> list[Block]:
     if len(request.inequalities) or not fit.family.is_linear:
         raise McdiagError("PROC REG restricts only a linear model, and only by equations. Leave style out.")
-    solved = substitution_of(fit.solved)
-    design, layout = fit.design, fit.design.layout
-    top = sas.heading(design, str(design.formula.response), options)
+    yname = str(fit.design.formula.response)
+    top = sas.heading(fit.design, yname, options)
+    fit = sas.as_in_sas(fit)
+    solved, layout = substitution_of(fit.solved), fit.design.layout
     more = options.columns({"stb": layout.per_param(fit.std_slopes, 0.0)})
     table = replace(sas.estimates_table(fit, layout.param_names, more, options), notes=_notes(fit, request))
     return [
@@ -111,6 +112,7 @@ def sas_blocks(fit: Fit, request: Restricted, options: Options) -> list[Block]:
         table.cut(layout.per_param(solved.vif), "the largest VIFs", "to_frame()", MOST_LISTED, layout.in_wide_terms()),
         *sas.covariance_tables(solved, layout.param_names, options),
         _test_table(solved.joint_test),
+        *sas.last_blocks(fit, yname, layout.param_names, options),
     ]
 
 

@@ -1,15 +1,15 @@
 """The OLS fit as PROC REG lists it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from mcdiag.core.inference.wald import FTest
-from mcdiag.core.linalg import ratio
+from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.design.design import Design, refuse_effects
+from mcdiag.design.encoding.patsy_spec import read_hypothesis
 from mcdiag.diagnostics.diagnosis.dependencies import exact_equations
 from mcdiag.diagnostics.eigenanalysis import Eigenanalysis
 from mcdiag.diagnostics.vif import column_inflation, vif_column
@@ -20,20 +20,19 @@ from mcdiag.fitting.solved import Solved, spreads
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text
 from mcdiag.report.sas import formats
+from mcdiag.report.sas.tables import analysis_of_variance, mean_squares
 from mcdiag.results.summaries import tables
 from mcdiag.results.summaries.notes import covariance_notes
 from mcdiag.results.summaries.sas_options import MOST_LISTED, Options, matrix_table, require_listable
+from mcdiag.results.summaries.sas_rows import row_blocks
 
 NOT_FULL_RANK = "NOTE: The model is not of full rank. Estimates with DF 0 are set to 0; those with DF B are not unique."
 
 
 def sas_blocks(fit: Fit, yname: str, xname: Sequence[str], options: Options) -> list[Block]:
+    blocks: list[Block] = [heading(fit.design, yname, options)]
+    fit = as_in_sas(fit)
     design, estimate = fit.design, fit.inference.estimate
-    blocks: list[Block] = [heading(design, yname, options)]
-    if "collin" in options:
-        design.about_means.require_means("The option collin")
-    if "collinoint" in options and not design.formula.intercept:
-        raise McdiagError("collinoint adjusts for the intercept, and this model has none. Use collin.")
     if "xpx" in options:
         blocks.append(matrix_table("xpx", tables.crossproducts(design), [*xname, yname]))
     if "i" in options:
@@ -43,11 +42,18 @@ def sas_blocks(fit: Fit, yname: str, xname: Sequence[str], options: Options) -> 
         blocks.append(Text("", [NOT_FULL_RANK, *exact_equations(design)]))
     blocks.append(_parameter_estimates(fit, xname, options))
     blocks += covariance_tables(fit.solved, xname, options)
-    if design.solution.rank and design.has_means:
-        blocks.append(Eigenanalysis(design, center=False).sas_table(param_names=xname))
-    if design.solution.rank and design.formula.intercept:
-        blocks.append(Eigenanalysis(design, center=True).sas_table(param_names=xname))
-    return blocks
+    return [*blocks, *_collinearity(design, xname, options), *last_blocks(fit, yname, xname, options)]
+
+
+def as_in_sas(fit: Fit) -> Fit:
+    """PROC REG does not look for a constant among the columns of a model with no intercept."""
+    design = fit.design.through_the_origin()
+    return fit if design is fit.design else fit.refit(design)
+
+
+def last_blocks(fit: Fit, yname: str, xname: Sequence[str], options: Options) -> list[Block]:
+    tests = [_test(fit, f"Test {name} Results for Dependent Variable {yname}", h) for name, h in options.tests.items()]
+    return [*row_blocks(fit, xname, options), *tests]
 
 
 def heading(design: Design, yname: str, options: Options) -> Facts:
@@ -64,6 +70,8 @@ def heading(design: Design, yname: str, options: Options) -> Facts:
     facts = [("Dependent Variable", yname), *(fact for fact in design.facts() if fact[0] != "Rows")]
     if design.covariance.name != "nonrobust":
         facts.append(("Covariance Type", design.covariance.name))
+    if not design.formula.intercept:
+        facts.append(("NOTE", "No intercept in model. R-Square is redefined."))
     return Facts(facts, observations, sas=True)
 
 
@@ -118,26 +126,39 @@ def covariance_tables(solved: Solved, xname: Sequence[str], options: Options) ->
 
 def _analysis_of_variance(solved: Solved, test: FTest) -> PrintedTable:
     design = solved.design
-    df = np.array([design.as_fitted.nobs - design.has_constant - solved.df_resid, solved.df_resid])
-    squares = np.array([solved.explained * spreads(design)[-1] ** 2, solved.misfit])
-    total = "Corrected Total" if design.has_constant else "Uncorrected Total"
+    df = [design.as_fitted.nobs - design.has_constant - solved.df_resid, solved.df_resid]
+    squares = [solved.explained * spreads(design)[-1] ** 2, solved.misfit]
+    table = analysis_of_variance(df, squares, test.fvalue, test.pvalue, design.has_constant)
+    return replace(table, notes=_on_wald_tests(design))
 
-    def top(values: Sequence[float], style: numbers.Style) -> tuple[list[float | None], numbers.Style]:
-        return [*values, None, None][:3], lambda value, digits: "" if value is None else style(value, digits)
 
-    columns = [
-        Column("Source", ["Model", "Error", total], numbers.plain, left=True, width=17),
-        Column("DF", np.append(df, df.sum()), numbers.count, width=6),
-        Column("Sum of\nSquares", np.append(squares, squares.sum()), formats.general),
-        Column("Mean\nSquare", *top(ratio(squares, df).tolist(), formats.general)),
-        Column("F Value", *top([test.fvalue], formats.fixed(2)), width=7),
-        Column("Pr > F", *top([test.pvalue], formats.p_value), width=6),
-    ]
-    notes = []
-    if design.covariance.kind != "nonrobust":
-        name = design.covariance.name
-        notes.append(f"F is a Wald test that uses the {name} covariance, so it is not the ratio of the mean squares.")
-    return PrintedTable("Analysis of Variance", columns, notes, sas=True)
+def _test(fit: Fit, title: str, text: str) -> PrintedTable:
+    solved = fit.solved
+    hypothesis = solved.testable(*read_hypothesis(text, fit.design.layout.param_names), separately=False)
+    test, classical = fit.inference.wald(*hypothesis), Inference(fit.inference.estimate).wald(*hypothesis)
+    notes = [f"Hypothesis: {text}", *_on_wald_tests(fit.design)]
+    if test.is_beyond_covariance:
+        notes.append(f"This hypothesis cannot be tested: {fit.inference.why_no_test}")
+    df, squares = [test.df_num, solved.df_resid], [classical.fvalue * solved.scale, solved.scale]
+    return replace(mean_squares(title, df, squares, test.fvalue, test.pvalue), notes=notes)
+
+
+def _on_wald_tests(design: Design) -> list[str]:
+    if design.covariance.kind == "nonrobust":
+        return []
+    name = design.covariance.name
+    return [f"F is a Wald test that uses the {name} covariance, so it is not the ratio of the mean squares."]
+
+
+def _collinearity(design: Design, xname: Sequence[str], options: Options) -> Iterator[Block]:
+    if "collin" in options and not options.are_default:
+        design.about_means.require_means("The option collin")
+    if "collinoint" in options and not options.are_default and not design.formula.intercept:
+        raise McdiagError("collinoint adjusts for the intercept, and this model has none. Use collin.")
+    if "collin" in options and design.solution.rank and design.has_means:
+        yield Eigenanalysis(design, center=False).sas_table(param_names=xname)
+    if "collinoint" in options and design.solution.rank and design.formula.intercept:
+        yield Eigenanalysis(design, center=True).sas_table(param_names=xname)
 
 
 def _parameter_estimates(fit: Fit, xname: Sequence[str], options: Options) -> PrintedTable:
@@ -148,11 +169,11 @@ def _parameter_estimates(fit: Fit, xname: Sequence[str], options: Options) -> Pr
     vif = np.where(reduced > 0, reduced, np.nan)
     squares = tables.extra_squares(design, estimate)
     values = {str(name): column.to_numpy() for name, column in squares.items()}
-    more = [
-        *options.columns(values | {"stb": per_param(fit.std_slopes, 0.0)}),
-        Column("Tolerance", per_param(1 / vif), formats.general),
-        vif_column("Variance\nInflation", per_param(vif, 0.0), style=formats.general),
-    ]
+    more = options.columns(values | {"stb": per_param(fit.std_slopes, 0.0)})
+    if "tol" in options:
+        more.append(Column("Tolerance", per_param(1 / vif), formats.general))
+    if "vif" in options:
+        more.append(vif_column("Variance\nInflation", per_param(vif, 0.0), style=formats.general))
     notes = covariance_notes(fit, xname)
     if notes and options.names & values.keys():
         notes.append("The sums of squares and squared correlations do not depend on the covariance.")

@@ -32,16 +32,20 @@ MATRIX_TITLES = {
     "covb": "Covariance of Estimates",
     "corrb": "Correlation of Estimates",
 }
-ALWAYS_SHOWN = ("vif", "tol", "collin", "collinoint")
-OPTIONS = (*COLUMN_HEADINGS, "clb", *MATRIX_TITLES, *ALWAYS_SHOWN)
+BY_DEFAULT = ("vif", "tol", "collin", "collinoint")
+BY_ROW = ("p", "r", "clm", "cli", "influence")
+WITH_ALPHA = ("clb", "clm", "cli")
+OPTIONS = (*COLUMN_HEADINGS, "clb", *MATRIX_TITLES, *BY_DEFAULT, *BY_ROW, "dw")
 
 
 @dataclass(frozen=True)
 class Options:
-    """The names asked for, in lower case, and the ``alpha`` of the confidence limits."""
+    """The names asked for, in lower case; the ``alpha`` of any confidence limits; and hypotheses by their labels."""
 
     names: frozenset[str]
     alpha: float
+    tests: Mapping[str, str]
+    are_default: bool  # if so, what this fit cannot give is left out, and not refused
 
     def __contains__(self, name: str) -> bool:
         return name in self.names
@@ -51,21 +55,34 @@ class Options:
         return [Column(head, values[name], formats.general) for name, head in COLUMN_HEADINGS.items() if name in self]
 
 
-def read_options(style: str, typed: Any, alpha: float | None, digits: int | None, offered: Sequence[str]) -> Options:
+def read_options(
+    style: str, typed: Any, test: Any, alpha: float | None, digits: int | None, offered: Sequence[str]
+) -> Options:
     """From text as it stands after the slash of a MODEL statement, or from a list of names."""
-    if typed is not None and style != "sas":
-        raise McdiagError('options are those of SAS\'s listing. Add style="sas".')
-    if typed is not None and not offered:
-        raise McdiagError("This fit's listing takes no options. Leave them out.")
-    words = [] if typed is None else [word for part in several(typed) for word in re.findall(r"[^\s,/;]+", str(part))]
+    if (typed is not None or test is not None) and style != "sas":
+        raise McdiagError('options and test are those of SAS\'s listing. Add style="sas".')
+    if (typed is not None or test is not None) and not offered:
+        raise McdiagError("This fit's listing takes no options and no test. Leave them out.")
+    words = [word for part in several(typed) for word in re.findall(r"[^\s,/;]+", str(part))]
+    if typed is None:
+        words = [name for name in BY_DEFAULT if name in offered]
     if any(word.casefold().startswith("alpha") for word in words):
         raise McdiagError('alpha is an argument of its own, as in summary(style="sas", options="clb", alpha=0.1).')
     names = frozenset(choice("Each option", word, offered) for word in words)
     if style == "sas":
         refuse_digits(digits)
-    if style == "sas" and alpha is not None and "clb" not in names:
+    if style == "sas" and alpha is not None and names.isdisjoint(WITH_ALPHA):
         raise McdiagError('With style="sas", alpha sets the confidence limits. Add options="clb", or leave it out.')
-    return Options(names, 0.05 if alpha is None else number("alpha", alpha, 0, 1))
+    return Options(names, 0.05 if alpha is None else number("alpha", alpha, 0, 1), _labelled(test), typed is None)
+
+
+def _labelled(test: Any) -> dict[str, str]:
+    """Each text is one TEST statement. As in SAS, those with no label are numbered."""
+    texts = [] if test is None else several(test)
+    tests = dict(test) if isinstance(test, Mapping) else dict(enumerate(texts, 1))
+    if not all(isinstance(text, str) for text in tests.values()):
+        raise McdiagError('test takes a hypothesis such as "a = b = 0", a list of them, or a dict with their labels.')
+    return {str(label): text for label, text in tests.items()}
 
 
 def require_listable(options: Options, count: int) -> None:
