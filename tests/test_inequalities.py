@@ -149,7 +149,7 @@ def test_a_diagnosis_is_of_the_free_columns(data, family):
 @pytest.mark.parametrize("text", ["Intercept = a", "g[T.q] = g[T.r]", "a = 1", "b >= 2", "a >= -99", "a:c = b"])
 def test_any_restricted_fit_has_a_diagnosis(data, text):
     fit = fit_of(data, "linear", "a * c + b + I(b ** 2) + g").restrict(text)
-    assert "Severe" in str(fit.diagnose())
+    assert "is severe" in str(fit.diagnose())
     for step in fit.diagnose().next_steps:
         eval(step, {"fit": fit})
 

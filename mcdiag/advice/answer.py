@@ -29,14 +29,14 @@ def answer(
     separated = [finding for finding in findings if finding.kind == "separation"]
     if separated:
         yield from (finding.message for finding in separated[:MOST_QUOTED])
-        yield f"As for collinearity: {reason[0].lower()}{reason[1:]}"
+        yield reason
         return
     if absorbed := list(_mostly_absorbed(case, findings)):
         yield from absorbed
-        reason = f"Within the effects, the verdict is {reason[0].lower()}{reason[1:]}"
+        reason = f"Within the effects, {reason[0].lower()}{reason[1:]}"
     if recoding is not None and recoding.largest_vif < MODERATE:
         yield (
-            f"{level.title()}, but only because {recoding.cause}. Recoding clears it: "
+            f"The collinearity is {level}, but only because {recoding.cause}. Recoding clears it: "
             f"{case.vif_after(recoding.largest_vif)}, and no fitted value changes."
         )
     else:
@@ -97,7 +97,7 @@ def _elsewhere(case: Case, level: str) -> Iterator[str]:
                 f"{errors} {in_prose(case.vifs[case.sharing].max() ** 0.5, 3)} times what uncorrelated predictors "
                 f"would give, which is below the threshold of {in_prose(MODERATE**0.5, 3)} (a VIF of {MODERATE:g})."
             )
-    already_told = case.sharing if level == "none" else np.False_
+    already_told = case.concerned if level == "none" else np.False_
     if safe := case.labels(case.unaffected & ~already_told):
         have = agreeing(safe, "has a VIF", "have VIFs")
         readable = agreeing(safe, "its estimate can be read as it is", "their estimates can be read as they are")

@@ -17,10 +17,10 @@ from mcdiag.advice.steps.recoding import Recoding, try_recoding
 from mcdiag.advice.steps.without_a_fit import steps_without_a_fit
 from mcdiag.advice.trial import Trial
 from mcdiag.advice.user_code import UserCode
-from mcdiag.arguments import whole
+from mcdiag.arguments import flag, whole
 from mcdiag.core.inference.wald import Inference
 from mcdiag.design.predictors import Fact, Predictors
-from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency, explained, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_correlation, plain_slopes, tries_rows
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, standing_in, verdict_of, weighted_misses
@@ -34,6 +34,7 @@ from mcdiag.report.summary import Summary
 from mcdiag.wording import listing
 
 MOST_EQUATIONS = 6  # in the summary
+ROUNDING = "The equations are rounded. After +/- is how far a row typically misses: one standard deviation."
 
 
 class Diagnosis(HoldsRows):
@@ -70,6 +71,7 @@ class Diagnosis(HoldsRows):
         separation = [] if fit is None else fit.solved.separation
         self.verdict = verdict_of(predictors, focus=focus).level
         self.findings: list[Finding] = [*separation, *find_all(predictors, inference, question.expected_signs, focus)]
+        self._has_expected_signs = question.expected_signs is not None and len(question.expected_signs) > 0
         self.dependencies: list[Dependency] = [] if is_saturated(predictors) else dependencies_of(predictors, inference)
         self._case = Case(predictors, focus, self.dependencies)
         self.focus = None if focus is None else self._case.labels(focus)
@@ -97,21 +99,28 @@ class Diagnosis(HoldsRows):
         """A row for each finding."""
         return pd.DataFrame([vars(finding) for finding in self.findings], columns=list(Finding.__annotations__))
 
-    def summary(self, *, digits: int | None = None) -> Summary:
-        """The answer, the equations behind it, what to do and the textbook signs. ``digits`` sets those of the VIFs."""
+    def summary(self, *, details: bool = False, digits: int | None = None) -> Summary:
+        """The answer, why, and what to do. ``details`` adds the textbook signs; ``digits`` sets those of the VIFs."""
         shown = 3 if digits is None else whole("digits", digits, 1, 17)
-        opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, shown)
-        blocks: list[Block] = [
-            Facts(self._facts()),
-            Text("Answer", [" ".join(opening)], verdict=self._alarm),
-            *self._why(),
-        ]
-        blocks += [Text("What to do", items=self._steps), self._signs(shown)]
+        blocks: list[Block] = [Facts(self._facts()), self._answer(shown), *self._why(), self._what_to_do()]
+        if flag("details", details):
+            blocks.append(self._signs(shown))
         return Summary("Collinearity Diagnosis", blocks, digits)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The correlation heat map."""
         return pictures.correlations(self.correlations, ax, kind_of_correlation(self._predictors))
+
+    def _answer(self, digits: int) -> Text:
+        opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, digits)
+        warnings = [Item(finding.message) for finding in self._findings_in_focus() if finding.kind == "leverage"]
+        if self._has_expected_signs and self._inference is not None:
+            wrong = [finding.message for finding in self.findings if _is_against_expectation(finding)]
+            warnings.append(Item(" ".join(wrong) or "No coefficient has a sign other than the one expected."))
+        return Text("Answer", [" ".join(opening)], warnings, verdict=self._alarm)
+
+    def _what_to_do(self) -> Text:
+        return Text("What to do", items=self._steps)
 
     def _facts(self) -> list[Fact]:
         return self._predictors.facts()
@@ -189,12 +198,12 @@ class Diagnosis(HoldsRows):
             few = "No short equation explains it. Either many terms each play a small part, or the rows are too few."
             yield Text("Why", [few if len(self._predictors.layout.names) > 3 else "No equation links separate terms."])
             return
-        items = [found.item() for found in shown[:MOST_EQUATIONS]]
-        is_rounded = any(item.code and found.sd > 0 for item, found in zip(items, shown, strict=False))
-        rounding = "The equations are rounded. After +/- is how far a row typically misses: one standard deviation."
+        remarks, items = explained(shown[:MOST_EQUATIONS])
+        if any(found.item().code and found.sd > 0 for found in shown[:MOST_EQUATIONS]):
+            remarks = [ROUNDING, *weighted_misses(self._predictors), *remarks]
         if len(shown) > MOST_EQUATIONS:
             items.append(Item(f"All {len(self.dependencies):,} equations are in .dependencies."))
-        yield Text("Why", [" ".join([rounding, *weighted_misses(self._predictors)])] if is_rounded else [], items)
+        yield Text("Why", [" ".join(remarks)] if remarks else [], items)
 
     def _signs(self, digits: int) -> Text:
         findings = self._findings_in_focus()
@@ -218,3 +227,8 @@ class Diagnosis(HoldsRows):
 def _subjects(finding: Finding) -> list[str]:
     """A deletion is about the coefficient that moves, not the term that is left out."""
     return finding.terms[-1:] if finding.kind == "stability" else finding.terms
+
+
+def _is_against_expectation(finding: Finding) -> bool:
+    """The other signs that are found are against a correlation, which is their threshold."""
+    return finding.kind == "sign" and finding.threshold == 0

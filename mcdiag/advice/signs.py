@@ -14,7 +14,6 @@ _TITLES = {
     "f_vs_t": "F against t",
     "sign": "Unexpected signs",
     "stability": "Deleting a row or a term",
-    "leverage": "Estimates that rest on one row",
     "vif": "Variance inflation",
     "absorbed": "Variance that the fixed effects take",
     "condition": "Condition indices",
@@ -30,7 +29,7 @@ def checklist(
         if found := [finding for finding in findings if finding.kind == kind]:
             yield f"{title}: {_inflated(predictors, found, digits) if kind == 'vif' else _first_messages(found)}"
         elif kind == "stability" and any(finding.kind == "leverage" for finding in findings):
-            continue  # deleting a row did show something, under its own title
+            continue  # deleting a row did show something, which the answer says
         elif _was_checked(predictors, inference, kind):
             absent.append(title if kind == "f_vs_t" else title[0].lower() + title[1:])
     if absent:
@@ -44,8 +43,6 @@ def _inflated(predictors: Predictors, found: list[Finding], digits: int) -> str:
 
 
 def _was_checked(predictors: Predictors, inference: Inference | None, kind: str) -> bool:
-    if kind == "leverage":
-        return False  # it is no textbook sign, so it is named only when found
     if kind == "absorbed":
         return predictors.effects is not None
     if kind == "condition":

@@ -68,9 +68,15 @@ class Eigenanalysis:
             sentences.append(f"{len(runs) - MOST_READ} more groups of indices are above {limit}.")
         if not runs:
             sentences.append(f"No condition index is above {limit}. The largest is {in_prose(self.indices[-1])}.")
-        if self.center:
-            sentences.append(ratio_reading(self.ratios[-1]))
+        if len(self.ratios) > 1:
+            sentences.append(self._about_ratios())
         return [Item(sentence) for sentence in sentences]
+
+    def _about_ratios(self) -> str:
+        others = "the others" if len(self.ratios) <= MOST_READ + 1 else f"the {MOST_READ} smallest"
+        ratios = listing("infinity" if np.isinf(each) else in_prose(each) for each in self.ratios[1:][-MOST_READ:])
+        sentence = f"Dividing the largest eigenvalue by each of {others} gives {ratios}."
+        return f"{sentence} {_ratio_reading(self.ratios[-1])}" if self.center else sentence
 
     def _centred(self) -> tuple[Solution, Indices]:
         predictors, view = self._predictors, self._predictors.for_collinearity
@@ -159,13 +165,13 @@ class Eigenanalysis:
         return bool(column_inflation(self._predictors)[slopes[slopes != INTERCEPT]].max(initial=0) < MODERATE)
 
 
-def ratio_reading(value: float) -> str:
+def _ratio_reading(value: float) -> str:
     level = "moderate" if value >= MODERATE_RATIO else "no serious"
     if value > SEVERE_RATIO:
         level = "severe"
     if np.isinf(value):
         return "The smallest eigenvalue is 0, so the collinearity is exact."
     return (
-        f"The largest eigenvalue is {in_prose(value)} times the smallest, which means {level} collinearity by the "
-        f"ratio rule ({MODERATE_RATIO} or more is moderate, and above {SEVERE_RATIO} is severe)."
+        f"The last ratio means {level} collinearity: {MODERATE_RATIO} or more is moderate, and above {SEVERE_RATIO} "
+        "is severe."
     )

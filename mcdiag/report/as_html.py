@@ -64,7 +64,7 @@ class Html(Markup):
         return ('<p class="wide">' if is_mostly_long_names else "<p>") + f"{self.escape(text)}</p>"
 
     def bullets(self, items: list[Item]) -> str:
-        points = (self.escape(item.text) + self._code(item.code) for item in items)
+        points = (self.escape(item.text) + "".join(map(self._code, item.lines)) for item in items)
         return "<ul>" + "".join(f"<li>{point}</li>" for point in points) + "</ul>"
 
     def note(self, text: str) -> str:
@@ -115,7 +115,7 @@ class Html(Markup):
         return cells
 
     def _code(self, code: str) -> str:
-        return f"<br><code>{self.escape(code)}</code>" if code else ""
+        return f"<br><code>{self.escape(code)}</code>"
 
 
 def _padding(missing: str) -> tuple[str, str]:

@@ -34,7 +34,7 @@ class Latex(Markup):
         return rf"\noindent {self.escape(text)}"
 
     def bullets(self, items: list[Item]) -> str:
-        points = (self.escape(item.text) + self._code(item.code) for item in items)
+        points = (self.escape(item.text) + "".join(map(self._code, item.lines)) for item in items)
         return "\n".join([r"\begin{itemize}", *(rf"\item {point}" for point in points), r"\end{itemize}"])
 
     def strong(self, escaped: str) -> str:
@@ -90,7 +90,7 @@ class Latex(Markup):
         return cells
 
     def _code(self, code: str) -> str:
-        return rf"\\ \texttt{{{self.escape(code)}}}" if code else ""
+        return rf"\\ \texttt{{{self.escape(code)}}}"
 
 
 def _number(text: str, is_strong: bool, sas: bool) -> str:

@@ -151,11 +151,16 @@ class Facts:
 
 @dataclass(frozen=True)
 class Item:
-    """A point in a list, with an equation or a call to set out on its own line."""
+    """A point in a list, with an equation or a call to set out on its own line, and ``more`` of them below it."""
 
     text: str
     code: str = ""
     wraps: bool = False  # a call must stay on one line to be pasted
+    more: Sequence[str] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        return [one_line(code) for code in (self.code, *self.more) if code]
 
 
 @dataclass(frozen=True, eq=False)

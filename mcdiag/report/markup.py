@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from tabulate import tabulate
 
@@ -34,7 +35,7 @@ class Markup:
                 yield self.verdict(block.verdict, first, rest)
             yield from map(self.paragraph, paragraphs)
             if block.items:
-                yield self.bullets([Item(one_line(item.text), one_line(item.code)) for item in block.items])
+                yield self.bullets([replace(item, text=one_line(item.text)) for item in block.items])
 
     def facts(self, facts: Facts, digits: int) -> Iterator[str]:
         yield from (self.paragraph(f"{name}: {one_line(text)}") for name, text in facts.wide)
@@ -93,7 +94,7 @@ class Markdown(Markup):
         return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", self.escape(text.lstrip()))
 
     def bullets(self, items: list[Item]) -> str:
-        return "\n".join(f"- {self.paragraph(item.text)}{self._code(item.code)}" for item in items)
+        return "\n".join(f"- {self.paragraph(item.text)}{''.join(map(self._code, item.lines))}" for item in items)
 
     def strong(self, escaped: str) -> str:
         return f"**{escaped}**"
@@ -115,7 +116,7 @@ class Markdown(Markup):
 
     def _code(self, code: str) -> str:
         fence = "`" * (1 + max(map(len, re.findall("`+", code)), default=0))
-        return f"  \n  {fence} {code} {fence}" if code else ""
+        return f"  \n  {fence} {code} {fence}"
 
 
 class Csv(Markup):
@@ -135,7 +136,7 @@ class Csv(Markup):
         return self.paragraph(" ".join([first, *rest]))
 
     def bullets(self, items: list[Item]) -> str:
-        return self._lines([item.text, item.code] if item.code else [item.text] for item in items)
+        return self._lines([item.text, *item.lines] for item in items)
 
     def facts(self, facts: Facts, digits: int) -> Iterator[str]:
         yield self._lines([*((name, one_line(text)) for name, text in facts.wide), *facts.cells(digits)])

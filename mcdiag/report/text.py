@@ -97,6 +97,6 @@ def _text(text: Text, width: int) -> list[str]:
         lines += _wrapped(paragraph, width)
     for item in text.items:
         lines += _wrapped(item.text, width, "* ", "  ")
-        if item.code:
-            lines += _wrapped(item.code, max(width, 100) if item.wraps else len(item.code) + 6, " " * 6, " " * 10)
+        for code in item.lines:
+            lines += _wrapped(code, max(width, 100) if item.wraps else len(code) + 6, " " * 6, " " * 10)
     return lines

@@ -17,10 +17,12 @@ from mcdiag.errors import DataError, McdiagError
 from mcdiag.estimators.bounds import Bounds, by_slope, is_number
 from mcdiag.estimators.ridge import RidgeEstimator, columns_of, has_full_rank, require_full_rank, ridge_basis, traced_ks
 from mcdiag.fitting.tuning import Tuning
+from mcdiag.report.blocks import Block, Text
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.results.model import ShrunkenModel
 from mcdiag.results.plots.rules import RuleCurves, plot_edf_in_a_glm, plot_ridge_in_a_glm
 from mcdiag.results.shrunken import ShrunkenResults
+from mcdiag.results.summaries.sas_options import Options
 from mcdiag.results.trace import Trace
 from mcdiag.wording import in_prose, listing
 
@@ -240,8 +242,8 @@ class RidgeResults(ShrunkenResults[RidgeEstimator]):
                 "diagonal. A kept term is still biased, because it takes over part of the effect of any shrunken "
                 "term that is correlated with it."
             )
-        elif self.underlying.family.is_linear and self._request.is_in_sas:
-            yield from self._in_other_programs()
+        elif self.underlying.family.is_linear:
+            yield "k is added to the diagonal of the predictors' correlation matrix."
         if self.toward:
             values = listing(f"{name} toward {in_prose(value, 6)}" for name, value in self.toward.items())
             yield f"The penalty shrinks {values}, and any other slope toward 0. The bias grows with how wrong that is."
@@ -261,13 +263,13 @@ class RidgeResults(ShrunkenResults[RidgeEstimator]):
             is_best = self.rule not in (None, "df")
             yield f"With k = inf every slope is 0{': the mean alone predicts best' if is_best else ''}."
 
+    def _sas_blocks(self, options: Options) -> list[Block]:
+        return [*super()._sas_blocks(options), Text("", list(self._in_other_programs()))]
+
     def _in_other_programs(self) -> Iterator[str]:
         _, mass, sklearn = self.equivalents.tolist()
         yield (
-            "k is added to the diagonal of the correlation matrix, as with SAS's RIDGE=. The same fit has "
-            f"lambda = {in_prose(mass, 4)} in MASS::lm.ridge, and alpha = {in_prose(sklearn, 4)} in scikit-learn after "
-            "scaling."
+            f"The same fit has lambda = {in_prose(mass, 4)} in MASS::lm.ridge, and alpha = {in_prose(sklearn, 4)} in "
+            "scikit-learn after scaling."
         )
-        if self.design.has_error_df:
-            sas = self._solved.estimate.rmse_on(self.design.as_fitted.df - self.design.solution.rank)
-            yield f"SAS reports a root MSE of {in_prose(sas, 4)}, as it divides by n - p - 1 for every k."
+        yield "SAS's root MSE divides by n - p - 1 for every k. This fit's rmse divides by df_resid."

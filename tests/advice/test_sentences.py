@@ -1,14 +1,13 @@
 """Printed sentences that must not contradict the numbers, or each other."""
 
+import re
+
 import numpy as np
 import pytest
 
 import mcdiag as mc
+from tests.advice.test_tried import prose as words
 from tests.made_up import noise
-
-
-def words(result):
-    return " ".join(str(result).split())
 
 
 @pytest.fixture
@@ -57,3 +56,47 @@ def test_a_coefficient_fixed_by_restrictions_has_no_error_and_no_vote(hald):
 def test_one_note_covers_every_name_in_another_case(hald):
     text = words(mc.ols("Y ~ X1 + X2", hald).fit().summary())
     assert text.count("is the column") == 1 and "3 names match their columns apart from case" in text
+
+
+@pytest.fixture
+def four_pairs():
+    data = noise([*"abcd", *"ABCD", "educ", "y"], 200)
+    return mc.ols("y ~ .", data.assign(**{name.upper(): data[name] + data[name.upper()] / 10 for name in "abcd"})).fit()
+
+
+def test_no_sentence_is_printed_twice(four_pairs, cars):
+    curves = mc.ols("mpg ~ wt + I(wt**2) + hp + I(hp**2) + qsec + I(qsec**2)", cars).fit()
+    for result in (four_pairs, four_pairs.diagnose(), four_pairs.diagnose(focus="educ"), curves, curves.diagnose()):
+        sentences = re.findall(r"[A-Z][a-z]* [a-z ,]{20,}\.", words(result))
+        assert len(set(sentences)) == len(sentences) > 0
+
+
+def test_equations_of_one_kind_share_a_sentence_in_every_form(four_pairs):
+    diagnosis = four_pairs.diagnose()
+    summary = diagnosis.summary()
+    for form in (summary.as_text(), summary.as_html(), summary.as_markdown(), summary.as_latex(), summary.as_csv()):
+        assert form.count("In each of these equations") == 1 and form.count("(joint test") == 4
+    for each in diagnosis.dependencies:
+        assert f"{each.equation} (joint test: p = {each.f_test.pvalue:.2g})" in summary.as_text()
+
+
+def test_the_textbook_signs_are_for_those_who_ask(hald):
+    diagnosis = mc.diagnose("y ~ .", hald)
+    assert "Textbook signs" not in str(diagnosis) and len(str(diagnosis).splitlines()) < 45
+    assert str(diagnosis.summary(details=True)).startswith(f"{diagnosis}\n\nTextbook signs")
+
+
+def test_expected_signs_are_answered_without_details(hald):
+    fit = mc.ols("y ~ .", hald).fit()
+    assert "x3 has the coefficient 0.102, but a negative one" in str(fit.diagnose({"x3": "-"}))
+    assert "No coefficient has a sign other than" in str(fit.diagnose({"x1": "+"}))
+
+
+def test_notes_on_other_programs_are_in_the_listing_only(hald):
+    ridge = mc.ridge("y ~ .", hald).fit(0.05)
+    assert "SAS" not in str(ridge) and "MASS" not in str(ridge)
+    assert "lambda = 0.65 in MASS::lm.ridge" in words(ridge.summary(style="sas"))
+
+
+def test_every_ratio_of_eigenvalues_is_printed(hald):
+    assert "by each of the others gives 1.42, 12 and 1377." in words(mc.collin("y ~ .", hald, center=True))

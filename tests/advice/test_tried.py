@@ -13,7 +13,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::mcdiag.McdiagWarning")
 
 
 def prose(result):
-    return " ".join(str(result).split())
+    """All that it can print."""
+    whole = result.summary(details=True) if isinstance(result, mc.Diagnosis) else result
+    return " ".join(str(whole).split())
 
 
 def followed(fit, data=None, focus=None):
@@ -88,7 +90,7 @@ def test_focus_sets_the_verdict_and_the_advice():
     aside, whole = fit.diagnose(focus="c"), fit.diagnose()
     assert (aside.verdict, aside.focus, aside.next_steps) == ("none", ["log(c)"], [])
     assert whole.verdict == "severe" and whole.unaffected == aside.unaffected == ["log(c)"]
-    assert "a and b does not affect log(c)" in prose(aside) and "Severe" not in prose(aside)
+    assert "a and b does not affect log(c)" in prose(aside) and "severe" not in prose(aside)
     assert f"interval from {in_prose(fit.conf_int().loc['log(c)', 0])} to" in prose(aside)
     assert "can be read as it is" in prose(whole)
     for focus, message in (([], "at least one"), (["z"], "not a term")):
@@ -114,7 +116,7 @@ def test_a_nested_factor_goes_whichever_comes_first():
 def test_the_headline_says_when_centring_clears_everything():
     data = noise(["school", "y"]).assign(experience=np.arange(200) % 40)
     diagnosis = mc.ols("y ~ school + experience + I(experience^2)", data).fit().diagnose()
-    assert "Severe, but only because experience is not centred" in prose(diagnosis)
+    assert "severe, but only because experience is not centred" in prose(diagnosis)
     assert diagnosis.next_steps == ["fit.center()"]
 
 

@@ -217,7 +217,7 @@ class TestDiagnosis:
 
     def test_no_check_of_rows_is_claimed_that_was_not_made(self):
         for data, checked in [(panel(), True), ([panel()], False), (panel(120, 110), False)]:
-            assert ("a row or" in " ".join(str(mc.diagnose(ABSORBED, data)).split())) == checked
+            assert ("a row or" in " ".join(str(mc.diagnose(ABSORBED, data).summary(details=True)).split())) == checked
 
     def test_the_advice_runs(self):
         scope = {"mc": mc, "fit": mc.ols(ABSORBED, panel()).fit()}

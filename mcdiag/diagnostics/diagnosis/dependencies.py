@@ -69,21 +69,12 @@ class Dependency:
     @property
     def remarks(self) -> str:
         """What it means, its cause and the joint test, in words."""
-        sentences = [self._of_whole_terms or self._meaning()]
-        if 0 < len(self._alike) < len(self.terms):
-            sentences.append(f"That is because {listing(self._alike)} are built from the same variable.")
-        elif self.cause in IN_WORDS:
-            sentences.append(IN_WORDS[self.cause])
-        if len(self.terms) > 1 and self.f_test is not None and self.f_test.df_num and self._response:
-            is_plain = self._of_whole_terms is None and not self._helpers and len(self._alike) in (0, len(self.terms))
-            subject = "they" if is_plain else listing(self.terms)
-            sentences.append(_joint_test(self.f_test, subject, self._response, self._has_others))
-        return " ".join(sentences)
+        count = _NUMBERS.get(len(self.columns), f"{len(self.columns):,}")
+        return " ".join([self._meaning(f"These {count} predictors"), *self._cause_in_words(), *self._test_in_words()])
 
     def item(self) -> Item:
         """:meta private:"""
-        reads_well = self._of_whole_terms is None or (self.exact and len(self.columns) == len(self.terms))
-        return Item(self.remarks, self.equation if reads_well else "", wraps=True)
+        return Item(self.remarks, self.equation if self._reads_well else "", wraps=True)
 
     def __repr__(self) -> str:
         return f"{self.item().code}\n{self.remarks}".lstrip()
@@ -94,15 +85,66 @@ class Dependency:
             return []
         return [name for name in self._spoken if name not in self._determined]
 
-    def _meaning(self) -> str:
+    @property
+    def _reads_well(self) -> bool:
+        return self._of_whole_terms is None or (self.exact and len(self.columns) == len(self.terms))
+
+    @property
+    def _test(self) -> FTest | None:
+        """The joint test, if it is worth printing."""
+        is_joint = len(self.terms) > 1 and self.f_test is not None and self.f_test.df_num > 0
+        return self.f_test if is_joint and self._response else None
+
+    def _meaning(self, all_of_them: str) -> str:
+        if self._of_whole_terms:
+            return self._of_whole_terms
         if len(self.columns) == 1:
             return f"{self._spoken[0]} {'has no variation of its own' if self.exact else 'hardly varies'}."
         if self._helpers and len(self._determined) == 1:
             return f"{listing(self._helpers)} nearly determine {self._determined[0]}."
         if self._helpers:
             return f"{listing(self._determined)} nearly determine each other, with help from {listing(self._helpers)}."
-        count = _NUMBERS.get(len(self.columns), f"{len(self.columns):,}")
-        return f"These {count} predictors {'exactly' if self.exact else 'nearly'} determine each other."
+        return f"{all_of_them} {'exactly' if self.exact else 'nearly'} determine each other."
+
+    def _cause_in_words(self) -> list[str]:
+        if 0 < len(self._alike) < len(self.terms):
+            return [f"That is because {listing(self._alike)} are built from the same variable."]
+        return [IN_WORDS[self.cause]] if self.cause in IN_WORDS else []
+
+    def _test_in_words(self) -> list[str]:
+        if self._test is None:
+            return []
+        is_plain = self._of_whole_terms is None and not self._helpers and len(self._alike) in (0, len(self.terms))
+        return [_joint_test(self._test, "they" if is_plain else listing(self.terms), self._response, self._has_others)]
+
+    def _line(self) -> str:
+        """The equation, and its test in brief."""
+        if self._test is None or self._test.is_beyond_covariance:
+            return self.equation
+        return f"{self.equation} (joint test: {probability(self._test.pvalue)})"
+
+
+def explained(found: list[Dependency]) -> tuple[list[str], list[Item]]:
+    """Sentences about all of them, and a point for each kind, so that what several have in common is said once."""
+    if len(found) == 1:
+        return [], [found[0].item()]
+    kinds: dict[str, list[Dependency]] = {}
+    for each in found:
+        text = " ".join([each._meaning("In each of these equations, the predictors"), *each._cause_in_words()])
+        kinds.setdefault(text if each._reads_well else each.remarks, []).append(each)
+    items = []
+    for text, (first, *others) in kinds.items():
+        if not first._reads_well:
+            items.append(first.item())
+            continue
+        if not others:
+            text = " ".join([first._meaning(listing(first._spoken)), *first._cause_in_words()])
+        items.append(Item(text, first._line(), wraps=True, more=[each._line() for each in others]))
+    tested = [each for each in found if each._reads_well and each._line() != each.equation]
+    if not tested:
+        return [], items
+    question = f"whether the terms of an equation together help to explain {tested[0]._response}"
+    return [f"A joint test asks {question}, once the other terms are in the model."], items
 
 
 def _joint_test(test: FTest, subject: str, response: str, has_others: bool) -> str:

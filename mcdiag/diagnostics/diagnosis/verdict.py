@@ -9,7 +9,7 @@ from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.linalg import Mask, nearly_largest
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
-from mcdiag.diagnostics.diagnosis.dependencies import find_dependencies, worth_showing
+from mcdiag.diagnostics.diagnosis.dependencies import explained, find_dependencies, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import MOSTLY_ABSORBED
 from mcdiag.diagnostics.vif import absorbed_shares, inflation_by_term, severity, term_inflation
 from mcdiag.report.blocks import Text
@@ -18,7 +18,7 @@ from mcdiag.wording import agreeing, in_prose, listing
 MOST_SOUGHT, MOST_SHOWN = 8, 3  # dependencies, for a fit's summary
 SHARED = 1.2  # times the VIF that a term would have without its partners
 _BANDS = {
-    "none": f"below {MODERATE:g} does little harm",
+    "none": f"below {MODERATE:g} counts as low",
     "moderate": f"from {MODERATE:g} to {SEVERE:g} counts as moderate",
     "severe": f"above {SEVERE:g} counts as severe",
 }
@@ -34,22 +34,25 @@ def verdict_of(predictors: Predictors, digits: int = 3, focus: Mask | None = Non
     if focus is not None:
         terms, df, vifs = terms[focus[terms]], df[focus[terms]], vifs[focus[terms]]
     if not len(terms):
-        return Verdict("none", "None. There are no predictors to be collinear.")
+        return Verdict("none", "There are no predictors to be collinear.")
     worst = int(np.where(nearly_largest(vifs), df, np.inf).argmin())  # of equals, the plainest
     labels, moments = predictors.layout.terms, predictors.as_fitted
     level, value = severity(vifs[worst]), vifs[worst]
     if is_saturated(predictors):
-        return Verdict(level, f"Exact. {moments.nobs:,} rows cannot tell {moments.width:,} columns apart.")
+        return Verdict(
+            level, f"The collinearity is exact. {moments.nobs:,} rows cannot tell {moments.width:,} columns apart."
+        )
     if level == "exact":
         involved = listing(labels[term] for term in terms[np.isinf(vifs)])
-        return Verdict(level, f"Exact. The data cannot give separate coefficients for {involved}.")
+        return Verdict(level, f"The collinearity is exact. The data cannot give separate coefficients for {involved}.")
     kind = "VIF" if predictors.has_constant else "uncentred VIF"
-    reason = f"{level.title()}. The largest {kind} is {in_prose(value, digits)}, for {labels[terms[worst]]}"
-    if focus is not None:
-        asked = listing(labels[term] for term in terms)
-        reason = reason.replace(".", f" for {asked}.", 1)
-        if len(terms) == 1:
-            reason = f"{level.title()} for {asked}. Its {kind} is {in_prose(value, digits)}"
+    asked = "" if focus is None else listing(labels[term] for term in terms)
+    opening = f"The collinearity is {level} for {asked}." if asked else f"The collinearity is {level}."
+    if level == "none":
+        opening = f"Collinearity does little to {asked or 'the estimates'}."
+    reason = f"{opening} The largest {kind} is {in_prose(value, digits)}, for {labels[terms[worst]]}"
+    if asked and len(terms) == 1:
+        reason = f"{opening} Its {kind} is {in_prose(value, digits)}"
     if level != "none":
         error = "its standard error is" if df[worst] == 1 else "its standard errors are up to"
         reason += f", so {error} {in_prose(value**0.5, 2)} times what uncorrelated predictors would give"
@@ -69,11 +72,11 @@ def in_brief(predictors: Predictors) -> Text:
     if level == "none":
         return Text("Collinearity", [reason], verdict="moderate" if caveats else level)
     found = worth_showing(find_dependencies(predictors, None, MOST_SOUGHT), inflated_terms(predictors))
-    items = [dependency.item() for dependency in found[:MOST_SHOWN]]
+    found = found[:MOST_SHOWN]
     sentences = [reason, "diagnose() says more, and what to do."]
-    if any(item.code and dependency.sd > 0 for item, dependency in zip(items, found, strict=False)):
+    if any(dependency.item().code and dependency.sd > 0 for dependency in found):
         sentences += weighted_misses(predictors)
-    return Text("Collinearity", [" ".join(sentences)], items, verdict=level)
+    return Text("Collinearity", [" ".join(sentences)], explained(found)[1], verdict=level)
 
 
 def weighted_misses(predictors: Predictors) -> list[str]:
