@@ -18,9 +18,10 @@ from mcdiag.advice.steps.without_a_fit import steps_without_a_fit
 from mcdiag.advice.trial import Trial
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import flag, whole
+from mcdiag.core.collinearity.association import clustered_order
 from mcdiag.core.inference.wald import Inference
 from mcdiag.design.predictors import Fact, Predictors
-from mcdiag.diagnostics.diagnosis.dependencies import Dependency, explained, worth_showing
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_correlation, plain_slopes, tries_rows
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, standing_in, verdict_of, weighted_misses
@@ -108,8 +109,10 @@ class Diagnosis(HoldsRows):
         return Summary("Collinearity Diagnosis", blocks, digits)
 
     def plot(self, ax: Axes | None = None) -> Axes:
-        """The correlation heat map."""
-        return pictures.correlations(self.correlations, ax, kind_of_correlation(self._predictors))
+        """The correlation heat map, with the predictors that are alike side by side."""
+        matrix = self.correlations
+        order = clustered_order(matrix.to_numpy())
+        return pictures.correlations(matrix.iloc[order, order], ax, kind_of_correlation(self._predictors))
 
     def _answer(self, digits: int) -> Text:
         opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, digits)
@@ -198,7 +201,7 @@ class Diagnosis(HoldsRows):
             few = "No short equation explains it. Either many terms each play a small part, or the rows are too few."
             yield Text("Why", [few if len(self._predictors.layout.names) > 3 else "No equation links separate terms."])
             return
-        remarks, items = explained(shown[:MOST_EQUATIONS])
+        remarks, items = Dependency.explained(shown[:MOST_EQUATIONS])
         if any(found.item().code and found.sd > 0 for found in shown[:MOST_EQUATIONS]):
             remarks = [ROUNDING, *weighted_misses(self._predictors), *remarks]
         if len(shown) > MOST_EQUATIONS:

@@ -144,6 +144,13 @@ class RidgeEstimator(PathEstimator):
     def traced(self, design: Design, family: Family, marked: float | None = None) -> Array:
         return np.array(traced_ks(design, marked or 0.0)) if family.is_linear else self.grid(design, family)
 
+    def pictured_up_to(self, design: Design, family: Family, marked: float | None) -> float | None:
+        """The textbook's picture: the coefficients swing until k passes the smallest eigenvalue, and then settle."""
+        if not family.is_linear:
+            return None
+        past_the_mark = 5 * marked if marked and marked < math.inf else 0.1
+        return max(10 * float(spectrum_of(design).eigenvalues[-1]), past_the_mark)
+
     def in_a_glm(self, design: Design, family: Family) -> RidgeMaxima:
         return RidgeMaxima(design, cast("GLMFamily", family).specification, ridge_basis(design, self.keep))
 

@@ -110,6 +110,10 @@ class PathEstimator(Estimator):
         grid = self.grid(design, family)
         return grid if marked is None or np.isinf(marked) else np.union1d(grid, [marked])
 
+    def pictured_up_to(self, design: Design, family: Family, marked: float | None) -> float | None:
+        """Where a plot of the default trace ends, if it is to have a linear axis."""
+        return None
+
     def checked(self, design: Design, value: Any) -> float:
         """A value that the user gives."""
         raise NotImplementedError

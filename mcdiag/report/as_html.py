@@ -18,7 +18,9 @@ _RULES = {
     ".scroll": "overflow-x:auto",
     "table": "border-collapse:collapse;margin:.5em 0;color:inherit;font-variant-numeric:tabular-nums;"
     "border-top:1px solid;border-bottom:1px solid;table-layout:auto;width:auto",
-    "th,td": "padding:.15em .7em;white-space:nowrap;max-width:none",
+    "th,td": "padding:.15em .6em;max-width:none",
+    "th": "white-space:normal;vertical-align:bottom",
+    "td": "white-space:nowrap",
     "td[data-wraps]": "white-space:normal;overflow-wrap:anywhere;min-width:14em",
     "p.wide": "max-width:none;word-break:break-all",
     "thead,th[colspan].spanner": "border-bottom:1px solid",

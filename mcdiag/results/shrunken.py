@@ -63,7 +63,7 @@ class ShrunkenResults(Results, Generic[Request]):
     def plot(self, ax: Axes | None = None) -> Any:
         """The trace, with this fit marked."""
         request = self._request
-        return self.trace(request.traced(self.design, self.underlying.family, request.value)).plot(ax, request.value)
+        return Trace.of(self.design, self.underlying.family, request, None, request.value).plot(ax, request.value)
 
     def plot_cv(self, ax: Axes | None = None) -> Axes:
         """The curve of the rule that chose this fit, with the choice marked.

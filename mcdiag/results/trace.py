@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.arguments import several
+from mcdiag.arguments import flag, number, several
+from mcdiag.core.linalg import TIE, Indices
 from mcdiag.design.design import Design
 from mcdiag.design.layout import Layout
 from mcdiag.diagnostics.holding import HoldsRows
@@ -44,25 +45,28 @@ class Trace(HoldsRows):
 
     _from_rows = ("criteria",)
 
-    def __init__(self, estimator: PathEstimator, family: Family, index: pd.Index, path: Path) -> None:
+    def __init__(self, estimator: PathEstimator, family: Family, index: pd.Index, path: Path, is_default: bool) -> None:
         self._estimator = estimator
         self._family = family
         self._index = index
         self._path = path
+        self._is_default = is_default
 
     @classmethod
-    def of(cls, design: Design, family: Family, estimator: PathEstimator, values: Any) -> "Trace":
+    def of(
+        cls, design: Design, family: Family, estimator: PathEstimator, values: Any, marked: float | None = None
+    ) -> "Trace":
         """:meta private:"""
-        if values is None:
-            values = estimator.traced(design, family)
+        is_default = values is None
+        if is_default:
+            values = estimator.traced(design, family, marked)
         else:
             given = several(values[: limits.TRACE + 1] if isinstance(values, range) else values)
             if not 0 < len(given) <= limits.TRACE:
                 raise McdiagError(f"A trace needs at least one value, and at most {limits.TRACE:,}.")
             values = np.array([estimator.checked(design, value) for value in given])
-        return cls(
-            estimator, family, pd.Index(values, name=estimator.parameter), estimator.path(design, family, values)
-        )
+        index = pd.Index(values, name=estimator.parameter)
+        return cls(estimator, family, index, estimator.path(design, family, values), is_default)
 
     @property
     def params(self) -> pd.DataFrame:
@@ -131,11 +135,26 @@ class Trace(HoldsRows):
         tables = [self._thinned(criteria, "criteria"), self._thinned(coefficients, "params")]
         return Summary(self._estimator.trace_title, [Facts(self._path.design.facts()), *tables], digits)
 
-    def plot(self, ax: Axes | None = None, mark: float | None = None) -> Any:
-        """The coefficient trace over any VIF trace, with a line at ``mark``. Given ``ax``, only the first."""
-        vif = None if self._path.why_no_errors else self.vif
-        title = self._estimator.trace_title.capitalize()
-        return curves.trace(self.std_params, vif, mark, ax, title, self._estimator.axis(self._family))
+    def plot(self, ax: Axes | None = None, mark: float | None = None, *, log: bool | None = None) -> Any:
+        """The coefficient trace over any VIF trace, with a line at ``mark``. Given ``ax``, only the first.
+
+        A ridge trace has the textbook's linear axis, up to a little past where the coefficients settle. ``log=True``
+        shows all of it on a log axis, where the curves look flat near 0 although they change fastest there. Values
+        that you gave are all shown, by default on the axis that suits them.
+        """
+        mark = None if mark is None else number("mark", mark, 0, math.inf)
+        log = None if log is None else flag("log", log)
+        rows = None if log else self._textbook_rows(mark)
+        shown: Indices | slice = slice(None) if rows is None else rows
+        vif = None if self._path.why_no_errors else self.vif.iloc[shown]
+        title, xlabel = self._estimator.trace_title.capitalize(), self._estimator.axis(self._family)
+        return curves.trace(self.std_params.iloc[shown], vif, mark, ax, title, xlabel, log if rows is None else False)
+
+    def _textbook_rows(self, mark: float | None) -> Indices | None:
+        end = self._estimator.pictured_up_to(self._path.design, self._family, mark) if self._is_default else None
+        if end is None:
+            return None
+        return np.arange(min(int(np.searchsorted(self._index, end * (1 - TIE))) + 1, len(self._index)))
 
     @property
     def _layout(self) -> Layout:

@@ -153,8 +153,9 @@ def test_vif_bars_end_at_the_vifs_largest_first(hald):
 
 
 def test_the_heat_map_holds_the_correlations(hald, fit):
-    ax, expected = fit.diagnose().plot(), hald[NAMES].corr().to_numpy()
-    assert ticks(ax.xaxis) == ticks(ax.yaxis) == NAMES and ax.images[0].get_clim() == (-1, 1)
+    ax, order = fit.diagnose().plot(), ["x2", "x4", "x1", "x3"]
+    expected = hald[order].corr().to_numpy()
+    assert ticks(ax.xaxis) == ticks(ax.yaxis) == order and ax.images[0].get_clim() == (-1, 1)
     assert_allclose(cells(ax), expected)
     assert [text.get_text() for text in ax.texts] == [f"{value:.2f}" for value in expected.ravel()]
 
@@ -181,7 +182,8 @@ def test_loadings_are_drawn_as_cells_or_for_many_predictors_as_curves(hald):
     wide = noise([*(f"x{j}" for j in range(70)), "y"], 100)
     pca = mc.pca("y ~ .", wide)
     curves = np.column_stack([each.get_ydata() for each in pca.plot_loadings().lines])
-    assert_allclose(curves, components(wide.drop(columns="y"), pca.loadings)[1][:, :4], atol=1e-9)
+    assert_allclose(curves, components(wide.drop(columns="y"), pca.loadings)[1][:, [0, 1, 2, -1]], atol=1e-9)
+    assert cells(mc.pca(wide.iloc[:, :30]).plot_loadings()).shape == (30, 30)
 
 
 def test_sparse_loadings_are_drawn_with_their_zeros_blank(fit):
@@ -264,3 +266,29 @@ def test_a_comparison_draws_the_paired_verdict_and_no_whiskers(fit):
     right = mc.compare(fit, fit.pcr(3), fit.update(". ~ x3"), cv="loo").plot().axes[1]
     assert [text.get_text() for text in right.texts] == ["may be best", "may be best", "clearly worse"]
     assert not right.collections
+
+
+def test_the_heat_map_gathers_blocks_that_the_table_interleaves():
+    data = noise([f"x{j}" for j in range(12)], 200)
+    data = data / 3 + np.tile(noise("abc", 200, seed=1).to_numpy(), 4) * np.repeat([1, -1], 6)
+    blocks = [int(name[1:]) % 3 for name in ticks(mc.diagnose(data).plot().yaxis)]
+    assert np.count_nonzero(np.diff(blocks)) == 2
+
+
+def test_a_ridge_trace_has_the_textbooks_axis_unless_another_is_asked_for(fit):
+    trace = fit.ridge().trace()
+    for figure in (trace.plot(), fit.ridge("hkb").plot()):
+        top = figure.axes[0]
+        assert top.get_xscale() == "linear" and 0.06 < top.lines[0].get_xdata()[-1] < 0.11
+    top = trace.plot(log=True).axes[0]
+    assert top.get_xscale() == "symlog" and top.lines[0].get_xdata()[-1] == 1
+    assert trace.plot(mark=0.5).axes[0].lines[0].get_xdata()[-1] == 1
+    given = fit.ridge().trace(np.logspace(-4, 1))
+    assert [given.plot(log=log).axes[0].get_xscale() for log in (None, False)] == ["symlog", "linear"]
+
+
+def test_long_names_leave_the_signs_of_a_combination(hald):
+    named = hald.rename(columns=lambda name: name if name == "y" else f"percentage_by_weight_of_the_compound_{name}")
+    combinations = mc.ols("y ~ .", named).fit().estimable()
+    for drawn, full in zip(ticks(combinations.plot().yaxis), combinations.to_frame().index, strict=True):
+        assert [each for each in drawn.split() if len(each) < 6] == [each for each in full.split() if len(each) < 6]

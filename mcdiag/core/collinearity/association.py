@@ -10,6 +10,8 @@ from mcdiag.core.linalg import TIE, Array, Indices, Mask, ratio, squared_lengths
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.solve.rank import solve
 
+MOST_ORDERED_EXACTLY = 300
+
 
 @dataclass(frozen=True, eq=False)
 class TermBases:
@@ -68,3 +70,16 @@ def closest(correlations: Array) -> Indices:
 
 def _wide_spans(starts: Indices) -> list[tuple[int, slice]]:
     return [(term, columns) for term, columns in enumerate(spans(starts)) if columns.stop - columns.start > 1]
+
+
+def clustered_order(correlations: Array) -> Indices:
+    """An order of the columns that puts those that are alike side by side, by average linkage on 1 - |r|."""
+    from scipy.cluster import hierarchy
+
+    count = len(correlations)
+    if count < 3:
+        return np.arange(count)
+    distances = 1 - np.abs(np.nan_to_num(correlations[np.triu_indices(count, 1)]))
+    tree = hierarchy.linkage(distances, "average", optimal_ordering=count <= MOST_ORDERED_EXACTLY)
+    order: Indices = hierarchy.leaves_list(tree)
+    return order if order[0] < order[-1] else order[::-1]

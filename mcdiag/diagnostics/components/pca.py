@@ -148,10 +148,16 @@ class PCA(HoldsRows):
         return pictures.scree((self.eigenvalues / self._predictor_variances.mean()).rename(name), self.cumulative, ax)
 
     def plot_loadings(self, ax: "Axes | None" = None, n_components: int | None = None) -> "Axes":
-        """The loadings of the first components: by default 12, or 4 as curves where the predictors are many."""
-        if n_components is None:
-            n_components = 12 if len(self._vectors) <= canvas.MOST_LABELS else 4
-        return pictures.loadings(self.loadings.iloc[:, : whole("n_components", n_components, 1)], ax)
+        """The loadings of every component, or of the first ``n_components``. The last ones spell the collinearity.
+
+        Over 60 predictors are drawn as curves, by default for the first three components and the last.
+        """
+        shown = self.loadings
+        if n_components is not None:
+            shown = shown.iloc[:, : whole("n_components", n_components, 1)]
+        elif len(shown) > canvas.MOST_LABELS and shown.shape[1] > 4:
+            shown = shown.iloc[:, [0, 1, 2, -1]]
+        return pictures.loadings(shown, ax)
 
     def biplot(self, ax: "Axes | None" = None, components: Sequence[int] | None = None) -> "Axes":
         """Rows and predictors on two ``components``, numbered from 1. By default they are the first two.

@@ -76,6 +76,32 @@ class Dependency:
         """:meta private:"""
         return Item(self.remarks, self.equation if self._reads_well else "", wraps=True)
 
+    @staticmethod
+    def explained(found: list["Dependency"]) -> tuple[list[str], list[Item]]:
+        """Sentences about all of them, and a point for each kind, so that what several share is said once.
+
+        :meta private:
+        """
+        if len(found) == 1:
+            return [], [found[0].item()]
+        kinds: dict[str, list[Dependency]] = {}
+        for each in found:
+            text = " ".join([each._meaning("In each of these equations, the predictors"), *each._cause_in_words()])
+            kinds.setdefault(text if each._reads_well else each.remarks, []).append(each)
+        items = []
+        for text, (first, *others) in kinds.items():
+            if not first._reads_well:
+                items.append(first.item())
+                continue
+            if not others:
+                text = " ".join([first._meaning(listing(first._spoken)), *first._cause_in_words()])
+            items.append(Item(text, first._line(), wraps=True, more=[each._line() for each in others]))
+        tested = [each for each in found if each._reads_well and each._line() != each.equation]
+        if not tested:
+            return [], items
+        question = f"whether the terms of an equation together help to explain {tested[0]._response}"
+        return [f"A joint test asks {question}, once the other terms are in the model."], items
+
     def __repr__(self) -> str:
         return f"{self.item().code}\n{self.remarks}".lstrip()
 
@@ -122,29 +148,6 @@ class Dependency:
         if self._test is None or self._test.is_beyond_covariance:
             return self.equation
         return f"{self.equation} (joint test: {probability(self._test.pvalue)})"
-
-
-def explained(found: list[Dependency]) -> tuple[list[str], list[Item]]:
-    """Sentences about all of them, and a point for each kind, so that what several have in common is said once."""
-    if len(found) == 1:
-        return [], [found[0].item()]
-    kinds: dict[str, list[Dependency]] = {}
-    for each in found:
-        text = " ".join([each._meaning("In each of these equations, the predictors"), *each._cause_in_words()])
-        kinds.setdefault(text if each._reads_well else each.remarks, []).append(each)
-    items = []
-    for text, (first, *others) in kinds.items():
-        if not first._reads_well:
-            items.append(first.item())
-            continue
-        if not others:
-            text = " ".join([first._meaning(listing(first._spoken)), *first._cause_in_words()])
-        items.append(Item(text, first._line(), wraps=True, more=[each._line() for each in others]))
-    tested = [each for each in found if each._reads_well and each._line() != each.equation]
-    if not tested:
-        return [], items
-    question = f"whether the terms of an equation together help to explain {tested[0]._response}"
-    return [f"A joint test asks {question}, once the other terms are in the model."], items
 
 
 def _joint_test(test: FTest, subject: str, response: str, has_others: bool) -> str:

@@ -9,7 +9,7 @@ from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.linalg import Mask, nearly_largest
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
-from mcdiag.diagnostics.diagnosis.dependencies import explained, find_dependencies, worth_showing
+from mcdiag.diagnostics.diagnosis.dependencies import Dependency, find_dependencies, worth_showing
 from mcdiag.diagnostics.diagnosis.findings import MOSTLY_ABSORBED
 from mcdiag.diagnostics.vif import absorbed_shares, inflation_by_term, severity, term_inflation
 from mcdiag.report.blocks import Text
@@ -76,7 +76,7 @@ def in_brief(predictors: Predictors) -> Text:
     sentences = [reason, "diagnose() says more, and what to do."]
     if any(dependency.item().code and dependency.sd > 0 for dependency in found):
         sentences += weighted_misses(predictors)
-    return Text("Collinearity", [" ".join(sentences)], explained(found)[1], verdict=level)
+    return Text("Collinearity", [" ".join(sentences)], Dependency.explained(found)[1], verdict=level)
 
 
 def weighted_misses(predictors: Predictors) -> list[str]:

@@ -20,6 +20,7 @@ else:
 COLOURS = BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 GREY = "#8C8C8C"
 MOST_LABELS, MOST_POINTS = 60, 5000
+LONGEST_LABEL = 40  # characters
 
 
 def new_figure(width: float, height: float) -> Any:
@@ -83,12 +84,12 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": "-" if number < len(COLOURS) else "--"}
 
 
-def row_axes(ax: Axes | None, names: Collection[object]) -> Axes:
+def row_axes(ax: Axes | None, names: Collection[object], longest: int = LONGEST_LABEL) -> Axes:
     """Axes with a row for each name, from the top down, and as wide beside long names as beside short ones."""
     require(len(names))
-    ax = axes(ax, 6.2 + room_for(names), max(2.8, 1.6 + 0.17 * min(len(names), MOST_LABELS)))
+    ax = axes(ax, 6.2 + room_for(names, longest), max(2.8, 1.6 + 0.17 * min(len(names), MOST_LABELS)))
     ax.set_ylim(len(names) - 0.5, -0.5)
-    name_ticks(ax.yaxis, names)
+    name_ticks(ax.yaxis, names, longest)
     return ax
 
 
@@ -100,9 +101,9 @@ def column_beside(ax: Axes, heading: str, cells: Iterable[str]) -> None:
     right.spines[:].set_visible(False)
 
 
-def room_for(names: Iterable[object]) -> float:
+def room_for(names: Iterable[object], longest: int = LONGEST_LABEL) -> float:
     """About how many inches the longest name takes as a tick label."""
-    return 0.06 * max((len(label(name)) for name in names), default=0)
+    return 0.06 * max((len(label(name, longest)) for name in names), default=0)
 
 
 def shortened(text: object, most: int) -> str:
@@ -111,14 +112,14 @@ def shortened(text: object, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 3 - tail]}...{line[-tail:]}"
 
 
-def label(text: object) -> str:
+def label(text: object, longest: int = LONGEST_LABEL) -> str:
     """Text that matplotlib will not read as mathematics, cut to a length that fits."""
-    return shortened(text, 40).replace("$", r"\$")
+    return shortened(text, longest).replace("$", r"\$")
 
 
-def name_ticks(axis: Any, names: Iterable[object], **style: Any) -> None:
+def name_ticks(axis: Any, names: Iterable[object], longest: int = LONGEST_LABEL, **style: Any) -> None:
     """A label for each position, or for evenly spaced ones if there are too many."""
-    texts = [label(name) for name in names]
+    texts = [label(name, longest) for name in names]
     step = stride(len(texts), MOST_LABELS)
     axis.set_ticks(range(0, len(texts), step), texts[::step], fontsize=9 if len(texts) <= 25 else 7, **style)
     axis.set_tick_params(length=0)

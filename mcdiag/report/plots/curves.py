@@ -19,7 +19,13 @@ _AXES = {"k": "k (added to the correlation matrix)", "n_components": "number of 
 
 
 def trace(
-    slopes: pd.DataFrame, vif: pd.DataFrame | None, mark: float | None, ax: Any, title: str, xlabel: str | None
+    slopes: pd.DataFrame,
+    vif: pd.DataFrame | None,
+    mark: float | None,
+    ax: Any,
+    title: str,
+    xlabel: str | None,
+    log: bool | None,
 ) -> Any:
     slopes = _in_order(slopes)
     ranked = np.argsort(-slopes.abs().max().to_numpy(), kind="stable")
@@ -35,12 +41,12 @@ def trace(
         page = canvas.new_figure(width, 6.8)
         panels = [canvas.bare(panel) for panel in page.subplots(2, 1, sharex=True, height_ratios=(3, 2.4))]
     top = panels[0]
-    _lines(top, slopes, ranked, mark, "standardised coefficient")
+    _lines(top, slopes, ranked, mark, "standardised coefficient", log)
     top.axhline(0, color=GREY, linewidth=0.8, zorder=0)
     _name_lines(top, slopes, ranked)
     _heading(top, title, slopes.index, mark)
     if vif is not None and ax is None:
-        _vif_panel(panels[1], _in_order(vif), ranked, mark)
+        _vif_panel(panels[1], _in_order(vif), ranked, mark, log)
     panels[-1].set_xlabel(xlabel or _AXES[str(slopes.index.name)])
     return page
 
@@ -51,12 +57,12 @@ def _in_order(table: pd.DataFrame) -> pd.DataFrame:
     return finite.sort_index()
 
 
-def _vif_panel(ax: Any, vif: pd.DataFrame, ranked: np.ndarray, mark: float | None) -> None:
+def _vif_panel(ax: Any, vif: pd.DataFrame, ranked: np.ndarray, mark: float | None, log: bool | None) -> None:
     vif = vif.where(vif > LEAST_VIF)
     ax.set_yscale("log")
     ax.update_datalim([(vif.index[0], 1)])
     ax.axhline(10, color=GREY, linestyle="--", linewidth=0.8)
-    _lines(ax, vif, ranked, mark, "VIF (dashed at 10)")
+    _lines(ax, vif, ranked, mark, "VIF (dashed at 10)", log)
     least, largest = vif.min().min(), vif.max().max()
     if least < VIF_FLOOR and largest > 10 * VIF_FLOOR:
         ax.set_ylim(VIF_FLOOR, 2 * max(largest, 10))
@@ -64,14 +70,14 @@ def _vif_panel(ax: Any, vif: pd.DataFrame, ranked: np.ndarray, mark: float | Non
     canvas.plain_log(ax.yaxis)
 
 
-def _lines(ax: Any, table: pd.DataFrame, ranked: np.ndarray, mark: float | None, ylabel: str) -> None:
+def _lines(ax: Any, table: pd.DataFrame, ranked: np.ndarray, mark: float | None, ylabel: str, log: bool | None) -> None:
     x, values = table.index.to_numpy(dtype=float), table.to_numpy()
     rest = ranked[MOST_NAMED :: canvas.stride(len(ranked), MOST_LINES)]
     if len(rest):
         ax.plot(x, values[:, rest], color=GREY, linewidth=0.5, alpha=0.4)
     for i, j in enumerate(ranked[:MOST_NAMED]):
         ax.plot(x, values[:, j], marker="." if len(x) < 15 else None, **canvas.line_style(i))
-    _path_axis(ax, table.index, mark)
+    _path_axis(ax, table.index, mark, log)
     ax.set_ylabel(ylabel)
 
 
@@ -114,12 +120,14 @@ def _suits_log(x: np.ndarray) -> bool:
     return len(positive) == 2 or off_centre(np.log(positive)) < off_centre(positive)
 
 
-def _path_axis(ax: Any, index: pd.Index, mark: float | None) -> None:
-    """The scale that suits the grid, and a line at ``mark``. On a log scale, 0 still has a place."""
+def _path_axis(ax: Any, index: pd.Index, mark: float | None, log: bool | None = None) -> None:
+    """The scale, by default that which suits the grid, and a line at ``mark``. On a log scale 0 still has a place."""
     x = index.to_numpy(dtype=float)
-    if index.name == "n_components":
+    if log is None:
+        log = index.name != "n_components" and _suits_log(x)
+    if index.name == "n_components" and not log:
         ax.locator_params(axis="x", integer=True)
-    elif _suits_log(x):
+    elif log and x.max() > 0:
         if mark is not None and np.isfinite(mark):  # it may lie off the grid
             x = np.union1d(x, [mark])
         lowest, highest = np.floor(np.log10(x[x > 0][[0, -1]]))

@@ -156,11 +156,12 @@ def _bars(ax: Axes, table: pd.DataFrame, y: np.ndarray, marker: str, colour: str
 
 
 def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", outcome: str, ax: Axes | None) -> Axes:
+    """The labels are sums, which are drawn whole: a cut would lose their signs."""
     rows, title = canvas.largest(estimates.abs() / margins, "What the data determine")
     names = estimates.index[rows].tolist()
-    if len(set(map(label, names))) < len(names):  # once shortened, long names can be the same
+    if len(set(names)) < len(names):
         names = [f"{row + 1}. {name}" for row, name in zip(rows, names, strict=True)]
-    ax = canvas.row_axes(ax, names)
+    ax = canvas.row_axes(ax, names, longest=max(map(len, names)))
     x, margins = estimates.iloc[rows], margins.iloc[rows]
     ax.errorbar(x, np.arange(len(x)), xerr=margins, fmt="o", color=BLUE, markersize=4, label="95% interval")
     return _finish_rows(ax, title, f"change in {label(outcome)}", zero=True)
