@@ -21,7 +21,7 @@ from mcdiag.errors import DataError
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Facts, Item, PrintedTable, Text, frame_columns, label_column
 from mcdiag.report.plots import pictures
-from mcdiag.report.plots.canvas import Axes, shortened
+from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.wording import counted, in_prose, listing, with_error
 
@@ -29,7 +29,6 @@ MOST_SENTENCES, MOST_NAMED = 10, 6
 LONGEST_STEP = 3  # standard deviations, in a sentence
 MOST_QUOTED = 4  # predictors, in a sentence that a diagnosis quotes
 TITLE = "What the Data Determine"
-LETTERS_IN_A_PLOT = 54  # for all the names in a sum
 
 
 class Estimable(HoldsRows):
@@ -131,7 +130,7 @@ class Estimable(HoldsRows):
         """Each combination with its 95% interval."""
         if not len(self._moves):
             raise DataError(f"There is nothing to plot. {self._why_none()}")
-        table = self.to_frame().set_axis([_as_a_short_sum(move, self._design.layout.names) for move in self._moves])
+        table = self.to_frame()
         return pictures.combinations(table["estimate"], table["upper"] - table["estimate"], self._outcome, ax)
 
     @cached_property
@@ -208,11 +207,6 @@ def _as_a_sum(move: Array, names: list[str]) -> str:
     columns = np.flatnonzero(move)
     text = signed_sum([(move[j], f"{_size(move[j])} {names[j]}".removeprefix("1 ")) for j in columns[:MOST_NAMED]])
     return f"{text} ... ({len(columns) - MOST_NAMED:,} more)" if len(columns) > MOST_NAMED else text
-
-
-def _as_a_short_sum(move: Array, names: list[str]) -> str:
-    room = LETTERS_IN_A_PLOT // min(int(np.count_nonzero(move)), MOST_NAMED)
-    return _as_a_sum(move, [shortened(name, room) for name in names])
 
 
 def _size(weight: float) -> str:

@@ -8,6 +8,7 @@ from mcdiag.report.blocks import ALARMING, MUTED, STRONG, Column, Item, PrintedT
 from mcdiag.report.markup import Markup
 
 LONGEST_UNBROKEN = 30  # characters of a label; a longer one may wrap
+LONGEST_UNBROKEN_HEADING = 12
 _CLASSES = {MUTED: "muted", STRONG: "marked", ALARMING: "alarming"}
 _BLANKS = {"0": "\u2007", ".": "\u2008"}  # as wide as a digit and as a point
 
@@ -20,6 +21,7 @@ _RULES = {
     "border-top:1px solid;border-bottom:1px solid;table-layout:auto;width:auto",
     "th,td": "padding:.15em .6em;max-width:none",
     "th": "white-space:normal;vertical-align:bottom",
+    "th[data-wraps]": "overflow-wrap:anywhere;min-width:3em",
     "td": "white-space:nowrap",
     "td[data-wraps]": "white-space:normal;overflow-wrap:anywhere;min-width:14em",
     "p.wide": "max-width:none;word-break:break-all",
@@ -91,7 +93,7 @@ class Html(Markup):
 
     def table(self, table: PrintedTable, digits: int) -> str:
         headers = zip(table.headers, table.columns, strict=True)
-        head = [_row([_cell("th", self.escape(header), column.align) for header, column in headers])]
+        head = [_row([self._header(header, column.align) for header, column in headers])]
         if table.spanner:
             span = f' colspan="{len(table.columns) - table.spanned}" class="spanner"'
             spanner = _cell("th", self.escape(table.spanner), "center", span)
@@ -100,6 +102,10 @@ class Html(Markup):
         ruled = {table.first_measure, *table.ruled}
         body = [_row(row, ' class="ruled"' if i in ruled else "") for i, row in enumerate(rows)]
         return _table("striped" if table.first_measure is None else "paper", head, body)
+
+    def _header(self, text: str, align: str) -> str:
+        is_long = any(len(word) > LONGEST_UNBROKEN_HEADING for word in text.split())
+        return _cell("th", self.escape(text), align, " data-wraps" if is_long else "")
 
     def _cells(self, column: Column, digits: int) -> list[str]:
         texts = column.cells(digits)

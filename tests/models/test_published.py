@@ -62,4 +62,4 @@ def test_every_bundled_set_is_analysed(name, capsys):
 
 def test_rows_have_the_textbooks_numbers():
     assert textbook("delivery").get_influence().summary_frame()["cooks_d"].idxmax() == 9
-    assert "row 9 " in " ".join(str(textbook("delivery").diagnose()).split())
+    assert "row 9 " in " ".join(str(textbook("delivery").diagnose().summary(details=True)).split())

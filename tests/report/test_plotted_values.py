@@ -291,4 +291,4 @@ def test_long_names_leave_the_signs_of_a_combination(hald):
     named = hald.rename(columns=lambda name: name if name == "y" else f"percentage_by_weight_of_the_compound_{name}")
     combinations = mc.ols("y ~ .", named).fit().estimable()
     for drawn, full in zip(ticks(combinations.plot().yaxis), combinations.to_frame().index, strict=True):
-        assert [each for each in drawn.split() if len(each) < 6] == [each for each in full.split() if len(each) < 6]
+        assert drawn.split() == full.split()

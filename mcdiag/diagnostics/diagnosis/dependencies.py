@@ -95,8 +95,8 @@ class Dependency:
                 continue
             if not others:
                 text = " ".join([first._meaning(listing(first._spoken)), *first._cause_in_words()])
-            items.append(Item(text, first._line(), wraps=True, more=[each._line() for each in others]))
-        tested = [each for each in found if each._reads_well and each._line() != each.equation]
+            items.append(Item(text, first.line_in_brief(), wraps=True, more=[each.line_in_brief() for each in others]))
+        tested = [each for each in found if each._reads_well and each.line_in_brief() != each.equation]
         if not tested:
             return [], items
         question = f"whether the terms of an equation together help to explain {tested[0]._response}"
@@ -143,8 +143,11 @@ class Dependency:
         is_plain = self._of_whole_terms is None and not self._helpers and len(self._alike) in (0, len(self.terms))
         return [_joint_test(self._test, "they" if is_plain else listing(self.terms), self._response, self._has_others)]
 
-    def _line(self) -> str:
-        """The equation, and its test in brief."""
+    def line_in_brief(self) -> str:
+        """The equation, and its test.
+
+        :meta private:
+        """
         if self._test is None or self._test.is_beyond_covariance:
             return self.equation
         return f"{self.equation} (joint test: {probability(self._test.pvalue)})"

@@ -1,6 +1,7 @@
 """What all plots share: axes, colours that survive colour blindness, and labels that stay text."""
 
 import math
+import textwrap
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -84,12 +85,12 @@ def line_style(number: int) -> dict[str, Any]:
     return {"color": COLOURS[number % len(COLOURS)], "linestyle": "-" if number < len(COLOURS) else "--"}
 
 
-def row_axes(ax: Axes | None, names: Collection[object], longest: int = LONGEST_LABEL) -> Axes:
+def row_axes(ax: Axes | None, names: Collection[object]) -> Axes:
     """Axes with a row for each name, from the top down, and as wide beside long names as beside short ones."""
     require(len(names))
-    ax = axes(ax, 6.2 + room_for(names, longest), max(2.8, 1.6 + 0.17 * min(len(names), MOST_LABELS)))
+    ax = axes(ax, 6.2 + room_for(names), max(2.8, 1.6 + 0.17 * min(len(names), MOST_LABELS)))
     ax.set_ylim(len(names) - 0.5, -0.5)
-    name_ticks(ax.yaxis, names, longest)
+    name_ticks(ax.yaxis, names)
     return ax
 
 
@@ -101,9 +102,9 @@ def column_beside(ax: Axes, heading: str, cells: Iterable[str]) -> None:
     right.spines[:].set_visible(False)
 
 
-def room_for(names: Iterable[object], longest: int = LONGEST_LABEL) -> float:
+def room_for(names: Iterable[object]) -> float:
     """About how many inches the longest name takes as a tick label."""
-    return 0.06 * max((len(label(name, longest)) for name in names), default=0)
+    return 0.06 * max((len(label(name)) for name in names), default=0)
 
 
 def shortened(text: object, most: int) -> str:
@@ -117,9 +118,14 @@ def label(text: object, longest: int = LONGEST_LABEL) -> str:
     return shortened(text, longest).replace("$", r"\$")
 
 
-def name_ticks(axis: Any, names: Iterable[object], longest: int = LONGEST_LABEL, **style: Any) -> None:
+def wrapped_label(text: object, width: int, lines: int = 2) -> str:
+    """The same over several lines, so that less of it is cut."""
+    return "\n".join(label(line, width) for line in textwrap.wrap(shortened(text, width * lines), width))
+
+
+def name_ticks(axis: Any, names: Iterable[object], **style: Any) -> None:
     """A label for each position, or for evenly spaced ones if there are too many."""
-    texts = [label(name, longest) for name in names]
+    texts = [label(name) for name in names]
     step = stride(len(texts), MOST_LABELS)
     axis.set_ticks(range(0, len(texts), step), texts[::step], fontsize=9 if len(texts) <= 25 else 7, **style)
     axis.set_tick_params(length=0)

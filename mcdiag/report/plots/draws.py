@@ -70,7 +70,7 @@ def clouds(points: dict[str, pd.DataFrame], truths: dict[str, np.ndarray], ax: A
     low, high = np.nanmin(np.vstack(seen), axis=0), np.nanmax(np.vstack(seen), axis=0)
     room = np.where(high > low, _MARGIN * (high - low), 1.0)
     panels[0].set(xlim=(low[0] - room[0], high[0] + room[0]), ylim=(low[1] - room[1], high[1] + room[1]))
-    xlabel, ylabel = (f"coefficient of {label(name)}" for name in table.columns)
+    xlabel, ylabel = (canvas.wrapped_label(f"coefficient of {name}", 42) for name in table.columns)
     if ax is None:
         page.supxlabel(xlabel, fontsize=10)
         page.supylabel(ylabel, fontsize=10)

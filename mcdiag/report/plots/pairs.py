@@ -11,7 +11,6 @@ from mcdiag.report.plots.canvas import GREY, ORANGE, SKY, Axes
 
 MOST_POINTS, CELLS = 2000, 25
 JITTER = 0.12  # either way, as a share of the gap between a column's two values
-LONGEST_NAME = 54
 
 
 def matrix(values: np.ndarray, correlations: pd.DataFrame, notes: list[str]) -> Any:
@@ -90,6 +89,5 @@ def _histogram(column: np.ndarray, limits: tuple[float, float], name: str, is_re
     counts, edges = np.histogram(column, int(np.clip(np.sqrt(len(column)), 6, 30)), limits)
     ax.stairs(counts, edges, fill=True, color=ORANGE if is_response else SKY)
     ax.set_ylim(0, 2.1 * counts.max())
-    lines = textwrap.wrap(canvas.shortened(name, LONGEST_NAME), 18)
-    text, size = "\n".join(map(canvas.label, lines)), 10 if len(name) <= 12 else 7.5
+    text, size = canvas.wrapped_label(name, 18, lines=3), 10 if len(name) <= 12 else 7.5
     ax.text(0.5, 0.95, text, transform=ax.transAxes, fontsize=size, ha="center", va="top", in_layout=False)

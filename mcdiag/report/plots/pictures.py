@@ -11,6 +11,7 @@ from mcdiag.report.plots.canvas import BLUE, COLOURS, GREY, ORANGE, RED, SKY, Ax
 from mcdiag.wording import in_prose, percent
 
 SHARE_DECIMALS = 6  # a cumulative share that rounds to 1 with these is 100%
+SUM_WIDTH, SUM_LINES = 60, 8  # of a combination's label
 
 
 def vif_bars(values: "pd.Series[float]", moderate: float, severe: float, ax: Axes | None) -> Axes:
@@ -156,12 +157,14 @@ def _bars(ax: Axes, table: pd.DataFrame, y: np.ndarray, marker: str, colour: str
 
 
 def combinations(estimates: "pd.Series[float]", margins: "pd.Series[float]", outcome: str, ax: Axes | None) -> Axes:
-    """The labels are sums, which are drawn whole: a cut would lose their signs."""
+    """The labels are sums. They go on over several lines, since a cut would lose their signs."""
     rows, title = canvas.largest(estimates.abs() / margins, "What the data determine")
-    names = estimates.index[rows].tolist()
-    if len(set(names)) < len(names):
-        names = [f"{row + 1}. {name}" for row, name in zip(rows, names, strict=True)]
-    ax = canvas.row_axes(ax, names, longest=max(map(len, names)))
+    names = [canvas.wrapped_label(name, SUM_WIDTH, SUM_LINES) for name in estimates.index[rows]]
+    lines = [name.splitlines() for name in names]
+    width = 6.2 + 0.06 * max(len(line) for each in lines for line in each)
+    ax = canvas.axes(ax, width, max(2.8, 1.4 + len(rows) * (0.06 + 0.14 * max(map(len, lines)))))
+    ax.set_ylim(len(rows) - 0.5, -0.5)
+    ax.set_yticks(range(len(rows)), names, fontsize=8)
     x, margins = estimates.iloc[rows], margins.iloc[rows]
     ax.errorbar(x, np.arange(len(x)), xerr=margins, fmt="o", color=BLUE, markersize=4, label="95% interval")
     return _finish_rows(ax, title, f"change in {label(outcome)}", zero=True)
