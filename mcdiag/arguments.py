@@ -104,3 +104,11 @@ def _shown(value: object) -> str:
 def anova_type(typ: object) -> int:
     """1, 2 or 3, which may be given as a Roman numeral."""
     return whole("typ", {"I": 1, "II": 2, "III": 3}.get(typ.upper(), typ) if isinstance(typ, str) else typ, 1, 3)
+
+
+def two_positions(first: object, second: object, known: Sequence[str], what: str) -> list[int]:
+    """For the two axes of a plot."""
+    pair = [position(name, known, what) for name in (first, second)]
+    if pair[0] == pair[1]:
+        raise McdiagError(f"The plot needs two different {what}s.")
+    return pair

@@ -34,8 +34,8 @@ NOT_WITH_EFFECTS = {"firth", "get_prediction", "outest", "output", "suggest_rows
 
 WITHOUT_ARGUMENTS = """
     anova center collin conf_int corr corr_params cov_params crossproducts diagnose estimable extra_ss firth
-    get_robustcov_results importance measures outest output pca plot plot_cv safer safer_int select stability subsets
-    summary to_frame trace vif wald_test_terms
+    get_robustcov_results importance measures outest output pca plot plot_cv plot_partial safer safer_int select
+    stability subsets summary to_frame trace vif wald_test_terms
 """
 ARGUMENTS = {
     **dict.fromkeys(WITHOUT_ARGUMENTS.split(), ""),

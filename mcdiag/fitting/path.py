@@ -30,6 +30,8 @@ class Path(Protocol):
 
     def vif(self) -> Array: ...
 
+    def covariance(self, row: int, params: list[int]) -> Array: ...
+
     def criteria(self) -> dict[str, Array]: ...
 
 
@@ -57,6 +59,10 @@ class LinearPath:
 
     def vif(self) -> Array:
         return self.basis.vif(self.shares)
+
+    def covariance(self, row: int, params: list[int]) -> Array:
+        fit = Estimate(self.basis, self.shares[row])
+        return self.design.inference(fit).covariance(fit.cov_root[params], fit.cov_root[params])
 
     def criteria(self) -> dict[str, Array]:
         total = self.basis.moments.lengths[-1] ** 2
@@ -95,6 +101,10 @@ class SolvedPath:
 
     def vif(self) -> Array:
         return np.array([fit.vif for fit in self.fits])
+
+    def covariance(self, row: int, params: list[int]) -> Array:
+        fit = self.fits[row]
+        return fit.inference.covariance(fit.cov_root[params], fit.cov_root[params])
 
     def criteria(self) -> dict[str, Array]:
         return {name: np.asarray(values) for name, values in self.columns.items()}

@@ -8,26 +8,27 @@ import numpy as np
 import pandas as pd
 
 from mcdiag import limits
-from mcdiag.arguments import flag, number, several
-from mcdiag.core.linalg import TIE, Indices
+from mcdiag.arguments import flag, number, several, two_positions
+from mcdiag.core.linalg import TIE, Array, Indices
 from mcdiag.design.design import Design
 from mcdiag.design.layout import Layout
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.diagnostics.vif import vif_column
-from mcdiag.errors import McdiagError
+from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.estimator import PathEstimator
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.fit import require_errors
 from mcdiag.fitting.path import LinearPath, Path
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Facts, PrintedTable, frame_columns
-from mcdiag.report.plots import curves
+from mcdiag.report.plots import curves, regions
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
 from mcdiag.results.bias_variance import BiasVariance, bias_variance, path_column
 from mcdiag.results.summaries.outest import outest_table, require_outest
 
 MOST_ROWS, THINNED_ROWS, MOST_SLOPES = 30, 15, 14  # in the summary
+MOST_ELLIPSES = 6
 
 
 class Trace(HoldsRows):
@@ -150,6 +151,27 @@ class Trace(HoldsRows):
         title, xlabel = self._estimator.trace_title.capitalize(), self._estimator.axis(self._family)
         return curves.trace(self.std_params.iloc[shown], vif, mark, ax, title, xlabel, log if rows is None else False)
 
+    def plot_ellipses(self, a: str, b: str, ax: Axes | None = None) -> Axes:
+        """Two coefficients along the trace, with an ellipse of one standard error at up to six of its values.
+
+        Shrinkage makes the long, thin ellipse of collinear coefficients small, and moves its centre.
+
+        Examples
+        --------
+        >>> ax = mc.ridge("y ~ .", hald).trace([0, 0.01]).plot_ellipses("x2", "x4")
+        >>> [text.get_text() for text in ax.get_legend().get_texts()]
+        ['k = 0', 'k = 0.01']
+        """
+        require_errors(self._path.why_no_errors, "the ellipses")
+        pair = two_positions(a, b, self._layout.param_names, "coefficient")
+        rows = self._textbook_rows(None)
+        rows = np.argsort(self._index.to_numpy()) if rows is None else rows
+        spaced = _evenly_in_size(self._path.vif()[rows].sum(axis=1) ** 0.25)
+        covariances = {place: self._path.covariance(int(rows[place]), pair) for place in spaced}
+        if not any(np.isfinite(each).all() for each in covariances.values()):
+            raise DataError("These fits have no standard errors for that pair. A fit's bootstrap() shows their spread.")
+        return regions.along_a_trace(self.params.iloc[rows, pair], covariances, ax)
+
     def _textbook_rows(self, mark: float | None) -> Indices | None:
         end = self._estimator.pictured_up_to(self._path.design, self._family, mark) if self._is_default else None
         if end is None:
@@ -166,3 +188,11 @@ class Trace(HoldsRows):
             return table
         is_shown = np.arange(count) % math.ceil(count / THINNED_ROWS) == 0
         return table.cut(is_shown, "evenly spaced", source, int(is_shown.sum()))
+
+
+def _evenly_in_size(sizes: Array) -> list[int]:
+    """The positions of a few, the first and the last among them."""
+    if len(sizes) <= MOST_ELLIPSES:
+        return list(range(len(sizes)))
+    wanted = np.linspace(sizes[0], sizes[-1], MOST_ELLIPSES)[1:-1]
+    return sorted({0, *np.abs(sizes - wanted[:, None]).argmin(axis=1).tolist(), len(sizes) - 1})

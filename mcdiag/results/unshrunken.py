@@ -36,6 +36,7 @@ from mcdiag.results.lasso import Lasso, LassoResults
 from mcdiag.results.pcr import PCR, PCRResults
 from mcdiag.results.plots.ellipse import plot_ellipse
 from mcdiag.results.plots.pairs import plot_pairs
+from mcdiag.results.plots.partial import plot_partial
 from mcdiag.results.plots.plane import plot_plane
 from mcdiag.results.pls import PLS, PLSResults
 from mcdiag.results.restricted import RestrictedResults, restricted
@@ -225,6 +226,20 @@ class UnshrunkenResults(Results):
         9
         """
         return plot_pairs(self.design, columns)
+
+    def plot_partial(self, columns: Sequence[str] | None = None, ax: Axes | None = None) -> Any:
+        """A Figure of added-variable plots: the response against each column, less what the others explain of both.
+
+        The line has the fit's slope. Collinearity leaves little of a column, and the slope rests on that little. The
+        row that pulls hardest on it is named. ``columns`` is as in :meth:`plot_pairs`; by default there are up to 12.
+        Given ``ax``, name one column. A GLM's plots are those of its last weighted step.
+
+        Examples
+        --------
+        >>> mc.ols("y ~ .", hald).fit().plot_partial().axes[0].get_title().splitlines()
+        ['slope 1.55', '3% of its variance is left']
+        """
+        return plot_partial(self.underlying, columns, ax)
 
     def plot_ellipse(self, a: str, b: str, ax: Axes | None = None, *, alpha: float = LEVEL) -> Axes:
         """The joint confidence region of two coefficients, the box of their separate intervals, and the origin.

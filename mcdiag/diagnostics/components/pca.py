@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg
 
-from mcdiag.arguments import flag, several, whole
+from mcdiag.arguments import flag, several, two_positions, whole
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.solve.covariance_components import UnscaledSpectrum, standard_deviations, unscaled
@@ -22,12 +22,13 @@ from mcdiag.design.sources.from_covariance import Estimates
 from mcdiag.diagnostics.holding import HoldsRows
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.report.blocks import Column, Facts, PrintedTable, frame_columns, label_column, loading_column
-from mcdiag.report.plots import biplot, canvas, pictures
+from mcdiag.report.plots import biplot, canvas, pictures, regions
 from mcdiag.report.plots.canvas import Axes
 from mcdiag.report.summary import Summary
-from mcdiag.wording import counted, listing
+from mcdiag.wording import counted, in_prose, listing
 
 MOST_COMPONENTS = 14  # in the table of loadings
+MOST_SHADOWS = 5
 UNSCALED_NOTE = (
     "Components are those of the covariance matrix: the predictors are centred but not scaled, so their units matter."
 )
@@ -184,6 +185,36 @@ class PCA(HoldsRows):
         points = pd.DataFrame(self.scores[labels].to_numpy() @ to_axes, self.scores.index, labels)
         shares = pd.Series((arrows**2).sum(axis=0) / self._predictor_variances.sum(), labels)
         return biplot.biplot(points, pd.DataFrame(arrows, self._predictors.layout.names), shares, ax)
+
+    def plot_axes(self, a: str, b: str, ax: "Axes | None" = None) -> "Axes":
+        """The rows in the plane of two predictors, with each component as a line of two standard deviations either way.
+
+        With only two predictors these are the axes of the ellipse, and collinearity makes one of them short. With
+        more, they are the components' shadows on this plane: those of the five longest, and of the last.
+
+        Examples
+        --------
+        >>> mc.pca("y ~ x2 + x4", hald).plot_axes("x2", "x4").get_legend().get_texts()[-1].get_text()
+        'PC2: eigenvalue 0.027'
+        """
+        names, moments = self._predictors.layout.names, self._predictors.about_means
+        pair = two_positions(a, b, names, "column")
+        if moments.constant[pair].any():
+            raise DataError(f"{names[pair[int(moments.constant[pair[1]])]]} does not vary. Name another column.")
+        spreads = np.ones(2) if self.scale else moments.deviations[pair]
+        points = np.zeros((0, 2))
+        if self._predictors.source.has_rows:
+            rows = self._predictors.rows("plot_axes()").predictors[:, pair]
+            points = (rows - moments.means[pair]) / moments.deviations[pair] * spreads
+        columns = moments.unit[:, pair] * spreads
+        captions = [f"{canvas.label(names[j])}, {'standardised' if self.scale else 'centred'}" for j in pair]
+        covariance = pd.DataFrame(columns.T @ columns, captions, captions)
+        shadows = self._vectors[pair] * np.sqrt(self._values)
+        longest = np.argsort(-np.hypot(*shadows), kind="stable")[:MOST_SHADOWS]
+        shown = np.union1d(longest, [len(self._values) - 1])
+        keys = [f"{self._labels[i]}: {self._variance} {in_prose(self._values[i])}" for i in shown]
+        title = self._title.capitalize() + ("" if len(names) == 2 else f" of {len(names):,} predictors, seen in two")
+        return regions.principal_axes(points, covariance, pd.DataFrame(shadows[:, shown], columns=keys), title, ax)
 
     def _plane(self, pair: Indices) -> tuple[Array, Array]:
         """What takes two components' scores to uncorrelated axes of variance 1, and each predictor's covariance with

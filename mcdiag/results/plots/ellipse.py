@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mcdiag.arguments import number, position
+from mcdiag.arguments import number, two_positions
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.core.solve.rank import Solution
@@ -23,9 +23,7 @@ PARALLEL = 1e-6  # the relative gap between two directions that differ only by r
 def plot_ellipse(fit: Fit, a: str, b: str, ax: Axes | None, alpha: float) -> Axes:
     fit.require_finite("No confidence region is drawn")
     known, inference = fit.design.layout.param_names, fit.inference
-    pair = [position(name, known, "coefficient") for name in (a, b)]
-    if pair[0] == pair[1]:
-        raise McdiagError("plot_ellipse needs two different coefficients.")
+    pair = two_positions(a, b, known, "coefficient")
     if number("alpha", alpha, 0, 1) in (0, 1):
         raise McdiagError(f"alpha must be above 0 and below 1, not {alpha}.")
     centre = pd.Series(inference.estimate.params[pair], [known[j] for j in pair])
@@ -69,9 +67,7 @@ def _plot_ellipse(
     pvalue = inference.pvalue_of(test)
     scaled = contrasts / errors[:, None]
     correlation = float(np.clip(inference.covariance(scaled, scaled)[0, 1], -1, 1))
-    # Two cosines that are out of phase by arccos(r) trace the ellipse u' [[1, r], [r, 1]]^-1 u = 1.
-    angles = np.linspace(0, 2 * np.pi, 361)[:, None] + [0, math.acos(correlation)]
-    outline = centre.to_numpy() + radius * errors * np.cos(angles)
+    outline = centre.to_numpy() + regions.outline_of(radius * errors, correlation)
     return regions.ellipse(
         centre, outline, inference.critical_values(alpha, contrasts) * errors, alpha, correlation, pvalue, ax
     )

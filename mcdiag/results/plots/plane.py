@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import position
+from mcdiag.arguments import two_positions
 from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.diagnostics.pivotal import pivotal_rows
-from mcdiag.errors import McdiagError
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import Maximum
 from mcdiag.fitting.leaving_out import without_row
@@ -33,9 +32,7 @@ def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
     design, solved, is_linear = fit.predictors, fit.solved, fit.family.is_linear
     estimate = Estimate.least_squares(design.solution)
     names, means = design.encoder.names, fit.design.about_means.means[:-1]
-    pair = [position(first, names, "column"), position(second, names, "column")]
-    if pair[0] == pair[1]:
-        raise McdiagError("plot_plane needs two different columns.")
+    pair = two_positions(first, second, names, "column")
     rows = design.rows("plot_plane()")
     residuals = estimate.residuals(rows.matrix)
     gaps = on_the_link_scale(solved) if isinstance(solved, Maximum) else residuals
