@@ -4,6 +4,7 @@ The manual's table of which do is written from the same run, by ``python -m test
 """
 
 import inspect
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -47,6 +48,7 @@ ARGUMENTS = {
     **dict.fromkeys(["sparse_pca", "sparse_pcr"], "2, penalty=0.3"),
     **dict.fromkeys(["lasso", "ridge"], "0.02"),
     "plot_residuals": "'fitted'",
+    "report": "folder / 'report.html'",
     "update": "'. ~ . - c'",
 }
 SIGNS_OF_ADVICE = ("Use ", "use ", "See ", "Write ", "Call ", "call ", "Fit one", "bootstrap()", "belongs to")
@@ -61,7 +63,8 @@ def refusals(case):
             found[name] = "Use the attribute, which holds this fit's components."
             continue
         try:
-            assert str(eval(f"fit.{name}({arguments})", {"fit": fit, "new": NEW}))
+            with tempfile.TemporaryDirectory() as folder:
+                assert str(eval(f"fit.{name}({arguments})", {"fit": fit, "new": NEW, "folder": Path(folder)}))
         except mc.McdiagError as error:
             found[name] = str(error)
         plt.close("all")

@@ -16,9 +16,9 @@ class Markup:
     """One walk over the blocks; each form says how to write a heading, a table, a paragraph and a list."""
 
     def render(self, title: str, blocks: Sequence[Block], digits: int) -> str:
-        return self.document([self.heading(one_line(title), 1), *self._parts(blocks, digits)])
+        return self.document([self.heading(one_line(title), 1), *self.parts(blocks, digits)])
 
-    def _parts(self, blocks: Sequence[Block], digits: int) -> Iterator[str]:
+    def parts(self, blocks: Sequence[Block], digits: int) -> Iterator[str]:
         for block in blocks:
             if isinstance(block, Facts):
                 yield from self.facts(block, digits)

@@ -36,6 +36,11 @@ class Summary(Guided):
         self._width = None if width is None else whole("width", width, 40, 1000)
 
     @property
+    def blocks(self) -> Sequence[Block]:
+        """:meta private:"""
+        return self._blocks
+
+    @property
     def tables(self) -> list[pd.DataFrame]:
         """The block of facts, then each table, as DataFrames."""
         return [block.to_frame() for block in self._blocks if not isinstance(block, Text)]

@@ -1,7 +1,9 @@
 """The diagnostics and remedies, as the methods of a fit by least squares or by maximum likelihood."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
@@ -44,6 +46,7 @@ from mcdiag.results.results import Results
 from mcdiag.results.ridge import Ridge, RidgeResults
 from mcdiag.results.sparse_pcr import SparsePCR
 from mcdiag.results.summaries.deviance import deviance_table
+from mcdiag.results.summaries.report import Remedies, read_path, report_of
 
 
 class UnshrunkenResults(Results):
@@ -85,6 +88,19 @@ class UnshrunkenResults(Results):
     ) -> Diagnosis:
         """What is wrong, why, and what to do next; see :func:`mcdiag.diagnose`."""
         return Diagnosis.of(self.underlying, Question(expected_signs, focus), UserCode())
+
+    def report(
+        self, path: "str | os.PathLike[str]", expected_signs: Any = None, *, focus: Sequence[str] | None = None
+    ) -> Path:
+        """Write one HTML file, pictures included, and return its path. A file of that name is replaced.
+
+        It has the answer, the fit, why, and what to do. If there is collinearity, it compares the fit with selection
+        by VIF, ridge and PCR, by 10-fold cross-validation. The other arguments are those of :meth:`diagnose`.
+        """
+        file = read_path(path)
+        remedies: Remedies = {"Selection": lambda: self.select().results, "Ridge": self.ridge, "PCR": self.pcr}
+        file.write_text(report_of(self, self.diagnose(expected_signs, focus=focus), remedies), encoding="utf-8")
+        return file
 
     def estimable(self) -> Estimable:
         """What the data do determine: the effects of moving collinear predictors together, on any link's scale."""
