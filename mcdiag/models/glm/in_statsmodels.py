@@ -27,6 +27,10 @@ def statsmodels_results(fit: MaximumLikelihood) -> Any:
     exog = pd.DataFrame(design.rows().predictors, design.row_labels(""), layout.names, copy=True)
     if layout.intercept is not None:
         exog.insert(0, layout.intercept, 1.0)
+    params = fit.params.copy()
+    if not len(params):  # with NumPy 1, statsmodels cannot take the rank of no columns
+        exog.insert(0, "none", 0.0)
+        params = np.zeros(1)
     y = likelihood.response
     endog: Any = pd.Series(y, exog.index, name=str(design.formula.response), copy=True)
     if trials is not None:
@@ -40,7 +44,7 @@ def statsmodels_results(fit: MaximumLikelihood) -> Any:
     model.scaletype, model.scale = None, fit.scale
     model.mu = likelihood.mean(fit.point("statsmodels").eta)
     root, use_t = fit.cov_root, design.covariance.use_t
-    results = sm_glm.GLMResults(model, fit.params.copy(), root @ root.T, fit.scale, use_t=use_t)
+    results = sm_glm.GLMResults(model, params, root @ root.T, fit.scale, use_t=use_t)
     results.method, results.cov_params_default = "IRLS", fit.inference.covariance(root, root)
     return sm_glm.GLMResultsWrapper(results)
 
