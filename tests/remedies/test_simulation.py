@@ -233,3 +233,15 @@ def test_a_quasi_fit_can_follow_one_with_a_distribution():
     fits = [mc.glm("k ~ a", counts(), family).fit() for family in ("poisson", "quasipoisson")]
     estimates = mc.simulate(*fits, params=pd.Series({"a": 0.1}), n=5).estimates
     assert_allclose(estimates["glm"], estimates["glm (2)"], rtol=1e-6)
+
+
+def test_a_list_of_params_is_never_taken_for_another_models():
+    data = mc.datasets.make(30, [1, 3], corr=0.9)
+    full, small = mc.ols("y ~ .", data).fit(), mc.ols("y ~ x1", data).fit()
+    for fits in ([full.update(". ~ . - x2")], [small, full]):
+        with pytest.raises(mc.McdiagError, match="for Intercept and x1 or for x1 and x2"):
+            mc.simulate(*fits, params=[1, 3])
+    studies = mc.simulate(full, small, params=[1, 3], names=["full", "small"])
+    assert_allclose(studies.to_frame().loc[("small", "x1"), "mean"], 1 + 0.9 * 3, atol=0.03)
+    assert "x1 = 1 and x2 = 3; Intercept as estimated by full" in str(studies)
+    assert "Truth:    Intercept = 1 and x1 = 3\n" in str(mc.simulate(small, params=[1, 3], n=2))

@@ -41,13 +41,12 @@ class Simulation(Result):
     def __init__(
         self, fits: Mapping[str, Fit], params: Any, sigma: float | None, n: int, seed: int, alpha: float
     ) -> None:
-        (label, first), *_ = fits.items()
         if len({(fit.family.kind_of_loss, fit.family.link) for fit in fits.values()}) > 1:
             raise McdiagError("These fits have different families or links, so no one truth suits them all.")
         require_shared_rows(fits, "a response")
         self.seed = whole("seed", seed, 0, LARGEST_SEED)
         self.alpha = number("alpha", alpha, 0, 1)
-        truth = Truth(first, params, sigma)
+        truth = Truth(list(fits.values()), params, sigma)
         repeats = {name: Repeats(fit, truth, self.alpha) for name, fit in fits.items()}
         recorded = 3 * sum(len(each.truth) for each in repeats.values())
         self.n = whole("n", n, 2, min(MOST_DRAWS, MOST_VALUES // max(recorded, 1)))
@@ -57,7 +56,7 @@ class Simulation(Result):
         self.failures = {name: dict(each.failures.most_common()) for name, each in repeats.items()}
         self._truths = {name: each.truth for name, each in repeats.items()}
         studies = f"{self.n:,}, each with these predictors and a new response; seed {self.seed}"
-        self._facts = [*truth.design.facts(), *_described(truth, label, params is None), ("Studies", studies)]
+        self._facts = [*truth.design.facts(), *_described(truth, next(iter(fits))), ("Studies", studies)]
         self._is_own_truth = params is None
         self._titles = {name: _title(name, each.root, truth.design) for name, each in repeats.items()}
         self._slopes = set(truth.design.layout.names).union(*(each.root.layout.names for each in repeats.values()))
@@ -158,8 +157,13 @@ def _title(label: str, design: Design, true: Design) -> str:
     return label if design.formula.text() == true.formula.text() else f"{label}: {design.formula.text(12)}"
 
 
-def _described(truth: Truth, label: str, is_own: bool) -> Iterator[tuple[str, str]]:
-    yield "Truth", f"the estimates of {label}" if is_own else "as given"
+def _described(truth: Truth, label: str) -> Iterator[tuple[str, str]]:
+    given = listing(f"{name} = {in_prose(value, 6)}" for name, value in truth.given.items())
+    others = listing(name for name in truth.design.layout.param_names if name not in truth.given)
+    if not given:
+        yield "Truth", f"the estimates of {label}"
+    else:
+        yield "Truth", f"{given}; {others} as estimated by {label}" if others else given
     family = truth.design.formula.family
     response = "normal errors" if family is None else f"{family} responses"
     size = f", with sigma = {in_prose(truth.sigma, 4)}" if truth.fit.family.has_sigma else ""

@@ -22,10 +22,13 @@ from mcdiag.wording import listing
 
 
 class Truth:
-    """``params`` are for the ``design`` that the user specified for the first fit, before any selection."""
+    """``params`` are for the ``design`` that the user specified for the first fit, before any selection.
 
-    def __init__(self, fit: Fit, params: Any, sigma: float | None) -> None:
-        self.fit = fit
+    ``given`` has those that the user set.
+    """
+
+    def __init__(self, fits: Sequence[Fit], params: Any, sigma: float | None) -> None:
+        self.fit = fit = fits[0]
         self.design, replays = fit.design.lineage()
         if lagged := lagged_responses(self.design):
             raise DataError(
@@ -37,7 +40,9 @@ class Truth:
         own = fit.solved.params[None]
         for replay in reversed(replays):
             own = before_a_step(own, replay.parent, replay.mixing)
-        self.params = own[0] if params is None else _with_given(own[0], params, self.design)
+        self.given = {} if params is None else _read_params(params, self.design, fits)
+        names = self.design.layout.param_names
+        self.params = np.array([self.given.get(name, value) for name, value in zip(names, own[0], strict=True)])
         self.sigma = _read_sigma(fit, sigma)
 
     @property
@@ -101,24 +106,34 @@ def _with_intercept(design: Design) -> Array:
     return np.column_stack([np.ones((len(x), design.layout.first_slope)), x])
 
 
-def _with_given(own: Array, given: Any, design: Design) -> Array:
-    """Those that are not given stay."""
-    names, params = design.layout.param_names, own.copy()
+def _read_params(given: Any, design: Design, fits: Sequence[Fit]) -> dict[str, float]:
+    names = design.layout.param_names
     if isinstance(given, Mapping | pd.Series):
-        places: Sequence[int] = [position(name, names, "coefficient") for name in dict(given)]
-        values = list(dict(given).values())
+        named = {names[position(name, names, "coefficient")]: value for name, value in dict(given).items()}
     else:
         values = several(given)
-        if len(values) not in (len(names), len(design.layout.names)):
-            raise McdiagError(
-                f"params must have a value for each of {listing(names)}, or for the slopes alone, and it has "
-                f"{len(values)}. To set only some, write {{{names[-1]!r}: 1}}."
-            )
-        places = range(len(names) - len(values), len(names))
-    params[places] = [number("Each of params", value, -math.inf) for value in values]
-    if np.isinf(params).any():
+        _require_one_reading(len(values), design, fits)
+        named = dict(zip(names[len(names) - len(values) :], values, strict=True))
+    params = {name: number("Each of params", value, -math.inf) for name, value in named.items()}
+    if np.isinf(list(params.values())).any():
         raise McdiagError("Each of params must be finite.")
     return params
+
+
+def _require_one_reading(count: int, design: Design, fits: Sequence[Fit]) -> None:
+    """A list is of all the first fit's params, or of its slopes. It must not be as long as a larger model's slopes."""
+    names, slopes = design.layout.param_names, design.layout.names
+    if count not in (len(names), len(slopes)):
+        raise McdiagError(
+            f"params must have a value for each of {listing(names)}, or for the slopes alone, and it has {count}. "
+            f"To set only some, write {{{names[-1]!r}: 1}}."
+        )
+    for other in (each.design.layout.names for fit in fits for each in (fit, fit.full) if each is not None):
+        if count == len(other) > len(slopes):
+            raise McdiagError(
+                f"params could be for {listing(names)} or for {listing(other)}. The truth is the first fit's model, so "
+                f"if it is the larger one, put that fit first. Otherwise name the values, as in {{{names[-1]!r}: 1}}."
+            )
 
 
 def _read_sigma(fit: Fit, sigma: float | None) -> float:
