@@ -132,7 +132,7 @@ def make(
     >>> mc.vif("y ~ .", data).round(6).to_dict()
     {'x1': 25.0, 'x2': 25.0, 'x3': 25.0}
     """
-    if isinstance(params, dict) or not 0 < len(given := several(params)) <= limits.DECOMPOSED:
+    if isinstance(params, dict) or np.isscalar(params) or not 0 < len(given := several(params)) <= limits.DECOMPOSED:
         raise McdiagError(f"params must list the true slopes, such as [1, 2, 0], and at most {limits.DECOMPOSED:,}.")
     slopes = np.array([number("Each of params", value, -math.inf) for value in given])
     width = len(slopes)

@@ -22,7 +22,7 @@ def test_the_correlations_are_the_ones_asked_for(hald):
     for given in (wanted, wanted.to_numpy(), wanted.to_numpy().tolist()):
         assert_allclose(make(9, [0] * 4, corr=given).iloc[:, :4].corr(), wanted, atol=1e-12)
     assert_allclose(make(9, pd.Series([1, 2]), corr=-0.8).corr().loc["x1", "x2"], -0.8)
-    assert list(make(9, 2)) == ["x1", "y"]
+    assert list(make(9, [2])) == ["x1", "y"]
 
 
 def test_a_singular_matrix_gives_an_exact_dependence():
@@ -63,3 +63,8 @@ def test_a_seed_fixes_the_errors_whatever_the_correlations():
 def test_refusals(arguments, words):
     with pytest.raises(mc.McdiagError, match=words):
         make(**{"nobs": 10, "params": [1, 2, 3], **arguments})
+
+
+def test_a_number_of_predictors_is_not_taken_for_a_slope():
+    with pytest.raises(mc.McdiagError, match="list the true slopes"):
+        mc.datasets.make(40, 3)
