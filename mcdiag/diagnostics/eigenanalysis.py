@@ -73,9 +73,11 @@ class Eigenanalysis:
         return [Item(sentence) for sentence in sentences]
 
     def _about_ratios(self) -> str:
-        others = "the others" if len(self.ratios) <= MOST_READ + 1 else f"the {MOST_READ} smallest"
+        others = "each of the others" if len(self.ratios) <= MOST_READ + 1 else f"each of the {MOST_READ} smallest"
+        if len(self.ratios) == 2:
+            others = "the other"
         ratios = listing("infinity" if np.isinf(each) else in_prose(each) for each in self.ratios[1:][-MOST_READ:])
-        sentence = f"Dividing the largest eigenvalue by each of {others} gives {ratios}."
+        sentence = f"Dividing the largest eigenvalue by {others} gives {ratios}."
         return f"{sentence} {_ratio_reading(self.ratios[-1])}" if self.center else sentence
 
     def _centred(self) -> tuple[Solution, Indices]:
@@ -166,12 +168,12 @@ class Eigenanalysis:
 
 
 def _ratio_reading(value: float) -> str:
-    level = "moderate" if value >= MODERATE_RATIO else "no serious"
+    level = "moderate" if value >= MODERATE_RATIO else "low"
     if value > SEVERE_RATIO:
         level = "severe"
     if np.isinf(value):
         return "The smallest eigenvalue is 0, so the collinearity is exact."
     return (
-        f"The last ratio means {level} collinearity: {MODERATE_RATIO} or more is moderate, and above {SEVERE_RATIO} "
-        "is severe."
+        f"By the ratio rule, {in_prose(value)} is {level}: {MODERATE_RATIO} or more is "
+        f"moderate, and above {SEVERE_RATIO} is severe."
     )
