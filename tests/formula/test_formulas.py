@@ -132,6 +132,7 @@ def test_callers_vector_is_not_a_column(formula):
         ("y ~ DATA$a", "without 'table"),
         ("y ~ a + (1 | g)", "random effects"),
         ("y ~ a + offset(b)", "Subtract it"),
+        ("y ~ -a", r"write \. - x"),
         ("y ~ a-c", "join them all with"),
         ("y ~ (a + b)^2 - a:c", "a:c is not among"),
         ("y ~ a + a*a", r"write I\(a\^2\)"),

@@ -24,6 +24,9 @@ from mcdiag.slips import ELSEWHERE
 
 _ENDS = {"", "~", "+", "-", "*", "/", ":", "^", "**", "%in%", ")"}
 _LOOSE = {"<", ">", "<=", ">=", "==", "!=", "&", "&&", "||"}
+NOTHING_TO_SUBTRACT_FROM = (
+    "There is nothing to subtract this from. To leave a term out, write . - x. For a negative, write I(-x)."
+)
 
 
 def parse(
@@ -224,7 +227,7 @@ class _Parser:
             start = self.at
             while unary := self._take("+", "-"):
                 if unary == "-" and self._next.text not in ("0", "1"):
-                    raise self._error("There is nothing to subtract this from. For a negative, write I(-x).", start)
+                    raise self._error(NOTHING_TO_SUBTRACT_FROM, start)
                 sign = "+" if sign == unary else "-"
             bracketed = self._next.text == "("
             part = self._product()
