@@ -215,7 +215,7 @@ def _in_its_place(owner: object, name: str, known: list[str]) -> str:
         return f"The chosen model is its .results, so write .results.{ours}."
     if close := difflib.get_close_matches(name[:100], known, n=1, cutoff=0.75):
         return f"Did you mean .{close[0]}?"
-    return "dir() lists what it has."
+    return f"dir() lists what it has{', and to_frame() gives its table' if 'to_frame' in known else ''}."
 
 
 def _of_other_fits(owner: Any, name: str) -> str | None:

@@ -32,6 +32,7 @@ def names(hald):
         ("fit.ridge().alpha", "fit.ridge()", ".equivalents"),
         ("fit.ridge().pvalues", "fit.ridge()", ".bootstrap"),
         ("logit.fit().residuals", "logit.fit()", ".resid_response"),
+        ("fit.collin().columns", "fit.collin().", "to_frame()"),
         ("fit.rsquare", "fit", ".rsquared"),
         ("mc.lm", "", "mc.ols(formula, data).fit()"),
         ("mc.stepAIC", "", 'mc.ols(formula, data).fit().select("aic")'),
