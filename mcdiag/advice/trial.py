@@ -47,6 +47,15 @@ class Trial:
         return self.case.helps(self.largest_vif)
 
     @cached_property
+    def for_claims(self) -> "Trial":
+        """With the safer errors, if the fit's own are too small."""
+        fit = self.fit
+        if not fit.has_tests or np.array_equal(fit.safer_limits(LEVEL), fit.solved.limits(LEVEL), equal_nan=True):
+            return self
+        safer = fit.safer()
+        return self if safer is fit else Trial(self.case, safer, self.code + ".safer()")
+
+    @cached_property
     def significant(self) -> Mask:
         """The terms that are so alone."""
         return np.asarray(term_pvalues(self.fit.predictors, self.fit.inference) < LEVEL)

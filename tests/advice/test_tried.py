@@ -198,6 +198,21 @@ def test_the_interval_of_a_focus_is_the_safer_one():
     assert f"interval from {in_prose(lower)} to {in_prose(upper)}." in prose(fit.diagnose(focus="hp"))
 
 
+def test_what_a_step_claims_rests_on_the_safer_errors():
+    """Nothing has an effect, and two of the ten clusters hold most of the rows."""
+    cluster, claimed, significant = np.repeat(np.arange(10), [60, 30, 10, 8, 6, 6, 5, 5, 5, 5]), 0, 0
+    for seed in range(100):
+        generator = np.random.default_rng(seed)
+        a, gap, y = generator.normal(size=(3, 10))[:, cluster] + 0.3 * generator.normal(size=(3, len(cluster)))
+        data = pd.DataFrame({"a": a, "b": a + gap / 4, "y": y, "g": cluster})
+        fit = mc.ols("y ~ a + b", data, cluster="g").fit(cov_type="CR1")
+        claimed += "Doing nothing is reasonable" in prose(diagnosis := fit.diagnose())
+        significant += (fit.pvalues[["a", "b"]] < 0.05).all()
+    assert claimed <= 10 < significant
+    assert diagnosis.next_steps[0] == "fit.safer().estimable()"
+    assert fit.safer().estimable().sentences[0] in prose(diagnosis)
+
+
 @pytest.mark.parametrize(
     ("before", "after", "helps"), [(100, 45, True), (100, 55, False), (12, 9, True), (7, 4.5, True)]
 )

@@ -47,12 +47,12 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
         )
         yield from about_a_trend(case, own.design)
         return
-    yield from doing_nothing(now, start)
+    yield from doing_nothing(now, start.for_claims)
     yield from _add_intercept(start)
     yield from about_units(case, own.fit)
-    yield from sums_of_lags(now, start)
+    yield from sums_of_lags(now, start.for_claims)
     yield from about_a_trend(case, own.design)
-    yield from reading_together(now, start)
+    yield from reading_together(now, start.for_claims)
     if case.focus is None:
         yield from _giving_up_something(now, start)
     if case.largest > SEVERE:
@@ -107,7 +107,7 @@ def _exact(start: Trial) -> Iterator[Item]:
         )
     else:
         yield from cannot_separate(case)
-    yield from estimable(case, start)
+    yield from estimable(case, start.for_claims)
 
 
 def _without_redundant_terms(start: Trial) -> Item | None:
