@@ -5,17 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from mcdiag.arguments import choice, number, position, several
+from mcdiag.arguments import choice, number
 from mcdiag.core.solve import penalty
-from mcdiag.core.solve.spectrum import RidgeBasis
 from mcdiag.design.resampling.cross_validation import sets_folds
-from mcdiag.diagnostics.components.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.estimators.bounds import Bounds, by_slope, is_number
-from mcdiag.estimators.ridge import RidgeEstimator, columns_of, has_full_rank, require_full_rank, ridge_basis, traced_ks
+from mcdiag.estimators.keep import read_keep
+from mcdiag.estimators.ridge import RidgeEstimator, has_full_rank, require_full_rank, ridge_basis, traced_ks
 from mcdiag.fitting.tuning import Tuning
 from mcdiag.report.blocks import Block, Text
 from mcdiag.report.plots.canvas import Axes
@@ -82,14 +80,14 @@ class Ridge(ShrunkenModel):
             For ``"cv"``: a number of folds (10 by default), ``"loo"``, a splitter or a label for each row;
             the seed that deals the folds; and whether to take the largest k within one standard error of the best.
         """
-        design, (terms, basis) = self.design, self._read_keep(keep)
+        design, terms = self.design, read_keep(self.design, keep)
         has_folds, shape = sets_folds(cv, seed, one_se), self._shaped(terms, toward, bounds)
         if df is not None and k is not None:
             raise McdiagError("df is a way to choose k. Give one of them.")
         if df is not None:
             if shape.bounds:
                 raise McdiagError('With bounds, the effective slopes jump as k changes. Give k, or use k="cv".')
-            request = RidgeEstimator(tuning=Tuning.read(design), rule="df", df=self._checked_df(df, basis))
+            request = RidgeEstimator(tuning=Tuning.read(design), rule="df", df=self._checked_df(df, terms))
         elif k is None or isinstance(k, str):
             request = RidgeEstimator.by_rule(design, self.family, self._read_rule(k, has_folds, shape))
         else:
@@ -106,7 +104,7 @@ class Ridge(ShrunkenModel):
 
     def trace(self, values: Any = None, *, keep: Sequence[str] = (), toward: Any = None, bounds: Any = None) -> Trace:
         """Fits for each k in ``values``; by default 0 and a log grid up to 1. The options are as in :meth:`fit`."""
-        return self._trace(self._shaped(self._read_keep(keep)[0], toward, bounds), values)
+        return self._trace(self._shaped(read_keep(self.design, keep), toward, bounds), values)
 
     def _shaped(self, keep: tuple[str, ...], toward: Any, bounds: Any) -> RidgeEstimator:
         """The request, but for its k."""
@@ -139,27 +137,8 @@ class Ridge(ShrunkenModel):
             require_full_rank(self.design, rule)
         return rule
 
-    def _read_keep(self, keep: Any) -> tuple[tuple[str, ...], RidgeBasis]:
-        """The terms in the formula's order, once the penalty is known to settle every slope and to shrink some."""
-        design, known = self.design, self.design.layout.terms
-        terms = tuple(known[i] for i in sorted({position(name, known, "term") for name in several(keep)}))
-        if not terms:
-            return terms, spectrum_of(design)
-        if len(terms) == len(known):
-            raise McdiagError("keep names every term, so there is nothing to shrink. Keep fewer, or use mc.ols.")
-        basis, moments = ridge_basis(design, terms), design.as_fitted
-        if basis.unpenalised >= moments.df:
-            raise DataError("The terms in keep would fit every row exactly on their own. Keep fewer.")
-        if basis.unpenalised < np.count_nonzero(~moments.constant[columns_of(design, terms)]):
-            raise DataError(
-                f"The columns of {listing(terms)} are exactly dependent, so without a penalty their coefficients have "
-                "no single answer. Take one of the dependent terms out of keep."
-            )
-        if basis.unpenalised == basis.rank:
-            raise DataError("The terms in keep determine all the others, so there is nothing to shrink. Keep fewer.")
-        return terms, basis
-
-    def _checked_df(self, df: Any, basis: RidgeBasis) -> float:
+    def _checked_df(self, df: Any, keep: tuple[str, ...]) -> float:
+        basis = ridge_basis(self.design, keep)
         checked = number("df", df, basis.unpenalised, basis.rank)
         if checked == basis.rank and not has_full_rank(self.design):
             raise DataError(f"df={basis.rank} means k=0, which needs a full-rank OLS fit. Give a smaller df.")

@@ -48,9 +48,6 @@ class NetPenalty(NamedTuple):
     def cost(self, b: Array) -> float:
         return float(self.absolute @ np.abs(b) + self.squared * b @ b / 2)
 
-    def is_on_bound(self, b: Array) -> Mask:
-        return np.asarray((b == self.lower) | (b == self.upper))
-
     def is_between_knots(self, b: Array) -> Mask:
         return np.asarray((b > self.lower) & (b < self.upper) & ((b != 0) | (self.absolute == 0)))
 
