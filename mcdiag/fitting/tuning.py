@@ -87,7 +87,7 @@ class Tuning:
         with single_blas_thread(validation.design.as_fitted.root.size):
             totals = [family.losses(held_out, params) for params, held_out in pairs]
         losses = validation.collect(totals, sum(lost))
-        chosen = tried[best_candidate(*family.errors(losses), self.one_se)].item()
+        chosen = tried[best_candidate(*family.errors(losses), self.one_se, family.is_linear)].item()
         return self.curve(validation.design, family, parameter, tried, chosen, losses)
 
     def curve(

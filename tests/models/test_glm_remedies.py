@@ -175,3 +175,17 @@ def test_advice_runs(data, right, make):
     assert steps
     for step in steps:
         exec(step, scope)
+
+
+@pytest.mark.parametrize("far", [400, 40_000])
+@pytest.mark.parametrize("remedy", ["lasso()", "ridge('cv')", "pcr()"])
+def test_a_wild_error_at_one_end_of_the_path_does_not_hide_the_best(remedy, far):
+    """Held out, the far row gets an astronomical count from any fit that gives b a slope."""
+    generator = np.random.default_rng(1)
+    a, b = generator.normal(size=60), np.append(far, generator.lognormal(size=59))
+    table = pd.DataFrame({"a": a, "b": b, "y": generator.poisson(np.exp(1 + 0.8 * a + 0.15 * np.minimum(b, 5)))})
+    with np.errstate(invalid="raise"):
+        tuned = eval(f"fit.{remedy}", {"fit": mc.glm("y ~ a + b", table, "poisson").fit()})
+    errors = tuned.cv_table["cv_deviance"]
+    assert errors.max() > 1e12 * errors.min() and getattr(tuned, errors.index.name) == errors.idxmin()
+    assert tuned.cv_table["cv_se"].notna().all() and tuned.plot_cv().get_ylim()[1] <= 2 * errors.iloc[0]

@@ -113,17 +113,23 @@ class Losses:
     @property
     def se(self) -> Array:
         """That of ``rmse``."""
-        return self.rmse * self.relative_se / 2
+        return self._se_of(self.rmse) / 2
 
     @property
     def se_of_mean(self) -> Array:
-        return self.mean * self.relative_se
+        return self._se_of(self.mean)
+
+    def _se_of(self, errors: Array) -> Array:
+        return errors * np.where(np.isinf(errors), 1.0, self.relative_se)
 
 
-def best_candidate(errors: Array, se: Array, one_se: bool) -> int:
-    """Of candidates listed simplest first: the best, or the simplest within one standard error of it."""
+def best_candidate(errors: Array, se: Array, one_se: bool, can_be_exact: bool) -> int:
+    """Of candidates listed simplest first: the best, or the simplest within one standard error of it.
+
+    Where a fit ``can_be_exact``, its error is only rounding, whose size is set by the error of the simplest.
+    """
     best = int(np.nanargmin(errors))
-    slack = se[best] if one_se else SAME_ERROR * errors[np.isfinite(errors)].max(initial=0.0)
+    slack = se[best] if one_se else SAME_ERROR * errors[0 if can_be_exact else best]
     return int(np.argmax(errors <= errors[best] + slack))
 
 

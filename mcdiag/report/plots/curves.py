@@ -14,6 +14,7 @@ LEAST_VIF = 1e-12  # that a log scale shows
 VIF_FLOOR = 0.01  # where the VIF axis ends, so that the VIFs that matter keep most of it
 LOG_RANGE = 30  # the ratio of a grid's ends below which a log scale gains nothing
 ERROR_RANGE = 2  # the top of a criterion's axis, over its value at the choice, so that a shallow dip can be seen
+WILD = 10  # an error this many times the simplest fit's would flatten the rest of its curve
 ROUNDING = 1e-12  # the share of the largest error below which a fit is perfect, and has no dip to show
 _AXES = {"k": "k (added to the correlation matrix)", "n_components": "number of components", "penalty": "penalty"}
 
@@ -175,12 +176,15 @@ def cv_curve(table: pd.DataFrame, mark: float, ax: Axes | None, title: str, xlab
     is_deviance = "cv_deviance" in table
     column = "cv_deviance" if is_deviance else "cv_rmse"
     ax, drawn = canvas.axes(ax, height=4.6), _in_order(table)
-    error, se = drawn[column], drawn["cv_se"]
+    error, se = drawn[column], drawn["cv_se"].where(np.isfinite(drawn[column]))
     band = "± 1 standard error (not a 95% interval)"
     ax.fill_between(drawn.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label=band)
     ax.plot(drawn.index, error, "o-", color=BLUE, markersize=3)
     if error.min() == table[column].min():
         _ring_lowest(ax, error)
+    simplest = error.iloc[0 if table.index.name == "n_components" else -1]
+    if (error + se).max() > WILD * simplest:
+        ax.set_ylim(0, ERROR_RANGE * simplest)
     measure = "mean deviance" if is_deviance else "root mean squared error"
     _finish(ax, drawn.index, mark, title, f"{measure} on held-out rows", xlabel)
     canvas.legend_below(ax, 3)
