@@ -9,6 +9,7 @@ import numpy as np
 
 from mcdiag.arguments import number
 from mcdiag.core.collinearity.inflation import SEVERE
+from mcdiag.core.glm.scoring import NotConvergedError
 from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.solve import penalty
@@ -118,7 +119,15 @@ class RidgeEstimator(PathEstimator):
             )
             return problem.solved(k)
 
-        solved = family.by_least_squares(design, step, lambda slopes: own.penalty(k, slopes))
+        try:
+            solved = family.by_least_squares(design, step, lambda slopes: own.penalty(k, slopes))
+        except NotConvergedError:
+            if not self.toward:
+                raise
+            raise DataError(
+                "The fit did not converge near the values in toward. Check their size: each is a change in the link, "
+                "such as the log odds, for one unit of its column."
+            ) from None
         solved.on_bound = self.bounds.reached(design, solved.slopes)
         return solved
 

@@ -189,3 +189,10 @@ def test_a_wild_error_at_one_end_of_the_path_does_not_hide_the_best(remedy, far)
     errors = tuned.cv_table["cv_deviance"]
     assert errors.max() > 1e12 * errors.min() and getattr(tuned, errors.index.name) == errors.idxmin()
     assert tuned.cv_table["cv_se"].notna().all() and tuned.plot_cv().get_ylim()[1] <= 2 * errors.iloc[0]
+
+
+def test_a_prior_on_the_wrong_scale_is_named():
+    fit = mc.glm("carb ~ disp + hp", mc.datasets.load("mtcars"), "poisson").fit()
+    with pytest.raises(mc.DataError, match="values in toward"):
+        fit.ridge(toward={"disp": 10})
+    assert fit.ridge(np.inf, toward={"disp": 0.001}).params["disp"] == pytest.approx(0.001)
