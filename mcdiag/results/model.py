@@ -9,6 +9,7 @@ from mcdiag.fitting.estimator import Estimator, PathEstimator
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.least_squares import LeastSquares
+from mcdiag.results.summaries.coefficients import SEPARATED
 from mcdiag.results.trace import Trace
 from mcdiag.slips import Guided
 
@@ -37,10 +38,7 @@ class ShrunkenModel(Guided):
         fit = Fit.of(self.design, self.family, estimator)
         if not fit.solved.converged:
             plain = f" For the plain fit: {fit.solved.cure}" if self.design.has_error_df else ""
-            warn(
-                "The components or terms that have no penalty separate the response, so no finite coefficients fit "
-                f"best. Use fewer of them.{plain}"
-            )
+            warn(SEPARATED + plain)
         return fit
 
     def _trace(self, estimator: PathEstimator, values: Any) -> Trace:

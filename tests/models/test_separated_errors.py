@@ -1,6 +1,7 @@
 """Under separation the finite coefficients keep the errors and tests of the other rows, and the rest have none."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
@@ -119,3 +120,10 @@ def test_a_long_list_of_terms_does_separate():
     table = noise([*(f"x{j}" for j in range(40)), "y"], 60).assign(y=np.arange(60) % 2)
     (terms,) = [each.terms for each in mc.glm("y ~ .", table, "binomial").fit().diagnose().findings[:1]]
     assert not mc.glm("y ~ .", table[[*terms, "y"]], "binomial").fit().converged
+
+
+def test_components_that_separate_the_response_have_no_errors():
+    table = pd.DataFrame({"a": np.arange(10.0), "b": np.arange(10.0) ** 2, "y": np.arange(10) > 4})
+    with pytest.warns(mc.McdiagWarning, match="separate the response"):
+        fit = mc.glm("y ~ a + b", table, "binomial").pcr(1)
+    assert fit.bse.isna().all() and "only where the fitting stopped" in " ".join(str(fit).split())

@@ -149,6 +149,10 @@ class PenalisedMaximum(Maximum):
         self._penalty = penalty
 
     @cached_property
+    def bse(self) -> Array:
+        return super().bse if self.converged else np.full(len(self.params), np.nan)
+
+    @cached_property
     def inference(self) -> Inference:
         """With U'U the penalised information and A the weighted scores, the SVD of A U^-1 gives a share of each."""
         working = working_design(self.design, self.likelihood, self.point("bse"), self.specification.observed)

@@ -19,6 +19,11 @@ from mcdiag.report import numbers
 from mcdiag.report.blocks import MOST_COEFFICIENTS, Block, Column, Facts, PrintedTable, label_column
 from mcdiag.results.summaries.notes import covariance_notes
 
+SEPARATED = (
+    "The components or terms that have no penalty separate the response, so no finite coefficients fit best. "
+    "Use fewer of them."
+)
+
 
 def fit_facts(fit: Fit, own: Sequence[Any] = ()) -> list[Any]:
     """The response and the measures of fit, about an estimator's ``own`` facts."""
@@ -82,7 +87,9 @@ def shrunken_table(fit: Fit, notes: Iterable[str]) -> PrintedTable:
     values = fit.columns(LEVEL) | {"std_estimate": layout.per_param(fit.std_slopes)}
     if fit.family.is_linear and design.has_error_df and fit.estimator.is_shrunken:
         values["ols"] = Estimate.least_squares(design.solution).params
-    if fit.has_errors:
+    if not fit.solved.converged:
+        bias = [f"{SEPARATED} The values shown are only where the fitting stopped."]
+    elif fit.has_errors:
         bias = [
             "The estimates are biased, and the standard errors leave that out, so there are no p-values or intervals.",
             *covariance_notes(fit),
