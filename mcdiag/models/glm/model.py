@@ -41,7 +41,7 @@ class GLM(Guided):
         return f"<{self.design.formula.family} GLM {self.design.formula.text(8)}; call .fit()>"
 
     def fit(
-        self, *, cov_type: str | None = None, cov_kwds: Mapping[str, Any] | None = None, use_t: bool | None = None
+        self, cov_type: str | None = None, cov_kwds: Mapping[str, Any] | None = None, use_t: bool | None = None
     ) -> GLMResults:
         """Fit by maximum likelihood. The arguments are as for :func:`mcdiag.ols`, but tests are z by default.
 
