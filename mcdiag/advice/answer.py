@@ -43,7 +43,7 @@ def answer(
         yield reason
     yield from (finding.message for finding in findings if finding.kind == "instruments")
     yield from left_without_partners(case.predictors)
-    if inference is not None and inference.estimate.is_perfect:
+    if inference is not None and inference.is_perfect:
         yield "The predictors reproduce the response exactly, so check that none of them is the response in disguise."
     yield from intervals
     if level != "none" or case.focus is not None:

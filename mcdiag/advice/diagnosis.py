@@ -134,7 +134,7 @@ class Diagnosis(HoldsRows):
 
     @cached_property
     def _intervals(self) -> list[str]:
-        is_perfect = self._inference is not None and self._inference.estimate.is_perfect
+        is_perfect = self._inference is not None and self._inference.is_perfect
         return [] if self._fit is None or self._is_separated or is_perfect else list(intervals(self._case, self._fit))
 
     @property

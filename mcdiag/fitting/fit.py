@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from mcdiag.core.inference.wald import Inference
+from mcdiag.core.inference.wald import AS_NORMAL, Inference
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.design.covariance.safer import needs_no_check, safer_design
 from mcdiag.design.design import Design
@@ -19,8 +19,6 @@ from mcdiag.fitting.estimator import Estimator
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.safer import SaferTests
 from mcdiag.fitting.solved import Solved
-
-AS_NORMAL = 1e9  # degrees of freedom
 
 
 @dataclass(frozen=True, eq=False)
@@ -193,7 +191,7 @@ class Fit:
         if self.estimator.is_shrunken and not design.has_error_df:
             return None
         fit = Fit.of(design, self.family, self.estimator.unbiased())
-        if not fit.solved.converged:
+        if not fit.solved.converged or fit.solved.df_resid <= 0:
             return None
         tests = fit.safer_tests or _own_tests(fit.solved)
         return replace(tests, errors=np.where(fit.solved.is_undetermined, np.nan, tests.errors))

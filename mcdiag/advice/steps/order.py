@@ -36,7 +36,7 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
         if recoding.largest_vif <= case.goal:
             return
         start = recoding.trial or own
-    if own.fit.inference.estimate.is_perfect:
+    if own.fit.inference.is_perfect:
         yield Item("With no error left, the collinearity does no harm to these coefficients.")
         return
     now = case if start is own else Case(start.fit.predictors, case.focus, dependencies_of(start.fit.predictors, None))

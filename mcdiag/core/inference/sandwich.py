@@ -50,11 +50,10 @@ class Covariance:
     def inference(
         self, estimate: Estimate, rows: Rows | None, structure: RowStructure, effects: Groupings | None
     ) -> Inference:
-        size = estimate.moments.lengths[-1]
         if self.kind == "nonrobust":
             return Inference(estimate, use_t=self.use_t)
         if self.kind == "fixed scale":
-            return Inference(estimate, np.eye(len(estimate.coordinates)) * (self.scale / size / size), use_t=self.use_t)
+            return Inference(estimate, use_t=self.use_t).with_scale(self.scale, is_known=True)
         assert rows is not None
         hat = Hat(estimate, rows.one_copy if self.kind in HETEROSCEDASTIC else rows, effects)
         clusterings, freedom = [clusters.codes for clusters in structure.clusters], None

@@ -5,7 +5,7 @@ is never formed on the way to a test.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from mcdiag.core.inference.satterthwaite import Satterthwaite
 from mcdiag.core.linalg import TINY, Array, Indices, Mask, lengths, ratio, weighted_sums
 from mcdiag.core.solve.estimate import Estimate
 
+AS_NORMAL = 1e9  # degrees of freedom
 REPEATED_CONSTRAINT = 1e-12  # what is left of a constraint of length 1 that the others imply
 UNSEEN = 1e-6  # the part of a contrast of length 1 that may lie in a blind direction by rounding
 NO_VARIANCE = 1e-13  # as a share of the largest
@@ -42,7 +43,7 @@ class Inference:
     """``meat`` is M over the squared length of the response; None stands for the classical s^2 I.
 
     The rows of ``blind`` are directions whose variance M cannot estimate. With ``freedom``, each test has degrees of
-    freedom of its own, and ``df`` is only the most that any has.
+    freedom of its own, and ``df`` is only the most that any has. A ``known_scale`` needs no residuals.
     """
 
     estimate: Estimate
@@ -51,6 +52,17 @@ class Inference:
     use_t: bool = True
     blind: Array | None = None
     freedom: Satterthwaite | None = None
+    known_scale: bool = False
+
+    def with_scale(self, scale: float, is_known: bool) -> "Inference":
+        """In place of the residuals' own variance."""
+        meat = np.eye(len(self.estimate.coordinates)) * (scale / self._size / self._size)
+        return replace(self, meat=meat, known_scale=is_known)
+
+    @property
+    def is_perfect(self) -> bool:
+        """Whether the errors measure only rounding."""
+        return self.estimate.is_perfect and not self.known_scale
 
     @property
     def df(self) -> float:
@@ -146,15 +158,16 @@ class Inference:
         q, upper = np.linalg.qr(contrasts.T / sizes)
         aims = linalg.solve_triangular(upper, targets / sizes, trans="T") if targets.any() else 0.0
         gaps = (q.T @ self.estimate.coordinates - aims) / self._size
-        variances = np.full(len(gaps), self.estimate.unexplained / self.estimate.df_resid)
-        if self.meat is not None and self.meat.any():
+        if self.meat is None or not self.meat.any():
+            variances = np.full(len(gaps), self.estimate.unexplained / self.estimate.df_resid)
+        else:
             variances, axes = np.linalg.eigh(q.T @ self.meat @ q)
             least = max(NO_VARIANCE * np.abs(variances).max(), self._least_variance)
             if self._is_unseen(q.T).any() or variances.min() < least:
                 return FTest(math.nan, math.nan, len(gaps), self.df)
             gaps = axes.T @ gaps
         count = len(gaps)
-        df = self.df
+        df = AS_NORMAL if self.known_scale and self.df <= 0 else self.df
         share = 1.0
         if self.freedom is not None and count > self.df:
             return FTest(math.nan, math.nan, count, self.df)

@@ -275,7 +275,7 @@ def _as_written(moments: Moments, relation: Relation) -> tuple[Sum, float]:
 
 
 def _tested_response(predictors: Predictors, inference: Inference | None) -> str:
-    has_error = inference is not None and not inference.estimate.is_perfect
+    has_error = inference is not None and not inference.is_perfect
     return str(predictors.formula.response) if has_error and isinstance(predictors, Design) else ""
 
 

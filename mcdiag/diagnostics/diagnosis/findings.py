@@ -229,7 +229,7 @@ def _unstable_terms(predictors: Predictors, inference: Inference, focus: Mask | 
 
 
 def _largest_move(predictors: Predictors, inference: Inference, watched: Indices) -> Iterator[Finding]:
-    if not len(watched) or inference.estimate.is_perfect:
+    if not len(watched) or inference.is_perfect:
         return
     places = watched + predictors.layout.first_slope
     without = term_deletions(predictors.solution, predictors.layout.starts)[:, places]

@@ -12,7 +12,6 @@ from scipy import linalg
 from mcdiag.core.glm.absorbed_scoring import AbsorbedScoring
 from mcdiag.core.glm.likelihood import Likelihood, has_likelihood, has_unit_scale, link_name
 from mcdiag.core.glm.scoring import Point, Scoring
-from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import TINY, Array, Mask, ratio, svd, triangle
 from mcdiag.core.moments.reduction import reduce_rows
@@ -103,11 +102,12 @@ class Maximum(Solved):
         return self.pearson_chi2 / df_resid if df_resid > 0 else math.nan
 
     def _inference(self, working: Design, estimate: Estimate) -> Inference:
-        covariance = working.covariance
-        if covariance.kind == "nonrobust":
-            scale = self._dispersion(estimate.df_resid)
-            covariance = Covariance(kind="fixed scale", use_t=covariance.use_t, scale=scale)
-        return working.with_covariance(covariance).inference(estimate)
+        return self._on_own_scale(working.inference(estimate))
+
+    def _on_own_scale(self, linear: Inference) -> Inference:
+        if self.design.covariance.kind != "nonrobust":
+            return linear
+        return linear.with_scale(self._dispersion(linear.estimate.df_resid), has_unit_scale(self.specification.family))
 
 
 def _open_beside_effects(design: Design, rest: Mask) -> Mask:

@@ -1,6 +1,5 @@
 """Any fit by least squares as a GLM's: it is made to the working response, again and again, until that settles."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -77,11 +76,7 @@ class Reweighted(Maximum):
 
     @cached_property
     def inference(self) -> Inference:
-        inference = self.linear.inference
-        if self.design.covariance.kind != "nonrobust":
-            return inference
-        size = inference.estimate.moments.lengths[-1]
-        return replace(inference, meat=np.eye(len(inference.estimate.coordinates)) * (self.scale / size / size))
+        return self._on_own_scale(self.linear.inference)
 
     @property
     def cov_root(self) -> Array:

@@ -38,8 +38,9 @@ def require_varying_groups(design: Design, family: GLMFamily) -> None:
 
 
 def checked_fit(design: Design, family: GLMFamily, estimator: Estimator) -> Fit:
-    """A saturated table of counts is allowed."""
-    if design.is_wide or not (design.has_error_df or has_unit_scale(family.specification.family)):
+    """A saturated table of counts is allowed, with the errors that need no residuals."""
+    needs_residuals = design.covariance.needs_rows or not has_unit_scale(family.specification.family)
+    if design.is_wide or (needs_residuals and not design.has_error_df):
         raise DataError(
             f"Too few rows: {counted(design.as_fitted.nobs, 'row')} for "
             f"{counted(len(design.layout.param_names), 'coefficient')}. Use fewer terms, or mc.glm(...).ridge()."
