@@ -176,14 +176,16 @@ def cv_curve(table: pd.DataFrame, mark: float, ax: Axes | None, title: str, xlab
     is_deviance = "cv_deviance" in table
     column = "cv_deviance" if is_deviance else "cv_rmse"
     ax, drawn = canvas.axes(ax, height=4.6), _in_order(table)
-    error, se = drawn[column], drawn["cv_se"].where(np.isfinite(drawn[column]))
+    error = drawn[column]
+    simplest = error.iloc[0 if table.index.name == "n_components" else -1]
+    is_wild = error > WILD * simplest
+    se = drawn["cv_se"].mask(is_wild)
     band = "± 1 standard error (not a 95% interval)"
     ax.fill_between(drawn.index, error - se, error + se, color=BLUE, alpha=0.2, linewidth=0, label=band)
     ax.plot(drawn.index, error, "o-", color=BLUE, markersize=3)
     if error.min() == table[column].min():
         _ring_lowest(ax, error)
-    simplest = error.iloc[0 if table.index.name == "n_components" else -1]
-    if (error + se).max() > WILD * simplest:
+    if is_wild.any():
         ax.set_ylim(0, ERROR_RANGE * simplest)
     measure = "mean deviance" if is_deviance else "root mean squared error"
     _finish(ax, drawn.index, mark, title, f"{measure} on held-out rows", xlabel)
