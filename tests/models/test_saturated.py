@@ -39,3 +39,9 @@ def test_a_bootstrap_has_no_safer_interval():
     fit = mc.glm("n ~ C(a)", pd.DataFrame({"a": range(6), "n": [3, 9, 4, 12, 7, 5]}), "poisson").fit()
     with pytest.warns(mc.McdiagWarning):
         assert fit.bootstrap(50).to_frame()["safe_lower"].isna().all()
+
+
+def test_a_simulated_study_may_draw_equal_counts():
+    fit = mc.glm("n ~ a", pd.DataFrame({"a": [0, 1], "n": [1, 2]}), "poisson").fit()
+    with pytest.warns(mc.McdiagWarning, match="lacked an interval"):
+        assert mc.simulate(fit, n=30).to_frame()["coverage"].min() > 0.8

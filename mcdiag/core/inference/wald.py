@@ -56,7 +56,8 @@ class Inference:
 
     def with_scale(self, scale: float, is_known: bool) -> "Inference":
         """In place of the residuals' own variance."""
-        meat = np.eye(len(self.estimate.coordinates)) * (scale / self._size / self._size)
+        size = self._size or math.nan  # a simulated response may be constant
+        meat = np.eye(len(self.estimate.coordinates)) * (scale / size / size)
         return replace(self, meat=meat, known_scale=is_known)
 
     @property
