@@ -10,6 +10,7 @@ import pandas as pd
 from mcdiag.arguments import choice, number
 from mcdiag.core.solve import penalty
 from mcdiag.design.resampling.cross_validation import sets_folds
+from mcdiag.diagnostics.components.pca import spectrum_of
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.estimators.bounds import Bounds, by_slope, is_number
 from mcdiag.estimators.keep import read_keep
@@ -108,6 +109,7 @@ class Ridge(ShrunkenModel):
 
     def _shaped(self, keep: tuple[str, ...], toward: Any, bounds: Any) -> RidgeEstimator:
         """The request, but for its k."""
+        spectrum_of(self.design)  # which refuses a design where nothing varies
         design, prior = self.design, by_slope(self.design, "toward", toward, "0.3")
         for name, value in prior.items():
             column = design.layout.names.index(name)

@@ -196,3 +196,9 @@ def test_a_prior_on_the_wrong_scale_is_named():
     with pytest.raises(mc.DataError, match="values in toward"):
         fit.ridge(toward={"disp": 10})
     assert fit.ridge(np.inf, toward={"disp": 0.001}).params["disp"] == pytest.approx(0.001)
+
+
+@pytest.mark.parametrize("remedy", ["ridge", "lasso"])
+def test_a_model_with_no_predictors_has_nothing_to_shrink(remedy):
+    with pytest.raises(mc.DataError, match="no predictor that varies"):
+        getattr(mc.glm("carb ~ 1", mc.datasets.load("mtcars"), "poisson"), remedy)(0.1)
