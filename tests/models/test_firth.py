@@ -150,6 +150,26 @@ def test_other_families_are_refused(cars, family):
         firth("I(carb / 10) ~ wt", cars, family)
 
 
+def penalised_deviance(params, x, y):
+    eta = x @ params
+    weights = np.exp(-np.logaddexp(0, eta) - np.logaddexp(0, -eta))
+    return 2 * (np.logaddexp(0, eta) - y * eta).sum() - np.linalg.slogdet((x.T * weights) @ x)[1]
+
+
+@pytest.mark.parametrize("seed", [25, 39, 43])
+def test_no_other_start_leads_to_a_higher_peak(seed):
+    """Each skewed column has a few far rows, and which of them carry the determinant decides the peak."""
+    rng = np.random.default_rng(seed)
+    data = pd.DataFrame(rng.lognormal(size=(60, 6)), columns=list("abcdef"))
+    x, y = np.column_stack([np.ones(60), data]), 1 * (data.a > data.a.median()).to_numpy()
+    fit = firth("y ~ .", data.assign(y=y))
+    starts = fit.params.to_numpy() * rng.uniform(0, 3, (20, 1)) + rng.normal(size=(20, 7)) * fit.bse.to_numpy()
+    with np.errstate(all="ignore"):
+        best = min(optimize.minimize(penalised_deviance, start, (x, y)).fun for start in starts)
+    assert penalised_deviance(fit.params.to_numpy(), x, y) == pytest.approx(best, abs=1e-5)
+    assert (fit.pvalues < 1).all()
+
+
 def test_the_higher_of_two_peaks_is_found():
     """The response is a threshold in a skewed column. A peak near 0 fits much worse than one far out."""
     for seed in range(20):
@@ -160,11 +180,5 @@ def test_the_higher_of_two_peaks_is_found():
         with pytest.warns(mc.McdiagWarning, match="separation"):
             plain = mc.glm("y ~ .", data, "binomial").fit()
         x, y = np.column_stack([np.ones(300), data.iloc[:, :3]]), data.y.to_numpy()
-
-        def penalised(params, x=x, y=y):
-            eta = x @ params
-            weights = np.exp(-np.logaddexp(0, eta) - np.logaddexp(0, -eta))
-            return 2 * (np.logaddexp(0, eta) - y * eta).sum() - np.linalg.slogdet((x.T * weights) @ x)[1]
-
-        on_the_way = min(penalised(plain.params.to_numpy() / 2**k) for k in range(2, 12))
-        assert penalised(plain.firth().params.to_numpy()) <= on_the_way + 1e-6
+        on_the_way = min(penalised_deviance(plain.params.to_numpy() / 2**k, x, y) for k in range(2, 12))
+        assert penalised_deviance(plain.firth().params.to_numpy(), x, y) <= on_the_way + 1e-6

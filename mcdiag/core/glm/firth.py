@@ -3,8 +3,12 @@
 It minimises deviance(Qc) - log det(Q'WQ), with W the rows' information. As a fitted mean nears the edge its row's
 information vanishes, so the minimum is finite even under separation. With h a row's leverage, the penalty adds
 h (log W)' / 2 to its score. Q'WQ leaves out the penalty's own curvature, so it only starts a search by BFGS.
+
+The determinant rests on the few rows of high leverage, and each choice of those can give a peak of its own. So a peak
+is left by pushing one such row out to where it has no information, which lets another take its place.
 """
 
+import contextlib
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +18,16 @@ import numpy as np
 
 from mcdiag.core.glm.scoring import CONVERGED, MOST_HALVINGS, NotConvergedError, Point, Scoring
 from mcdiag.core.linalg import Array, invert_triangle, squared_lengths, svd, triangle
+from mcdiag.progress import track
 
 MOST_STEPS = 1000
 LONGEST_MOVE = 4.0  # of a typical row's eta in one step
 NEAR = 1e-7  # the decrement from which a step is safe, and its gain may be lost in the deviance's rounding
 ON_A_PROFILE = 1e-10  # the decrement that is small enough there
 AT_THE_END = 1e-4  # of an interval, in the root of the rise; one more step of Newton's then squares it
+HIGH_LEVERAGE, MOST_PUSHED = 0.3, 60  # rows
+PUSH = 12.0  # in standard errors
+HIGHER = 1e-5  # the fall in the penalised deviance that marks another peak
 
 
 class Penalised(NamedTuple):
@@ -28,6 +36,7 @@ class Penalised(NamedTuple):
     score: Array  # of each row, with the penalty's
     gradient: Array
     root: Array  # its product with its transpose is (Q'WQ)^-1
+    leverage: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +48,18 @@ class Firth:
 
     @cached_property
     def maximum(self) -> Penalised:
-        """There may be several peaks. The nearest is tried, then any higher one on the way to maximum likelihood."""
+        """From the nearest peak, or a higher one on the way to maximum likelihood, it moves to any higher neighbour."""
         width = self.scoring.scores.shape[1]
         start = self._at(self.scoring.start(np.zeros(width)).coordinates)
         if start is None:
             raise NotConvergedError
-        nearest = self._climbed(start, start.root, CONVERGED)
+        peak = self._climbed(start, start.root, CONVERGED)
         rival = self._best_towards_unpenalised()
-        if rival is None or rival.deviance >= nearest.deviance:
-            return nearest
-        return self._climbed(rival, rival.root, CONVERGED)
+        if rival is not None and rival.deviance < peak.deviance:
+            peak = self._climbed(rival, rival.root, CONVERGED)
+        while (higher := self._higher_neighbour(peak)) is not None:
+            peak = self._climbed(higher, higher.root, CONVERGED)
+        return peak
 
     def signed_root(self, contrast: Array) -> float:
         """The root of the rise in penalised deviance if contrast'c is held at 0, with the sign of its estimate."""
@@ -89,6 +100,20 @@ class Firth:
                 break
             best = here
         return best
+
+    def _higher_neighbour(self, peak: Penalised) -> Penalised | None:
+        rows = np.argsort(-peak.leverage)[:MOST_PUSHED]
+        rows = rows[peak.leverage[rows] >= HIGH_LEVERAGE]
+        outwards = -np.sign(self.scoring.likelihood.log_information_slope(peak.point.eta))
+        for row in track(rows, "starts", len(rows)):
+            whitened = self.scoring.scores[row] @ peak.root
+            push = PUSH * outwards[row] * peak.root @ whitened / np.linalg.norm(whitened)
+            if (start := self._at(peak.point.coordinates + push)) is None:
+                continue
+            with contextlib.suppress(NotConvergedError):
+                if (other := self._climbed(start, peak.root, NEAR)).deviance < peak.deviance - HIGHER:
+                    return other
+        return None
 
     def _root_of_rise(self, here: Penalised) -> float:
         return math.sqrt(max(here.deviance - self.maximum.deviance, 0.0))
@@ -148,7 +173,7 @@ class Firth:
             score = point.score + leverage * slopes / 2
             gradient = score @ self.scoring.scores
         is_finite = math.isfinite(deviance) and np.isfinite(gradient).all()
-        return Penalised(point, deviance, score, gradient, root) if is_finite else None
+        return Penalised(point, deviance, score, gradient, root, leverage) if is_finite else None
 
 
 def _cheapest_move(contrast: Array, here: Penalised) -> Array:
