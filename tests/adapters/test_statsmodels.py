@@ -94,6 +94,11 @@ class TestWrap:
             mc.vif(smf.ols("y ~ k + I(k^2)", data).fit())
 
 
+def test_a_perfect_fit_is_wrapped_though_its_errors_are_only_rounding(cars):
+    theirs = smf.ols("total ~ wt + hp", cars.assign(total=3 + 2 * cars.wt - 0.1 * cars.hp)).fit()
+    assert mc.wrap(theirs).params.tolist() == pytest.approx([3, 2, -0.1])
+
+
 def test_every_fit_wrapped_from_arrays_reads_new_rows_by_position(cars):
     x = sm.add_constant(cars[["wt", "hp"]].to_numpy())
     linear, counts = sm.OLS(cars.mpg.to_numpy(), x).fit(), sm.Poisson(cars.carb.to_numpy(), x).fit(disp=0)

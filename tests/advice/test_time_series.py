@@ -39,6 +39,11 @@ def test_a_panel_is_not_differenced_across_its_units(series):
         assert pointer in prose(diagnosis) and not any("diff(y)" in step for step in diagnosis.next_steps)
 
 
+def test_a_trend_is_found_within_units_of_different_lengths(series):
+    panel = pd.concat([series[:length].assign(unit=length) for length in (20, 40, 60, 80, 100, 120)])
+    assert causes(mc.ols("y ~ a + b | unit", panel).fit()) == {"common trend"}
+
+
 def test_sorted_rows_are_no_trend():
     data = noise("aby").assign(b=lambda d: d.a + 0.1 * d.b).sort_values("a")
     assert causes(mc.ols("y ~ a + b", data).fit()) == {None}

@@ -133,6 +133,16 @@ def test_what_the_effects_absorb_is_in_the_answer():
     assert "Answer ------ The fixed effects leave only" in text and "Nothing needs fixing" not in text
 
 
+def test_an_absorbed_share_is_a_columns_or_a_contrasts():
+    data = noise("xzy", 400).assign(unit=np.arange(400) % 20)
+    data = data.assign(x=data.unit + 0.2 * data.x, g=np.array(list("abc"))[data.unit % 3])
+    data.loc[:2, "g"] = list("bca")
+    left = (data.x - data.groupby("unit").x.transform("mean")).var() / data.x.var()
+    text = prose(mc.ols("y ~ z + x + g | unit", data).fit().diagnose())
+    assert f"leave only {100 * left:.2g}% of the variance of x for" in text
+    assert "of the variance of one contrast in g for" in text
+
+
 def test_a_perfect_fit_quotes_no_test(hald):
     text = prose(mc.ols("y ~ .", hald.assign(y=hald.x1)).fit().diagnose()).partition("Textbook")[0]
     assert "reproduce the response exactly" in text and "p = " not in text
