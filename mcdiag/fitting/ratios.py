@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -27,15 +27,12 @@ _PRINTED_OF_THE_LOG = {"std err", "std coef"}
 
 def ratio_name(fit: Fit) -> str:
     """What exp(b) is, such as "odds ratio"; or a refusal, if it is no ratio."""
-    link = "identity"
-    if isinstance(fit.family, GLMFamily):
-        family = fit.family.specification.family
-        link = type(family.link).__name__.casefold()  # not isinstance: statsmodels' probit is a kind of logit
-        if link == "logit":
-            return "odds ratio"
-        if link == "log":
-            kinds = (kind.__name__ for kind in type(family).__mro__)
-            return next((_WITH_A_LOG_LINK[kind] for kind in kinds if kind in _WITH_A_LOG_LINK), "mean ratio")
+    link = fit.family.link
+    if link == "logit":
+        return "odds ratio"
+    if link == "log":
+        kinds = (kind.__name__ for kind in type(cast("GLMFamily", fit.family).specification.family).__mro__)
+        return next((_WITH_A_LOG_LINK[kind] for kind in kinds if kind in _WITH_A_LOG_LINK), "mean ratio")
     response = fit.design.formula.response
     if link == "identity" and _is_natural_log(response):
         return "geometric mean ratio"

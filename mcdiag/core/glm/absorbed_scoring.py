@@ -106,7 +106,7 @@ class AbsorbedScoring:
                 hessian = None  # its tables are as large as a few columns
                 hessian = _Hessian(self, point.information)
                 step = hessian.step(point.score, penalty, point.coordinates)
-            last, scale, move = step.decrement, self._scale(point), self._move(step)
+            last, scale, move = step.decrement, self.likelihood.dispersion(point.deviance), self._move(step)
             if last <= scoring.FLAT * scale and max(move.max(), -move.min()) > RUNNING_OFF:
                 perfect = self.likelihood.at_the_edge(point.eta) & (np.abs(move) > RUNNING_OFF)
                 if perfect.any():
@@ -141,8 +141,7 @@ class AbsorbedScoring:
             moved = point.eta - point.score * leverage / weights / np.maximum(
                 (1 if copies is None else copies) - leverage, 0
             )
-        deviance = float(self.likelihood.at(moved).deviance.sum() / self.likelihood.weights.sum())
-        return math.inf if math.isnan(deviance) else deviance, float(own.sum())
+        return self.likelihood.mean_deviance(moved), float(own.sum())
 
     def _start(self, penalty: Array) -> Point:
         """A weighted fit to the response's link or, if that is no possible fit, the mean alone."""
@@ -153,9 +152,7 @@ class AbsorbedScoring:
             first = first._replace(eta=np.zeros(0), score=np.zeros(0))
             if math.isfinite((point := self._fitted(target, first, penalty)).deviance):
                 return point
-        with np.errstate(all="ignore"):
-            level = likelihood.family.link(np.average(likelihood.response, weights=likelihood.weights))
-        if not math.isfinite((point := self._at(nothing, np.full(len(self.codes), level))).deviance):
+        if not math.isfinite((point := self._at(nothing, np.full(len(self.codes), likelihood.level()))).deviance):
             raise NotConvergedError
         return point
 
@@ -210,11 +207,6 @@ class AbsorbedScoring:
             return move
 
         return stack_blocks(of_block, *self.scores.shape)
-
-    def _scale(self, point: Point) -> float:
-        if self.likelihood.has_unit_scale:
-            return min(float(self.likelihood.weights.mean()), 1.0)
-        return point.deviance / len(self.codes)
 
     def _downhill(self, point: Point, step: _Step, move: Array, penalty: Array, is_safe: bool) -> Point:
         before, change = point.deviance + penalty @ point.coordinates**2, step.coordinates

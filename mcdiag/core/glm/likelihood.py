@@ -1,5 +1,6 @@
 """A GLM's likelihood, row by row, as a function of the linear predictor eta."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -57,6 +58,20 @@ class Likelihood:
         """A first eta, from the response drawn halfway to its mean."""
         with np.errstate(all="ignore"):
             return np.asarray(self.family.link(self.family.starting_mu(self.response)) - self.offset)
+
+    def level(self) -> float:
+        """The link of the response's mean. It has not had the offset taken out, and may be infinite."""
+        with np.errstate(all="ignore"):
+            return float(self.family.link(np.average(self.response, weights=self.weights)))
+
+    def dispersion(self, deviance: float) -> float:
+        """Its rough size, in whose units a decrement is."""
+        return min(float(self.weights.mean()), 1.0) if self.has_unit_scale else deviance / len(self.response)
+
+    def mean_deviance(self, eta: Array) -> float:
+        """Infinite if some mean is one that the family cannot have."""
+        deviance = float(self.at(eta).deviance.sum() / self.weights.sum())
+        return math.inf if math.isnan(deviance) else deviance
 
     def at(self, eta: Array, part: slice = slice(None)) -> Derivatives:
         """The deviance is NaN or inf for a mean that the family cannot have."""

@@ -81,19 +81,13 @@ class GLMNet:
         new = self.at(b, (1 + share) * self._effects(last) - share * self._effects(before))
         return new if _objective(new, penalty) < _objective(last, penalty) else last
 
-    def dispersion(self, deviance: float) -> float:
-        """Its rough size, in whose units a decrement is."""
-        if self.likelihood.has_unit_scale:
-            return min(float(self.likelihood.weights.mean()), 1.0)
-        return deviance / len(self.likelihood.response)
-
     def minimum(self, point: Point, penalty: NetPenalty, tolerance: float = CONVERGED_IF_LARGE) -> Point:
         """Its last step has a decrement within the ``tolerance``, and leaves no other column pulled."""
         if not math.isfinite(point.deviance):
             raise NotConvergedError
         chosen = self._worth_moving(point, penalty)
         for _ in range(MOST_STEPS):
-            new, scale = self._step(point, penalty, chosen.nonzero()[0]), self.dispersion(point.deviance)
+            new, scale = self._step(point, penalty, chosen.nonzero()[0]), self.likelihood.dispersion(point.deviance)
             move, step = new.eta - point.eta, new.coordinates - point.coordinates
             decrement = float(point.information @ move**2)
             rounding = (ETA_ROUNDING * (1 + np.abs(new.coordinates).sum())) ** 2 * point.information.sum()

@@ -115,7 +115,8 @@ class NetPaths:
         return b, found
 
     def _dispersion(self, b: Array) -> float:
-        return self._net.dispersion(0.0 if self._net.likelihood.has_unit_scale else self._net.at(b).deviance)
+        likelihood = self._net.likelihood
+        return likelihood.dispersion(0.0 if likelihood.has_unit_scale else self._net.at(b).deviance)
 
     def _change(self, step: Array) -> float:
         return float(np.sqrt(step @ self._hessians[0] @ step / self._hessians[0, 0, 0]))

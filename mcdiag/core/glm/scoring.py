@@ -76,7 +76,7 @@ class Scoring:
             if hessian is None or step is None or gradient @ step > GOOD_PROGRESS * last:
                 hessian = self.gram(point.information)
                 step = _solved(hessian, penalty, gradient)
-            last, scale = abs(float(gradient @ step)), self._scale(point)
+            last, scale = abs(float(gradient @ step)), self.likelihood.dispersion(point.deviance)
             if is_separated is not None and last <= FLAT * scale:
                 if is_separated(point.eta):
                     return point._replace(hessian=hessian, is_separated=True)
@@ -109,8 +109,10 @@ class Scoring:
             return from_sample
         likelihood, eta = self.likelihood, self.likelihood.start()
         with np.errstate(all="ignore"):
-            level = likelihood.family.link(np.average(likelihood.response, weights=likelihood.weights))
-            targets = [(eta, likelihood.at(eta).information), (level - likelihood.offset, likelihood.weights)]
+            targets = [
+                (eta, likelihood.at(eta).information),
+                (likelihood.level() - likelihood.offset, likelihood.weights),
+            ]
         points = [
             self.at(_solved(self.gram(weights), penalty, (weights * target) @ self.scores))
             for target, weights in targets
@@ -156,18 +158,12 @@ class Scoring:
         leverage = point.information * variance
         with np.errstate(all="ignore"):
             moved = point.eta - point.score * variance / np.maximum((1 if copies is None else copies) - leverage, 0)
-        deviance = float(self.likelihood.at(moved).deviance.sum() / self.likelihood.weights.sum())
-        return math.inf if math.isnan(deviance) else deviance, float(leverage.sum())
+        return self.likelihood.mean_deviance(moved), float(leverage.sum())
 
     def negligible(self, point: Point, tolerance: float) -> float:
         """The decrement that is within the ``tolerance``, or is only rounding."""
-        return tolerance * self._scale(point) + ETA_ROUNDING**2 * float(point.information @ point.eta**2)
-
-    def _scale(self, point: Point) -> float:
-        """The rough size of the dispersion, in whose units a decrement is."""
-        if self.likelihood.has_unit_scale:
-            return min(float(self.likelihood.weights.mean()), 1.0)
-        return point.deviance / len(self.scores)
+        rounding = ETA_ROUNDING**2 * float(point.information @ point.eta**2)
+        return tolerance * self.likelihood.dispersion(point.deviance) + rounding
 
     def _downhill(self, point: Point, step: Array, penalty: Array, is_safe: bool) -> Point:
         """The expected information can make steps swing across the maximum, which the slope at their end shows."""

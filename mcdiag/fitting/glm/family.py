@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from mcdiag.core.blocks import map_blocks
-from mcdiag.core.glm.likelihood import Likelihood, distribution_name, has_firth_fit, has_unit_scale, link_name, mean_of
+from mcdiag.core.glm.likelihood import distribution_name, has_firth_fit, has_unit_scale, link_name, mean_of
 from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
@@ -22,7 +22,7 @@ from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family, Penalty, Sampler, Solve, path_of
-from mcdiag.fitting.glm.effects import profiled_losses
+from mcdiag.fitting.glm.effects import likelihood_of, profiled_losses
 from mcdiag.fitting.glm.importance import deviance_measure
 from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, params_at
 from mcdiag.fitting.glm.penalised import Maxima
@@ -131,8 +131,7 @@ class GLMFamily(Family):
                 f"In test the response runs from {y.min():g} to {y.max():g}, which the {name} family cannot give. "
                 "Code it as in the fitted table."
             )
-        offset = np.zeros(len(y)) if rows.offset is None else rows.offset
-        return _without_nan(Likelihood(self.specification.family, y, rows.root_weights() ** 2, offset).at(eta).deviance)
+        return _without_nan(likelihood_of(self.specification.family, rows).at(eta).deviance)
 
     def offsets(self, design: Design, new: NewRows | None, offset: Any, exposure: Any) -> Array | float:
         """Under the log link an exposure may be given as its log, and the other way round."""
