@@ -49,9 +49,8 @@ def centred_form(design: Predictors, needs: Indices, moments: Moments) -> Moment
     layout = design.layout
     columns = [*(_columns(design.encoder) if isinstance(design, Design) else map(_of_label, layout.names)), _ONE]
     constant = [len(columns) - 1] if design.has_constant else []
-    centres = (design.about_means if design.effects is None else design.effects.before).means
     # In these, the constant takes the place of the response.
-    centres = np.append(centres[:-1], 1.0)
+    centres = np.append(design.before_effects.means[:-1], 1.0)
     root = np.column_stack([moments.root[:, :-1], np.zeros(len(moments.root))])
     means = np.append(moments.means[:-1], float(design.effects is None))
     errors = ARITHMETIC_ROUNDING * moments.lengths + moments.rounding * moments.raw_lengths

@@ -72,6 +72,11 @@ class Predictors:
         return None if self.effects is None else self.effects.groupings
 
     @property
+    def before_effects(self) -> Moments:
+        """``about_means``, with no fixed effects taken out."""
+        return self.about_means if self.effects is None else self.effects.before
+
+    @property
     def as_fitted(self) -> Moments:
         return self.about_means.uncentred if self.layout.intercept is None else self.about_means
 

@@ -45,7 +45,7 @@ def _advice(expression: Expression, roles: Roles, groups: str | None) -> str:
     rewritten, changes = _PLAIN_SHIFT.subn(by_period, expression.typed)
     if changes:
         return f"Write {rewritten}{'' if roles.time else f', and pass {arguments}'}."
-    if roles.time is None and any(step.is_lag for step in expression.steps):
+    if roles.time is None and expression.has_lag:
         return f"Pass {arguments}. If the rows are one series, pass time= alone."
     lags = f"For a lag or a difference, write lag(x) or diff(x){'' if roles.time else f' and pass {arguments}'}."
     if groups is None:

@@ -44,17 +44,13 @@ def possible_moves(design: Design) -> tuple[Array, Array]:
 
 
 def dummy_columns(design: Design) -> Mask:
-    moments = _as_given(design)
+    moments = design.before_effects
     return are_dummies(moments, np.arange(moments.width)) & ~moments.constant[:-1]
 
 
 def tied_columns(design: Design) -> Mask:
     """Those that cannot change unless a column of another term does."""
-    return _tied_terms(design)[design.layout.owners] | _in_products(_as_given(design))
-
-
-def _as_given(design: Design) -> Moments:
-    return design.about_means if design.effects is None else design.effects.before
+    return _tied_terms(design)[design.layout.owners] | _in_products(design.before_effects)
 
 
 def _of_measurements(design: Design, relations: Array, scales: Array, vif: Callable[[Array], Array]) -> Array:
@@ -70,7 +66,7 @@ def _of_measurements(design: Design, relations: Array, scales: Array, vif: Calla
 
 def _of_dummies(design: Design, relations: Array, scales: Array, vif: Callable[[Array], Array]) -> Array:
     """Each dummy goes from 0 to 1 or back, so only the signs of a direction count."""
-    view, moments = design.for_collinearity, _as_given(design)
+    view, moments = design.for_collinearity, design.before_effects
     exact = _in_all_columns(design, free_directions(relations, vif) * scales)
     moves = np.sign(exact.round(9))
     is_whole = (np.abs(moves - exact) < TIE).all(axis=1)

@@ -48,6 +48,10 @@ class Expression(Portable):
     def least_width(self) -> int:
         return self.root.least_width if isinstance(self.root, Step) else 1
 
+    @property
+    def has_lag(self) -> bool:
+        return any(step.is_lag for step in self.steps)
+
     def has(self, *rules: Rule) -> bool:
         return any(step.rule in rules for step in self.steps)
 

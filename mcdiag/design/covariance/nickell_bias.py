@@ -22,7 +22,7 @@ def lagged_responses(design: Design) -> list[int]:
     """The terms that are made from the response in other periods."""
     formula = design.formula
     own = set(columns_of(formula.response or ""))
-    lags = {e for e in formula.expressions if own.intersection(e.columns) and any(step.is_lag for step in e.steps)}
+    lags = {e for e in formula.expressions if own.intersection(e.columns) and e.has_lag}
     return [i for i, term in enumerate(formula.terms) if lags.intersection(term)] if lags else []
 
 
@@ -71,11 +71,10 @@ def _effects_per_row(groups: Indices) -> float:
 
 def _with_effect(design: Design, groups: Indices) -> Design:
     """With one more fixed effect, in place of any whose groups it divides."""
-    effects = design.effects
     codes = [groups]
-    rows = design.rows() if effects is None else rows_before_effects(design.source)
+    rows = design.rows() if design.effects is None else rows_before_effects(design.source)
     if design.groupings is not None:
         codes += [own for own in design.groupings.codes.T if not is_nested(groups, own)]
-    moments = design.about_means if effects is None else effects.before
-    plain = replace(design, about_means=moments, source=DrawSource(rows, np.arange(len(groups))), effects=None)
+    source = DrawSource(rows, np.arange(len(groups)))
+    plain = replace(design, about_means=design.before_effects, source=source, effects=None)
     return absorbed_by_codes(plain, np.column_stack(codes))

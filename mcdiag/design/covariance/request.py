@@ -111,7 +111,7 @@ def _kind(cov_type: Any) -> str:
 
 def _refuse_lags_across_groups(design: Design) -> None:
     for expression in design.formula.expressions:
-        if any(step.is_lag for step in expression.steps):
+        if expression.has_lag:
             raise DataError(
                 f"{expression} would cross from one of the groups to the next. Give the model unit= and time=."
             )

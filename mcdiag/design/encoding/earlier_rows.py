@@ -24,7 +24,7 @@ def with_history(design: Design, expressions: Sequence[Expression], new: Table) 
     For a lag by period, the fitted table's rows come first, unless a new row has the same unit and period.
     """
     timeline = design.roles.timeline
-    lags = [e for e in expressions if timeline and any(step.is_lag for step in e.steps)]
+    lags = [e for e in expressions if timeline and e.has_lag]
     table, is_new = new, None
     if lags and len(new.index):
         columns = list(dict.fromkeys(name for expression in expressions for name in expression.columns))

@@ -94,8 +94,7 @@ class Resampling:
     def _plain(self, source: DrawSource) -> Design:
         design = self.design
         rows = source.rows()
-        whole = design.about_means if design.effects is None else design.effects.before
-        moments = replace(rows.moments(), stored_rounding=whole.stored_rounding)
+        moments = replace(rows.moments(), stored_rounding=design.before_effects.stored_rounding)
         return replace(design, about_means=moments, source=source, effects=None, covariance=Covariance())
 
     def _absorbed(self, positions: Indices, counts: Labels | None, groups: Labels) -> Design:

@@ -37,8 +37,7 @@ def with_response(design: Design, y: Array) -> Design:
     if not kept.any():
         raise DataError("The response varied within no group of the fixed effects.")
     source = DrawSource(replace(rows, values=matrix), np.flatnonzero(kept), origins=design.source.part)
-    stored_rounding = (design.about_means if effects is None else effects.before).stored_rounding
-    moments = replace(source.rows().moments(), stored_rounding=stored_rounding)
+    moments = replace(source.rows().moments(), stored_rounding=design.before_effects.stored_rounding)
     plain = replace(design, about_means=moments, source=source, effects=None, history=())
     return plain if groupings is None else absorbed_by_codes(plain, groupings.codes[kept])
 

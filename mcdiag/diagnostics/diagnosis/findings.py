@@ -131,7 +131,7 @@ def term_pvalues(predictors: Predictors, inference: Inference) -> Array:
 def plain_slopes(predictors: Predictors) -> Mask:
     """The columns whose coefficients mean something alone: no dummy, and no part of a curve or an interaction."""
     layout = predictors.layout
-    moments = predictors.about_means if predictors.effects is None else predictors.effects.before
+    moments = predictors.before_effects
     plain = layout.stands_alone & ~are_dummies(moments, np.arange(len(layout.names)))
     if isinstance(predictors, Design):
         plain[layout.columns_of(hierarchy(predictors.formula, predictors.encoder.factors).ravel())] = False

@@ -180,7 +180,7 @@ def _order_of_rows(design: Design) -> tuple[Indices, Array]:
         positions = np.argsort(design.structure.clock(0))
         positions = positions[:: max(len(positions) // ROWS_SEEN, 1) if design.structure.unit is None else 1]
         return positions[: 10 * ROWS_SEEN], time.codes[positions[: 10 * ROWS_SEEN]].astype(float)
-    count, groupings = design.about_means.row_count, None if design.effects is None else design.effects.groupings
+    count, groupings = design.about_means.row_count, design.groupings
     if groupings is None:
         positions = np.arange(0, count, max(count // ROWS_SEEN, 1))
         return positions, positions.astype(float)

@@ -11,7 +11,6 @@ from statsmodels.regression import linear_model
 from mcdiag.core.inference.sandwich import CLUSTERED
 from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import TINY, Array, lengths, ratio, weighted_sums
-from mcdiag.core.moments.moments import Moments
 from mcdiag.design.covariance.request import with_covariance
 from mcdiag.design.encoding.new_rows import rows_for
 from mcdiag.design.encoding.patsy_spec import read_hypothesis
@@ -82,16 +81,12 @@ class Statistics(linear_model.OLSResults):
         )
 
     @property
-    def _before_effects(self) -> Moments:
-        return self.design.about_means if self.design.effects is None else self.design.effects.before
-
-    @property
     def centered_tss(self) -> float:
-        return float(self._before_effects.lengths[-1] ** 2)
+        return float(self.design.before_effects.lengths[-1] ** 2)
 
     @property
     def uncentered_tss(self) -> float:
-        return float(self._before_effects.raw_lengths[-1] ** 2) if self.design.has_means else np.nan
+        return float(self.design.before_effects.raw_lengths[-1] ** 2) if self.design.has_means else np.nan
 
     @property
     def ess(self) -> float:

@@ -68,7 +68,7 @@ def _assumption_notes(design: Design, inference: Inference) -> Iterator[str]:
 def _is_overdispersed(design: Design, inference: Inference) -> bool:
     """By Pearson's statistic, which is the ssr of a GLM's working design. A response of 0 and 1 cannot be."""
     family, estimate = design.formula.family, inference.estimate
-    moments = design.about_means if design.effects is None else design.effects.before
+    moments = design.before_effects
     if family not in FIXED_SCALE or estimate.df_resid <= 0:
         return False
     mean, variance = moments.means[-1], moments.lengths[-1] ** 2 / moments.weight
