@@ -37,6 +37,12 @@ def number(name: str, value: Any, low: float = 0, high: float = math.inf) -> flo
     return float(value)
 
 
+def require_inner_alpha(alpha: Any) -> None:
+    """For an interval or a region that has no limit at 0 or at 1."""
+    if number("alpha", alpha, 0, 1) in (0, 1):
+        raise McdiagError(f"alpha must be above 0 and below 1, not {alpha}.")
+
+
 def whole(name: str, value: Any, low: int = 0, high: float = math.inf) -> int:
     real = isinstance(value, numbers.Real) and not isinstance(value, bool)
     if not real or not low <= value <= high or not float(value).is_integer():

@@ -22,7 +22,14 @@ from mcdiag.core.collinearity.association import clustered_order
 from mcdiag.core.inference.wald import Inference
 from mcdiag.design.predictors import Fact, Predictors
 from mcdiag.diagnostics.diagnosis.dependencies import Dependency, worth_showing
-from mcdiag.diagnostics.diagnosis.findings import Finding, find_all, kind_of_correlation, plain_slopes, tries_rows
+from mcdiag.diagnostics.diagnosis.findings import (
+    Finding,
+    find_all,
+    is_against_expectation,
+    kind_of_correlation,
+    plain_slopes,
+    tries_rows,
+)
 from mcdiag.diagnostics.diagnosis.time_patterns import dependencies_of
 from mcdiag.diagnostics.diagnosis.verdict import is_saturated, standing_in, verdict_of, weighted_misses
 from mcdiag.diagnostics.holding import HoldsRows
@@ -118,7 +125,7 @@ class Diagnosis(HoldsRows):
         opening = answer(self._case, self._inference, self._recoding, self.findings, self._intervals, digits)
         warnings = [Item(finding.message) for finding in self._findings_in_focus() if finding.kind == "leverage"]
         if self._has_expected_signs and self._inference is not None:
-            wrong = [finding.message for finding in self.findings if _is_against_expectation(finding)]
+            wrong = [finding.message for finding in self.findings if is_against_expectation(finding)]
             warnings.append(Item(" ".join(wrong) or "No coefficient has a sign other than the one expected."))
         return Text("Answer", [" ".join(opening)], warnings, verdict=self._alarm)
 
@@ -230,8 +237,3 @@ class Diagnosis(HoldsRows):
 def _subjects(finding: Finding) -> list[str]:
     """A deletion is about the coefficient that moves, not the term that is left out."""
     return finding.terms[-1:] if finding.kind == "stability" else finding.terms
-
-
-def _is_against_expectation(finding: Finding) -> bool:
-    """The other signs that are found are against a correlation, which is their threshold."""
-    return finding.kind == "sign" and finding.threshold == 0

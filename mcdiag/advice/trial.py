@@ -50,7 +50,7 @@ class Trial:
     def for_claims(self) -> "Trial":
         """With the safer errors, if the fit's own are too small."""
         fit = self.fit
-        if not fit.has_tests or np.array_equal(fit.safer_limits(LEVEL), fit.solved.limits(LEVEL), equal_nan=True):
+        if not fit.has_short_limits(LEVEL):
             return self
         safer = fit.safer()
         return self if safer is fit else Trial(self.case, safer, self.code + ".safer()")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import mcdiag  # whose names are loaded on first use, since a fit in turn has VIFs
-from mcdiag.arguments import choice, number, position
+from mcdiag.arguments import choice, number, position, require_inner_alpha
 from mcdiag.core.collinearity.inflation import MODERATE, SEVERE, inflation, owners, worst_inflation
 from mcdiag.core.linalg import Array, Indices, ratio, triangle
 from mcdiag.core.solve.rank import solve
@@ -183,8 +183,7 @@ class VIF(LikeSeries, HoldsRows):
         >>> mc.vif("y ~ .", hald).conf_int().loc["x1"].round(1).tolist()
         [7.8, 98.3]
         """
-        if number("alpha", alpha, 0, 1) in (0, 1):
-            raise McdiagError(f"alpha must be above 0 and below 1, not {alpha}.")
+        require_inner_alpha(alpha)
         if self._shrunken:
             raise McdiagError("A shrunken or restricted fit's VIFs have no interval. Use mc.vif(fit).conf_int().")
         layout, carriers = self._predictors.layout, self._predictors.for_collinearity.carriers

@@ -217,8 +217,4 @@ def _with_intercepts(design: Design, slopes: Array) -> Array:
 
 
 def _linear(design: Design, net: ElasticNet, slopes: Array, penalty: float) -> Solved:
-    moments = design.as_fitted
-    std_slopes = slopes * moments.lengths[:-1] / moments.scales[-1]
-    solved = SlopesAlone(design, std_slopes, net.edf(slopes, min(penalty, net.largest_penalty)), NO_ERRORS)
-    solved.params = design.layout.per_param(slopes, float(moments.intercepts(slopes)))  # a bound keeps every digit
-    return solved
+    return SlopesAlone.in_original_units(design, slopes, net.edf(slopes, min(penalty, net.largest_penalty)), NO_ERRORS)

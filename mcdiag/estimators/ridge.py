@@ -99,8 +99,7 @@ class RidgeEstimator(PathEstimator):
     def along(self, design: Design, family: Family, values: np.ndarray) -> Array:
         if self.is_in_a_basis(family):
             return super().along(design, family, values)
-        fits = (self._solved_at(design, family, k) for k in values)
-        return np.array([np.append(fit.params[: design.layout.first_slope].sum(), fit.slopes) for fit in fits])
+        return np.array([self._solved_at(design, family, k).with_intercept for k in values])
 
     def path(self, design: Design, family: Family, values: np.ndarray) -> Path:
         if self.is_in_a_basis(family):

@@ -46,12 +46,11 @@ class RidgeProblem:
         return np.column_stack([self.design.about_means.intercepts(slopes), slopes])
 
     def solved(self, k: float) -> Solved:
-        design, moments = self.design, self.design.about_means
+        design = self.design
         if self.bounds:
             slopes, edf = self._within_bounds(k)
             if (on_bound := self.bounds.reached(design, slopes)).any():
-                solved = SlopesAlone(design, slopes * moments.lengths[:-1] / moments.lengths[-1], edf, ON_A_BOUND)
-                solved.params = design.layout.per_param(slopes, float(moments.intercepts(slopes)))
+                solved = SlopesAlone.in_original_units(design, slopes, edf, ON_A_BOUND)
                 solved.on_bound = on_bound
                 return solved
         return InBasis(design, Estimate(self.basis, self.basis.ridge(k)))

@@ -39,9 +39,7 @@ class Fit:
 
     def loss(self, held_out: Design) -> float:
         """The total loss on other rows of the same columns."""
-        solved = self.solved
-        intercept = solved.params[: self.design.layout.first_slope].sum()
-        return float(self.family.losses(held_out, np.append(intercept, solved.slopes)[None])[0])
+        return float(self.family.losses(held_out, self.solved.with_intercept[None])[0])
 
     def without_rows(self) -> "Fit":
         """Any test that has been made keeps its degrees of freedom."""
@@ -171,6 +169,12 @@ class Fit:
         """A pair for each param: the fit's own, unless that is too short."""
         own = self.with_tests("intervals").limits(alpha)
         return own if self.safer_tests is None else self.safer_tests.in_place_of(own, alpha)
+
+    def has_short_limits(self, alpha: float) -> bool:
+        """Whether any of its own intervals gives way to a safer one."""
+        if not self.has_tests or self.safer_tests is None:
+            return False
+        return not np.array_equal(self.safer_limits(alpha), self.solved.limits(alpha), equal_nan=True)
 
     @cached_property
     def unshrunken(self) -> Solved | None:

@@ -181,6 +181,14 @@ class SlopesAlone(Solved):
         self._explained = float(fitted @ (2 * y - fitted))
         self.why_no_errors = why_no_errors
 
+    @classmethod
+    def in_original_units(cls, design: Design, slopes: Array, used: float, why_no_errors: str) -> "SlopesAlone":
+        """The ``slopes`` keep every digit, so one that is on a bound stays on it."""
+        moments = design.as_fitted
+        solved = cls(design, slopes * moments.lengths[:-1] / moments.scales[-1], used, why_no_errors)
+        solved.params = design.layout.per_param(slopes, float(moments.intercepts(slopes)))
+        return solved
+
     @property
     def edf(self) -> float:
         return self._used

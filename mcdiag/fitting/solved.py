@@ -49,6 +49,11 @@ class Solved:
         return self.design.layout.slopes_of(self.params)
 
     @property
+    def with_intercept(self) -> Array:
+        """The params as a family takes them: they start with an intercept, which is 0 if the model has none."""
+        return np.append(self.params[: self.design.layout.first_slope].sum(), self.slopes)
+
+    @property
     def limiting_params(self) -> Array:
         """``params``, infinite where the fit improves for ever as one grows."""
         return self.params

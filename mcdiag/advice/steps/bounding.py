@@ -7,7 +7,7 @@ import numpy as np
 from mcdiag.advice.trial import Trial
 from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.code import call
-from mcdiag.diagnostics.diagnosis.findings import Finding
+from mcdiag.diagnostics.diagnosis.findings import Finding, is_against_expectation
 from mcdiag.formula.syntax.tokens import in_backticks
 from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, listing
@@ -16,7 +16,7 @@ from mcdiag.wording import agreeing, listing
 def bounding(start: Trial, findings: Sequence[Finding]) -> Iterator[Item]:
     """A bound is offered only where the data do not contradict it."""
     fit, layout = start.fit, start.design.layout
-    wrong = [found for found in findings if found.kind == "sign" and found.threshold == 0]
+    wrong = [found for found in findings if is_against_expectation(found)]
     if not wrong or not (fit.family.is_linear or start.design.source.has_rows):
         return
     slopes = fit.solved.slopes

@@ -5,6 +5,7 @@ None is for a focus, whose coefficient they would bias.
 
 import contextlib
 from collections.abc import Collection, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -76,12 +77,12 @@ def ridge(start: Trial) -> Iterator[Item]:
     """At the k that it chooses for itself."""
     with contextlib.suppress(McdiagError):
         design, family = centred_design(start.design, "Ridge"), start.fit.family
-        request = RidgeEstimator.by_rule(design, family).tuned(design, family)
-        shrunken = Fit(family, request, request.solve(design, family))
+        shrunken = Fit.of(design, family, RidgeEstimator.by_rule(design, family))
         if (gain := start.gain(shrunken)) >= WORTH_SHRINKING and not start.overturns(shrunken):
+            k = cast("RidgeEstimator", shrunken.estimator).value
             yield Item(
                 "To keep every term, use ridge regression. It steadies the coefficients by shrinking them, so they are "
-                f"biased and have no tests. At the k that it chooses, {in_prose(request.value)}, "
+                f"biased and have no tests. At the k that it chooses, {in_prose(k)}, "
                 f"{start.gain_in_words(gain)}.",
                 f"{start.code}.ridge()",
             )

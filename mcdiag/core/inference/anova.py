@@ -1,7 +1,7 @@
 """Sums of squares and F tests for whole terms, as subspaces of a least-squares fit's coordinates."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import linalg
@@ -41,6 +41,11 @@ def partial(inference: Inference, solution: Solution, params: Indices, later: In
         return np.asarray(both @ linalg.svd(overlap)[2][later_axes.shape[1] :].T)
 
     return _tested(inference, apart(later_axes.T @ both), apart(later_axes.T @ meat @ both))
+
+
+def added_last(inference: Inference, params: Indices) -> FTest:
+    """Of what some ``params`` add to all the others, in a fit with no shrinkage."""
+    return partial(inference, cast("Solution", inference.estimate.basis), params, params[:0]).test
 
 
 def by_column(estimate: Estimate, solution: Solution) -> tuple[Array, Array]:

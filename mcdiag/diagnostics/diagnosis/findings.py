@@ -155,6 +155,11 @@ def _f_against_t(predictors: Predictors, inference: Inference) -> Iterator[Findi
         yield Finding("f_vs_t", list(predictors.layout.terms), overall.pvalue, LEVEL, message)
 
 
+def is_against_expectation(finding: Finding) -> bool:
+    """The other signs that are found are against a correlation, which is their threshold."""
+    return finding.kind == "sign" and finding.threshold == 0
+
+
 def sign_of(name: str, sign: Any) -> int:
     """1 or -1, for the sign that the user expects."""
     sign = sign.casefold() if isinstance(sign, str) else sign

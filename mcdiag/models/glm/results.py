@@ -9,7 +9,6 @@ from scipy import special
 
 from mcdiag.core.collinearity.inflation import spans
 from mcdiag.core.inference import anova
-from mcdiag.core.solve.rank import Solution
 from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.diagnosis.findings import Finding
@@ -119,7 +118,7 @@ class GLMResults(UnshrunkenResults):
         layout, inference, rows = self.design.layout, self.underlying.inference, []
         params = np.arange(len(layout.names)) + layout.first_slope
         for own in spans(layout.starts):
-            test = anova.partial(inference, cast("Solution", inference.estimate.basis), params[own], params[:0]).test
+            test = anova.added_last(inference, params[own])
             rows.append((test.fvalue * (1 if inference.use_t else test.df_num), inference.pvalue_of(test), test.df_num))
         return pd.DataFrame(rows, layout.terms, ["statistic", "pvalue", "df"])
 

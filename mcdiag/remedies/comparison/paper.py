@@ -113,9 +113,7 @@ def _has_stars(fit: Fit) -> bool:
 
 
 def _has_safer_stars(fit: Fit) -> bool:
-    if not _has_stars(fit) or fit.safer_tests is None:
-        return False
-    return not np.array_equal(fit.safer_limits(STAR_LEVELS[0]), fit.solved.limits(STAR_LEVELS[0]), equal_nan=True)
+    return _has_stars(fit) and fit.has_short_limits(STAR_LEVELS[0])
 
 
 def _why_biased(fit: Fit) -> str | None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.search.hierarchy import toggled
 from mcdiag.core.search.stepwise import Trials
-from mcdiag.core.solve.rank import Solution
 from mcdiag.design.layout import Layout
 
 
@@ -59,4 +58,4 @@ class WaldModel:
 
 def _test_of(term: int, layout: Layout, inference: Inference) -> FTest:
     params = np.arange(*layout.starts[term : term + 2]) + layout.first_slope
-    return anova.partial(inference, cast("Solution", inference.estimate.basis), params, params[:0]).test
+    return anova.added_last(inference, params)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from mcdiag.arguments import number, two_positions
+from mcdiag.arguments import require_inner_alpha, two_positions
 from mcdiag.core.inference.wald import Inference
 from mcdiag.core.linalg import Array
 from mcdiag.core.solve.rank import Solution
-from mcdiag.errors import DataError, McdiagError
+from mcdiag.errors import DataError
 from mcdiag.fitting.fit import Fit
 from mcdiag.report.plots import regions
 from mcdiag.report.plots.canvas import Axes
@@ -24,8 +24,7 @@ def plot_ellipse(fit: Fit, a: str, b: str, ax: Axes | None, alpha: float) -> Axe
     fit.require_finite("No confidence region is drawn")
     known, inference = fit.design.layout.param_names, fit.inference
     pair = two_positions(a, b, known, "coefficient")
-    if number("alpha", alpha, 0, 1) in (0, 1):
-        raise McdiagError(f"alpha must be above 0 and below 1, not {alpha}.")
+    require_inner_alpha(alpha)
     centre = pd.Series(inference.estimate.params[pair], [known[j] for j in pair])
     free = free_directions(cast("Solution", inference.estimate.basis))[pair]
     if free.any():

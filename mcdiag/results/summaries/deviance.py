@@ -11,7 +11,6 @@ from scipy import special
 from mcdiag.core.glm.likelihood import has_unit_scale
 from mcdiag.core.inference import anova
 from mcdiag.core.linalg import Indices
-from mcdiag.core.solve.rank import Solution
 from mcdiag.design.design import Design
 from mcdiag.errors import warn
 from mcdiag.fitting.fit import Fit
@@ -74,5 +73,5 @@ def _fitter(fit: Fit) -> Callable[[Terms], Solved]:
 
 def _wald(solved: Solved, params: Indices) -> tuple[float, float]:
     inference = solved.inference
-    test = anova.partial(inference, cast("Solution", inference.estimate.basis), params, params[:0]).test
+    test = anova.added_last(inference, params)
     return test.fvalue * test.df_num, inference.pvalue_of(test)
