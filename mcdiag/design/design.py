@@ -223,6 +223,9 @@ class Design(Predictors):
         encoder = self.encoder.for_formula(replace(self.formula, terms=terms))
         return encoder, self.columns_for(encoder)
 
+    def subset(self, chosen: Mask) -> "Design":
+        return self.mixed(*self.with_terms(chosen))
+
     def respecified(self, formula: Formula, data: Table | None = None) -> "Design":
         """Another formula on the same rows. Where they are not held, the moments serve if they have the columns."""
         known = formula.response == self.formula.response and set(formula.variables) <= set(self.formula.variables)

@@ -47,6 +47,9 @@ class Layout:
     def columns_of(self, terms: Indices) -> Indices:
         return np.flatnonzero(np.isin(self.owners, terms))
 
+    def params_of(self, term: int) -> Indices:
+        return np.arange(*self.starts[term : term + 2]) + self.first_slope
+
     def term_of(self, column: int) -> str:
         return self.terms[int(self.owners[column])]
 

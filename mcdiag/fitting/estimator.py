@@ -33,6 +33,10 @@ class Estimator:
         """The design may be a fold's, with fewer columns that vary. Refuse only if there is no answer at all."""
         raise NotImplementedError
 
+    def solve_from(self, near: Solved | None, design: Design, family: Family) -> Solved:
+        """The same, where a fit to these rows with other columns may give it a start."""
+        return self.solve(design, family)
+
     def unbiased(self) -> "Estimator":
         """The one whose intervals a bootstrap sets beside its draws."""
         return Plain() if self.is_shrunken else self
@@ -46,6 +50,9 @@ class Plain(Estimator):
 
     def solve(self, design: Design, family: Family) -> Solved:
         return family.maximum(design)
+
+    def solve_from(self, near: Solved | None, design: Design, family: Family) -> Solved:
+        return family.maximum(design, near)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

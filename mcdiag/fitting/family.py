@@ -31,6 +31,7 @@ class Family(Protocol):
     """
 
     is_linear: ClassVar[bool]  # if so the moments alone give its fits, and its weights do not depend on them
+    is_in_sas: ClassVar[bool]  # whether PROC REG can make its fits
     error: ClassVar[str]  # what the loss on other rows is called: "rmse" or "deviance"
     criterion: ClassVar[str]  # the estimated error of a fit: "C(p)" or "AIC"
 

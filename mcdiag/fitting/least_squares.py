@@ -32,6 +32,7 @@ NO_OFFSETS = "offset and exposure are only for the new rows of a wrapped GLM tha
 
 class LeastSquares(Family):
     is_linear = True
+    is_in_sas = True
     error = "rmse"
     criterion = "C(p)"
     has_firth_fit = False

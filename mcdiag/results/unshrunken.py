@@ -13,6 +13,7 @@ from mcdiag.advice.question import Question
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import anova_type, several
 from mcdiag.core.inference.wald import LEVEL
+from mcdiag.core.search.selection import SCREENS
 from mcdiag.design.design import Design, refuse_effects
 from mcdiag.diagnostics.collin import Collin
 from mcdiag.diagnostics.components.pca import PCA, pca_of
@@ -27,9 +28,8 @@ from mcdiag.errors import McdiagError
 from mcdiag.remedies.center import Center
 from mcdiag.remedies.combine import read_combine
 from mcdiag.remedies.refitted_stability import RefittedStability
-from mcdiag.remedies.selection.by_likelihood import selector_for
 from mcdiag.remedies.selection.result import Selection
-from mcdiag.remedies.selection.selector import read_rules
+from mcdiag.remedies.selection.selector import Selector, read_rules
 from mcdiag.remedies.selection.subsets import Subsets
 from mcdiag.remedies.suggest_rows import SuggestedRows
 from mcdiag.remedies.update import Update, only_drops_terms
@@ -149,7 +149,13 @@ class UnshrunkenResults(Results):
     ) -> Selection:
         """Choose terms, and fit them on the same rows; see :func:`mcdiag.select`."""
         rules = read_rules(self.design.layout.terms, criterion, direction, threshold, keep, prefer, enter, stay)
-        return Selection(self.design, selector_for(self.underlying, rules), self._reduced_to)
+        fit = self.underlying
+        if not fit.estimator.is_plain and rules.criterion not in SCREENS:
+            raise McdiagError(
+                f"criterion={rules.criterion!r} compares fits by maximum likelihood. Select from the fit without "
+                'firth(), and call firth() on its results. Or use criterion="vif".'
+            )
+        return Selection(self.design, Selector(rules, fit.family, fit.estimator), self._reduced_to)
 
     def subsets(self, best: int = 1, max_size: int | None = None, keep: Sequence[str] = ()) -> Subsets:
         """For each number of terms, the subsets with the largest R-squared or the least deviance, by an exact search.

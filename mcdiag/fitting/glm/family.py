@@ -43,6 +43,7 @@ class GLMFamily(Family):
     specification: Specification
 
     is_linear = False
+    is_in_sas = False
     error = "deviance"
     criterion = "AIC"
 

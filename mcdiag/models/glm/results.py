@@ -3,11 +3,9 @@
 from functools import cached_property
 from typing import Any, NoReturn, Self, cast
 
-import numpy as np
 import pandas as pd
 from scipy import special
 
-from mcdiag.core.collinearity.inflation import spans
 from mcdiag.core.inference import anova
 from mcdiag.core.structure import SAMPLING
 from mcdiag.design.design import Design, refuse_effects
@@ -116,9 +114,8 @@ class GLMResults(UnshrunkenResults):
         Under an exact dependence only the estimable combinations of a term are tested.
         """
         layout, inference, rows = self.design.layout, self.underlying.inference, []
-        params = np.arange(len(layout.names)) + layout.first_slope
-        for own in spans(layout.starts):
-            test = anova.added_last(inference, params[own])
+        for term in range(len(layout.terms)):
+            test = anova.added_last(inference, layout.params_of(term))
             rows.append((test.fvalue * (1 if inference.use_t else test.df_num), inference.pvalue_of(test), test.df_num))
         return pd.DataFrame(rows, layout.terms, ["statistic", "pvalue", "df"])
 

@@ -107,7 +107,7 @@ def _fitter(design: Design, family: Family, misfit: Callable[[MaximumLikelihood]
 
 
 def _fitted(design: Design, family: Family, terms: Mask, near: MaximumLikelihood | None) -> MaximumLikelihood:
-    subset = design.mixed(*design.with_terms(terms))
+    subset = design.subset(terms)
     try:
         return cast("MaximumLikelihood", family.maximum(subset, near))
     except NotConvergedError as error:

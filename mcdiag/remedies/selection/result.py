@@ -60,7 +60,10 @@ class Selection(HoldsRows):
         """``refit`` fits the chosen terms, if they can be. ``is_model`` says whether the source has a response."""
         rules = selector.rules
         self.criterion, self.direction, self.threshold = rules.criterion, rules.direction, rules.threshold
-        self._predictors, self._rules, self._misfit = predictors, rules, selector.misfit if refit else None
+        self._predictors = predictors
+        self._rules = rules
+        self._error = selector.family.error if refit else None  # what is measured after each step
+        self._is_in_sas = selector.family.is_in_sas
         self._results: Any = None
         self._why_no_results = _NOT_REFITTED if is_model else _NO_RESPONSE
         if isinstance(predictors, Design):
@@ -120,8 +123,8 @@ class Selection(HoldsRows):
         rows = [("start", "") if s.term is None else ("add" if s.added else out, labels[s.term]) for s in self._steps]
         frame = pd.DataFrame(rows, columns=["action", "term"]).rename_axis("step")
         frame[self.criterion] = [step.value for step in self._steps]
-        if self._misfit is not None:
-            frame[self._misfit[0]] = [step.misfit for step in self._steps]
+        if self._error is not None:
+            frame[self._error] = [step.misfit for step in self._steps]
         return frame
 
     def predict(self, new: Any = None, **options: Any) -> "pd.Series[float]":
@@ -149,7 +152,7 @@ class Selection(HoldsRows):
         """
         if is_sas(style, digits, details):
             design = self._predictors
-            if self.criterion in SCREENS or not isinstance(design, Design) or self._misfit != Selector.misfit:
+            if self.criterion in SCREENS or not isinstance(design, Design) or not self._is_in_sas:
                 raise McdiagError(
                     'PROC REG selects only for least squares, so style="sas" goes with such a fit and the criterion '
                     '"p", "aic", "bic" or "cp". Leave style out.'
@@ -159,14 +162,12 @@ class Selection(HoldsRows):
                     "PROC REG selects by ordinary F tests, and these used the fit's covariance. Leave style out."
                 )
             return selection_listing(design, self._rules, self._steps, flag("details", details))
-        misfit = None if self._misfit is None else self._misfit[1]
-        blocks = selection_blocks(self, self._predictors, self._narrowed, self._rules, misfit, self._can_refit)
+        blocks = selection_blocks(self, self._predictors, self._narrowed, self._rules, self._misfit, self._can_refit)
         return Summary("Selection of Terms", blocks, digits)
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """The criterion at each step, against any threshold, beside any root MSE or deviance after the step."""
-        misfit = None if self._misfit is None else self._misfit[1]
-        return screening.steps(self.steps, self.criterion, self._limits(), misfit, ax)
+        return screening.steps(self.steps, self.criterion, self._limits(), self._misfit, ax)
 
     def plot_clusters(self, ax: Axes | None = None) -> Axes:
         """A dendrogram of the terms, with those kept marked.
@@ -184,6 +185,10 @@ class Selection(HoldsRows):
         threshold = self.threshold if self.criterion == "correlation" else None
         kept = pd.Series(self._chosen, layout.terms)
         return screening.dendrogram(joins, clustering.leaves_list(joins), kept, threshold, ax)
+
+    @property
+    def _misfit(self) -> str | None:
+        return "root MSE" if self._error == "rmse" else self._error
 
     def _limits(self) -> dict[str, float]:
         """What the criterion was held against."""

@@ -34,7 +34,7 @@ def rsquared(design: Design, unexplained: float) -> float:
 
 def scores(design: Design, chosen: Mask, variance: float) -> Scores:
     """``variance`` is the full model's, for C(p)."""
-    subset = design.mixed(*design.with_terms(chosen))
+    subset = design.subset(chosen)
     moments, solution = subset.as_fitted, subset.solution
     rank = solution.rank
     unexplained = solution.remainder**2 if rank else 1.0

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from mcdiag.core.rows import Mixing
 from mcdiag.core.search.criteria import PENALISED
 from mcdiag.core.search.selection import SCREENS
 from mcdiag.core.search.stepwise import Levels, Step
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.code import call
 from mcdiag.design.design import Design
 from mcdiag.design.design import Step as DesignStep
@@ -23,8 +22,13 @@ from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules, search_terms
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.estimator import Estimator, Plain
+from mcdiag.fitting.family import Family
+from mcdiag.fitting.least_squares import LeastSquares
+from mcdiag.fitting.solved import Solved
 from mcdiag.progress import track
-from mcdiag.remedies.selection.wald_steps import Candidate, WaldModel
+from mcdiag.remedies.selection.by_likelihood import select_by_likelihood
+from mcdiag.remedies.selection.wald_steps import RefittedModel
 
 CRITERIA = (*SCREENS, "p", *PENALISED)
 DIRECTIONS = ("backward", "forward", "both", "stepwise", "exhaustive")
@@ -99,12 +103,12 @@ def named_terms(given: Any, terms: list[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Selector(DesignStep):
-    """Applies the rules by least squares. Its tests use the ``covariance``, also in a fold or a draw."""
+    """Applies the rules to the fits of an ``estimator``. Its tests use the ``covariance``, also in a fold."""
 
     rules: Rules
-    covariance: Covariance = field(default_factory=Covariance, kw_only=True)
-
-    misfit: ClassVar[tuple[str, str]] = ("rmse", "root MSE")  # after each step: its column, and in words
+    family: Family = field(default_factory=LeastSquares)
+    estimator: Estimator = field(default_factory=Plain)
+    covariance: Covariance = field(default_factory=Covariance)
 
     is_selection = True
 
@@ -128,23 +132,24 @@ class Selector(DesignStep):
 
     def search(self, design: Design) -> tuple[Mask, list[Step]]:
         """Which of a design's terms are chosen, and how."""
+        family = self.family
+        if self.has_robust_tests:
+            design = design.with_covariance(self.covariance)
+
+        def fit_terms(terms: Mask, near: Solved | None) -> Solved:
+            return self.estimator.solve_from(near, design.subset(terms), family)
+
+        if not self.has_robust_tests and family.is_linear:
+            return search_terms(design, self.rules)
         if not self.has_robust_tests:
-            return self._search(design)
-        search, design = self.rules.over(design), design.with_covariance(self.covariance)
-        model = WaldModel(lambda terms: self._candidate(self.narrowed(design, terms)), search.start())
+            return select_by_likelihood(design, family, self.rules, fit_terms)
+        search = self.rules.over(design)
+        model = RefittedModel(fit_terms, search.start(), lambda fit: family.measures(fit)[family.error])
         return model.active, list(track(search.moves(model), "steps"))
 
     @property
     def has_robust_tests(self) -> bool:
         return self.rules.criterion == "p" and self.covariance.kind != "nonrobust"
-
-    def _search(self, design: Design) -> tuple[Mask, list[Step]]:
-        return search_terms(design, self.rules)
-
-    def _candidate(self, design: Design) -> Candidate:
-        estimate = Estimate.least_squares(design.solution)
-        has_tests = bool(design.solution.rank) and design.has_error_df
-        return Candidate(design.layout, design.inference(estimate) if has_tests else None, estimate.rmse)
 
     def narrowed(self, design: Design, chosen: Mask) -> Design:
         return design.after(self, *design.with_terms(chosen))

@@ -155,7 +155,7 @@ class Subsets(HoldsRows):
     def summary(self, *, style: str = "default", digits: int | None = None) -> Summary:
         """The table, and the subset that each criterion prefers; or PROC REG's listing, with ``style="sas"``."""
         if is_sas(style, digits):
-            if not self._family.is_linear:
+            if not self._family.is_in_sas:
                 raise McdiagError("PROC REG lists subsets only for least squares. Leave style out.")
             return subsets_listing(self._design, list(itertools.chain.from_iterable(self._found)), "R-Square")
         return Summary("Best Subsets", self._blocks(), digits)

@@ -1,61 +1,62 @@
-"""A search by p-values under a robust covariance. No sweep gives those, so each model is fitted."""
+"""A search in which each model is fitted afresh, as it must be where no sweep gives its tests."""
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from mcdiag.core.inference import anova
-from mcdiag.core.inference.wald import FTest, Inference
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.search.hierarchy import toggled
 from mcdiag.core.search.stepwise import Trials
-from mcdiag.design.layout import Layout
+from mcdiag.diagnostics.screening import Rules
+from mcdiag.diagnostics.vif import term_inflation
+from mcdiag.fitting.solved import Solved
+
+FitTerms = Callable[[Mask, Solved | None], Solved]  # takes the terms, and any fit to start from
 
 
-class Candidate(NamedTuple):
-    """A fit to some of the terms. It has no ``inference`` if no test holds in it."""
+class RefittedModel:
+    """The terms now in a model. Each is tested in the model that has it, by Wald's test with that one's covariance."""
 
-    layout: Layout
-    inference: Inference | None
-    misfit: float
-
-
-class WaldModel:
-    """The terms now in a model. Each is tested in the model that has it."""
-
-    information = math.nan
-
-    def __init__(self, fit_terms: Callable[[Mask], Candidate], active: Mask) -> None:
-        self.active, self._fit_terms = active, fit_terms
-        self._fit = fit_terms(active)
+    def __init__(self, fit_terms: FitTerms, active: Mask, misfit_of: Callable[[Solved], float]) -> None:
+        self.active = active
+        self._fit_terms = fit_terms
+        self._misfit_of = misfit_of
+        self._fit = fit_terms(active, None)
 
     @property
     def misfit(self) -> float:
-        return self._fit.misfit
+        return self._misfit_of(self._fit)
+
+    @property
+    def information(self) -> float:
+        return math.nan
 
     def move(self, term: int) -> None:
         self.active[term] ^= True
-        self._fit = self._fit_terms(self.active)
+        self._fit = self._fit_terms(self.active, self._fit)
 
     def redundant(self, terms: Indices) -> Indices:
         return terms[:0]
 
     def inflation(self) -> Array:
-        raise NotImplementedError
+        return inflation_among(self._fit, self.active)
 
     def trials(self, terms: Indices, adding: bool) -> Trials:
         change, pvalues, statistics = np.ones(len(terms)), np.full(len(terms), np.nan), np.zeros(len(terms))
         for i, term in enumerate(terms.tolist()):
             larger = toggled(self.active, term) if adding else self.active
-            fit = self._fit_terms(larger) if adding else self._fit
-            if fit.inference is not None:
-                test = _test_of(int(larger[:term].sum()), fit.layout, fit.inference)
+            fit = self._fit_terms(larger, self._fit) if adding else self._fit
+            if fit.converged and fit.edf and fit.design.has_error_df:
+                test = anova.added_last(fit.inference, fit.design.layout.params_of(int(larger[:term].sum())))
                 change[i], pvalues[i], statistics[i] = test.df_num, fit.inference.pvalue_of(test), test.fvalue
         return Trials(change, pvalues, statistics)
 
 
-def _test_of(term: int, layout: Layout, inference: Inference) -> FTest:
-    params = np.arange(*layout.starts[term : term + 2]) + layout.first_slope
-    return anova.added_last(inference, params)
+def inflation_among(fit: Solved, active: Mask) -> Array:
+    """The adjusted VIF of each term of the full model, in the centred form; 0 for one that is not in this fit."""
+    vif = np.zeros(len(active))
+    terms, _, adjusted = term_inflation(Rules("vif").judged(fit.predictors, fit.design))
+    vif[np.flatnonzero(active)[terms]] = adjusted
+    return vif

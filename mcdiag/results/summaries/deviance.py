@@ -35,7 +35,7 @@ def deviance_table(fit: Fit, typ: int) -> pd.DataFrame:
         if not df:
             chi2 = pvalue = np.nan
         elif is_wald:
-            chi2, pvalue = _wald(larger, np.flatnonzero(layout.owners == term) + layout.first_slope)
+            chi2, pvalue = _wald(larger, layout.params_of(term))
         else:
             chi2 = fall / full.scale
             pvalue = special.fdtrc(df, full.df_resid, chi2 / df) if is_f else special.chdtrc(df, chi2)

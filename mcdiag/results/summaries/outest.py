@@ -19,7 +19,7 @@ MOST_COLUMNS = 40
 
 
 def require_outest(estimator: PathEstimator, family: Family) -> None:
-    if not (estimator.is_in_sas and family.is_linear):
+    if not (estimator.is_in_sas and family.is_in_sas):
         raise McdiagError(
             "SAS's OUTEST= has rows only for a linear ridge that penalises every term, and for the largest components "
             "of the correlation matrix. Use to_frame()."

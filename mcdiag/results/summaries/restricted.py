@@ -98,7 +98,7 @@ def _test_of_restrictions(fit: Fit, request: Restricted) -> Text:
 
 
 def sas_blocks(fit: Fit, request: Restricted, options: Options) -> list[Block]:
-    if len(request.inequalities) or not fit.family.is_linear:
+    if len(request.inequalities) or not fit.family.is_in_sas:
         raise McdiagError("PROC REG restricts only a linear model, and only by equations. Leave style out.")
     yname = str(fit.design.formula.response)
     top = sas.heading(fit.design, yname, options)
