@@ -24,11 +24,11 @@ from mcdiag.diagnostics.screening import Rules, search_terms
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.estimator import Estimator, Plain
 from mcdiag.fitting.family import Family
+from mcdiag.fitting.glm.selection import select_by_likelihood
 from mcdiag.fitting.least_squares import LeastSquares
+from mcdiag.fitting.refitted_terms import RefittedModel
 from mcdiag.fitting.solved import Solved
 from mcdiag.progress import track
-from mcdiag.remedies.selection.by_likelihood import select_by_likelihood
-from mcdiag.remedies.selection.wald_steps import RefittedModel
 
 CRITERIA = (*SCREENS, "p", *PENALISED)
 DIRECTIONS = ("backward", "forward", "both", "stepwise", "exhaustive")

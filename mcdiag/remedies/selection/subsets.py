@@ -20,10 +20,10 @@ from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family
+from mcdiag.fitting.glm.subsets import glm_scores, least_deviances
+from mcdiag.fitting.subset_scores import scores
 from mcdiag.locking import one_thread_at_a_time
-from mcdiag.remedies.selection.glm_subsets import glm_scores, least_deviances
 from mcdiag.remedies.selection.sas import is_sas, subsets_listing
-from mcdiag.remedies.selection.scores import scores
 from mcdiag.remedies.selection.selector import named_terms
 from mcdiag.report import numbers
 from mcdiag.report.blocks import Block, Column, Facts, PrintedTable, Text, label_column

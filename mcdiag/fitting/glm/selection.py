@@ -21,9 +21,9 @@ from mcdiag.errors import McdiagError
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood
 from mcdiag.fitting.glm.refits import Refitted, Submodels
+from mcdiag.fitting.glm.subsets import information, least_information, price
+from mcdiag.fitting.refitted_terms import FitTerms, RefittedModel, inflation_among
 from mcdiag.progress import track
-from mcdiag.remedies.selection.glm_subsets import information, least_information, price
-from mcdiag.remedies.selection.wald_steps import FitTerms, RefittedModel, inflation_among
 
 NO_GAIN = 1e-7  # a rise in the criterion that is more than rounding
 
