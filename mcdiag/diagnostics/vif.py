@@ -1,5 +1,6 @@
 """Variance inflation factors."""
 
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -38,6 +39,12 @@ def term_inflation(predictors: Predictors, worst: bool = False) -> tuple[Indices
     others = ~np.isin(view.term_numbers, carriers)
     vifs[view.term_numbers[others]] = centred[others]
     return np.arange(len(sizes)), sizes, vifs
+
+
+def largest_vif(predictors: Predictors) -> float:
+    """Of the terms' adjusted VIFs; NaN if there are none."""
+    vifs = term_inflation(predictors)[2]
+    return float(vifs.max()) if len(vifs) else math.nan
 
 
 def inflation_by_term(predictors: Predictors) -> Array:

@@ -5,16 +5,20 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
+from mcdiag.core.search.hierarchy import Hierarchy
+from mcdiag.core.search.stepwise import Step
 from mcdiag.core.solve.estimate import Basis
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure
+from mcdiag.diagnostics.screening import Rules
 from mcdiag.fitting.path import Path, SolvedPath
+from mcdiag.fitting.refitted_terms import FitTerms
 from mcdiag.fitting.solved import Solved
 
 Solve = Callable[[Design], Solved]
@@ -108,6 +112,15 @@ class Family(Protocol):
 
     def importance(self, solved: Solved, players: Players) -> Measure:
         """What the terms of a plain fit share out."""
+
+    def select(self, design: Design, rules: Rules, fit_terms: FitTerms) -> tuple[Mask, list[Step]]:
+        """Which terms are chosen, and how, where no test needs a robust covariance."""
+
+    def best_subsets(self, design: Design, hierarchy: Hierarchy, best: int, max_size: int) -> list[list[Mask]]:
+        """For each number of terms from 0, the ``best`` subsets."""
+
+    def scores(self, design: Design, subsets: Sequence[Mask]) -> list[dict[str, Any]]:
+        """The criteria of the fit to each, with its ``rank``."""
 
 
 def path_of(family: Family, fits: Sequence[Solved], **more: Sequence[float] | Array) -> SolvedPath:

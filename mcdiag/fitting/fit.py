@@ -13,7 +13,7 @@ from mcdiag.design.covariance.safer import needs_no_check, safer_design
 from mcdiag.design.design import Design
 from mcdiag.diagnostics.estimable import Estimable
 from mcdiag.diagnostics.holding import without_rows
-from mcdiag.diagnostics.vif import term_inflation
+from mcdiag.diagnostics.vif import largest_vif
 from mcdiag.errors import DataError, NoSuchResultError
 from mcdiag.fitting.estimator import Estimator
 from mcdiag.fitting.family import Family
@@ -95,9 +95,10 @@ class Fit:
     def measures(self) -> dict[str, float]:
         """How it does on its own rows."""
         measures = self.family.measures(self.solved)
-        if self.has_errors:
-            vifs = term_inflation(self.predictors)[2] if self.estimator.is_plain else self.solved.vif
-            measures["max_vif"] = float(vifs.max()) if len(vifs) else np.nan
+        if self.estimator.is_plain:
+            measures["max_vif"] = largest_vif(self.predictors)
+        elif self.has_errors:
+            measures["max_vif"] = float(self.solved.vif.max()) if len(self.solved.slopes) else np.nan
         return measures
 
     def estimable(self) -> Estimable:

@@ -1,18 +1,21 @@
 """The family whose loss is the sum of squared residuals. Its fits are a few lines on the moments."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from mcdiag.core.inference.wald import FTest
-from mcdiag.core.linalg import Array, squared_lengths
+from mcdiag.core.linalg import Array, Mask, squared_lengths
 from mcdiag.core.moments.reduction import LARGE
 from mcdiag.core.resampling.bootstrap import LeastSquaresDraws, QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
-from mcdiag.core.search.criteria import log_likelihood
+from mcdiag.core.search.criteria import error_variance, log_likelihood
+from mcdiag.core.search.hierarchy import Hierarchy
+from mcdiag.core.search.stepwise import Step
+from mcdiag.core.search.subsets import best_of_each_size
 from mcdiag.core.solve.estimate import Basis, Estimate, params_of
 from mcdiag.core.solve.rank import Solution
 from mcdiag.core.solve.refinement import refined
@@ -21,11 +24,14 @@ from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, rsquared_measure
+from mcdiag.diagnostics.screening import Rules, search_terms
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.family import Family, Penalty, Sampler, Solve
 from mcdiag.fitting.path import LinearPath, Path
+from mcdiag.fitting.refitted_terms import FitTerms
 from mcdiag.fitting.safer import Bias
 from mcdiag.fitting.solved import Solved, spreads
+from mcdiag.fitting.subset_scores import scores
 
 NO_OFFSETS = "offset and exposure are only for the new rows of a wrapped GLM that had them. Leave them out."
 
@@ -107,6 +113,16 @@ class LeastSquares(Family):
 
     def importance(self, solved: Solved, players: Players) -> Measure:
         return rsquared_measure(solved.design, players)
+
+    def select(self, design: Design, rules: Rules, fit_terms: FitTerms) -> tuple[Mask, list[Step]]:
+        return search_terms(design, rules)
+
+    def best_subsets(self, design: Design, hierarchy: Hierarchy, best: int, max_size: int) -> list[list[Mask]]:
+        return best_of_each_size(design.as_fitted, design.layout.starts, hierarchy, best, max_size)
+
+    def scores(self, design: Design, subsets: Sequence[Mask]) -> list[dict[str, Any]]:
+        variance = error_variance(design.as_fitted)
+        return [scores(design, chosen, variance) for chosen in subsets]
 
 
 def ordinary_estimate(design: Design) -> Estimate:

@@ -1,7 +1,7 @@
 """What the least-squares fit of some of a design's terms scores."""
 
 import math
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,20 +9,7 @@ from mcdiag.core.linalg import Mask, ratio
 from mcdiag.core.search.criteria import mallows_cp, scorer
 from mcdiag.core.solve.penalty import press_criterion
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.vif import term_inflation
-
-
-class Scores(NamedTuple):
-    size: int
-    terms: tuple[str, ...]
-    rsquared: float
-    rsquared_adj: float
-    cp: float
-    aic: float
-    bic: float
-    press: float
-    max_vif: float
-    rank: int
+from mcdiag.diagnostics.vif import largest_vif
 
 
 def rsquared(design: Design, unexplained: float) -> float:
@@ -32,7 +19,7 @@ def rsquared(design: Design, unexplained: float) -> float:
     return float(design.overall_rsquared(1 - unexplained))
 
 
-def scores(design: Design, chosen: Mask, variance: float) -> Scores:
+def scores(design: Design, chosen: Mask, variance: float) -> dict[str, Any]:
     """``variance`` is the full model's, for C(p)."""
     subset = design.subset(chosen)
     moments, solution = subset.as_fitted, subset.solution
@@ -41,16 +28,13 @@ def scores(design: Design, chosen: Mask, variance: float) -> Scores:
     explained, press = rsquared(design, unexplained), math.nan
     if subset.source.has_rows:
         press = press_criterion(solution, subset.rows("press"))(np.ones((1, rank)))[0] * moments.lengths[-1] ** 2
-    vif = term_inflation(subset)[2]
-    return Scores(
-        size=int(chosen.sum()),
-        terms=tuple(subset.layout.terms),
-        rsquared=explained,
-        rsquared_adj=1 - (1 - explained) * (moments.nobs - design.has_constant) / (moments.df - rank),
-        cp=float(mallows_cp(moments, variance, unexplained, rank)),
-        aic=float(scorer(moments, "aic")(unexplained, rank)),
-        bic=float(scorer(moments, "bic")(unexplained, rank)),
-        press=float(press),
-        max_vif=float(vif.max()) if len(vif) else math.nan,
-        rank=rank,
-    )
+    return {
+        "rsquared": explained,
+        "rsquared_adj": 1 - (1 - explained) * (moments.nobs - design.has_constant) / (moments.df - rank),
+        "cp": float(mallows_cp(moments, variance, unexplained, rank)),
+        "aic": float(scorer(moments, "aic")(unexplained, rank)),
+        "bic": float(scorer(moments, "bic")(unexplained, rank)),
+        "press": float(press),
+        "max_vif": largest_vif(subset),
+        "rank": rank,
+    }

@@ -1,6 +1,6 @@
 """The family whose loss is a GLM's deviance."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -8,10 +8,12 @@ import numpy as np
 
 from mcdiag.core.blocks import map_blocks
 from mcdiag.core.glm.likelihood import distribution_name, has_firth_fit, has_unit_scale, link_name, mean_of
-from mcdiag.core.linalg import Array
+from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.resampling.folds import Losses
 from mcdiag.core.rows import Rows
+from mcdiag.core.search.hierarchy import Hierarchy
+from mcdiag.core.search.stepwise import Step
 from mcdiag.core.solve.estimate import Basis
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.variables import Variables
@@ -20,6 +22,7 @@ from mcdiag.design.encoding.glm_rows import offset_of
 from mcdiag.design.encoding.new_rows import NewRows
 from mcdiag.diagnostics.importance.players import Players
 from mcdiag.diagnostics.importance.shares import Measure, baseline_moments
+from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family, Penalty, Sampler, Solve, path_of
 from mcdiag.fitting.glm.effects import likelihood_of, profiled_losses
@@ -29,9 +32,12 @@ from mcdiag.fitting.glm.penalised import Maxima
 from mcdiag.fitting.glm.refits import LikelihoodDraws
 from mcdiag.fitting.glm.responses import sampler
 from mcdiag.fitting.glm.reweighted import reweighted
+from mcdiag.fitting.glm.selection import select_by_likelihood
 from mcdiag.fitting.glm.specification import Specification
+from mcdiag.fitting.glm.subsets import glm_scores, least_deviances
 from mcdiag.fitting.least_squares import NO_OFFSETS
 from mcdiag.fitting.path import Path
+from mcdiag.fitting.refitted_terms import FitTerms
 from mcdiag.fitting.solved import Solved
 from mcdiag.wording import listing
 
@@ -174,6 +180,15 @@ class GLMFamily(Family):
 
     def importance(self, solved: Solved, players: Players) -> Measure:
         return deviance_measure(cast("Maximum", solved), players)
+
+    def select(self, design: Design, rules: Rules, fit_terms: FitTerms) -> tuple[Mask, list[Step]]:
+        return select_by_likelihood(design, self, rules, fit_terms)
+
+    def best_subsets(self, design: Design, hierarchy: Hierarchy, best: int, max_size: int) -> list[list[Mask]]:
+        return least_deviances(design, self, hierarchy, best, max_size)
+
+    def scores(self, design: Design, subsets: Sequence[Mask]) -> list[dict[str, Any]]:
+        return [glm_scores(design, self, chosen) for chosen in subsets]
 
 
 def _without_nan(deviance: Array) -> Array:

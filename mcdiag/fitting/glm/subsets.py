@@ -2,37 +2,26 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 from statsmodels.genmod import families
 
-from mcdiag.core.glm.likelihood import has_unit_scale
+from mcdiag.core.glm.likelihood import has_likelihood, has_unit_scale
 from mcdiag.core.glm.scoring import NotConvergedError
 from mcdiag.core.linalg import Mask
 from mcdiag.core.search import refitted_subsets
 from mcdiag.core.search.hierarchy import Hierarchy
 from mcdiag.core.search.refitted_subsets import Fitter, Trial
 from mcdiag.design.design import Design
-from mcdiag.diagnostics.vif import term_inflation
-from mcdiag.errors import DataError, NoSuchResultError
+from mcdiag.diagnostics.vif import largest_vif
+from mcdiag.errors import DataError
 from mcdiag.fitting.family import Family
 from mcdiag.fitting.glm.maximum import MaximumLikelihood
 from mcdiag.wording import listing
 
 TIE = 1e-7  # in -2 log-likelihood. A separated fit stops nearer than this to its limit
 RELATIVE_TIE = 1e-9  # of the smallest model's deviance
-
-
-class GLMScores(NamedTuple):
-    size: int
-    terms: tuple[str, ...]
-    deviance: float
-    aic: float
-    bic: float
-    max_vif: float
-    separated: bool
-    rank: int
 
 
 def least_deviances(design: Design, family: Family, hierarchy: Hierarchy, best: int, max_size: int) -> list[list[Mask]]:
@@ -48,24 +37,18 @@ def least_information(design: Design, family: Family, hierarchy: Hierarchy, crit
     return refitted_subsets.best_by_price(fit, hierarchy, np.diff(design.layout.starts), price(design, criterion), TIE)
 
 
-def glm_scores(design: Design, family: Family, chosen: Mask) -> GLMScores:
+def glm_scores(design: Design, family: Family, chosen: Mask) -> dict[str, Any]:
     """A separated subset's deviance is the limit that it approaches. Its weights vanish, so it has no VIFs."""
     fit = _fitted(design, family, chosen, None)
-    vif = term_inflation(fit.predictors)[2] if fit.converged and chosen.any() else np.zeros(0)
-    try:
-        aic, bic = information(fit, "aic"), information(fit, "bic")
-    except NoSuchResultError:  # the family has no likelihood
-        aic = bic = math.nan
-    return GLMScores(
-        size=int(chosen.sum()),
-        terms=tuple(fit.design.layout.terms),
-        deviance=fit.misfit if fit.converged or fit.misfit > TIE else 0.0,
-        aic=aic,
-        bic=bic,
-        max_vif=float(vif.max()) if len(vif) else math.nan,
-        separated=not fit.converged,
-        rank=int(fit.edf),
-    )
+    has_criteria = has_likelihood(fit.specification.family)
+    return {
+        "deviance": fit.misfit if fit.converged or fit.misfit > TIE else 0.0,
+        "aic": information(fit, "aic") if has_criteria else math.nan,
+        "bic": information(fit, "bic") if has_criteria else math.nan,
+        "max_vif": largest_vif(fit.predictors) if fit.converged and chosen.any() else math.nan,
+        "separated": not fit.converged,
+        "rank": int(fit.edf),
+    }
 
 
 def price(design: Design, criterion: str) -> float:

@@ -20,11 +20,10 @@ from mcdiag.design.design import Design
 from mcdiag.design.design import Step as DesignStep
 from mcdiag.design.layout import Layout
 from mcdiag.design.predictors import Predictors
-from mcdiag.diagnostics.screening import Rules, search_terms
+from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.estimator import Estimator, Plain
 from mcdiag.fitting.family import Family
-from mcdiag.fitting.glm.selection import select_by_likelihood
 from mcdiag.fitting.least_squares import LeastSquares
 from mcdiag.fitting.refitted_terms import RefittedModel
 from mcdiag.fitting.solved import Solved
@@ -139,10 +138,8 @@ class Selector(DesignStep):
         def fit_terms(terms: Mask, near: Solved | None) -> Solved:
             return self.estimator.solve_from(near, design.subset(terms), family)
 
-        if not self.has_robust_tests and family.is_linear:
-            return search_terms(design, self.rules)
         if not self.has_robust_tests:
-            return select_by_likelihood(design, family, self.rules, fit_terms)
+            return family.select(design, self.rules, fit_terms)
         search = self.rules.over(design)
         model = RefittedModel(fit_terms, search.start(), lambda fit: family.measures(fit)[family.error])
         return model.active, list(track(search.moves(model), "steps"))

@@ -11,8 +11,7 @@ import pandas as pd
 from mcdiag import limits
 from mcdiag.arguments import whole
 from mcdiag.core.linalg import Mask
-from mcdiag.core.search.criteria import coefficients, error_variance
-from mcdiag.core.search.subsets import best_of_each_size
+from mcdiag.core.search.criteria import coefficients
 from mcdiag.design.code import call
 from mcdiag.design.design import Design, Step
 from mcdiag.diagnostics.holding import HoldsRows
@@ -20,8 +19,6 @@ from mcdiag.diagnostics.screening import Rules
 from mcdiag.diagnostics.vif import marking_vifs
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family
-from mcdiag.fitting.glm.subsets import glm_scores, least_deviances
-from mcdiag.fitting.subset_scores import scores
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.remedies.selection.sas import is_sas, subsets_listing
 from mcdiag.remedies.selection.selector import named_terms
@@ -70,17 +67,11 @@ class _Place(Step):
         return design.after(self, *design.with_terms(chosen))
 
     def applied(self, design: Design) -> Design:
-        found = _search(design, self.family, self.keep, self.place, self.size)[self.size :]
+        hierarchy = Rules(keep=self.keep).over(design).hierarchy
+        found = self.family.best_subsets(design, hierarchy, self.place, self.size)[self.size :]
         if not found or len(found[0]) < self.place:
             raise DataError(f"These rows are too few to fit {counted(self.size, 'term')}. Take a smaller subset.")
         return self.narrowed(design, found[0][self.place - 1])
-
-
-def _search(design: Design, family: Family, keep: tuple[str, ...], best: int, max_size: int) -> list[list[Mask]]:
-    search = Rules(keep=keep).over(design)
-    if not family.is_linear:
-        return least_deviances(design, family, search.hierarchy, best, max_size)
-    return best_of_each_size(design.as_fitted, search.starts, search.hierarchy, best, max_size)
 
 
 class Subsets(HoldsRows):
@@ -109,22 +100,21 @@ class Subsets(HoldsRows):
         self._refit = refit
         self._keep = named_terms(keep, labels)
         self._best = whole("best", best, 1, limits.BEST_SUBSETS)
-        smallest = int(Rules(keep=self._keep).over(design).hierarchy.required.sum())
+        hierarchy = Rules(keep=self._keep).over(design).hierarchy
+        smallest = int(hierarchy.required.sum())
         largest = len(labels) if max_size is None else whole("max_size", max_size)
         if largest < smallest:
             raise McdiagError(f"max_size counts the terms that must stay, so it must be at least {smallest}.")
-        self._found = _search(design, family, self._keep, self._best, largest)
+        self._found = family.best_subsets(design, hierarchy, self._best, largest)
         if design.layout.intercept is None and design.effects is None:
             self._found[0] = []  # there would be nothing to fit
         listed = list(itertools.chain.from_iterable(self._found))
         if not listed:
             raise McdiagError("With no intercept, a subset needs a term. Give max_size of at least 1.")
-        self._scores: list[Any]
-        if family.is_linear:
-            variance = error_variance(design.as_fitted)
-            self._scores = [scores(design, chosen, variance) for chosen in listed]
-        else:
-            self._scores = [glm_scores(design, family, chosen) for chosen in listed]
+        self._scores = [
+            {"size": int(chosen.sum()), "terms": tuple(itertools.compress(labels, chosen)), **scores}
+            for chosen, scores in zip(listed, family.scores(design, listed), strict=True)
+        ]
 
     @one_thread_at_a_time()
     def to_frame(self) -> pd.DataFrame:
@@ -163,9 +153,9 @@ class Subsets(HoldsRows):
     def plot(self, ax: Axes | None = None) -> Axes:
         """C(p) against p, the number of coefficients, with the line C(p) = p. For a GLM, AIC or else the deviance."""
         frame = self.to_frame()
-        counts = coefficients(self._design.as_fitted, np.array([row.rank for row in self._scores]))
-        names = [" + ".join(row.terms) or "no terms" for row in self._scores]
-        if not self._family.is_linear:
+        counts = coefficients(self._design.as_fitted, np.array([row["rank"] for row in self._scores]))
+        names = [" + ".join(terms) or "no terms" for terms in frame["terms"]]
+        if "cp" not in frame:
             name = _ranked_by(frame)
             return screening.subsets(counts, frame[name].to_numpy(), _HEADERS[name], names, ax)
         if frame["cp"].isna().any():
@@ -204,7 +194,7 @@ class Subsets(HoldsRows):
 
     def _notes(self, frame: pd.DataFrame) -> Iterator[str]:
         luck = "The best of many subsets wins partly by luck, so its {} and p-values look better than they should."
-        if self._family.is_linear:
+        if "deviance" not in frame:
             yield (
                 "A subset that lacks nothing important has a C(p) near its number of coefficients, or below it. "
                 + luck.format("R-squared, PRESS")

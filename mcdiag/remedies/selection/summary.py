@@ -10,7 +10,7 @@ from mcdiag.core.search.selection import FROM_EMPTY, SCREENS
 from mcdiag.design.design import Design
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.screening import Rules, term_bases
-from mcdiag.diagnostics.vif import marking_vifs, term_inflation
+from mcdiag.diagnostics.vif import largest_vif, marking_vifs
 from mcdiag.formula.powers import uncentred_atoms
 from mcdiag.locking import one_thread_at_a_time
 from mcdiag.report import numbers
@@ -78,7 +78,7 @@ def _answer(
         return
     judged = rules.judged(selection.predictors, narrowed)
     form = "" if judged is selection.predictors else ", in the centred form,"
-    largest = {"vif": float(term_inflation(judged)[2].max())}
+    largest = {"vif": largest_vif(judged)}
     if rules.criterion == "correlation":
         every = np.ones(len(kept), dtype=bool)
         largest["correlation"] = np.triu(term_bases(rules.judged(narrowed)).correlations(every, every), 1).max()
@@ -96,7 +96,7 @@ def _answer(
 
 def _as_written(selection: Outcome, narrowed: Predictors, centred: float, can_refit: bool) -> Iterator[str]:
     """What a table of the chosen model's VIFs will show, and how to centre it if that can be done."""
-    written = in_prose(float(term_inflation(selection.predictors)[2].max()))
+    written = in_prose(largest_vif(selection.predictors))
     if written == in_prose(centred):
         return
     yield f"The terms stay as you wrote them, and in that form the largest VIF is {written}."
