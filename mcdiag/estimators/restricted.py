@@ -41,6 +41,10 @@ class Restricted(Estimator):
         return "restricted"
 
     @property
+    def has_inequalities(self) -> bool:
+        return bool(len(self.inequalities))
+
+    @property
     def written(self) -> list[str]:
         """The equations, then the inequalities."""
         return _written(self.equations, self.inequalities, self.names)
@@ -57,7 +61,7 @@ class Restricted(Estimator):
         return RestrictedMaximum(solved) if isinstance(solved, Reweighted) else solved
 
     def unbiased(self) -> Estimator:
-        if not len(self.inequalities):
+        if not self.has_inequalities:
             return self
         return replace(self, inequalities=self.inequalities[:0]) if len(self.equations) else Plain()
 

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mcdiag.core.linalg import Array
+from mcdiag.core.resampling.bootstrap import QuickDraws, Units
 from mcdiag.core.solve.estimate import Basis
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import CrossValidation
@@ -25,6 +26,11 @@ class Estimator:
         """Its name in a comparison."""
         raise NotImplementedError
 
+    @property
+    def has_inequalities(self) -> bool:
+        """Whether it has any that the ``unbiased`` one does without."""
+        return False
+
     def tuned(self, design: Design, family: Family) -> Self:
         """With every choice that is left to the data made on these rows, whatever it was before."""
         return self
@@ -36,6 +42,10 @@ class Estimator:
     def solve_from(self, near: Solved | None, design: Design, family: Family) -> Solved:
         """The same, where a fit to these rows with other columns may give it a start."""
         return self.solve(design, family)
+
+    def draws(self, design: Design, family: Family, units: Units) -> QuickDraws | None:
+        """Its params for many draws of the design's own rows at once, if there is a way."""
+        return None
 
     def unbiased(self) -> "Estimator":
         """The one whose intervals a bootstrap sets beside its draws."""
@@ -53,6 +63,9 @@ class Plain(Estimator):
 
     def solve_from(self, near: Solved | None, design: Design, family: Family) -> Solved:
         return family.maximum(design, near)
+
+    def draws(self, design: Design, family: Family, units: Units) -> QuickDraws | None:
+        return family.draws(design, units)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -54,6 +54,10 @@ class Family(Protocol):
     def has_sigma(self) -> bool:
         """Whether the response has a spread of its own, which its mean does not fix."""
 
+    @property
+    def what_is_random(self) -> str:
+        """What a simulation draws, such as "normal errors"."""
+
     def maximum(self, design: Design, near: Solved | None = None) -> Solved:
         """The fit with no penalty. It may start from one that is ``near``: to the same rows, with other columns."""
 

@@ -64,9 +64,22 @@ class Fit:
         return self.estimator.label(self.family)
 
     @property
-    def is_least_squares(self) -> bool:
-        """If so the design's moments give it, and closed forms leave out a row."""
+    def name(self) -> str:
+        """The label, after that of any step that chose its terms."""
+        made = self.design.last_choice
+        if made and self.estimator.is_plain:
+            return made
+        return f"{made}, {self.label}" if made else self.label
+
+    @property
+    def has_deletion_formulas(self) -> bool:
+        """Whether closed forms give the fit without any one row or term."""
         return self.estimator.is_plain and self.family.is_linear
+
+    @property
+    def is_from_moments(self) -> bool:
+        """If so it can be made again at little cost, and with no rows."""
+        return self.family.is_linear
 
     @property
     def full(self) -> "Fit | None":

@@ -1,7 +1,7 @@
 """The family whose loss is the sum of squared residuals. Its fits are a few lines on the moments."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -44,10 +44,8 @@ class LeastSquares(Family):
     has_firth_fit = False
     link = "identity"
     has_sigma = True
-
-    @property
-    def kind_of_loss(self) -> Hashable:
-        return "squared error"
+    what_is_random = "normal errors"
+    kind_of_loss = "squared error"
 
     def maximum(self, design: Design, near: Solved | None = None) -> Solved:
         return Ordinary(design, ordinary_estimate(design), design.solution)

@@ -64,7 +64,7 @@ class Bootstrap(Result):
         values = np.where(self._is_fixed & ~np.isnan(values), self._estimates, values)
         self._names, self._values, self._first_slope = np.array(names, dtype=object), values, design.layout.first_slope
         self._is_shrunken, self._resampling = drawing.is_shrunken, drawing.resampling.noun
-        self._has_inequalities = fit.estimator.is_restricted and fit.estimator.unbiased() is not fit.estimator
+        self._has_inequalities = fit.estimator.has_inequalities
         self._is_on_a_bound = bool(fit.solved.on_bound.any())
         self._independent, self._unit = drawing.resampling.independent, drawing.resampling.unit
         self._selects = drawing.can_select and bool((values[:, self._is_slope] == 0).any())

@@ -9,7 +9,6 @@ from mcdiag.core.inference.clusters import SOLE_SUPPORT
 from mcdiag.core.linalg import Array, Mask
 from mcdiag.core.resampling.bootstrap import QuickDraws, undetermined
 from mcdiag.core.rows import Labels
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.bootstrap import Resampling
 from mcdiag.errors import DataError
@@ -71,9 +70,9 @@ class Draws(Refits):
                     yield params if is_sound else self._refitted(each)
 
     def _quick_way(self) -> QuickDraws | None:
-        if not self.fit.estimator.is_plain or self.replays or not self.resampling.keeps_absorbed_rows:
+        if self.replays or not self.resampling.keeps_absorbed_rows:
             return None
-        return self.fit.family.draws(self.root, self.resampling.units)
+        return self.fit.estimator.draws(self.root, self.fit.family, self.resampling.units)
 
     def _refitted(self, counts: Labels) -> Array:
         return self.attempt(lambda: self._params(counts), len(self.names))
@@ -81,10 +80,7 @@ class Draws(Refits):
     def _params(self, counts: Labels) -> Array:
         drawn = self.resampling.distinct(counts)
         design, whole = self._chosen_again(counts, drawn)
-        if self.fit.is_least_squares:
-            params = Estimate.least_squares(design.solution).params
-        else:
-            params = self.fit.refit(design).solved.limiting_params
+        params = self.fit.refit(design).solved.limiting_params
         params = np.where(self._lost(design, whole), np.nan, params)
         if not self.replays:
             return params

@@ -299,7 +299,7 @@ class UnshrunkenResults(Results):
         one-step estimate, and have ``refitted`` False.
         """
         fit = self.underlying
-        return Stability(self.design, fit.inference) if fit.is_least_squares else RefittedStability(fit)
+        return Stability(self.design, fit.inference) if fit.has_deletion_formulas else RefittedStability(fit)
 
     def suggest_rows(self, n: int, *, bounds: Mapping[str, Any] | None = None, candidates: Any = None) -> SuggestedRows:
         """Where ``n`` new rows would raise det X'X the most.

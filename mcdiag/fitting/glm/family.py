@@ -71,6 +71,10 @@ class GLMFamily(Family):
     def has_sigma(self) -> bool:
         return not has_unit_scale(self.specification.family)
 
+    @property
+    def what_is_random(self) -> str:
+        return f"{type(self.specification.family).__name__} responses"
+
     def maximum(self, design: Design, near: Solved | None = None) -> MaximumLikelihood:
         def is_separated(eta: Array) -> bool:
             return bool(self.specification.separation(design, eta).rows_separated(design.solution.kept).any())

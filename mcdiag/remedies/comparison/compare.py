@@ -210,10 +210,7 @@ def labelled(fits: Sequence[Fit], names: Sequence[str] | None) -> dict[str, Fit]
 
 def _default_names(fits: Sequence[Fit]) -> list[str]:
     seen, names = Counter[str](), []
-    for fit in fits:
-        name = fit.label
-        if made := fit.design.last_choice:
-            name = made if fit.estimator.is_plain else f"{made}, {name}"
+    for name in (fit.name for fit in fits):
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return names

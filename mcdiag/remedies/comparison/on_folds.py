@@ -39,9 +39,9 @@ def _sharing_a_root(fits: dict[str, Fit], folds: Folds, dealt: Dealt) -> Losses:
 
     root = as_dealt(next(iter(fits.values())).design.lineage()[0], folds)
     passes, coverage = dealt
-    are_least_squares = all(fit.is_least_squares and not fit.design.last_choice for fit in fits.values())
+    have_formulas = all(fit.has_deletion_formulas and not fit.design.last_choice for fit in fits.values())
     is_row_by_row = coverage is None and passes[0].count == root.about_means.nobs
-    if are_least_squares and is_row_by_row and root.source.has_rows and root.effects is None:
+    if have_formulas and is_row_by_row and root.source.has_rows and root.effects is None:
         return _without_each_row(root, folds, passes[0].cells, loss, len(fits))
     return CrossValidation(root, folds, dealt).losses(loss)
 

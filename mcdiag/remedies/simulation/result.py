@@ -164,10 +164,9 @@ def _described(truth: Truth, label: str) -> Iterator[tuple[str, str]]:
         yield "Truth", f"the estimates of {label}"
     else:
         yield "Truth", f"{given}; {others} as estimated by {label}" if others else given
-    family = truth.design.formula.family
-    response = "normal errors" if family is None else f"{family} responses"
-    size = f", with sigma = {in_prose(truth.sigma, 4)}" if truth.fit.family.has_sigma else ""
-    yield "Drawn", f"independent {response}{size}"
+    family = truth.fit.family
+    size = f", with sigma = {in_prose(truth.sigma, 4)}" if family.has_sigma else ""
+    yield "Drawn", f"independent {family.what_is_random}{size}"
 
 
 def _statistics(found: Array, truth: "pd.Series[float]") -> pd.DataFrame:

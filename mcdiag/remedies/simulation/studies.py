@@ -93,7 +93,7 @@ def _from_moments(truth: Truth, roots: list[Design], generator: np.random.Genera
 def _can_do_without_rows(truth: Truth, roots: list[Design], repeats: Sequence[Repeats]) -> bool:
     """A study then takes no longer for having many. A small table keeps them, so that one seed gives one study."""
     design = truth.design
-    if not all(each.fit.family.is_linear for each in repeats) or design.structure.weight_kind == SAMPLING:
+    if not all(each.fit.is_from_moments for each in repeats) or design.structure.weight_kind == SAMPLING:
         return False
     if not all(has_every_column(design, root) for root in roots):
         return False
