@@ -246,3 +246,11 @@ def test_bounds_on_chunks_and_after_a_selection(data):
 def test_bounds_need_only_the_correlations(data):
     fit = mc.ols("y ~ a + b + c", mc.from_correlation(data[[*X, "y"]].corr(), nobs=120)).fit().restrict("a <= 0")
     assert_allclose(fit.std_params, fit_of(data, "linear").restrict("a <= 0").std_params)
+
+
+@pytest.mark.parametrize(("restrictions", "has_equations"), [("x1 >= 0", False), ("x1 >= 0, x3 = 0", True)])
+def test_a_diagnosis_speaks_of_equations_only_if_there_are_some(restrictions, has_equations):
+    fit = mc.ols("y ~ .", mc.datasets.load("hald")).fit().restrict(restrictions)
+    said = " ".join(str(fit.diagnose(focus="x1").summary()).split())
+    assert not fit.on_bound and "coefficient of x1 is" in said
+    assert ("If the equations are true" in said) == has_equations

@@ -180,8 +180,7 @@ class Diagnosis(HoldsRows):
             return [self._when_there_is_none()]
         if trial is None:
             return list(steps_without_a_fit(self._case, self._recoding, self._user_code))
-        design = trial.design
-        if (not trial.fit.family.is_linear or design.covariance.needs_rows) and not design.source.has_rows:
+        if not trial.fit.can_refit:
             return [Item("Trying remedies on this fit needs its rows. Fit it again, and diagnose that.")]
         return list(steps_for_a_fit(trial, self._recoding))
 

@@ -34,11 +34,13 @@ class RestrictedDiagnosis(Diagnosis):
 
     def __init__(self, fit: Fit, unbounded: Fit, question: Question) -> None:
         restriction = substitution_of(fit.solved).restriction
-        working = unbounded.predictors if unbounded.estimator.is_plain else substitution_of(unbounded.solved).design
+        working = unbounded.solved.diagnosed(checks_signs=False)[0]
         free = _free_design(working, restriction)
         layout = fit.design.layout
         self._restricted = fit
+        self._request = cast("Restricted", fit.estimator)
         self._unbounded = unbounded
+        self._is_approximate = working.has_fitted_weights
         self._own_names = fit.named(restriction.free[int(restriction.keeps_intercept) :])
         self._asked = question.terms_in_focus(fit.design)
         moves = _moves(restriction)
@@ -53,7 +55,7 @@ class RestrictedDiagnosis(Diagnosis):
         super().__init__(free, unbounded.solved.inference, Question(signs, focus), UserCode())
 
     def _facts(self) -> list[Fact]:
-        request = cast("Restricted", self._restricted.estimator)
+        request = self._request
         facts = [*self._restricted.design.facts(), ("Restrictions", listing(request.written))]
         if len(request.equations):
             facts.append(("Free columns", listing(self._predictors.layout.terms)))
@@ -61,7 +63,7 @@ class RestrictedDiagnosis(Diagnosis):
             facts.append(("Note", "The response is taken less the part that the equations fix."))
         if len(request.inequalities):
             facts.append(("Note", "Bounds remove no collinearity, so this describes the fit without them."))
-        if not self._restricted.family.is_linear:
+        if self._is_approximate:
             facts.append(("Note", "The figures come from a weighted linear regression that mimics the GLM."))
         return facts
 
@@ -75,10 +77,8 @@ class RestrictedDiagnosis(Diagnosis):
             return []
         layout = self._restricted.design.layout
         names = [layout.names[j] for j in np.flatnonzero(self._asked[layout.owners])]
-        has_equations = not self._unbounded.estimator.is_plain
-        return list(
-            quoted_intervals(self._unbounded, names, "If the equations are true, the" if has_equations else "The")
-        )
+        opening = "If the equations are true, the" if len(self._request.equations) else "The"
+        return list(quoted_intervals(self._unbounded, names, opening))
 
     @cached_property
     def _steps(self) -> list[Item]:

@@ -82,6 +82,11 @@ class Fit:
         return self.family.is_linear
 
     @property
+    def can_refit(self) -> bool:
+        """Whether it holds any rows that it needs to be made again, with its errors."""
+        return self.design.source.has_rows or (self.is_from_moments and not self.design.covariance.needs_rows)
+
+    @property
     def full(self) -> "Fit | None":
         """The fit that terms were first left out of."""
         return cast("Fit | None", self.design.full_fit)

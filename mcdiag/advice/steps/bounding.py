@@ -17,7 +17,7 @@ def bounding(start: Trial, findings: Sequence[Finding]) -> Iterator[Item]:
     """A bound is offered only where the data do not contradict it."""
     fit, layout = start.fit, start.design.layout
     wrong = [found for found in findings if is_against_expectation(found)]
-    if not wrong or not (fit.family.is_linear or start.design.source.has_rows):
+    if not wrong:
         return
     slopes = fit.solved.slopes
     columns = np.unique([np.abs(slopes - found.value).argmin() for found in wrong])
@@ -29,8 +29,7 @@ def bounding(start: Trial, findings: Sequence[Finding]) -> Iterator[Item]:
             "collinearity. Look for a left-out variable or a slip in the coding, which a bound would only hide."
         )
     columns = columns[~is_contradicted]
-    needs_rows = start.design.covariance.needs_rows and not start.design.source.has_rows
-    if (names := [layout.names[j] for j in columns]) and fit.estimator.is_plain and not needs_rows:
+    if (names := [layout.names[j] for j in columns]) and fit.can_refit:
         bounds = (f"{typed(layout.names[j])} {'>=' if slopes[j] < 0 else '<='} 0" for j in columns)
         yield Item(
             f"The unexpected {agreeing(names, 'sign', 'signs')} of {listing(names)} may be chance. If you are sure "

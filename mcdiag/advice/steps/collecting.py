@@ -28,8 +28,8 @@ SERIES = 0.7  # an autocorrelation
 
 def collect_rows(case: Case, design: Design) -> Iterator[Item]:
     is_small = design.about_means.nobs <= MOST_ROWS and design.about_means.width <= MOST_COLUMNS
-    is_plain_ols = design.effects is None and design.formula.family is None and not design.formula.derived
-    if not (is_small and is_plain_ols and design.source.has_rows and _could_exist(case, design)):
+    can_be_set = design.effects is None and not design.has_fitted_weights and not design.formula.derived
+    if not (is_small and can_be_set and design.source.has_rows and _could_exist(case, design)):
         return
     with contextlib.suppress(McdiagError):
         if case.helps(largest := _largest_vif_with_new_rows(case, design)):

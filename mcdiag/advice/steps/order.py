@@ -56,7 +56,7 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
     if case.focus is None:
         yield from _giving_up_something(now, start)
     if case.largest > SEVERE:
-        yield from collect_rows(case, own.design) if recoding is None else ()
+        yield from collect_rows(case, own.fit.predictors) if recoding is None else ()
         yield from _prediction(own.design) if case.focus is None else ()
 
 

@@ -46,7 +46,7 @@ def fewer_terms(start: Trial, keep: Mask) -> Iterator[Item]:
         plan.terms: plan for plan in plans(start.fit.predictors, keep, case.goal) if case.helps(plan.largest_vif)
     }
     steps: list[Step] = [leaving_out(start, plan.terms) for plan in sorted(helpful.values(), key=merit)[:MOST_PLANS]]
-    if case.largest > SEVERE and start.fit.family.is_linear:
+    if case.largest > SEVERE and start.fit.is_from_moments:
         steps.append(
             Selector(Rules(keep=tuple(_labels(start, keep & (inflation_by_term(start.fit.predictors) > SEVERE)))))
         )

@@ -88,6 +88,9 @@ class Reweighted(Maximum):
     def testable(self, constraints: Array, targets: Array, separately: bool) -> tuple[Array, Array]:
         return self.linear.testable(constraints, targets, separately)
 
+    def diagnosed(self, checks_signs: bool) -> tuple[Design, Inference]:
+        return self.linear.design, self.inference
+
     @property
     def vif(self) -> Array:
         return self.linear.vif
