@@ -107,3 +107,13 @@ def test_the_notice_has_each_data_sets_origin_and_terms():
     for path in (ROOT / "datasets").glob("*.csv"):
         card = mc.datasets.describe(path.stem)
         assert f"{path.name}: {card.title} {card.origin} {card.licence}" in notice
+
+
+def test_no_remedy_or_advice_asks_what_kind_of_fit_it_has():
+    """They ask what it has or can do, so that they serve a new family or estimator as they stand."""
+    kinds = re.compile(
+        r"\.is_(linear|plain|restricted)\b|formula\.(family|is_binomial)|fitting\.glm|\.label [=!]="
+        r"|(isinstance|hasattr|type)\([\w.]*\b(fit|family|estimator|solved)\b"
+    )
+    for path in (*ROOT.glob("mcdiag/remedies/**/*.py"), *ROOT.glob("mcdiag/advice/**/*.py")):
+        assert not kinds.search(path.read_text(encoding="utf-8")), path.name

@@ -23,6 +23,8 @@ from mcdiag.fitting.solved import Solved
 
 
 class Firth(Estimator):
+    can_absorb_effects = False  # its penalty is on them too
+
     def label(self, family: Family) -> str:
         return "firth"
 

@@ -21,6 +21,7 @@ class Estimator:
     is_plain: ClassVar[bool] = False  # least squares or maximum likelihood, with nothing added
     is_restricted: ClassVar[bool] = False  # by equations or inequalities in the params
     is_shrunken: ClassVar[bool] = False  # so it is biased, has no tests, and needs no more rows than columns
+    can_absorb_effects: ClassVar[bool] = True
 
     def label(self, family: Family) -> str:
         """Its name in a comparison."""

@@ -43,6 +43,10 @@ class Family(Protocol):
     def has_firth_fit(self) -> bool: ...
 
     @property
+    def name(self) -> str | None:
+        """As a formula records it, which for least squares is None."""
+
+    @property
     def kind_of_loss(self) -> Hashable:
         """Only losses of one kind compare."""
 
@@ -113,6 +117,9 @@ class Family(Protocol):
 
     def paper_rows(self, solved: Solved) -> dict[str, float | str]:
         """The same, below the coefficients in a journal's table."""
+
+    def code(self, formula: str, rows: str, covariance: Sequence[Any]) -> str:
+        """The call that makes its plain fit to ``data``, with the ``rows``' options and any cov_type and cov_kwds."""
 
     def importance(self, solved: Solved, players: Players) -> Measure:
         """What the terms of a plain fit share out."""

@@ -19,6 +19,7 @@ from mcdiag.core.search.subsets import best_of_each_size
 from mcdiag.core.solve.estimate import Basis, Estimate, params_of
 from mcdiag.core.solve.rank import Solution
 from mcdiag.core.solve.refinement import refined
+from mcdiag.design.code import call, literal
 from mcdiag.design.covariance.nickell_bias import has_nickell_bias, nickell_bias
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.new_rows import NewRows
@@ -37,6 +38,7 @@ NO_OFFSETS = "offset and exposure are only for the new rows of a wrapped GLM tha
 
 
 class LeastSquares(Family):
+    name = None
     is_linear = True
     is_in_sas = True
     error = "rmse"
@@ -108,6 +110,9 @@ class LeastSquares(Family):
         if design.effects is not None:
             rows["Within R-squared"] = solved.explained
         return rows
+
+    def code(self, formula: str, rows: str, covariance: Sequence[Any]) -> str:
+        return f"mc.ols({literal(formula)}, data{rows}){call('.fit', *covariance)}"
 
     def importance(self, solved: Solved, players: Players) -> Measure:
         return rsquared_measure(solved.design, players)

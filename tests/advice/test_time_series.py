@@ -107,3 +107,17 @@ def test_a_sum_of_lags_has_every_term_of_its_series(series):
     data = series.assign(before=series.a.shift(1), long_before=series.a.shift(9))
     assert 'fit.t_test("a + before + long_before = 0")' in mc.diagnose("y ~ a + before + long_before", data).next_steps
     assert not any("t_test" in step for step in mc.diagnose("y ~ a + lag(a) + I(a^2)", data).next_steps)
+
+
+def test_a_normal_glm_of_random_walks_gets_the_advice_of_least_squares(series):
+    linear, glm = mc.ols("y ~ a + b", series).fit(), mc.glm("y ~ a + b", series).fit()
+    assert "residuals wander" in prose(glm.diagnose())
+    assert glm.diagnose().next_steps == linear.diagnose().next_steps != []
+
+
+@pytest.mark.parametrize(("log_mean", "wanders"), [("4 + (y - a) / 10", True), ("2 + a / 40", False)])
+def test_counts_are_warned_of_only_if_their_residuals_wander(series, log_mean, wanders):
+    counts = series.assign(y=np.random.default_rng(0).poisson(np.exp(series.eval(log_mean))))
+    said = prose(mc.glm("y ~ a + b", counts, "poisson").fit().diagnose())
+    assert ("residuals wander" in said) == wanders
+    assert "Write diff(x) for each series in the formula of mc.ols" in said

@@ -8,54 +8,41 @@ import pandas as pd
 
 from mcdiag.core.inference.sandwich import Covariance
 from mcdiag.design.build import build_design
-from mcdiag.design.code import call, literal
+from mcdiag.design.code import literal
 from mcdiag.design.covariance.request import with_default_covariance, with_requested_covariance
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError
-from mcdiag.fitting.glm.families import name_of
+from mcdiag.fitting.family import Family
 
 
 @dataclass(frozen=True, eq=False)
 class Afresh:
-    """Least squares of ``formula``, or a GLM of a ``family``, with the ``old`` design's rows and errors."""
+    """A ``family``'s plain fit of ``formula``, with the ``old`` design's rows and errors."""
 
     old: Design
     formula: str
-    family: Any = None
+    family: Family
 
     @property
     def code(self) -> str:
         options = "".join(f", {name}={literal(value)}" for name, value in self._row_options.items())
-        if self.family is None:
-            return f"mc.ols({literal(self.formula)}, data{options}){call('.fit', *self._covariance)}"
-        named = zip(("cov_type", "cov_kwds"), self._covariance, strict=False)
-        covariance = ", ".join(f"{name}={literal(value)}" for name, value in named)
-        return f"mc.glm({literal(self.formula)}, data, family={self._family_code}{options}).fit({covariance})"
+        return self.family.code(self.formula, options, self._covariance)
 
     def design(self) -> Design:
         """What the code gives, but for weights and clusters; or a refusal, if the fit does not say enough to tell."""
         old, structure, roles = self.old, self.old.structure, self.old.roles
         is_whole_table = old.counts.read == old.counts.used + old.counts.incomplete and not old.source.by_position
-        is_named = len(roles.clusters) == len(structure.clusters) and bool(old.weighting) == bool(
-            structure.weight_column
-        )
-        is_plain = (
-            (old.formula.family is None or self.family is not None) and old.effects is None and not old.formula.derived
-        )
+        has_named_weights = bool(old.weighting) == bool(structure.weight_column)
+        is_named = has_named_weights and len(roles.clusters) == len(structure.clusters)
+        is_as_written = old.effects is None and not old.formula.derived
         is_typed = all(isinstance(value, str | int | float) for value in old.covariance.keywords.values())
-        if not (old.source.has_rows and is_whole_table and is_named and is_plain and is_typed):
+        if not (old.source.has_rows and is_whole_table and is_named and is_as_written and is_typed):
             raise DataError("This fit cannot be made again from its formula and table alone.")
-        new = build_design(
-            self.formula, self._table(), family=old.formula.family, rows={"unit": roles.unit, "time": roles.time}
-        )
+        rows = {"unit": roles.unit, "time": roles.time}
+        new = build_design(self.formula, self._table(), family=self.family.name, rows=rows)
         if self._covariance and not roles.clusters:
             return with_requested_covariance(new, old.covariance.name, old.covariance.keywords, None)
         return new
-
-    @property
-    def _family_code(self) -> str:
-        name = name_of(self.family)
-        return "fit.family" if name is None else literal(name)
 
     @property
     def _row_options(self) -> dict[str, Any]:

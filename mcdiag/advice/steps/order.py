@@ -40,18 +40,18 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
         yield Item("With no error left, the collinearity does no harm to these coefficients.")
         return
     now = case if start is own else Case(start.fit.predictors, case.focus, dependencies_of(start.fit.predictors, None))
-    if errors_wander(case, own.design):
+    if errors_wander(case, own.fit):
         yield Item(
             "The residuals wander over time too. The fit's tests then find effects that are not there, even with HAC "
             "errors, so do not trust them."
         )
-        yield from about_a_trend(case, own.design)
+        yield from about_a_trend(case, own.fit)
         return
     yield from doing_nothing(now, start.for_claims)
     yield from _add_intercept(start)
     yield from about_units(case, own.fit)
     yield from sums_of_lags(now, start.for_claims)
-    yield from about_a_trend(case, own.design)
+    yield from about_a_trend(case, own.fit)
     yield from reading_together(now, start.for_claims)
     if case.focus is None:
         yield from _giving_up_something(now, start)

@@ -21,6 +21,8 @@ from mcdiag.diagnostics.diagnosis.dependencies import Dependency
 from mcdiag.diagnostics.diagnosis.time_patterns import LAGS, TREND, TimePatterns, autocorrelation, columns_named
 from mcdiag.diagnostics.vif import inflation_by_term
 from mcdiag.errors import McdiagError
+from mcdiag.fitting.fit import Fit
+from mcdiag.fitting.least_squares import LeastSquares
 from mcdiag.formula.terms import typed
 from mcdiag.report.blocks import Item
 from mcdiag.wording import in_prose, probability, with_error
@@ -51,33 +53,36 @@ def sums_of_lags(case: Case, start: Trial) -> Iterator[Item]:
             )
 
 
-def errors_wander(case: Case, design: Design) -> bool:
+def errors_wander(case: Case, fit: Fit) -> bool:
     """Whether trending series leave residuals that are close to a random walk, as in a spurious regression."""
-    is_ordinary = design.formula.family is None and not design.structure.clusters
-    return is_ordinary and _is_one_series(case, design) and _autocorrelations(design)[0] >= WANDERING
+    design = fit.design
+    if design.structure.clusters or not _is_one_series(case, design):
+        return False
+    return _autocorrelations(fit.predictors)[0] >= WANDERING
 
 
-def about_a_trend(case: Case, design: Design) -> Iterator[Item]:
+def about_a_trend(case: Case, fit: Fit) -> Iterator[Item]:
     if not _trending(case):
         return
-    if design.effects is not None:
+    if fit.design.effects is not None:
         yield Item(f"{_TREND} An effect for each period, added after the '|', would take the trend out.")
         return
-    step = None
+    step, has_link = None, fit.family.link != "identity"
     with contextlib.suppress(McdiagError):
-        step = _in_differences(case, design) if _is_one_series(case, design) else None
+        step = _in_differences(case, fit) if not has_link and _is_one_series(case, fit.design) else None
     yield step or Item(
         f"{_TREND} Their changes from one period to the next, within each unit if any, are free of it. Write diff(x) "
-        "for each series in the formula, and give the model its time and unit columns."
+        f"for each series in the formula{' of mc.ols' if has_link else ''}, and give the model its time and unit "
+        "columns."
     )
 
 
-def _in_differences(case: Case, design: Design) -> Item | None:
-    formula = design.formula
+def _in_differences(case: Case, fit: Fit) -> Item | None:
+    design, formula = fit.design, fit.design.formula
     has_groups = bool(design.structure.clusters) and design.roles.time is None
     if not formula.intercept or design.encoder.kinds or design.weighting or has_groups:
         return None
-    if any(len(term) > 1 for term in formula.terms):
+    if any(len(term) > 1 for term in formula.terms) or np.any(fit.family.offsets(design, None, None, None)):
         return None
     moments = _differenced(design, np.ones(len(formula.terms), dtype=bool)).design().about_means
     varies = moments.lengths > STEADY * moments.raw_lengths  # a steady clock's change is the intercept
@@ -88,7 +93,7 @@ def _in_differences(case: Case, design: Design) -> Item | None:
     if not (new := step.design()).has_error_df:
         return None
     largest = float(inflation_by_term(new)[case.concerned[varies[:-1]]].max())
-    is_spurious = errors_wander(case, design)
+    is_spurious = errors_wander(case, fit)
     if not (is_spurious or case.helps(largest)):
         return Item(f"{_TREND} Here their changes from one period to the next are collinear too.")
     are_correlated = _changes_are_correlated(new)
@@ -110,7 +115,7 @@ def _differenced(design: Design, terms: Mask) -> Afresh:
     assert design.formula.response is not None
     variables = [design.formula.response, *(term[0] for term in itertools.compress(design.formula.terms, terms))]
     response, *right = (f"diff({typed(variable)})" for variable in variables)
-    return Afresh(design, f"{response} ~ {' + '.join(right)}")
+    return Afresh(design, f"{response} ~ {' + '.join(right)}", LeastSquares())
 
 
 def _trending(case: Case) -> list[Dependency]:
@@ -129,9 +134,8 @@ def _changes_are_correlated(design: Design) -> bool:
 
 
 def _autocorrelations(design: Design) -> list[float]:
-    """Of the residuals, then of each column."""
-    rows = design.rows("An autocorrelation").matrix
-    if design.roles.time is not None:
-        rows = rows[np.argsort(design.structure.clock(0))]
-    residuals = rows[:, -1] - rows[:, :-1] @ Estimate.least_squares(design.solution).slopes
-    return [autocorrelation(values) for values in (residuals, *rows[:, :-1].T)]
+    """Of the weighted residuals, then of each column."""
+    rows = design.rows("An autocorrelation")
+    residuals = Estimate.least_squares(design.solution).residuals(rows.matrix) * rows.root_weights()
+    order = slice(None) if design.roles.time is None else np.argsort(design.structure.clock(0))
+    return [autocorrelation(values[order]) for values in (residuals, *rows.predictors.T)]

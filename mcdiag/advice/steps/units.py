@@ -18,7 +18,6 @@ from mcdiag.diagnostics.diagnosis.causes import variables_of
 from mcdiag.diagnostics.diagnosis.time_patterns import is_period
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.fit import Fit
-from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, listing
 
@@ -58,18 +57,16 @@ def about_units(case: Case, fit: Fit) -> Iterator[Item]:
     opening += (
         f"{agreeing(names, 'it', 'them')}: without those dummies, the other terms would be credited with their effect."
     )
-    glm = fit.family.specification if isinstance(fit.family, GLMFamily) else None
-    if glm is not None and not fit.estimator.is_plain:  # its penalty is on the dummies too
+    if not fit.estimator.can_absorb_effects:
         asking = "" if case.focus is not None else " Name the terms that you care about in diagnose(focus=[...])."
         yield Item(opening + asking)
         return
     effects = [tuple(variables_of(design, term)) for term in np.flatnonzero(dummies).tolist()]
     terms = tuple(itertools.compress(design.formula.terms, ~dummies))
     formula = replace(design.formula, terms=terms, intercept=True, effects=tuple(effects))
-    step, code = Afresh(design, formula.text(), None if glm is None else glm.family), ""
+    step, code = Afresh(design, formula.text(), fit.family), ""
     with contextlib.suppress(McdiagError):
-        is_in_the_formula = glm is None or not (glm.offset_arguments or glm.trials is not None)
-        if is_in_the_formula and step.design().solution.rank:
+        if step.design().solution.rank:
             code = step.code
     yield Item(
         f"{opening} Written after a '|', they are absorbed. No slope changes, and the diagnosis then tells the "

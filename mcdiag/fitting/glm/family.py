@@ -17,6 +17,7 @@ from mcdiag.core.search.stepwise import Step
 from mcdiag.core.solve.estimate import Basis
 from mcdiag.data.alignment import RowLabels, lined_up
 from mcdiag.data.variables import Variables
+from mcdiag.design.code import call, literal
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.glm_rows import offset_of
 from mcdiag.design.encoding.new_rows import NewRows
@@ -26,6 +27,7 @@ from mcdiag.diagnostics.screening import Rules
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.family import Family, Penalty, Sampler, Solve, path_of
 from mcdiag.fitting.glm.effects import likelihood_of, profiled_losses
+from mcdiag.fitting.glm.families import name_of
 from mcdiag.fitting.glm.importance import deviance_measure
 from mcdiag.fitting.glm.maximum import Maximum, MaximumLikelihood, params_at
 from mcdiag.fitting.glm.penalised import Maxima
@@ -58,6 +60,10 @@ class GLMFamily(Family):
         return has_firth_fit(self.specification.family)
 
     @property
+    def name(self) -> str:
+        return type(self.specification.family).__name__
+
+    @property
     def kind_of_loss(self) -> Hashable:
         """With the parameter that the negative binomial's deviance has, or Tweedie's."""
         family = self.specification.family
@@ -73,7 +79,7 @@ class GLMFamily(Family):
 
     @property
     def what_is_random(self) -> str:
-        return f"{type(self.specification.family).__name__} responses"
+        return f"{self.name} responses"
 
     def maximum(self, design: Design, near: Solved | None = None) -> MaximumLikelihood:
         def is_separated(eta: Array) -> bool:
@@ -176,11 +182,16 @@ class GLMFamily(Family):
         return {"deviance": solved.misfit, "edf": solved.edf}
 
     def paper_rows(self, solved: Solved) -> dict[str, float | str]:
-        family = f"{solved.design.formula.family} ({self.link})"
-        rows: dict[str, float | str] = {"Deviance": solved.misfit, "Family": family}
+        rows: dict[str, float | str] = {"Deviance": solved.misfit, "Family": f"{self.name} ({self.link})"}
         if isinstance(solved, MaximumLikelihood) and solved.null_deviance:
             rows["Deviance R-squared"] = 1 - solved.misfit / solved.null_deviance
         return rows
+
+    def code(self, formula: str, rows: str, covariance: Sequence[Any]) -> str:
+        self.require_testable("This fit")  # which it is if the table holds all that it needs
+        name = name_of(self.specification.family)
+        fitting = call(".fit", **dict(zip(("cov_type", "cov_kwds"), covariance, strict=False)))
+        return f"mc.glm({literal(formula)}, data, family={literal(name) if name else 'fit.family'}{rows}){fitting}"
 
     def importance(self, solved: Solved, players: Players) -> Measure:
         return deviance_measure(cast("Maximum", solved), players)

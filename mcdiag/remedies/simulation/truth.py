@@ -139,7 +139,7 @@ def _require_one_reading(count: int, design: Design, fits: Sequence[Fit]) -> Non
 def _read_sigma(fit: Fit, sigma: float | None) -> float:
     if not fit.family.has_sigma:
         if sigma is not None:
-            raise McdiagError(f"The mean of a {fit.design.formula.family} response fixes its spread. Leave sigma out.")
+            raise McdiagError(f"The mean of a {fit.family.name} response fixes its spread. Leave sigma out.")
         return 1.0
     if sigma is not None:
         if number("sigma", sigma) in (0, math.inf):
