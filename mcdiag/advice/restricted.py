@@ -11,7 +11,6 @@ import numpy as np
 from mcdiag.advice.answer import quoted_intervals
 from mcdiag.advice.diagnosis import Diagnosis
 from mcdiag.advice.question import Question
-from mcdiag.advice.steps.bounding import typed
 from mcdiag.advice.steps.keeping import MOST_TESTED
 from mcdiag.advice.user_code import UserCode
 from mcdiag.arguments import position
@@ -41,7 +40,7 @@ class RestrictedDiagnosis(Diagnosis):
         self._request = cast("Restricted", fit.estimator)
         self._unbounded = unbounded
         self._is_approximate = working.has_fitted_weights
-        self._own_names = fit.named(restriction.free[int(restriction.keeps_intercept) :])
+        self._own_columns = restriction.free[int(restriction.keeps_intercept) :] - layout.first_slope
         self._asked = question.terms_in_focus(fit.design)
         moves = _moves(restriction)
         focus = None
@@ -94,11 +93,11 @@ class RestrictedDiagnosis(Diagnosis):
             return
         related = case.inflating[0].terms if case.inflating else case.labels(case.vifs >= MODERATE)
         layout = self._predictors.layout
-        names = [self._own_names[j] for j in layout.columns_of(np.flatnonzero(np.isin(layout.terms, related)))]
-        if self._restricted.has_tests and len(names) <= MOST_TESTED:
+        columns = self._own_columns[layout.columns_of(np.flatnonzero(np.isin(layout.terms, related)))]
+        if self._restricted.has_tests and len(columns) <= MOST_TESTED:
             yield Item(
                 f"Read {listing(related)} together. The collinearity among them does no harm to their joint test.",
-                call("fit.f_test", ", ".join(f"{typed(name)} = 0" for name in names)),
+                call("fit.f_test", ", ".join(f"{self._restricted.design.layout.typed(j)} = 0" for j in columns)),
             )
         yield Item(
             "To narrow the intervals, collect more rows, or add an equation that theory gives you to the call of "

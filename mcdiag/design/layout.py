@@ -8,6 +8,7 @@ import numpy as np
 
 from mcdiag.core.collinearity.inflation import owners
 from mcdiag.core.linalg import Array, Indices, Mask
+from mcdiag.formula.hypothesis import as_typed
 
 
 class Layout:
@@ -52,6 +53,10 @@ class Layout:
 
     def term_of(self, column: int) -> str:
         return self.terms[int(self.owners[column])]
+
+    def typed(self, column: int) -> str:
+        """Its name in a hypothesis."""
+        return as_typed(self.names[column], self.param_names)
 
     def slopes_of(self, per_param: Array) -> Array:
         return per_param[..., self.first_slope :]

@@ -53,6 +53,12 @@ def restriction_rows(typed: Any, names: list[str]) -> tuple[Array, Array]:
     return np.vstack(equations), np.vstack(inequalities)
 
 
+def as_typed(name: str, names: list[str]) -> str:
+    """A coefficient in a hypothesis: in backticks if it could be read as a number, or as arithmetic in the others."""
+    is_clear = name.strip() == name and not (_is_number(name) or _is_arithmetic(name, names) or "`" in name)
+    return name if is_clear else in_backticks(name)
+
+
 def _inequalities(clause: list[Piece], names: list[str]) -> Iterator[Array]:
     """One for each link of a chain such as ``0 <= a <= 1``."""
     signs = [text for kind, text in clause if kind == "comparison"]

@@ -255,3 +255,16 @@ def test_a_clustered_fit_is_diagnosed_after_its_rows_are_gone():
     lower = in_prose(fit.safer_int().loc["a", 0])
     fit.remove_data()
     assert fit.diagnose().verdict == "severe" and f"interval from {lower} to" in prose(fit.diagnose(focus="a"))
+
+
+@pytest.mark.parametrize("name", ["2020", "a b", "x, y", "x>1", "a=b", "y-z"])
+def test_a_suggested_test_or_bound_reads_any_name(name):
+    data = noise("xyz", 40).eval("x = x + 9").rename(columns={"x": name})
+    fit = mc.ols(f"y ~ `{name}` + log(`{name}`) + z", data).fit()
+    against = "-" if fit.params[name] > 0 else "+"
+    steps = fit.diagnose({name: against}).next_steps
+    (test,), (bound,) = (
+        [eval(step, {"fit": fit}) for step in steps if call in step] for call in ("f_test", "restrict")
+    )
+    assert test.fvalue == pytest.approx(fit.f_test(np.eye(4)[1:3]).fvalue)
+    assert bound.on_bound == [name]

@@ -8,7 +8,6 @@ from mcdiag.advice.trial import Trial
 from mcdiag.core.inference.wald import LEVEL
 from mcdiag.design.code import call
 from mcdiag.diagnostics.diagnosis.findings import Finding, is_against_expectation
-from mcdiag.formula.syntax.tokens import in_backticks
 from mcdiag.report.blocks import Item
 from mcdiag.wording import agreeing, listing
 
@@ -30,7 +29,7 @@ def bounding(start: Trial, findings: Sequence[Finding]) -> Iterator[Item]:
         )
     columns = columns[~is_contradicted]
     if (names := [layout.names[j] for j in columns]) and fit.can_refit:
-        bounds = (f"{typed(layout.names[j])} {'>=' if slopes[j] < 0 else '<='} 0" for j in columns)
+        bounds = (f"{layout.typed(j)} {'>=' if slopes[j] < 0 else '<='} 0" for j in columns)
         yield Item(
             f"The unexpected {agreeing(names, 'sign', 'signs')} of {listing(names)} may be chance. If you are sure "
             "of a sign from outside these data, you can impose it. A coefficient that would cross 0 is then set to 0, "
@@ -38,8 +37,3 @@ def bounding(start: Trial, findings: Sequence[Finding]) -> Iterator[Item]:
             "evidence for the sign or for an effect of 0, and the intervals to report stay the same.",
             start.code + call(".restrict", ", ".join(bounds)),
         )
-
-
-def typed(name: str) -> str:
-    """A coefficient's name, as a hypothesis reads it whatever the other names are."""
-    return name if name.isidentifier() else in_backticks(name)

@@ -95,4 +95,4 @@ def _joint_test(start: Trial, terms: list[str], why: str) -> Item:
     text += f" That test gives {probability(pvalue)}."
     if len(columns) > MOST_TESTED:
         return Item(text)
-    return Item(text, start.code + call(".f_test", ", ".join(f"{layout.names[j]} = 0" for j in columns)))
+    return Item(text, start.code + call(".f_test", ", ".join(f"{layout.typed(j)} = 0" for j in columns)))

@@ -44,12 +44,11 @@ def sums_of_lags(case: Case, start: Trial) -> Iterator[Item]:
         if case.inflated[terms].any() and not any(series & variables_of(design, term) for term in others):
             contrast = inference.estimate.cov_root[family + design.layout.first_slope].sum(axis=0)
             total, error = inference.estimate.slopes[family].sum(), inference.errors(contrast[None])[0]
-            names = [design.layout.names[j] for j in family]
             yield Item(
-                f"The data say less about each lag of {names[0]} than about their sum, which is their combined "
-                f"effect: {with_error(total, error)}, with "
+                f"The data say less about each lag of {design.layout.names[family[0]]} than about their sum, which is "
+                f"their combined effect: {with_error(total, error)}, with "
                 f"{probability(inference.two_sided(total / error, contrast[None]).item())}. The fit stays as it is.",
-                start.code + call(".t_test", " + ".join(names) + " = 0"),
+                start.code + call(".t_test", " + ".join(map(design.layout.typed, family)) + " = 0"),
             )
 
 
