@@ -170,25 +170,10 @@ class NetsOnTheRows(Nets):
             point = self._simplest if np.isnan(start).any() else self._net.start(penalty.clip(start))
             point = _finite(self._net.minimum(point, penalty), _KEPT_SEPARATE if multiple else _ALL_SEPARATE)
         level, slopes = float(point.coordinates[0]), self._params(point.coordinates)[1:]
-        return SparseMaximum(self.design, self._specification, point, level, slopes, self._net.edf(point, penalty))
-
-
-class SparseMaximum(Maximum):
-    why_no_errors = NO_ERRORS
-
-    def __init__(
-        self, design: Design, specification: Specification, point: Point, level: float, slopes: Array, used: float
-    ) -> None:
-        super().__init__(design, specification, point, level, slopes)
-        self._used = used
-
-    @property
-    def edf(self) -> float:
-        return self._used
-
-    @property
-    def df_resid(self) -> float:
-        return self.design.as_fitted.df - self._used
+        solved = Maximum(self.design, self._specification, point, level, slopes)
+        solved.count_slopes(self._net.edf(point, penalty))
+        solved.why_no_errors = NO_ERRORS
+        return solved
 
 
 def response_deviation(design: Design, family: Family) -> float:

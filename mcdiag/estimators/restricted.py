@@ -111,15 +111,13 @@ class Substitution(Solved):
         self._mixing = restriction.mixing()
         moments = free_moments(self._mixing, design.about_means)
         self.free = solve(moments if restriction.keeps_intercept else moments.uncentred)
-        self._estimate = Estimate.least_squares(self.free)
+        self.estimate = Estimate.least_squares(self.free)
         at_means = self._mixing.apply(np.append(design.as_fitted.means[:-1], 0.0)[None])
-        level = float(self._estimate.predict(at_means[:, :-1])[0] - at_means[0, -1])
-        params = restriction.offset + restriction.spread(self._estimate.params)
-        super().__init__(design, params, level, self._estimate.ssr)
-
-    @property
-    def estimate(self) -> Estimate:
-        return self._estimate
+        level = float(self.estimate.predict(at_means[:, :-1])[0] - at_means[0, -1])
+        params = restriction.offset + restriction.spread(self.estimate.params)
+        super().__init__(design, params, level, self.estimate.ssr)
+        self.edf = self.estimate.edf
+        self.df_resid = self.estimate.df_resid
 
     @cached_property
     def inference(self) -> Inference:
@@ -217,16 +215,8 @@ class OnBounds(Solved):
         super().__init__(held.design, params, held.level, held.misfit)
         self.on_bound = np.asarray(reached[:, :-1].any(axis=0))
         self.loose = loose
-        self._used = held.edf
-        self._left = held.df_resid
-
-    @property
-    def edf(self) -> float:
-        return self._used
-
-    @property
-    def df_resid(self) -> float:
-        return self._left
+        self.edf = held.edf
+        self.df_resid = held.df_resid
 
     @property
     def joint_test(self) -> FTest:

@@ -154,11 +154,9 @@ class InBasis(Solved):
 
     def __init__(self, design: Design, estimate: Estimate, solution: Solution | None = None) -> None:
         super().__init__(design, estimate.params, float(estimate.moments.means[-1]), estimate.ssr, solution)
-        self._estimate = estimate
-
-    @property
-    def estimate(self) -> Estimate:
-        return self._estimate
+        self.estimate = estimate
+        self.edf = estimate.edf
+        self.df_resid = estimate.df_resid
 
     @property
     def explained(self) -> float:
@@ -197,7 +195,7 @@ class SlopesAlone(Solved):
         params = params_of(moments, std_slopes)[1 - design.layout.first_slope :]
         misfit = float(moments.lengths[-1] ** 2 * squared_lengths((y - fitted)[:, None])[0])
         super().__init__(design, params, float(moments.means[-1]), misfit)
-        self._used = used
+        self.count_slopes(used)
         self._explained = float(fitted @ (2 * y - fitted))
         self.why_no_errors = why_no_errors
 
@@ -208,14 +206,6 @@ class SlopesAlone(Solved):
         solved = cls(design, slopes * moments.lengths[:-1] / moments.scales[-1], used, why_no_errors)
         solved.params = design.layout.per_param(slopes, float(moments.intercepts(slopes)))
         return solved
-
-    @property
-    def edf(self) -> float:
-        return self._used
-
-    @property
-    def df_resid(self) -> float:
-        return self.design.as_fitted.df - self._used
 
     @property
     def explained(self) -> float:

@@ -28,6 +28,9 @@ class Solved:
     params arbitrary.
     """
 
+    estimate: Estimate
+    edf: float  # the effective number of slopes
+    df_resid: float
     converged = True  # False if the predictors separate the response
     cure = ""  # for that
     why_no_errors: str | None = None
@@ -43,6 +46,11 @@ class Solved:
         self.misfit = misfit
         self.solution = solution
         self.on_bound: Mask = np.zeros(len(params), dtype=bool)  # an estimator that has bounds sets it
+
+    def count_slopes(self, edf: float) -> None:
+        """For a fit whose slopes take a degree of freedom from the error for each that they have."""
+        self.edf = edf
+        self.df_resid = self.design.as_fitted.df - edf
 
     @property
     def slopes(self) -> Array:
@@ -67,15 +75,6 @@ class Solved:
     def predictors(self) -> Design:
         """The design that the diagnostics describe."""
         return self.design
-
-    @property
-    def edf(self) -> float:
-        """The effective number of slopes."""
-        return self.estimate.edf
-
-    @property
-    def df_resid(self) -> float:
-        return self.estimate.df_resid
 
     @property
     def scale(self) -> float:
@@ -115,10 +114,6 @@ class Solved:
         return without_rows(self, {name: getattr(self, name) for name in names})
 
     # Errors and tests
-
-    @property
-    def estimate(self) -> Estimate:
-        return self.inference.estimate
 
     @cached_property
     def inference(self) -> Inference:

@@ -149,6 +149,18 @@ class PenalisedMaximum(Maximum):
         self._penalty = penalty
 
     @cached_property
+    def estimate(self) -> Estimate:  # type: ignore[override]
+        return self.inference.estimate
+
+    @cached_property
+    def edf(self) -> float:  # type: ignore[override]
+        return self.estimate.edf
+
+    @cached_property
+    def df_resid(self) -> float:  # type: ignore[override]
+        return self.estimate.df_resid
+
+    @cached_property
     def bse(self) -> Array:
         return super().bse if self.converged else np.full(len(self.params), np.nan)
 
@@ -181,16 +193,9 @@ class MaximumLikelihood(Maximum):
     def __init__(self, design: Design, specification: Specification, point: Point) -> None:
         super().__init__(design, specification, point, *at_point(design.solution, point))
         self.solution = design.solution
+        self.count_slopes(design.solution.rank)
         if has_likelihood(specification.family):
             self.from_rows = (*self.from_rows, "llf")
-
-    @property
-    def edf(self) -> float:
-        return self.design.solution.rank
-
-    @property
-    def df_resid(self) -> float:
-        return self.design.as_fitted.df - self.design.solution.rank
 
     @cached_property
     def predictors(self) -> Design:

@@ -65,14 +65,8 @@ class Reweighted(Maximum):
         self.params = linear.params
         self.why_no_errors = linear.why_no_errors
         self.linear = linear
-
-    @property
-    def edf(self) -> float:
-        return self.linear.edf
-
-    @property
-    def df_resid(self) -> float:
-        return self.linear.df_resid
+        self.edf = linear.edf
+        self.df_resid = linear.df_resid
 
     @cached_property
     def inference(self) -> Inference:
