@@ -13,7 +13,7 @@ from mcdiag.core.sparse.net_penalty import NetPenalty
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError
 from mcdiag.estimators.bounds import Bounds
-from mcdiag.estimators.lasso_paths import LinearNets, Nets, NetsOnTheRows, response_deviation
+from mcdiag.estimators.lasso_paths import LinearNets, NetsOnTheRows, response_deviation
 from mcdiag.estimators.ridge import columns_of
 from mcdiag.fitting.estimator import PathEstimator
 from mcdiag.fitting.family import Family, path_of
@@ -89,7 +89,7 @@ class LassoEstimator(PathEstimator):
         nonzero = [int(np.count_nonzero(fit.slopes)) for fit in fits]
         return replace(path_of(family, fits, edf=[fit.edf for fit in fits], nonzero=nonzero), design=design)
 
-    def _nets(self, design: Design, family: Family) -> Nets:
+    def _nets(self, design: Design, family: Family) -> LinearNets | NetsOnTheRows:
         def unit_of(part: Design) -> NetPenalty:
             return self._unit(part, family)
 

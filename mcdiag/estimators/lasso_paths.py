@@ -1,6 +1,11 @@
 """The fits along a lasso's path, by the way that suits the family.
 
-Least squares needs only the moments. A GLM is solved on its rows, with all its folds at once.
+Least squares needs only the moments. A GLM is solved on its rows, with all its folds at once. Both give:
+
+- ``grid``, the penalties to try, where ``unit_of`` gives a penalty of 1 on any rows;
+- ``at``, the fits for any penalties, in any order;
+- ``in_folds``, for each training set a row of params for each penalty. That leaves the path on all the rows in
+  ``whole``, and ``near`` makes a fit from a row of it. Params start with an intercept, even if the model has none.
 """
 
 import itertools
@@ -42,59 +47,42 @@ _SURELY_ABOVE = 1 + 1e-6  # a GLM's largest penalty is known only as well as its
 _FOLD_IF_SMALL = 1e-6  # the decrement of a fold's last step, which leaves about its square
 
 
-class Nets:
-    """``unit_of`` gives a penalty of 1 on any rows. Params start with an intercept, even if the model has none."""
-
-    whole: Array | None = None  # the path on all the rows, if the folds' came upon it
-
+class LinearNets:
     def __init__(self, design: Design, unit_of: UnitOf) -> None:
         self.design = design
         self.unit_of = unit_of
+        self.whole: Array | None = None
+        self._net = ElasticNet(design.as_fitted, unit_of(design))
 
-    def grid(self) -> Array:
-        raise NotImplementedError
-
-    def at(self, penalties: Array) -> Iterator[Solved]:
-        """For any penalties, in any order."""
-        raise NotImplementedError
-
-    def near(self, params: Array, penalty: float) -> Solved:
-        """From a row of ``whole``."""
-        raise NotImplementedError
-
-    def in_folds(self, trainings: Iterator[Design], grid: Array) -> Iterator[Array]:
-        """For each training set, a row of params for each penalty."""
-        raise NotImplementedError
-
-
-class LinearNets(Nets):
     def grid(self) -> Array:
         return _grid(self.design, self._net)
 
     def at(self, penalties: Array) -> Iterator[Solved]:
-        pairs = zip(self._net.at(penalties), penalties, strict=True)
-        return (_linear(self.design, self._net, slopes, penalty) for slopes, penalty in pairs)
+        return map(self._solved, self._net.at(penalties), penalties)
 
     def near(self, params: Array, penalty: float) -> Solved:
-        return _linear(self.design, self._net, params[1:], penalty)
+        return self._solved(params[1:], penalty)
 
     def in_folds(self, trainings: Iterator[Design], grid: Array) -> Iterator[Array]:
         """The path on all the rows is each fold's first guess."""
         whole = self._net.path(grid)
-        self.whole = _with_intercepts(self.design, whole)
+        self.whole = self.design.as_fitted.with_intercepts(whole)
         for training in trainings:
-            yield _with_intercepts(training, ElasticNet(training.as_fitted, self.unit_of(training)).path(grid, whole))
+            moments = training.as_fitted
+            yield moments.with_intercepts(ElasticNet(moments, self.unit_of(training)).path(grid, whole))
 
-    @cached_property
-    def _net(self) -> ElasticNet:
-        return ElasticNet(self.design.as_fitted, self.unit_of(self.design))
+    def _solved(self, slopes: Array, penalty: float) -> Solved:
+        edf = self._net.edf(slopes, min(penalty, self._net.largest_penalty))
+        return SlopesAlone.in_original_units(self.design, slopes, edf, NO_ERRORS)
 
 
-class NetsOnTheRows(Nets):
+class NetsOnTheRows:
     """Its coordinates are the linear predictor at the means, and the slopes of predictors of variance 1."""
 
     def __init__(self, design: Design, unit_of: UnitOf, specification: Specification) -> None:
-        super().__init__(design, unit_of)
+        self.design = design
+        self.unit_of = unit_of
+        self.whole: Array | None = None
         moments, x = design.as_fitted, design.rows("A GLM").predictors
         self._specification = specification
         self._unit = unit_of(design)
@@ -195,11 +183,3 @@ def _finite(point: Point, refusal: str) -> Point:
 
 def _grid(design: Design, net: ElasticNet) -> Array:
     return net.grid(design.solution if design.has_error_df else None)
-
-
-def _with_intercepts(design: Design, slopes: Array) -> Array:
-    return np.column_stack([design.as_fitted.intercepts(slopes), slopes])
-
-
-def _linear(design: Design, net: ElasticNet, slopes: Array, penalty: float) -> Solved:
-    return SlopesAlone.in_original_units(design, slopes, net.edf(slopes, min(penalty, net.largest_penalty)), NO_ERRORS)

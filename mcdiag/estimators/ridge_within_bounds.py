@@ -42,8 +42,7 @@ class RidgeProblem:
         """A row for each k, which starts with an intercept."""
         if not self.bounds:
             return self.basis.params(self.basis.ridge(ks))
-        slopes = np.array([self._within_bounds(k)[0] for k in ks])
-        return np.column_stack([self.design.about_means.intercepts(slopes), slopes])
+        return self.design.about_means.with_intercepts(np.array([self._within_bounds(k)[0] for k in ks]))
 
     def solved(self, k: float) -> Solved:
         design = self.design

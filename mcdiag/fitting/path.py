@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -11,28 +10,6 @@ from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.core.solve.penalty import press_criterion
 from mcdiag.design.design import Design
 from mcdiag.fitting.solved import Solved
-
-
-class Path(Protocol):
-    """What a trace shows."""
-
-    @property
-    def design(self) -> Design: ...
-
-    @property
-    def why_no_errors(self) -> str | None: ...
-
-    def params(self) -> Array: ...
-
-    def std_params(self) -> Array: ...
-
-    def bse(self) -> Array: ...
-
-    def vif(self) -> Array: ...
-
-    def covariance(self, row: int, params: list[int]) -> Array: ...
-
-    def criteria(self) -> dict[str, Array]: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,3 +85,6 @@ class SolvedPath:
 
     def criteria(self) -> dict[str, Array]:
         return {name: np.asarray(values) for name, values in self.columns.items()}
+
+
+Path = LinearPath | SolvedPath

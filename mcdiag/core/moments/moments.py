@@ -122,6 +122,10 @@ class Moments:
         """For each row of ``slopes``, the intercept that takes the fit through the means."""
         return np.asarray(self.means[-1] - slopes @ self.means[:-1] + (0.0 if self.has_means else np.nan))
 
+    def with_intercepts(self, slopes: Array) -> Array:
+        """Some slopes, or each row of them, after its intercept."""
+        return np.concatenate([self.intercepts(slopes)[..., None], slopes], axis=-1)
+
     def with_ones(self) -> "Moments":
         """The uncentred moments of [1, X, y]."""
         root = np.column_stack([np.zeros(len(self.root)), self.root])

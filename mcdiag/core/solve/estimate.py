@@ -28,8 +28,7 @@ from mcdiag.core.moments.moments import Moments
 
 def params_of(moments: Moments, std_slopes: Array) -> Array:
     """The intercept and the slopes in original units, for some standardised slopes or for each row of them."""
-    slopes = std_slopes * (moments.lengths[-1] / moments.scales[:-1])
-    return np.concatenate([moments.intercepts(slopes)[..., None], slopes], axis=-1)
+    return moments.with_intercepts(std_slopes * (moments.lengths[-1] / moments.scales[:-1]))
 
 
 @dataclass(frozen=True, eq=False)
