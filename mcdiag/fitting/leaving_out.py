@@ -7,7 +7,7 @@ import numpy as np
 from mcdiag.core.linalg import Mask
 from mcdiag.core.rows import Mixing
 from mcdiag.design.design import Design
-from mcdiag.design.sources.absorbed import absorbed_by_codes, group_codes, rows_before_effects
+from mcdiag.design.sources.absorbed import group_codes, on_drawn_rows, plain_rows
 from mcdiag.design.sources.repeats import DrawSource
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.solved import Solved
@@ -26,7 +26,7 @@ def without_row(fit: Fit, position: int) -> Solved:
 
 
 def _less_one_row(design: Design, position: int) -> Design:
-    rows = design.rows("Row deletion") if design.effects is None else rows_before_effects(design.source)
+    rows = plain_rows(design, "Row deletion")
     positions = np.arange(len(rows.matrix))
     if rows.copies is None or rows.weights is None or rows.copies[position] == 1:
         positions = np.delete(positions, position)
@@ -34,6 +34,4 @@ def _less_one_row(design: Design, position: int) -> Design:
         copies = rows.copies - (positions == position)
         rows = replace(rows, weights=rows.weights * copies / rows.copies, copies=copies)
     source = DrawSource(rows, positions, origins=design.source.part)
-    moments = replace(source.rows().moments(), stored_rounding=design.about_means.stored_rounding)
-    plain = replace(design, about_means=moments, source=source)
-    return plain if design.effects is None else absorbed_by_codes(plain, group_codes(design.source)[positions])
+    return on_drawn_rows(design, source, None if design.effects is None else group_codes(design.source)[positions])

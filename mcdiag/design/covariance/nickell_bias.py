@@ -5,15 +5,13 @@ the effects per row (Nickell). An effect for each half of each unit about double
 is Dhaene and Jochmans' split-panel jackknife.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from mcdiag.core.linalg import Array, Indices, lengths
 from mcdiag.core.moments.absorption import is_nested
 from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.sources.absorbed import absorbed_by_codes, rows_before_effects
+from mcdiag.design.sources.absorbed import on_drawn_rows, plain_rows
 from mcdiag.design.sources.repeats import DrawSource
 from mcdiag.formula.expression import columns_of
 
@@ -72,9 +70,6 @@ def _effects_per_row(groups: Indices) -> float:
 def _with_effect(design: Design, groups: Indices) -> Design:
     """With one more fixed effect, in place of any whose groups it divides."""
     codes = [groups]
-    rows = design.rows() if design.effects is None else rows_before_effects(design.source)
     if design.groupings is not None:
         codes += [own for own in design.groupings.codes.T if not is_nested(groups, own)]
-    source = DrawSource(rows, np.arange(len(groups)))
-    plain = replace(design, about_means=design.before_effects, source=source, effects=None)
-    return absorbed_by_codes(plain, np.column_stack(codes))
+    return on_drawn_rows(design, DrawSource(plain_rows(design), np.arange(len(groups))), np.column_stack(codes))

@@ -16,7 +16,7 @@ from mcdiag.core.moments.absorption import is_nested, without_singletons
 from mcdiag.core.resampling.bootstrap import Units
 from mcdiag.core.rows import Labels
 from mcdiag.design.design import Design
-from mcdiag.design.sources.absorbed import absorbed_by_codes, rows_before_effects
+from mcdiag.design.sources.absorbed import on_drawn_rows, plain_rows
 from mcdiag.design.sources.repeats import DrawSource, with_copies_written_out
 from mcdiag.design.structure import FEWEST_SETS, RowSets, widest
 from mcdiag.errors import DataError
@@ -41,6 +41,7 @@ class Resampling:
                 f"bootstrap() would draw {self.noun}, and needs at least {FEWEST_SETS} of them; "
                 f"the data hold {self.independent}. {remedy}".strip()
             )
+        self._plain = replace(design, covariance=Covariance())  # a draw's own errors are never read
         self._groups = None if design.groupings is None else design.groupings.codes
         codes = self.units.codes
         effects = list[Labels]() if self._groups is None else list(self._groups.T)
@@ -56,7 +57,7 @@ class Resampling:
         per_row = self.units.per_row(counts)
         drawn = np.flatnonzero(per_row > 0)
         if self._groups is None:
-            design = self._plain(DrawSource(self._rows, drawn, per_row[drawn], self.design.source.part))
+            design = on_drawn_rows(self._plain, DrawSource(self._rows, drawn, per_row[drawn], self.design.source.part))
         else:
             design = self._absorbed(drawn, per_row[drawn], self._groups[drawn])
         return replace(
@@ -91,20 +92,12 @@ class Resampling:
         nested = self._groups[drawn].T[self._is_nested]
         return sum(int((per_row[drawn[np.unique(groups, return_index=True)[1]]] - 1).sum()) for groups in nested)
 
-    def _plain(self, source: DrawSource) -> Design:
-        design = self.design
-        rows = source.rows()
-        moments = replace(rows.moments(), stored_rounding=design.before_effects.stored_rounding)
-        return replace(design, about_means=moments, source=source, effects=None, covariance=Covariance())
-
     def _absorbed(self, positions: Indices, counts: Labels | None, groups: Labels) -> Design:
         kept = without_singletons(groups, None if self._rows.copies is None else self._rows.copies[positions])
         if not kept.any():
             raise DataError(f"Each of the {counted(len(kept), 'row')} drawn was alone in a group of a fixed effect.")
-        source = DrawSource(
-            rows_before_effects(self.design.source), positions[kept], None if counts is None else counts[kept]
-        )
-        return absorbed_by_codes(self._plain(source), groups[kept])
+        source = DrawSource(plain_rows(self.design), positions[kept], None if counts is None else counts[kept])
+        return on_drawn_rows(self._plain, source, groups[kept])
 
 
 class _Drawn(NamedTuple):

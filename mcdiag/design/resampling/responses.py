@@ -10,7 +10,7 @@ from mcdiag.core.moments.absorption import without_unvarying
 from mcdiag.core.moments.moments import Moments
 from mcdiag.design.design import Design
 from mcdiag.design.encoding.glm_rows import ends_of
-from mcdiag.design.sources.absorbed import absorbed_by_codes, rows_before_effects
+from mcdiag.design.sources.absorbed import on_drawn_rows, plain_rows
 from mcdiag.design.sources.repeats import DrawSource, with_copies_written_out
 from mcdiag.errors import DataError
 
@@ -27,8 +27,7 @@ def one_row_each(design: Design) -> Design:
 
 def with_response(design: Design, y: Array) -> Design:
     """As in any fit, a group is dropped if its effect would be infinite."""
-    groupings, effects = design.groupings, design.effects
-    rows = design.rows() if effects is None else rows_before_effects(design.source)
+    groupings, rows = design.groupings, plain_rows(design)
     matrix = rows.matrix.copy(order="F")
     matrix[:, -1] = y
     kept = np.ones(len(y), dtype=bool)
@@ -37,9 +36,7 @@ def with_response(design: Design, y: Array) -> Design:
     if not kept.any():
         raise DataError("The response varied within no group of the fixed effects.")
     source = DrawSource(replace(rows, values=matrix), np.flatnonzero(kept), origins=design.source.part)
-    moments = replace(source.rows().moments(), stored_rounding=design.before_effects.stored_rounding)
-    plain = replace(design, about_means=moments, source=source, effects=None, history=())
-    return plain if groupings is None else absorbed_by_codes(plain, groupings.codes[kept])
+    return on_drawn_rows(design, source, None if groupings is None else groupings.codes[kept])
 
 
 class NormalResponses:

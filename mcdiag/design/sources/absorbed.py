@@ -29,6 +29,7 @@ from mcdiag.design.effects import Effects, as_absorbed
 from mcdiag.design.encoding.glm_rows import response_ends
 from mcdiag.design.sources.chunked import PASS_A_FUNCTION, design_in_chunks, encoder_for_chunks
 from mcdiag.design.sources.in_memory import design_in_memory
+from mcdiag.design.sources.repeats import DrawSource
 from mcdiag.design.sources.source import DerivedSource, FoldSource, MixedSource, Source
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula
@@ -185,8 +186,20 @@ def group_codes(source: Source) -> Labels:
     return source.groupings.codes
 
 
-def absorbed_by_codes(plain: Design, codes: Labels) -> Design:
-    """With a column of ``codes`` for each effect, which may skip numbers."""
+def plain_rows(design: Design, purpose: str = "This") -> Rows:
+    """With no effects taken out."""
+    return design.rows(purpose) if design.effects is None else rows_before_effects(design.source)
+
+
+def on_drawn_rows(design: Design, drawn: DrawSource, codes: Labels | None = None) -> Design:
+    """The design's columns on some of its ``plain_rows``, with an effect for each column of any ``codes``.
+
+    Those are the drawn rows' groups, and may skip numbers.
+    """
+    moments = replace(drawn.rows().moments(), stored_rounding=design.before_effects.stored_rounding)
+    plain = replace(design, about_means=moments, source=drawn, effects=None, history=())
+    if codes is None:
+        return plain
     found, columns = zip(*(np.unique(column, return_inverse=True) for column in codes.T), strict=True)
     groupings = Groupings(np.array(columns).T, plain.rows().weights)
     return absorbed_design(plain, groupings, [pd.RangeIndex(len(levels)) for levels in found])

@@ -18,7 +18,7 @@ from mcdiag.core.moments.reduction import reduce_rows
 from mcdiag.core.resampling.bootstrap import undetermined
 from mcdiag.core.solve.estimate import Basis, Estimate
 from mcdiag.design.design import Design
-from mcdiag.design.sources.absorbed import absorbed_by_codes, group_codes, rows_before_effects
+from mcdiag.design.sources.absorbed import group_codes, on_drawn_rows, plain_rows
 from mcdiag.design.sources.repeats import DrawSource
 from mcdiag.diagnostics.diagnosis.findings import Finding
 from mcdiag.errors import DataError, NoSuchResultError
@@ -114,11 +114,8 @@ def _open_beside_effects(design: Design, rest: Mask) -> Mask:
     """The slopes that the ``rest`` of the rows leave undetermined, once their own effects are absorbed."""
     if not rest.any():
         return np.isin(np.arange(design.as_fitted.width), design.solution.kept)
-    plain = rows_before_effects(design.source).take(np.flatnonzero(rest))
-    source = DrawSource(plain, np.arange(len(plain.matrix)))
-    others = absorbed_by_codes(
-        replace(design, about_means=plain.moments(), source=source), group_codes(design.source)[rest]
-    )
+    source = DrawSource(plain_rows(design), np.flatnonzero(rest))
+    others = on_drawn_rows(design, source, group_codes(design.source)[rest])
     return undetermined(others.as_fitted, design.solution.kept)
 
 
