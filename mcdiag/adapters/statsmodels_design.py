@@ -27,11 +27,9 @@ from mcdiag.locking import one_thread_at_a_time
 class ArraySource(InMemorySource):
     """Design columns held as a table. ``spec`` makes them from new rows; a pickle leaves it behind."""
 
-    spec: Any = None
+    by_position = True
 
-    @property
-    def by_position(self) -> bool:
-        return True
+    spec: Any = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "spec": None}

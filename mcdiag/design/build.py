@@ -129,7 +129,7 @@ def auxiliary_design(design: Design, column: int) -> Design:
     formula = Formula(names[column], tuple((names[j],) for j in others), design.has_constant and not carries)
     formula = replace(formula, effects=design.formula.effects)
     new = design.mixed(Encoder.of_numbers(formula), Mixing(np.append(others, column)))
-    if design.source.labels is None or design.effects is not None:
+    if design.source.base.labels is None or design.effects is not None:
         return new if design.covariance.needs_rows else new.without_rows()
-    source = InMemorySource(new.rows(), True, new.encoder.plain_places, {}, {}, {}, design.source.labels)
+    source = InMemorySource(new.rows(), True, new.encoder.plain_places, {}, {}, {}, design.source.base.labels)
     return replace(new, source=source)

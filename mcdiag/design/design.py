@@ -139,7 +139,9 @@ class Design(Predictors):
 
     def per_row(self, values: Any, name: str, as_statsmodels: bool = False) -> "pd.Series[Any]":
         """A user's value for each row of the table, or for each row used, on the rows used."""
-        return lined_up(values, self.source.labels or RowLabels(pd.RangeIndex(self.counts.used)), name, as_statsmodels)
+        return lined_up(
+            values, self.source.base.labels or RowLabels(pd.RangeIndex(self.counts.used)), name, as_statsmodels
+        )
 
     def with_covariance(self, covariance: Covariance, structure: RowStructure | None = None) -> "Design":
         """The same design, which keeps all that it has worked out."""

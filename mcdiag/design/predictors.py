@@ -160,9 +160,9 @@ class Predictors:
         return self.source.rows(purpose)
 
     def row_labels(self, purpose: str) -> pd.Index:
-        if self.source.labels is None:
+        if self.source.base.labels is None:
             return pd.RangeIndex(len(self.rows(purpose).matrix))
-        return self.source.labels.used
+        return self.source.base.labels.used
 
     def _view_as_fitted(self) -> CollinearityView:
         columns, terms = np.arange(len(self.layout.names)), np.arange(len(self.layout.terms))

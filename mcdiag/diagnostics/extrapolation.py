@@ -26,7 +26,7 @@ def extrapolation(design: Design, new: Any) -> pd.DataFrame:
     assert rows.batch is not None
     leverage = np.where(solution.breaks_relations(rows.matrix).any(axis=1), np.inf, solution.leverage(rows.matrix))
     columns = [name for name in design.encoder.without_response.formula.columns if name not in rows.batch.coded]
-    training, within = design.source.table(columns), np.ones(len(rows.matrix), dtype=bool)
+    training, within = design.source.base.table(columns), np.ones(len(rows.matrix), dtype=bool)
     for position, name in enumerate(columns):
         known, values = training.column(position), rows.batch.numbers(name)
         if known.dtype.kind in "fi":

@@ -131,7 +131,7 @@ class LeastSquares(Family):
 def ordinary_estimate(design: Design) -> Estimate:
     estimate = Estimate.least_squares(design.solution)
     is_small = design.as_fitted.nobs * design.as_fitted.width <= LARGE
-    is_shown = design.source.labels is not None  # a fold's digits are never seen
+    is_shown = design.source.base.labels is not None  # a fold's digits are never seen
     return refined(estimate, design.rows()) if is_small and is_shown else estimate
 
 

@@ -159,7 +159,7 @@ def _choices(design: Design, bounds: Mapping[str, Any]) -> dict[str, pd.Index]:
     }
     discrete = {name for v, kind in design.encoder.kinds.items() if isinstance(kind, Levels) for name in columns_of(v)}
     curved = {name for expression in formula.expressions for name in expression.columns}
-    table, choices = design.source.table(formula.columns), {}
+    table, choices = design.source.base.table(formula.columns), {}
     for j, name in enumerate(formula.columns):
         column = table.column(j).dropna()
         if column.dtype.kind not in "fi" or (name in discrete and column.nunique() <= 50):

@@ -40,7 +40,7 @@ class Update(Step):
 
     def _formula(self, design: Design, table: Table | None) -> Formula:
         require_text(self.text)
-        held = design.source.table()
+        held = design.source.base.table()
         own, extra = held.header.names, []
         if table is not None:
             same = {table.header.find(name) for name in own}

@@ -31,7 +31,7 @@ class Afresh:
     def design(self) -> Design:
         """What the code gives, but for weights and clusters; or a refusal, if the fit does not say enough to tell."""
         old, structure, roles = self.old, self.old.structure, self.old.roles
-        is_whole_table = old.counts.read == old.counts.used + old.counts.incomplete and not old.source.by_position
+        is_whole_table = old.counts.read == old.counts.used + old.counts.incomplete and not old.source.base.by_position
         has_named_weights = bool(old.weighting) == bool(structure.weight_column)
         is_named = has_named_weights and len(roles.clusters) == len(structure.clusters)
         is_as_written = old.effects is None and not old.formula.derived
@@ -62,7 +62,8 @@ class Afresh:
 
     def _table(self) -> pd.DataFrame:
         """A row that was dropped stays as a gap."""
-        source, columns = self.old.source, list(dict.fromkeys([*self.old.formula.columns, *self.old.roles.timeline]))
+        source = self.old.source.base
+        columns = list(dict.fromkeys([*self.old.formula.columns, *self.old.roles.timeline]))
         if (whole := source.whole_columns(columns)) is not None:
             return whole
         assert source.labels is not None and source.labels.keep is not None

@@ -48,7 +48,7 @@ def _largest_vif_with_new_rows(case: Case, design: Design) -> float:
 
 def _could_exist(case: Case, design: Design) -> bool:
     """No new row can break a total, a trend or a lag, part two tied columns, or have an old id or period."""
-    if design.source.by_position or design.encoder.reading_other_rows() or design.structure.time is not None:
+    if design.source.base.by_position or design.encoder.reading_other_rows() or design.structure.time is not None:
         return False
     if any(found.cause not in (None, UNCENTRED) for found in case.dependencies):
         return False

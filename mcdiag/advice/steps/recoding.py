@@ -51,7 +51,7 @@ def try_recoding(case: Case, trial: Trial | None) -> Recoding | None:
     design = case.predictors if trial is None else trial.design
     if not isinstance(design, Design) or case.largest == np.inf:
         return None
-    if not design.source.can_refit:
+    if not design.source.base.can_refit:
         return Recoding(untried) if case.focus is None and (untried := list(_centring(case, design))) else None
     changes, vifs = [], case.vifs
     for propose in (_centring, _sum_coding, _common_reference):

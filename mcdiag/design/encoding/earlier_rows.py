@@ -56,7 +56,7 @@ def _after_fitted_rows(design: Design, fitted: pd.DataFrame, new: Table) -> tupl
 
 
 def _fitted(design: Design, expression: Expression, columns: list[str]) -> pd.DataFrame:
-    fitted = design.source.whole_columns(columns)
+    fitted = design.source.base.whole_columns(columns)
     if fitted is None:
         raise DataError(
             f"{expression} may depend on the other rows, which this fit does not hold, so it cannot be computed for "

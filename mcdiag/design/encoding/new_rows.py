@@ -67,7 +67,7 @@ def encode_new(design: Design, new: Any, skip_unseen: bool = False) -> NewRows:
     design.about_means.require_means("Placing new rows among the data")
     if as_chunks(new) is not None:
         raise DataError("New rows must be one table. Take the chunks in turn, or use Dask's map_partitions.")
-    if design.source.by_position and is_unnamed(new):
+    if design.source.base.by_position and is_unnamed(new):
         return design_rows(design, new)
     encoder = design.encoder.without_response
     formula = encoder.formula
@@ -77,7 +77,7 @@ def encode_new(design: Design, new: Any, skip_unseen: bool = False) -> NewRows:
     if is_unnamed(new) and not set(formula.columns) <= set(table.header.names):
         raise DataError(f"New rows need named columns, as in {{{formula.columns[0]!r}: [...]}}.")
     given = table
-    table, is_new = with_history(design, encoder.reading_other_rows(), design.source.adapted(table))
+    table, is_new = with_history(design, encoder.reading_other_rows(), design.source.base.adapted(table))
     effects = design.effects
     wanted = is_new
     if effects is not None:

@@ -93,7 +93,7 @@ def _table(design: Design, data: Any) -> Table:
 @one_thread_at_a_time()
 def _adapted(design: Design, given: Table) -> Table:
     """A wrapped fit may make its own columns for the predictors. The response is then taken by name."""
-    table = design.source.adapted(given)
+    table = design.source.base.adapted(given)
     response = design.formula.response
     if isinstance(response, str) and given.header.find(response) is None:
         raise DataError(f"test needs the response, {response!r}, to judge the predictions by. Add that column.")
@@ -120,7 +120,7 @@ def _sets(design: Design, table: Table) -> tuple[Indices, str] | None:
 def _in_fitted_periods(design: Design, table: Table) -> Mask:
     """Rows with the unit and period of a row used. They serve only as the history of the others."""
     timeline = design.roles.timeline
-    used = pd.MultiIndex.from_frame(design.source.table(timeline).to_frame())
+    used = pd.MultiIndex.from_frame(design.source.base.table(timeline).to_frame())
     return np.asarray(pd.MultiIndex.from_frame(table.to_frame()[timeline]).isin(used))
 
 
@@ -128,7 +128,7 @@ def _fitted_table_at_the_start(design: Design, table: Table) -> Mask:
     """A lag is continued from the fitted table, whose rows are there only for that."""
     columns = design.formula.columns
     marks = np.zeros(len(table.index), dtype=bool)
-    fitted = design.source.whole_columns(columns)
+    fitted = design.source.base.whole_columns(columns)
     if fitted is not None:
         head = table.head(len(fitted))
         marks[: len(fitted)] = all(same_values(head.named(c).to_numpy(), fitted[c].to_numpy()) for c in columns)
@@ -138,14 +138,14 @@ def _fitted_table_at_the_start(design: Design, table: Table) -> Mask:
 @one_thread_at_a_time()
 def _fitted_rows(design: Design, table: Table) -> Mask:
     """Rows with the label of a fitted row, provided that all such rows have its values too."""
-    labels = design.source.labels
+    labels = design.source.base.labels
     marks = np.zeros(len(table.index), dtype=bool)
     if labels is None or not labels.used.is_unique or labels.used.nlevels != table.index.nlevels:
         return marks
     positions = labels.used.get_indexer(table.index)
     if not (shared := positions >= 0).any():
         return marks
-    fitted = design.source.table(design.formula.columns)
+    fitted = design.source.base.table(design.formula.columns)
     is_same = all(
         same_values(table.named(name).to_numpy()[shared], fitted.named(name).to_numpy()[positions[shared]])
         for name in design.formula.columns

@@ -23,6 +23,7 @@ from mcdiag.design.design import Design, Origin, checked_moments, require_rows
 from mcdiag.design.encoding.encoder import Encoder
 from mcdiag.design.encoding.observed import Observed
 from mcdiag.design.encoding.precision import SinglePrecision, single_precision
+from mcdiag.design.sources.source import TableSource
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.steps import Rule
 from mcdiag.formula.expression import Expression
@@ -48,7 +49,7 @@ class _Reduced:
 
 
 @dataclass(eq=False)
-class ChunkSource(Origin):
+class ChunkSource(TableSource, Origin):
     """A way back to chunks. A pickle leaves the chunks behind."""
 
     passes: Passes | None

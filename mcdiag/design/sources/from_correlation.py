@@ -15,6 +15,7 @@ from mcdiag.data.checks.layout import refuse_unsplit_lines
 from mcdiag.data.tables import Table
 from mcdiag.design.design import Design, Origin, checked_moments
 from mcdiag.design.encoding.encoder import Encoder
+from mcdiag.design.sources.source import TableSource
 from mcdiag.errors import DataError
 from mcdiag.formula.terms import Formula, typed_term
 from mcdiag.slips import guided
@@ -24,7 +25,7 @@ ENTRY_ROUNDING = 1e-8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CorrelationSource(Origin):
+class CorrelationSource(TableSource, Origin):
     """Correlations, means and standard deviations that stand in for a table. See :func:`from_correlation`."""
 
     names: list[str]

@@ -1,6 +1,6 @@
 """Designs from a table in memory."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from mcdiag.design.encoding.glm_rows import glm_rows
 from mcdiag.design.encoding.observed import Observed
 from mcdiag.design.encoding.precision import single_precision
 from mcdiag.design.row_order import refuse_row_order
+from mcdiag.design.sources.source import TableSource
 from mcdiag.design.structure import read_structure
 from mcdiag.errors import DataError
 from mcdiag.formula.evaluate.steps import Rule
@@ -35,7 +36,7 @@ from mcdiag.wording import counted
 
 
 @dataclass(frozen=True, eq=False)
-class InMemorySource(Origin):
+class InMemorySource(TableSource, Origin):
     """The columns that a fit used, on the rows used. No edit to the table reaches them.
 
     Those that are design columns as they are, it keeps once: at ``places`` in ``design_rows``, with their
@@ -48,20 +49,12 @@ class InMemorySource(Origin):
     dtypes: dict[str, Any]
     others: dict[str, "pd.Series[Any] | Coded"]
     whole: dict[str, "pd.Series[Any]"]
-    row_labels: RowLabels
-    unused_rows: UnusedRows | None = None
+    labels: RowLabels = field()  # with no default
+    unused: UnusedRows | None = None
 
     @property
     def has_rows(self) -> bool:
         return True
-
-    @property
-    def labels(self) -> RowLabels:
-        return self.row_labels
-
-    @property
-    def unused(self) -> UnusedRows | None:
-        return self.unused_rows
 
     def rows(self, purpose: str = "This") -> Rows:
         rows = self.design_rows
@@ -124,7 +117,7 @@ class InMemorySource(Origin):
             dtypes=made.dtypes,
             others=made.others,
             whole=_copied(whole),
-            unused_rows=self.unused and self.unused.for_columns(names, data, self.labels.every),
+            unused=self.unused and self.unused.for_columns(names, data, self.labels.every),
         )
         design = replace(design, counts=design.counts.with_fills_of(new.counts))
         return design.with_columns_of(replace(new, source=source))

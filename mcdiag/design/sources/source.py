@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,30 +21,15 @@ S = TypeVar("S", bound="Source")
 
 
 class Source:
-    """By default nothing is left but the columns' ``names``. A ``purpose`` names the request, for the error."""
+    """The rows of a design. A ``purpose`` names the request, for the error."""
 
-    names: list[str]
+    @property
+    def base(self) -> "TableSource":
+        """What is known of the table that they came from. In a fold or a draw, that is nothing."""
+        return NoRows([])
 
     @property
     def has_rows(self) -> bool:
-        return False
-
-    @property
-    def can_refit(self) -> bool:
-        """Whether a formula with new terms can be fitted."""
-        return self.has_rows
-
-    @property
-    def labels(self) -> RowLabels | None:
-        return None
-
-    @property
-    def unused(self) -> UnusedRows | None:
-        return None
-
-    @property
-    def by_position(self) -> bool:
-        """Whether new rows that have no names are design columns."""
         return False
 
     @property
@@ -68,6 +53,24 @@ class Source:
         """``job`` on each piece of the rows and the same piece of ``per_row``, with the answers merged."""
         return job(self.rows(), per_row)
 
+
+class TableSource(Source):
+    """The user's data. By default nothing is left but the columns' ``names``."""
+
+    names: list[str]
+    labels: RowLabels | None = None
+    unused: UnusedRows | None = None
+    by_position: ClassVar[bool] = False  # whether new rows that have no names are design columns
+
+    @property
+    def base(self) -> "TableSource":
+        return self
+
+    @property
+    def can_refit(self) -> bool:
+        """Whether a formula with new terms can be fitted."""
+        return self.has_rows
+
     def table(self, columns: list[str] | None = None) -> Table:
         """The original columns on the rows used. With no rows, it is a header to read a formula against."""
         return Table(pd.DataFrame(np.empty((0, len(self.names))), columns=self.names))
@@ -81,7 +84,7 @@ class Source:
         return new
 
 
-class NoRows(Source):
+class NoRows(TableSource):
     def __init__(self, names: list[str]) -> None:
         self.names = names
 
@@ -96,24 +99,12 @@ class DerivedSource(Source):
         return {name: value for name, value in vars(self).items() if name != "_rows"}
 
     @property
+    def base(self) -> TableSource:
+        return self.parent.base
+
+    @property
     def has_rows(self) -> bool:
         return self.parent.has_rows
-
-    @property
-    def can_refit(self) -> bool:
-        return self.parent.can_refit
-
-    @property
-    def labels(self) -> RowLabels | None:
-        return self.parent.labels
-
-    @property
-    def unused(self) -> UnusedRows | None:
-        return self.parent.unused
-
-    @property
-    def by_position(self) -> bool:
-        return self.parent.by_position
 
     @property
     def part(self) -> Indices | None:
@@ -124,15 +115,6 @@ class DerivedSource(Source):
 
     def rows(self, purpose: str = "This") -> Rows:
         return self._rows if self.has_rows else self.parent.rows(purpose)
-
-    def table(self, columns: list[str] | None = None) -> Table:
-        return self.parent.table(columns)
-
-    def whole_columns(self, columns: list[str]) -> pd.DataFrame | None:
-        return self.parent.whole_columns(columns)
-
-    def adapted(self, new: Table) -> Table:
-        return self.parent.adapted(new)
 
     @cached_property
     def _rows(self) -> Rows:

@@ -46,7 +46,7 @@ class ModelData(PandasData):
 
     @property
     def missing_row_idx(self) -> list[int]:
-        labels = self.design.source.labels
+        labels = self.design.source.base.labels
         return [] if labels is None or labels.keep is None else np.flatnonzero(~labels.keep).tolist()
 
     @property
@@ -82,7 +82,7 @@ class ModelData(PandasData):
     @property
     def frame(self) -> pd.DataFrame:
         self.design.rows("The data frame")
-        return self.design.source.table().to_frame().copy()
+        return self.design.source.base.table().to_frame().copy()
 
     @cached_property
     def model_spec(self) -> Any:

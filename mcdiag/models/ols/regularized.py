@@ -29,7 +29,7 @@ def regularized(model: LazyModel, args: tuple[Any, ...], options: dict[str, Any]
     design, y, x = model.design, model.data.orig_endog, model.data.orig_exog
     plain = linear_model.WLS(y, x, model.weights) if design.weighting else linear_model.OLS(y, x)
     results = plain.fit_regularized(*args, **options)
-    if not design.source.by_position:
+    if not design.source.base.by_position:
         results.model.formula = design.formula.text()
         results.model.data.__class__ = _DataWithFormula
         results.model.data.design = design.without_rows()

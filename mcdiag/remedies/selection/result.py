@@ -78,7 +78,7 @@ class Selection(HoldsRows):
         else:
             self._chosen, self._steps = search_terms(predictors, rules)
             self._narrowed = with_terms(predictors, self._chosen)
-        self._can_refit = self._results is not None and self._narrowed.source.can_refit
+        self._can_refit = self._results is not None and self._narrowed.source.base.can_refit
         self._has_robust_tests = selector.has_robust_tests
         labels, last_move = predictors.layout.terms, {step.term: i for i, step in enumerate(self._steps)}
         left_out = sorted(np.flatnonzero(~self._chosen).tolist(), key=lambda term: last_move.get(term, np.inf))

@@ -52,13 +52,13 @@ class Output:
     @property
     def labels(self) -> pd.Index:
         """Of every row of the table."""
-        labels = self.fit.design.source.labels
+        labels = self.fit.design.source.base.labels
         return self.fit.design.row_labels("output()") if labels is None else labels.every
 
     @property
     def positions(self) -> pd.Index:
         """Of the rows used, among those."""
-        labels = self.fit.design.source.labels
+        labels = self.fit.design.source.base.labels
         if labels is None or labels.keep is None:
             return pd.RangeIndex(len(self.labels))
         return pd.Index(np.flatnonzero(labels.keep))
@@ -75,7 +75,7 @@ class Output:
             **{name: getattr(influence, name) for name in OF_INFLUENCE},
         )
         table.index = self.positions
-        if (unused := design.source.unused) is None:
+        if (unused := design.source.base.unused) is None:
             return table
         is_weighted = unused.weights is not None and design.structure.has_precisions
         weights = np.asarray(unused.weights if is_weighted else np.ones(len(unused.positions)))
@@ -126,7 +126,8 @@ class Output:
 
 def _unused_rows(design: Design) -> NewRows:
     """A lag or the like is computed on the whole table."""
-    unused, source = design.source.unused, design.source
+    source = design.source.base
+    unused = source.unused
     assert unused is not None
     names = list(dict.fromkeys([*design.formula.columns, *design.roles.timeline]))
     own = pd.DataFrame({name: unused.columns[name] for name in names}, pd.RangeIndex(len(unused.positions)))
