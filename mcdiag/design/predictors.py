@@ -15,6 +15,7 @@ from mcdiag.core.linalg import Array, Indices
 from mcdiag.core.moments.absorption import Groupings
 from mcdiag.core.moments.moments import Moments
 from mcdiag.core.rows import Rows
+from mcdiag.core.solve.estimate import Estimate
 from mcdiag.core.solve.rank import Solution, solve
 from mcdiag.core.solve.spectrum import Spectrum, decompose
 from mcdiag.design.effects import Effects
@@ -94,6 +95,10 @@ class Predictors:
     def solution(self) -> Solution:
         """Least squares, as fitted."""
         return solve(self.as_fitted)
+
+    @property
+    def least_squares(self) -> Estimate:
+        return Estimate.least_squares(self.solution)
 
     @cached_property
     def spectrum(self) -> Spectrum:

@@ -81,7 +81,7 @@ def pivotal_rows(predictors: Predictors, rows: Rows, positions: Indices, rest: A
     high = np.flatnonzero(~(rest > 1 - HIGH_LEVERAGE))
     if not len(high):
         return []
-    estimate, layout = Estimate.least_squares(predictors.solution), predictors.layout
+    estimate, layout = predictors.least_squares, predictors.layout
     high = high[~(_expected_by_chance(estimate, rest[high]) > BY_CHANCE)]
     positions, leverage = positions[high], 1 - np.nan_to_num(rest[high])
     growth = error_growth(estimate, rows.take(positions))

@@ -10,7 +10,6 @@ from mcdiag.core.glm import firth
 from mcdiag.core.glm.scoring import NotConvergedError
 from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import Array, lengths
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.errors import McdiagError
 from mcdiag.fitting.estimator import Estimator, Plain
@@ -55,7 +54,7 @@ class FirthMaximum(MaximumLikelihood):
     def inference(self) -> Inference:
         """Rows that are fitted all but perfectly have no residuals to speak of, so a sandwich may only add variance."""
         working = self.predictors
-        inference = self._inference(working, Estimate.least_squares(working.solution))
+        inference = self._inference(working, working.least_squares)
         if not self.design.covariance.needs_rows or inference.meat is None:
             return inference
         variances, axes = np.linalg.eigh(inference.meat)
@@ -103,7 +102,7 @@ class FirthMaximum(MaximumLikelihood):
     @cached_property
     def _contrasts(self) -> Array:
         """Each coefficient as a combination of the coordinates."""
-        return Estimate.least_squares(self.design.solution).cov_root
+        return self.design.least_squares.cov_root
 
     @cached_property
     def _widening(self) -> Array:

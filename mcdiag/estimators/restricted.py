@@ -156,7 +156,7 @@ class Substitution(Solved):
 
     @cached_property
     def joint_test(self) -> FTest:
-        return _test_of(self, self.design.inference(Estimate.least_squares(self.design.solution)))
+        return _test_of(self, self.design.inference(self.design.least_squares))
 
     @property
     def overall_test(self) -> FTest:

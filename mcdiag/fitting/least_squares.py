@@ -65,7 +65,7 @@ class LeastSquares(Family):
         return solve(design)
 
     def draws(self, design: Design, units: Units) -> QuickDraws:
-        return LeastSquaresDraws(Estimate.least_squares(design.solution), design.rows(), units)
+        return LeastSquaresDraws(design.least_squares, design.rows(), units)
 
     def sampler(self, design: Design, eta: Array, sigma: float) -> Sampler:
         deviations = sigma / design.rows().root_weights() if design.structure.has_precisions else sigma
@@ -129,7 +129,7 @@ class LeastSquares(Family):
 
 
 def ordinary_estimate(design: Design) -> Estimate:
-    estimate = Estimate.least_squares(design.solution)
+    estimate = design.least_squares
     is_small = design.as_fitted.nobs * design.as_fitted.width <= LARGE
     is_shown = design.source.base.labels is not None  # a fold's digits are never seen
     return refined(estimate, design.rows()) if is_small and is_shown else estimate

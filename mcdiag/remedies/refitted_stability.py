@@ -9,7 +9,6 @@ import pandas as pd
 from mcdiag.core.collinearity.deletion import row_changes
 from mcdiag.core.glm.scoring import NotConvergedError
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.diagnostics.stability import MOST_ROWS, Stability
 from mcdiag.errors import DataError
 from mcdiag.fitting.fit import Fit
@@ -55,7 +54,7 @@ class RefittedStability(Stability):
 
     @cached_property
     def _changes(self) -> Array:
-        return row_changes(Estimate.least_squares(self._predictors.solution), self._single_rows, self._inference.bse)
+        return row_changes(self._predictors.least_squares, self._single_rows, self._inference.bse)
 
     @property
     def _params(self) -> Array:

@@ -12,7 +12,6 @@ from mcdiag.advice.case import Case
 from mcdiag.advice.steps.afresh import Afresh
 from mcdiag.advice.trial import Trial
 from mcdiag.core.linalg import Mask
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.code import call
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
@@ -135,6 +134,6 @@ def _changes_are_correlated(design: Design) -> bool:
 def _autocorrelations(design: Design) -> list[float]:
     """Of the weighted residuals, then of each column."""
     rows = design.rows("An autocorrelation")
-    residuals = Estimate.least_squares(design.solution).residuals(rows.matrix) * rows.root_weights()
+    residuals = design.least_squares.residuals(rows.matrix) * rows.root_weights()
     order = slice(None) if design.roles.time is None else np.argsort(design.structure.clock(0))
     return [autocorrelation(values[order]) for values in (residuals, *rows.predictors.T)]

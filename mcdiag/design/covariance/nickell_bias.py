@@ -47,7 +47,7 @@ def nickell_bias(design: Design) -> Array:
     solution = _with_effect(design, halves).solution if halved > whole else None
     if solution is None or np.isin(lags, solution.aliased).any():
         return np.full(len(layout.param_names), np.nan)
-    estimate = Estimate.least_squares(design.solution)
+    estimate = design.least_squares
     of_lags = (Estimate.least_squares(solution).slopes - estimate.slopes)[lags] * whole / (halved - whole)
     # Only the lags are correlated with the errors. The other params follow them, as their covariance says.
     root = estimate.cov_root[lags + layout.first_slope]

@@ -12,7 +12,6 @@ from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
 from mcdiag.core.inference.first_stage import WEAK
 from mcdiag.core.inference.wald import LEVEL, Inference
 from mcdiag.core.linalg import TIE, Array, Indices, Mask, ratio
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design, require_formula
 from mcdiag.design.predictors import Predictors
 from mcdiag.diagnostics.diagnosis.causes import are_dummies
@@ -205,7 +204,7 @@ def _unstable_rows(predictors: Predictors, inference: Inference | None) -> Itera
         return
     rows = predictors.rows("Row deletion").one_copy
     if inference is None:
-        estimate, bse = Estimate.least_squares(predictors.solution), np.full(len(predictors.layout.param_names), np.nan)
+        estimate, bse = predictors.least_squares, np.full(len(predictors.layout.param_names), np.nan)
     else:
         estimate, bse = inference.estimate, inference.bse.copy()
     predictors.layout.slopes_of(bse)[~predictors.layout.stands_alone] = np.nan

@@ -9,7 +9,6 @@ import numpy as np
 from mcdiag.core.glm.likelihood import Likelihood
 from mcdiag.core.inference.hat import orthonormal_rows
 from mcdiag.core.linalg import Array, ratio, squared_lengths
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.fitting.glm.effects import leverage_of_effects
 
@@ -30,4 +29,4 @@ def first_order_bias(working: Design, likelihood: Likelihood, eta: Array) -> Arr
     if working.groupings is not None:
         leverage = leverage + leverage_of_effects(working.groupings.codes, rows.root_weights() ** 2)
     pulls = np.nan_to_num(bends, posinf=0.0, neginf=0.0) * leverage / rows.root_weights()
-    return np.asarray(Estimate.least_squares(working.solution).cov_root @ (q.T @ pulls) / -2)
+    return np.asarray(working.least_squares.cov_root @ (q.T @ pulls) / -2)

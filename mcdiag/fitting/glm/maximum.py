@@ -203,7 +203,7 @@ class MaximumLikelihood(Maximum):
         if not self.converged:
             return self._limiting_inference()
         working = self._working(observed=True) if self.specification.observed else self.predictors
-        return self._inference(working, Estimate.least_squares(working.solution))
+        return self._inference(working, working.least_squares)
 
     @cached_property
     def llf(self) -> float:
@@ -284,7 +284,7 @@ class MaximumLikelihood(Maximum):
             return replace(design, notes=(*design.notes, _UNWEIGHTED)), None
         inference = self.inference
         if self.specification.observed and design.source.has_rows:
-            inference = self._inference(self.predictors, Estimate.least_squares(self.predictors.solution))
+            inference = self._inference(self.predictors, self.predictors.least_squares)
         return replace(self.predictors, notes=(*design.notes, _ONE_STEP)), inference
 
     def _culprits(self) -> list[tuple[list[int], int]]:

@@ -9,7 +9,6 @@ from mcdiag.core.linalg import Array
 from mcdiag.core.resampling.folds import Folds, Losses
 from mcdiag.core.resampling.splits import Pass
 from mcdiag.core.rows import Labels
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.design.resampling.cross_validation import CrossValidation, Dealt, as_dealt, deal
 from mcdiag.errors import DataError
@@ -51,7 +50,7 @@ def _without_each_row(
 ) -> Losses:
     """Least squares misses a row that it leaves out by e / (1 - h). Only rows of leverage near 1 need a refit."""
     rows = design.rows()
-    estimate = Estimate.least_squares(design.solution)
+    estimate = design.least_squares
     weights = np.ones(len(labels)) if rows.weights is None else rows.weights
     leverage = weights * design.solution.leverage(rows.predictors)
     errors = weights * (estimate.residuals(rows.matrix) / (1 - np.minimum(leverage, MOST_LEVERAGE))) ** 2

@@ -13,7 +13,6 @@ import pandas as pd
 
 from mcdiag.core.blocks import stack_blocks
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.design import Design
 from mcdiag.errors import DataError, McdiagError
 from mcdiag.fitting.fit import Fit
@@ -32,7 +31,7 @@ def plot_partial(fit: Fit, columns: Sequence[str] | None, ax: Axes | None) -> An
     chosen, notes = _with_something_left(design, *chosen_columns(design, columns, CHOSEN_COLUMNS))
     if ax is not None and len(chosen) > 1:
         raise McdiagError('ax holds the plot of one column. Say which, as in plot_partial("x1", ax=ax).')
-    rows, estimate = design.rows().one_copy, Estimate.least_squares(design.solution)
+    rows, estimate = design.rows().one_copy, design.least_squares
     roots = rows.root_weights()
     roots = roots / math.sqrt(np.mean(roots**2))
     left = _left_by_the_others(design, rows.predictors, chosen) * roots[:, None]

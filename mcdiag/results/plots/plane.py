@@ -9,7 +9,6 @@ import pandas as pd
 from mcdiag.arguments import two_positions
 from mcdiag.core.inference.hat import one_minus_leverage, orthonormal_rows
 from mcdiag.core.linalg import Array, Indices
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.diagnostics.pivotal import pivotal_rows
 from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.maximum import Maximum
@@ -30,7 +29,7 @@ def plot_plane(fit: Fit, first: str, second: str, ax: Any) -> Any:
     """
     fit.require_finite("No plane is drawn")
     design, solved, is_linear = fit.predictors, fit.solved, fit.family.is_linear
-    estimate = Estimate.least_squares(design.solution)
+    estimate = design.least_squares
     names, means = design.encoder.names, fit.design.about_means.means[:-1]
     pair = two_positions(first, second, names, "column")
     rows = design.rows("plot_plane()")

@@ -8,7 +8,6 @@ import numpy as np
 
 from mcdiag.core.inference.wald import LEVEL
 from mcdiag.core.linalg import Array
-from mcdiag.core.solve.estimate import Estimate
 from mcdiag.design.overview import response_label
 from mcdiag.diagnostics.vif import vif_column
 from mcdiag.fitting.fit import Fit
@@ -86,7 +85,7 @@ def shrunken_table(fit: Fit, notes: Iterable[str]) -> PrintedTable:
     design, layout = fit.design, fit.design.layout
     values = fit.columns(LEVEL) | {"std_estimate": layout.per_param(fit.std_slopes)}
     if fit.family.is_linear and design.has_error_df and fit.estimator.is_shrunken:
-        values["ols"] = Estimate.least_squares(design.solution).params
+        values["ols"] = design.least_squares.params
     if not fit.solved.converged:
         bias = [f"{SEPARATED} The values shown are only where the fitting stopped."]
     elif fit.has_errors:

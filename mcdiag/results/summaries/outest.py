@@ -30,7 +30,7 @@ def outest_table(design: Design, parameter: str, fits: Iterable[tuple[float, Est
     """``fits`` pairs each value of the parameter, ``"k"`` or ``"n_components"``, with its estimate."""
     refuse_effects(design, "SAS's OUTEST=")
     layout, nan = design.layout, np.nan
-    ols = Estimate.least_squares(design.solution) if design.has_error_df else None
+    ols = design.least_squares if design.has_error_df else None
     kinds, rows = [], []
     if ols is not None:
         kinds += ["PARMS", "SEB"]
