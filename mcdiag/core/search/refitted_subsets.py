@@ -14,6 +14,7 @@ import numpy as np
 from mcdiag import limits
 from mcdiag.core.linalg import Array, Indices, Mask
 from mcdiag.core.search.hierarchy import Hierarchy
+from mcdiag.core.search.leaders import Entry, enter
 from mcdiag.errors import DataError
 from mcdiag.progress import track
 
@@ -29,11 +30,6 @@ class Trial(NamedTuple):
 Fitter = Callable[[Mask, Any], Trial]  # takes the terms, and the start that a larger subset left
 
 
-class _Entry(NamedTuple):
-    value: float
-    terms: tuple[int, ...]
-
-
 class _Goal(Protocol):
     def wants(self, misfit: float, fixed: Mask, most: int) -> bool:
         """Whether a subset could matter that has the ``fixed`` terms, at ``most`` so many, and no lower misfit."""
@@ -46,7 +42,7 @@ def best_of_each_size(fit: Fitter, hierarchy: Hierarchy, best: int, max_size: in
     full = _full_model(fit, hierarchy)
     goal = _EachSize(len(hierarchy.keep), best, max_size, full.misfit, tie)
     _search(fit, hierarchy, full, goal)
-    return [[_mask(entry, hierarchy) for entry in entries] for entries in goal.found]
+    return [[entry.mask(len(hierarchy.keep)) for entry in entries] for entries in goal.found]
 
 
 def best_by_price(fit: Fitter, hierarchy: Hierarchy, widths: Indices, price: float, tie: float) -> Mask:
@@ -54,7 +50,7 @@ def best_by_price(fit: Fitter, hierarchy: Hierarchy, widths: Indices, price: flo
     full = _full_model(fit, hierarchy)
     goal = _LeastScore(widths, int(widths.sum()) - full.rank, price, tie)
     _search(fit, hierarchy, full, goal)
-    return _mask(goal.found[0], hierarchy) if goal.found else hierarchy.required.copy()
+    return goal.found[0].mask(len(widths)) if goal.found else hierarchy.required.copy()
 
 
 def _full_model(fit: Fitter, hierarchy: Hierarchy) -> Trial:
@@ -97,29 +93,9 @@ def _search(fit: Fitter, hierarchy: Hierarchy, full: Trial, goal: _Goal) -> None
         pass
 
 
-def _mask(entry: _Entry, hierarchy: Hierarchy) -> Mask:
-    return np.isin(np.arange(len(hierarchy.keep)), entry.terms)
-
-
-def _enter(entries: list[_Entry], value: float, terms: Mask, most: int, tie: float) -> None:
-    """Of values within ``tie``, that with fewer terms is the better, and then that with the earlier ones."""
-    new = _Entry(value, tuple(np.flatnonzero(terms).tolist()))
-
-    def is_ahead_of(other: _Entry) -> bool:
-        if abs(value - other.value) > tie:
-            return value < other.value
-        return (len(new.terms), new.terms) < (len(other.terms), other.terms)
-
-    place = len(entries)
-    while place and is_ahead_of(entries[place - 1]):
-        place -= 1
-    entries.insert(place, new)
-    del entries[most:]
-
-
 class _EachSize:
     def __init__(self, count: int, best: int, max_size: int, floor: float, tie: float) -> None:
-        self.found: list[list[_Entry]] = [[] for _ in range(count + 1)]
+        self.found: list[list[Entry]] = [[] for _ in range(count + 1)]
         self._to_beat = [math.inf if size <= max_size else -math.inf for size in range(count + 1)]
         self._best = best
         self._floor = floor
@@ -133,7 +109,7 @@ class _EachSize:
         if trial.misfit >= self._to_beat[size]:
             return
         entries = self.found[size]
-        _enter(entries, trial.misfit, terms, self._best, self._tie)
+        enter(entries, trial.misfit, terms, self._best, self._tie)
         if len(entries) == self._best:  # ties are followed up, except with the full model: those can be countless
             last = entries[-1].value
             self._to_beat[size] = last + self._tie if last > self._floor + self._tie else -math.inf
@@ -141,7 +117,7 @@ class _EachSize:
 
 class _LeastScore:
     def __init__(self, widths: Indices, aliased: int, price: float, tie: float) -> None:
-        self.found: list[_Entry] = []
+        self.found: list[Entry] = []
         self._widths = widths
         self._aliased = aliased
         self._price = price
@@ -152,4 +128,4 @@ class _LeastScore:
         return not self.found or least <= self.found[0].value + self._tie
 
     def offer(self, terms: Mask, trial: Trial) -> None:
-        _enter(self.found, trial.misfit + self._price * trial.rank, terms, 1, self._tie)
+        enter(self.found, trial.misfit + self._price * trial.rank, terms, 1, self._tie)

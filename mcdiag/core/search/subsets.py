@@ -1,7 +1,6 @@
 """The best subsets of each size, and the best of all by a criterion. ``branch_and_bound.py`` does the search."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -13,15 +12,11 @@ from mcdiag.core.moments.moments import ARITHMETIC_ROUNDING, Moments
 from mcdiag.core.search.branch_and_bound import Goal, Tree
 from mcdiag.core.search.criteria import PERFECT_BY_DROPPING, scorer
 from mcdiag.core.search.hierarchy import Hierarchy
+from mcdiag.core.search.leaders import Entry, enter
 from mcdiag.core.solve.rank import solve
 from mcdiag.core.threads import borrowed_threads
 from mcdiag.errors import DataError
 from mcdiag.progress import track
-
-
-class _Entry(NamedTuple):
-    value: float
-    terms: tuple[int, ...]
 
 
 def best_of_each_size(
@@ -30,21 +25,14 @@ def best_of_each_size(
     """For each number of terms from 0, the ``best`` subsets that leave least unexplained and a df for error."""
     goal = _EachSize(moments, starts, best, max_size)
     goal.search(hierarchy, max_size)
-    return [[goal.mask(entry.terms) for entry in entries] for entries in goal.found]
+    return [[entry.mask(len(hierarchy.keep)) for entry in entries] for entries in goal.found]
 
 
 def best_by(criterion: str, moments: Moments, starts: Indices, hierarchy: Hierarchy) -> Mask:
     """The subset with the least AIC, BIC or C(p), of those that leave a degree of freedom for error."""
     goal = _LeastScore(moments, starts, criterion, hierarchy)
     goal.search(hierarchy, len(starts) - 1)
-    return hierarchy.required.copy() if goal.found is None else goal.mask(goal.found.terms)
-
-
-def _compare(one: _Entry, other: _Entry, tie: float) -> int:
-    """Of values within ``tie``, that with fewer terms is the better, and then that with the earlier ones."""
-    if abs(one.value - other.value) > tie:
-        return -1 if one.value < other.value else 1
-    return -1 if (len(one.terms), one.terms) < (len(other.terms), other.terms) else 1
+    return goal.found[0].mask(len(hierarchy.keep)) if goal.found else hierarchy.required.copy()
 
 
 class _Goal(Goal):
@@ -54,9 +42,6 @@ class _Goal(Goal):
         self._widths = np.diff(starts)
         self._full = solve(moments)
         self._floor = max(self._full.remainder**2, PERFECT_BY_DROPPING)
-
-    def mask(self, terms: tuple[int, ...]) -> Mask:
-        return np.isin(np.arange(len(self._widths)), terms)
 
     def search(self, hierarchy: Hierarchy, max_size: int) -> None:
         _require_within_reach(self._moments, self._widths, hierarchy.required, max_size, self._full.rank)
@@ -71,7 +56,7 @@ class _Goal(Goal):
         self.offer(terms, 0.0)
         if len(self._full.aliased):
             for term in dict.fromkeys(self._owners[[*self._full.kept, *self._full.aliased]].tolist()):
-                terms = hierarchy.closure(terms | self.mask((term,)))
+                terms = hierarchy.closure(terms | (np.arange(len(terms)) == term))
                 self.offer(terms, 0.0)
 
     def _could_matter(self, terms: Mask, unexplained: float) -> bool:
@@ -98,7 +83,7 @@ class _Goal(Goal):
 class _EachSize(_Goal):
     def __init__(self, moments: Moments, starts: Indices, best: int, max_size: int) -> None:
         super().__init__(moments, starts)
-        self.found: list[list[_Entry]] = [[] for _ in starts]
+        self.found: list[list[Entry]] = [[] for _ in starts]
         self._best = best
         self._to_beat = np.where(np.arange(len(starts)) <= max_size, np.inf, -np.inf)
 
@@ -119,11 +104,7 @@ class _EachSize(_Goal):
         unexplained, rank = self._exact(terms, unexplained)
         if rank >= self._moments.df:
             return
-        new, place = _Entry(unexplained, numbers), len(entries)
-        while place and _compare(new, entries[place - 1], TIE * unexplained) < 0:
-            place -= 1
-        entries.insert(place, new)
-        del entries[self._best :]
+        enter(entries, unexplained, terms, self._best, TIE * unexplained)
         if len(entries) == self._best:  # ties are followed up, except with the full model: those can be countless
             last = entries[-1].value
             self._to_beat[size] = last * (1 + TIE) if last > self._floor * (1 + TIE) else -np.inf
@@ -132,7 +113,7 @@ class _EachSize(_Goal):
 class _LeastScore(_Goal):
     def __init__(self, moments: Moments, starts: Indices, criterion: str, hierarchy: Hierarchy) -> None:
         super().__init__(moments, starts)
-        self.found: _Entry | None = None
+        self.found: list[Entry] = []
         self._score, self._tie = scorer(moments, criterion), TIE * min(moments.nobs, 1000)
         # The answer has an aliased column only if that cannot leave by itself.
         is_tied_in = (self._widths > 1) | hierarchy.required
@@ -141,15 +122,14 @@ class _LeastScore(_Goal):
 
     def wants(self, unexplained: Array, columns: Indices, fewest: Indices, most: Indices) -> Mask:
         least = self._score(np.maximum(unexplained, self._floor), np.maximum(columns - self._most_aliased, 0))
-        return np.asarray(least <= (math.inf if self.found is None else self.found.value + self._tie))
+        return np.asarray(least <= (self.found[0].value + self._tie if self.found else math.inf))
 
     def offer(self, terms: Mask, unexplained: float) -> None:
         if not self._could_matter(terms, unexplained):
             return
         unexplained, rank = self._exact(terms, unexplained)
-        new = _Entry(float(self._score(unexplained, rank)), tuple(np.flatnonzero(terms).tolist()))
-        if rank < self._moments.df and (self.found is None or _compare(new, self.found, self._tie) < 0):
-            self.found = new
+        if rank < self._moments.df:
+            enter(self.found, float(self._score(unexplained, rank)), terms, 1, self._tie)
 
 
 def _require_within_reach(moments: Moments, widths: Indices, required: Mask, max_size: int, rank: int) -> None:
