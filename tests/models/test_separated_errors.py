@@ -127,3 +127,15 @@ def test_components_that_separate_the_response_have_no_errors():
     with pytest.warns(mc.McdiagWarning, match="separate the response"):
         fit = mc.glm("y ~ a + b", table, "binomial").pcr(1)
     assert fit.bse.isna().all() and "only where the fitting stopped" in " ".join(str(fit).split())
+
+
+@pytest.mark.parametrize(
+    ("terms", "name"),
+    [("wt + I(gear == 5)", "get_margeff"), ("wt + gear", "get_influence"), ("wt + gear", "get_hat_matrix_diag")],
+)
+def test_statsmodels_measures_that_separation_ruins_are_refused_and_firths_fit_has_them(terms, name):
+    with pytest.warns(mc.McdiagWarning, match="separation"):
+        fit = mc.glm(f"am ~ {terms}", mc.datasets.load("mtcars"), "binomial").fit()
+    with pytest.raises(mc.DataError, match=rf"{name} has no meaning under separation\. fit\.firth\(\)"):
+        getattr(fit, name)()
+    assert getattr(fit.firth(), name)() is not None

@@ -16,7 +16,8 @@ FROM_STATSMODELS = frozenset(
     "resid_pearson resid_deviance resid_working resid_anscombe resid_anscombe_scaled resid_anscombe_unscaled "
     "get_influence get_hat_matrix_diag get_margeff get_distribution".split()
 )
-NEED_DUMMIES = frozenset(("model", "llnull", "pseudo_rsquared", "get_influence", "get_hat_matrix_diag", "get_margeff"))
+OF_INFLUENCE = frozenset(("get_influence", "get_hat_matrix_diag"))
+NEED_DUMMIES = OF_INFLUENCE | {"model", "llnull", "pseudo_rsquared", "get_margeff"}
 
 
 @one_thread_at_a_time()

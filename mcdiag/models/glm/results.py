@@ -16,7 +16,7 @@ from mcdiag.fitting.fit import Fit
 from mcdiag.fitting.glm.family import GLMFamily
 from mcdiag.fitting.glm.maximum import MaximumLikelihood
 from mcdiag.models.glm.checks import checked_design, checked_fit, require_varying_groups
-from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, NEED_DUMMIES, statsmodels_results
+from mcdiag.models.glm.in_statsmodels import FROM_STATSMODELS, NEED_DUMMIES, OF_INFLUENCE, statsmodels_results
 from mcdiag.report.blocks import Block
 from mcdiag.results.summaries.glm import glm_blocks
 from mcdiag.results.unshrunken import UnshrunkenResults
@@ -43,6 +43,8 @@ class GLMResults(UnshrunkenResults):
         self._solved.point(name)
         if name in NEED_DUMMIES:
             refuse_effects(self.design, f"statsmodels' {name}")
+        if name == "get_margeff" or (name in OF_INFLUENCE and self.bse.isna().all()):
+            self.underlying.require_finite(f"statsmodels' {name} has no meaning")
         if name == "get_margeff" and not self.design.structure.has_precisions:
             raise NoSuchResultError(
                 "statsmodels' marginal effects would count each row once, whatever its weight. Take the weighted mean "
