@@ -245,3 +245,17 @@ def test_a_list_of_params_is_never_taken_for_another_models():
     assert_allclose(studies.to_frame().loc[("small", "x1"), "mean"], 1 + 0.9 * 3, atol=0.03)
     assert "x1 = 1 and x2 = 3; Intercept as estimated by full" in str(studies)
     assert "Truth:    Intercept = 1 and x1 = 3\n" in str(mc.simulate(small, params=[1, 3], n=2))
+
+
+def test_only_a_fit_that_drops_terms_is_said_to():
+    fit = mc.ols("y ~ .", mc.datasets.load("hald")).fit()
+    bounded, selected = (mc.simulate(fit, other, n=20) for other in (fit.restrict("x4 >= 0"), fit.select("bic")))
+    assert (bounded.estimates["restricted", "x4"] == 0).any()
+    assert "dropped term" not in " ".join(str(bounded).split())
+    assert "A dropped term counts as 0" in " ".join(str(selected).split())
+
+
+@pytest.mark.parametrize("truth", [{"params": {"x1": 1e300}}, {"params": {"Intercept": -1e200}}, {"sigma": 1e200}])
+def test_a_truth_too_large_to_square_is_refused(truth):
+    with pytest.raises(mc.McdiagError, match="too large to square"):
+        mc.simulate(mc.ols("y ~ .", mc.datasets.load("hald")).fit(), n=2, **truth)

@@ -60,7 +60,7 @@ class Simulation(Result):
         self._is_own_truth = params is None
         self._titles = {name: _title(name, each.root, truth.design) for name, each in repeats.items()}
         self._slopes = set(truth.design.layout.names).union(*(each.root.layout.names for each in repeats.values()))
-        self._drops_terms = any(not found[:, 0].all() for found in self._found.values())
+        self._drops_terms = any((found == 0).all(axis=1).any() for found in self._found.values())
         separated = [np.isinf(found[:, 0]).any(axis=1).sum() for found in self._found.values()]
         if max(*separated, *(each.failures.total() for each in repeats.values())) > NOTABLE_LOSS * self.n:
             warn(" ".join(self._on_losses()))

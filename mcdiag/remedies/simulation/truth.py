@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mcdiag import limits
 from mcdiag.arguments import number, position, several
 from mcdiag.core.linalg import TIE, Array
 from mcdiag.core.moments.reduction import reduce_rows
@@ -44,6 +45,10 @@ class Truth:
         names = self.design.layout.param_names
         self.params = np.array([self.given.get(name, value) for name, value in zip(names, own[0], strict=True)])
         self.sigma = _read_sigma(fit, sigma)
+        with np.errstate(over="ignore"):
+            size = np.abs(self.slopes) @ self.design.about_means.raw_lengths[:-1] + abs(self.intercept) + self.sigma
+        if size > limits.MAGNITUDE:
+            raise McdiagError("These params and sigma make a response too large to square. Give smaller ones.")
 
     @property
     def intercept(self) -> float:
