@@ -58,7 +58,9 @@ class Restricted(Estimator):
         )
         inequalities = inequalities[inequalities[:, :-1].any(axis=1)]
         solved = family.by_least_squares(design, lambda working: _within(working, equations, inequalities))
-        return RestrictedMaximum(solved) if isinstance(solved, Reweighted) else solved
+        if not isinstance(solved, Reweighted):
+            return solved
+        return RestrictedMaximum(design, solved.specification, solved.point("restrict()"), solved.linear)
 
     def unbiased(self) -> Estimator:
         if not self.has_inequalities:
@@ -242,9 +244,6 @@ class RestrictedMaximum(Reweighted):
     """A GLM's fit, with the test of its equations."""
 
     from_rows = (*Reweighted.from_rows, "joint_test")
-
-    def __init__(self, found: Reweighted) -> None:
-        vars(self).update(vars(found), on_bound=found.linear.on_bound)
 
     @cached_property
     def joint_test(self) -> FTest:

@@ -119,7 +119,7 @@ class RidgeEstimator(PathEstimator):
             return problem.solved(k)
 
         try:
-            solved = family.by_least_squares(design, step, lambda slopes: own.penalty(k, slopes))
+            return family.by_least_squares(design, step, lambda slopes: own.penalty(k, slopes))
         except NotConvergedError:
             if not self.toward:
                 raise
@@ -127,8 +127,6 @@ class RidgeEstimator(PathEstimator):
                 "The fit did not converge near the values in toward. Check their size: each is a change in the link, "
                 "such as the log odds, for one unit of its column."
             ) from None
-        solved.on_bound = self.bounds.reached(design, solved.slopes)
-        return solved
 
     def _problem(self, design: Design) -> RidgeProblem:
         """A selection that is made again in a fold or a draw may have dropped some of the columns that are named."""

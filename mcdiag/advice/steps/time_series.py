@@ -65,7 +65,8 @@ def about_a_trend(case: Case, fit: Fit) -> Iterator[Item]:
     if fit.design.effects is not None:
         yield Item(f"{_TREND} An effect for each period, added after the '|', would take the trend out.")
         return
-    step, has_link = None, fit.family.link != "identity"
+    has_link = fit.family.link != "identity"
+    step = None
     with contextlib.suppress(McdiagError):
         step = _in_differences(case, fit) if not has_link and _is_one_series(case, fit.design) else None
     yield step or Item(

@@ -63,6 +63,7 @@ class Reweighted(Maximum):
         level = float(linear.linear_predictor(design.as_fitted.means[None, :-1])[0])
         super().__init__(design, specification, point, level, linear.slopes)
         self.params = linear.params
+        self.on_bound = linear.on_bound
         self.why_no_errors = linear.why_no_errors
         self.linear = linear
         self.edf = linear.edf

@@ -25,7 +25,7 @@ def statsmodels_results(fit: MaximumLikelihood) -> Any:
     """Its own results class, holding our coefficients and covariance."""
     design, layout = fit.design, fit.design.layout
     likelihood, trials = fit.likelihood, fit.specification.trials_of(design)
-    exog = pd.DataFrame(design.rows().predictors, design.row_labels(""), layout.names, copy=True)
+    exog = pd.DataFrame(design.rows().predictors, design.row_labels("statsmodels"), layout.names, copy=True)
     if layout.intercept is not None:
         exog.insert(0, layout.intercept, 1.0)
     params = fit.params.copy()
