@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import mcdiag as mc
 from mcdiag.wording import in_prose
@@ -121,3 +122,27 @@ def test_counts_are_warned_of_only_if_their_residuals_wander(series, log_mean, w
     said = prose(mc.glm("y ~ a + b", counts, "poisson").fit().diagnose())
     assert ("residuals wander" in said) == wanders
     assert "Write diff(x) for each series in the formula of mc.ols" in said
+
+
+def trending_with_no_effect(seed, persistence):
+    generator = np.random.default_rng(seed)
+    a = generator.normal(0.3, 1, 120).cumsum()
+    errors = lfilter([1], [1, -persistence], generator.normal(size=120))
+    return pd.DataFrame({"a": a, "b": a + generator.normal(0, 0.25, 120).cumsum(), "y": errors})
+
+
+@pytest.mark.parametrize(("persistence", "fewest", "most"), [(0.0, 0, 2), (0.55, 30, 40)])
+def test_autocorrelated_errors_are_pointed_out_in_place_of_a_false_all_clear(persistence, fewest, most):
+    said = [prose(mc.diagnose("y ~ a + b", trending_with_no_effect(seed, persistence))) for seed in range(40)]
+    assert fewest <= sum("residuals are correlated over time" in text for text in said) <= most
+    assert sum("Doing nothing is reasonable" in text for text in said) <= 3
+
+
+def test_the_errors_that_are_advised_settle_that_doubt():
+    data = trending_with_no_effect(1, 0.55)
+    assert 'cov_type="HAC", cov_kwds={"maxlags": 5}' in prose(mc.diagnose("y ~ a + b", data))
+    robust = mc.ols("y ~ a + b", data).fit(cov_type="HAC", cov_kwds={"maxlags": 5})
+    assert "correlated over time" not in prose(robust.diagnose())
+    panel = pd.concat(trending_with_no_effect(seed, 0.55).assign(unit=seed) for seed in range(6))
+    assert "its units as cluster" in prose(mc.diagnose("y ~ a + b | unit", panel))
+    assert "correlated over time" not in prose(mc.diagnose("y ~ a + b | unit", panel, cluster="unit"))

@@ -11,7 +11,7 @@ from mcdiag.advice.steps.collecting import collect_rows
 from mcdiag.advice.steps.keeping import cannot_separate, doing_nothing, estimable, reading_together
 from mcdiag.advice.steps.leaving_out import redundant_terms
 from mcdiag.advice.steps.recoding import Recoding, recoding_step
-from mcdiag.advice.steps.time_series import about_a_trend, errors_wander, sums_of_lags
+from mcdiag.advice.steps.time_series import about_a_trend, about_the_errors, errors_wander, sums_of_lags
 from mcdiag.advice.steps.units import about_units, unit_dummies
 from mcdiag.advice.trial import Trial
 from mcdiag.core.collinearity.inflation import MODERATE, SEVERE
@@ -47,7 +47,8 @@ def steps_for_a_fit(own: Trial, recoding: Recoding | None) -> Iterator[Item]:
         )
         yield from about_a_trend(case, own.fit)
         return
-    yield from doing_nothing(now, start.for_claims)
+    doubt = about_the_errors(case, own.fit)
+    yield from doing_nothing(now, start.for_claims) if doubt is None else [doubt]
     yield from _add_intercept(start)
     yield from about_units(case, own.fit)
     yield from sums_of_lags(now, start.for_claims)

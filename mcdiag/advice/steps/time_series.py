@@ -11,7 +11,7 @@ import numpy as np
 from mcdiag.advice.case import Case
 from mcdiag.advice.steps.afresh import Afresh
 from mcdiag.advice.trial import Trial
-from mcdiag.core.linalg import Mask
+from mcdiag.core.linalg import Array, Mask, ratio
 from mcdiag.design.code import call
 from mcdiag.design.covariance.request import with_requested_covariance
 from mcdiag.design.design import Design
@@ -29,6 +29,7 @@ from mcdiag.wording import in_prose, probability, with_error
 STEADY = 1e-6  # the spread of a clock's steps, as a share of their size
 HARMFUL = 0.05  # a product of two autocorrelations, by twice which a slope's variance would be understated
 WANDERING = 0.7  # an autocorrelation
+CHANCE = 2  # standard errors
 _TREND = "Series that share a trend over time move together whether or not they are related."
 
 
@@ -53,10 +54,25 @@ def sums_of_lags(case: Case, start: Trial) -> Iterator[Item]:
 
 def errors_wander(case: Case, fit: Fit) -> bool:
     """Whether trending series leave residuals that are close to a random walk, as in a spurious regression."""
+    return _may_be_spurious(case, fit.design) and autocorrelation(next(_in_order(fit.predictors))) >= WANDERING
+
+
+def about_the_errors(case: Case, fit: Fit) -> Item | None:
+    """If they are autocorrelated beyond chance, and the fit's tests do not allow for it."""
     design = fit.design
-    if design.structure.clusters or not _is_one_series(case, design):
-        return False
-    return _autocorrelations(fit.predictors)[0] >= WANDERING
+    if design.covariance.lag_weights is not None or design.about_means.repeats or not _may_be_spurious(case, design):
+        return None
+    errors = next(_in_order(fit.predictors))
+    lags = _most_lags(len(errors))
+    if not _vary_together(errors, lags + 1):
+        return None
+    remedy = f'Fit with cov_type="HAC", cov_kwds={{"maxlags": {lags}}}'
+    if design.effects is not None or design.structure.unit is not None:
+        remedy = "Give the model its units as cluster"
+    return Item(
+        "The residuals are correlated over time, so the fit's tests and standard errors overstate the evidence, as do "
+        f"any below. {remedy}, and diagnose that fit."
+    )
 
 
 def about_a_trend(case: Case, fit: Fit) -> Iterator[Item]:
@@ -99,7 +115,7 @@ def _in_differences(case: Case, fit: Fit) -> Item | None:
     if are_correlated and not is_spurious:
         return Item(f"{_TREND} Differences would not help here: their errors are correlated, and would mislead tests.")
     if are_correlated and design.covariance.lag_weights is None and not design.structure.clusters:
-        lags = {"maxlags": math.ceil(new.counts.used ** (1 / 3))}
+        lags = {"maxlags": _most_lags(new.counts.used)}
         step = replace(step, old=with_requested_covariance(design, "HAC", lags, None))
     vif = case.vif_after(largest) if case.helps(largest) else f"the largest VIF is then {in_prose(largest)}"
     return Item(
@@ -117,6 +133,22 @@ def _differenced(design: Design, terms: Mask) -> Afresh:
     return Afresh(design, f"{response} ~ {' + '.join(right)}", LeastSquares())
 
 
+def _most_lags(rows: int) -> int:
+    return math.ceil(math.pow(rows, 1 / 3))
+
+
+def _vary_together(errors: Array, span: int) -> bool:
+    """Lo and MacKinlay's variance ratio: whether sums of ``span`` neighbours vary more than independent ones would."""
+    totals = np.append(0.0, np.cumsum(errors - errors.mean()))
+    excess = ratio(np.mean((totals[span:] - totals[:-span]) ** 2), span * errors.var()) - 1
+    by_chance = math.sqrt(2 * (2 * span - 1) * (span - 1) / (3 * span * len(errors)))
+    return bool(excess > max(2 * HARMFUL, CHANCE * by_chance))
+
+
+def _may_be_spurious(case: Case, design: Design) -> bool:
+    return not design.structure.clusters and _is_one_series(case, design)
+
+
 def _trending(case: Case) -> list[Dependency]:
     return [found for found in case.inflating if found.cause == TREND]
 
@@ -128,13 +160,13 @@ def _is_one_series(case: Case, design: Design) -> bool:
 
 def _changes_are_correlated(design: Design) -> bool:
     """As are those of what did not wander. It matters if it holds of both the errors and a predictor."""
-    errors, *predictors = _autocorrelations(design)
+    errors, *predictors = map(autocorrelation, _in_order(design))
     return any(errors * predictor > HARMFUL for predictor in predictors)
 
 
-def _autocorrelations(design: Design) -> list[float]:
-    """Of the weighted residuals, then of each column."""
+def _in_order(design: Design) -> Iterator[Array]:
+    """The weighted residuals, then each column, through time."""
     rows = design.rows("An autocorrelation")
     residuals = design.least_squares.residuals(rows.matrix) * rows.root_weights()
     order = slice(None) if design.roles.time is None else np.argsort(design.structure.clock(0))
-    return [autocorrelation(values[order]) for values in (residuals, *rows.predictors.T)]
+    return (values[order] for values in (residuals, *rows.predictors.T))
