@@ -50,7 +50,8 @@ class LeastSquares(Family):
     kind_of_loss = "squared error"
 
     def maximum(self, design: Design, near: Solved | None = None) -> Solved:
-        return Ordinary(design, ordinary_estimate(design), design.solution)
+        """One that is ``near`` another is a step in a search, whose last digits are never seen."""
+        return Ordinary(design, ordinary_estimate(design) if near is None else design.least_squares, design.solution)
 
     def in_basis(self, design: Design, basis: Basis, shares: Array) -> Solved:
         return InBasis(design, Estimate(basis, shares))

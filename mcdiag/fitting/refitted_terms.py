@@ -48,7 +48,12 @@ class RefittedModel:
         for i, term in enumerate(terms.tolist()):
             larger = toggled(self.active, term) if adding else self.active
             fit = self._fit_terms(larger, self._fit) if adding else self._fit
-            if fit.converged and fit.edf and fit.design.has_error_df:
+            if not (fit.converged and fit.edf and fit.design.has_error_df):
+                continue
+            if fit.is_perfect:  # its tests measure only rounding, so the term is needed unless the rest are perfect too
+                is_needed = not self._fit_terms(toggled(larger, term), fit).is_perfect
+                pvalues[i], statistics[i] = (0.0, math.inf) if is_needed else (1.0, 0.0)
+            else:
                 test = anova.added_last(fit.inference, fit.design.layout.params_of(int(larger[:term].sum())))
                 change[i], pvalues[i], statistics[i] = test.df_num, fit.inference.pvalue_of(test), test.fvalue
         return Trials(change, pvalues, statistics)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import mcdiag as mc
+from tests.made_up import noise
 
 
 def moves(selection):
@@ -108,3 +109,10 @@ def test_sas_summary(hald):
 def test_refusals(hald, options, words):
     with pytest.raises(mc.McdiagError, match=words):
         mc.select("y ~ .", hald, **options).summary(style="sas")
+
+
+@pytest.mark.parametrize("direction", ["backward", "stepwise"])
+@pytest.mark.parametrize("seed", range(6))
+def test_robust_tests_in_a_perfect_fit_keep_just_the_terms_that_make_it(seed, direction):
+    data = noise("abcdef", 30, seed).eval("y = 3 * b - e")
+    assert mc.ols("y ~ .", data).fit("HC1").select("p", direction).kept == ["b", "e"]
