@@ -134,7 +134,7 @@ class GLMFamily(Family):
         return losses.mean, losses.se_of_mean
 
     def require_testable(self, name: str) -> None:
-        if self.specification.offset_arguments or self.specification.trials is not None:
+        if self.specification.has_vectors:
             raise DataError(
                 f"{name!r} was given its offset, exposure or trials as vectors, which the test rows do not have. "
                 "Fit it with mc.glm, and write offset() or cbind() in the formula."
@@ -188,7 +188,8 @@ class GLMFamily(Family):
         return rows
 
     def code(self, formula: str, rows: str, covariance: Sequence[Any]) -> str:
-        self.require_testable("This fit")  # which it is if the table holds all that it needs
+        if self.specification.has_vectors:
+            raise DataError("This fit was given its offset, exposure or trials as vectors, which no formula names.")
         name = name_of(self.specification.family)
         fitting = call(".fit", **dict(zip(("cov_type", "cov_kwds"), covariance, strict=False)))
         return f"mc.glm({literal(formula)}, data, family={literal(name) if name else 'fit.family'}{rows}){fitting}"

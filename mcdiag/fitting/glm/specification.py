@@ -31,6 +31,10 @@ class Specification:
         """Those of ``predict`` that new rows need."""
         return [name for name, values in (("offset", self.offset), ("exposure", self.exposure)) if values is not None]
 
+    @property
+    def has_vectors(self) -> bool:
+        return bool(self.offset_arguments) or self.trials is not None
+
     def likelihood(self, design: Design) -> Likelihood:
         rows = response_rows(design)
         if design.effects is not None:
