@@ -1,7 +1,7 @@
 """Small pieces of English shared by messages and summaries."""
 
 import math
-from collections.abc import Iterable, Sized
+from collections.abc import Collection, Iterable, Sized
 
 WRITTEN_OUT = 10_000_000  # smaller numbers need no exponent
 SMALLEST_P = 1e-300
@@ -53,3 +53,8 @@ def degrees(df: float) -> str:
 
 def probability(value: float) -> str:
     return f"p < {SMALLEST_P:g}" if value < SMALLEST_P else f"p = {in_prose(value, 2)}"
+
+
+def set_to_zero(names: Collection[str]) -> str:
+    """A clause on aliased columns."""
+    return agreeing(names, "coefficient of {} is set to 0", "coefficients of {} are set to 0").format(listing(names))

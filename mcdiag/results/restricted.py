@@ -22,7 +22,7 @@ from mcdiag.results.plots.intervals import plot_intervals
 from mcdiag.results.results import Results
 from mcdiag.results.summaries.restricted import default_blocks, sas_blocks
 from mcdiag.results.summaries.sas_options import BY_ROW, Options
-from mcdiag.wording import listing
+from mcdiag.wording import listing, set_to_zero
 
 
 class RestrictedResults(Results):
@@ -135,8 +135,8 @@ def restricted(design: Design, family: Family, typed: Any) -> RestrictedResults:
         warn(f"There is no F test of the restrictions: {reason}")
     if results.aliased:
         warn(
-            f"The restrictions leave an exact dependence, so the coefficient of {listing(results.aliased)} is set to "
-            "0. Add a restriction, or remove a column."
+            f"The restrictions leave an exact dependence, so the {set_to_zero(results.aliased)}. Add a "
+            "restriction, or remove a column."
         )
     return results
 

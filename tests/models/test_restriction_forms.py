@@ -89,3 +89,11 @@ def test_only_the_bound_that_is_crossed_holds_the_fit_back(data, shift):
 def test_a_hypothesis_that_contradicts_the_restrictions_is_refused(data):
     with pytest.raises(mc.McdiagError, match="already say"):
         mc.ols("y ~ a + b + c", data).fit().restrict("a + b = 0").f_test("a = 1, b = 1")
+
+
+def test_several_aliased_columns_are_spoken_of_in_the_plural():
+    data = noise("abcy", 30).assign(d=lambda t: 2 * t.a, e=lambda t: 3 * t.b)
+    with pytest.warns(mc.McdiagWarning, match="The coefficients of d and e are set to 0"):
+        fit = mc.ols("y ~ .", data).fit()
+    with pytest.warns(mc.McdiagWarning, match="the coefficients of d and e are set to 0"):
+        fit.restrict("c = 0")

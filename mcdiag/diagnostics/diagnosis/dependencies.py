@@ -19,7 +19,7 @@ from mcdiag.diagnostics.diagnosis.causes import IN_WORDS, UNCENTRED, Causes, Sum
 from mcdiag.diagnostics.diagnosis.equation import Member, equation, equation_up_to_a_constant
 from mcdiag.errors import warn
 from mcdiag.report.blocks import Item
-from mcdiag.wording import agreeing, degrees, in_prose, listing, percent, probability
+from mcdiag.wording import agreeing, degrees, in_prose, listing, percent, probability, set_to_zero
 
 NEARLY_AS_TIGHT, ROUNDED_AS_TIGHT = 1.5, 1.1  # how much wider an equation may be, solved for another column or rounded
 SINGLE_DIGITS = 5  # that an exact relation among float32 columns can be trusted to
@@ -208,8 +208,8 @@ def exact_equations(predictors: Predictors) -> list[str]:
 def warn_of_aliasing(predictors: Predictors) -> None:
     if aliased := [predictors.layout.names[j] for j in predictors.solution.aliased]:
         warn(
-            f"Exact dependence: {listing(exact_equations(predictors), most=5)}. The coefficient of "
-            f"{listing(aliased)} is set to 0. Remove one column of each equation."
+            f"Exact dependence: {listing(exact_equations(predictors), most=5)}. The {set_to_zero(aliased)}. "
+            "Remove one column of each equation."
         )
 
 

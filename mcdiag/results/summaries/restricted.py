@@ -21,7 +21,7 @@ from mcdiag.results.summaries import sas
 from mcdiag.results.summaries.coefficients import fit_facts, shrunken_table, tested_blocks
 from mcdiag.results.summaries.notes import covariance_notes
 from mcdiag.results.summaries.sas_options import MOST_LISTED, Options
-from mcdiag.wording import counted, degrees, in_prose, listing, probability
+from mcdiag.wording import counted, degrees, in_prose, listing, probability, set_to_zero
 
 
 def default_blocks(fit: Fit, request: Restricted, alpha: float) -> list[Block]:
@@ -138,7 +138,7 @@ def _notes(fit: Fit, request: Restricted) -> list[str]:
     notes += covariance_notes(fit)
     if aliased := fit.named(fit.solved.aliased):
         notes.append(
-            f"An exact dependence remains, so the coefficient of {listing(aliased)} is set to 0. "
+            f"An exact dependence remains, so the {set_to_zero(aliased)}. "
             f"Those of {listing(fit.named(fit.solved.is_undetermined))} are not separately estimable."
         )
     return notes
