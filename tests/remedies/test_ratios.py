@@ -138,3 +138,9 @@ def test_a_biased_fit_has_no_intervals(logit):
         logit.ridge(0.1).summary(style="paper", intervals=True)
     table = mc.compare(logit, logit.ridge(0.1)).summary(style="paper", intervals=True).tables[0]
     assert table.iloc[1:6:2, 1].tolist() == [""] * 3
+
+
+def test_dummies_that_stand_in_for_the_intercept_are_called_baselines():
+    fit = mc.glm("carb ~ 0 + C(am) + hp", CARS, "poisson").fit()
+    said = " ".join(str(fit.summary(exp=True)).split())
+    assert "C(am)[0] and C(am)[1] are not ratios, but the baselines" in said
