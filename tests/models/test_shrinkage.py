@@ -31,6 +31,14 @@ def test_equal_to_scikit_learn(name):
     assert_allclose(mc.pcr(formula, table).fit(2).predict(x * 1.1), theirs.fit(x, y).predict(x * 1.1))
 
 
+def test_scikit_learns_alpha_allows_for_the_weights():
+    table, weights = noise("aby", 30), np.linspace(1, 9, 30)
+    ridge = mc.ridge("y ~ a + b", table, weights=weights).fit(0.3)
+    scaler = StandardScaler().fit(table[["a", "b"]], sample_weight=weights)
+    theirs = linear_model.Ridge(ridge.equivalents["sklearn"]).fit(scaler.transform(table[["a", "b"]]), table.y, weights)
+    assert_allclose(ridge.params[1:], theirs.coef_ / scaler.scale_)
+
+
 def by_definition(data, inverse):
     """The specification's formulas, in dense matrices. ``inverse`` makes A from R."""
     model = mc.ols(FORMULA, data, weights="w")
