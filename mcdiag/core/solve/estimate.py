@@ -165,7 +165,7 @@ class Estimate:
     def rmse_on(self, df: float) -> float:
         return float(self.moments.lengths[-1]) * math.sqrt(self.unexplained / df) if df > 0 else math.nan
 
-    @property
+    @cached_property
     def is_perfect(self) -> bool:
         """Whether the residuals are nothing but rounding."""
         return math.sqrt(self.unexplained) <= math.hypot(*(self.moments.noise * np.append(self.std_params, 1.0)))
