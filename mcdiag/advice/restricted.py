@@ -60,7 +60,7 @@ class RestrictedDiagnosis(Diagnosis):
             facts.append(("Free columns", listing(self._predictors.layout.terms)))
         if substitution_of(self._restricted.solved).restriction.targets.any():
             facts.append(("Note", "The response is taken less the part that the equations fix."))
-        if len(request.inequalities):
+        if request.has_inequalities:
             facts.append(("Note", "Bounds remove no collinearity, so this describes the fit without them."))
         if self._is_approximate:
             facts.append(("Note", "The figures come from a weighted linear regression that mimics the GLM."))

@@ -89,7 +89,7 @@ def _without_bounds(fit: Fit, request: Restricted) -> list[Block]:
 
 
 def _test_of_restrictions(fit: Fit, request: Restricted) -> Text:
-    title = f"Test of the {'equations' if len(request.inequalities) else 'restrictions'}"
+    title = f"Test of the {'equations' if request.has_inequalities else 'restrictions'}"
     tested = fit if fit.has_tests else fit.unbounded
     safer = None if tested is None else tested.safer_tests
     if safer is None or safer.joint is None:
@@ -98,7 +98,7 @@ def _test_of_restrictions(fit: Fit, request: Restricted) -> Text:
 
 
 def sas_blocks(fit: Fit, request: Restricted, options: Options) -> list[Block]:
-    if len(request.inequalities) or not fit.family.is_in_sas:
+    if request.has_inequalities or not fit.family.is_in_sas:
         raise McdiagError("PROC REG restricts only a linear model, and only by equations. Leave style out.")
     yname = str(fit.design.formula.response)
     top = sas.heading(fit.design, yname, options)
@@ -133,7 +133,7 @@ def _restrictions(request: Restricted) -> tuple[str, str]:
 
 def _notes(fit: Fit, request: Restricted) -> list[str]:
     notes = ["The standard errors and tests assume that the restrictions are true."] if len(request.equations) else []
-    if len(request.inequalities):
+    if request.has_inequalities:
         notes.append("The fit meets the bounds unaided, so the table is the same as without them.")
     notes += covariance_notes(fit)
     if aliased := fit.named(fit.solved.aliased):
